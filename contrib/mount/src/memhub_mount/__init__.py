@@ -1,0 +1,1 @@
+"""Runs unmodified Hermes memory providers as memhub plugins."""

@@ -1,0 +1,1 @@
+"""Hermes's memory files and chat history, as a memhub plugin."""

@@ -1,0 +1,1 @@
+"""Labelled recall from a Markdown vault, as a memhub plugin."""

@@ -1,0 +1,1 @@
+"""The skills a turn needs, as a memhub plugin."""

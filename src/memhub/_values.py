@@ -1,0 +1,126 @@
+"""The values that travel between the hub and its plugins."""
+
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Any, Literal, Self
+
+Message = Mapping[str, Any]
+"""One chat message in the OpenAI format."""
+
+
+@dataclass(frozen=True)
+class Item:
+    """A passage offered for a turn. It goes in whole, in its shorter form, or not at all."""
+
+    text: str
+    label: str = ""
+    """One line that says where the text is from. Items that share one are printed under it."""
+    _: KW_ONLY
+    section: str = ""
+    """A heading above the labels."""
+    short: str = ""
+    """What to inject when `text` does not fit."""
+    key: str = ""
+    """Items with one key and one standing are duplicates, whatever their text."""
+    standing: str = ""
+    """A word such as "false" or "removed", for text that is not offered as true."""
+    position: int = 0
+    """Where to print the item among those under its label. It does not affect what is chosen."""
+    aside: bool = False
+    """Inject it only beside another of this plugin's items that is no aside."""
+    plain: bool = False
+    """The text may be cut at a line. A bare string from a hook becomes such an item."""
+
+
+@dataclass(frozen=True)
+class Deadline:
+    """The moment, on `time.monotonic`'s clock, after which an answer is thrown away."""
+
+    at: float
+
+    @classmethod
+    def after(cls, seconds: float) -> Self:
+        return cls(time.monotonic() + seconds)
+
+    @property
+    def remaining(self) -> float:
+        """Seconds left; never negative."""
+        return max(0.0, self.at - time.monotonic())
+
+
+@dataclass(frozen=True)
+class Write:
+    """One change to MEMORY.md (target "memory") or USER.md (target "user")."""
+
+    action: Literal["add", "replace", "remove"]
+    target: str
+    content: str = ""
+    """The new entry. Empty for a removal."""
+    old_text: str = ""
+    """The entry that was replaced or removed. Hermes may give only a part of it."""
+    metadata: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Turn:
+    """A completed exchange, without anything that memhub injected into it."""
+
+    user: str
+    assistant: str
+    messages: Sequence[Message] = ()
+    """The conversation so far. Empty when the turn is delivered late: it is never journalled."""
+
+
+@dataclass(frozen=True)
+class Event:
+    """Something happened to the conversation.
+
+    | `kind` | `data` |
+    |---|---|
+    | `turn_start` | `number`, `message` |
+    | `queue_prefetch` | `query`: the message that was just answered |
+    | `switch` | `parent_session_id`, `reset`, `rewound`; the session carries the new id |
+    | `delegation` | `task`, `result`, `child_session_id` |
+    | `end` | `messages`; may come more than once in a session |
+
+    Later releases may add kinds and keys.
+    """
+
+    kind: str
+    data: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Problem:
+    """A line for `memhub status`: the fact, and the way out."""
+
+    message: str
+    cure: str = ""
+    level: Literal["error", "warning", "note"] = "error"
+
+    def __str__(self) -> str:
+        return f"{self.message} {self.cure}".strip()
+
+
+@dataclass(frozen=True)
+class Question:
+    """Something to ask at set-up."""
+
+    key: str
+    prompt: str
+    default: str | bool = ""
+    """The current answer, else the cautious one. A bool makes it a yes-or-no question."""
+    _: KW_ONLY
+    answered: bool = False
+    """The settings already hold an answer, so `memhub install` does not ask."""
+    secret: bool = False
+
+
+@dataclass(frozen=True)
+class Prompt:
+    """A ready-made request that MCP clients offer to their users."""
+
+    name: str
+    description: str
+    text: str
