@@ -1,0 +1,124 @@
+"""A started hub's plugins: what each may do here, and whether it is ready."""
+
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from memhub._errors import MemhubError
+from memhub._session import Access, Session
+from memhub._values import Deadline, Event, Write
+from memhub.hub import access
+from memhub.hub.calls import Call
+from memhub.hub.dispatch import Answer, Dispatcher, failure
+from memhub.hub.plugin import Plugin
+from memhub.hub.records import Records
+from memhub.hub.settings import HubSettings
+
+
+class Conversation:
+    def __init__(
+        self,
+        session: Session,
+        plugins: Collection[Plugin],
+        settings: HubSettings,
+        dispatcher: Dispatcher,
+        records: Records,
+    ) -> None:
+        platform = session.platform.lower()
+        # Hermes calls a cron run "primary".
+        context = "cron" if platform == "cron" else session.agent_context
+        session = replace(session, platform=platform, agent_context=context)
+        self.session = replace(session, owner=access.is_owner(session, settings))
+        self.plugins = plugins
+        self.dispatcher = dispatcher
+        self.records = records
+        self.publish: Callable[[Plugin, Sequence[Write]], None] | None = None
+        self._turn_starts: dict[Plugin, Call] = {}
+        for plugin in plugins:
+            plugin.verdict = access.decide(plugin.name, plugin.private, self.session, settings)
+
+    def kept_out(self) -> dict[str, Any] | None:
+        """Whom the defaults refused, and the line that would let them in."""
+        names = [p.name for p in self.plugins if p.state == "on" and p.verdict.kept_out]
+        if not names:
+            return None
+        cure = access.way_in(self.session, names)
+        return {"who": access.describe(self.session), "plugins": names, "cure": cure}
+
+    def start(self, only: Collection[str] | None) -> None:
+        """Start, without waiting, each plugin that may take part."""
+        for plugin in self.plugins:
+            allowed = plugin.state == "on" and plugin.verdict.access != "off"
+            plugin.active = allowed and (only is None or plugin.name in only)
+        self.dispatcher.forget_subsets()
+        for plugin in self.plugins:
+            if plugin.active and plugin.answers("memhub_start"):
+                start = partial(self.invoke_and_report, plugin, "memhub_start")
+                plugin.start = self.dispatcher.begin(plugin, "memhub_start", start).call
+
+    def having(self, *levels: Access) -> list[Plugin]:
+        return [p for p in self.plugins if p.active and p.verdict.access in levels]
+
+    def session_for(self, plugin: Plugin) -> Session:
+        session = replace(self.session, access=plugin.verdict.access)
+        if self.publish and session.owner and session.access == "full":
+            return replace(session, publish=partial(self.publish, plugin))
+        return session
+
+    def invoke(self, plugin: Plugin, hook: str, **arguments: object) -> list[Any]:
+        arguments.setdefault("session", self.session_for(plugin))
+        return self.dispatcher.invoke(plugin, hook, **arguments)
+
+    def invoke_and_report(self, plugin: Plugin, hook: str, **arguments: object) -> list[Any]:
+        """For calls that nobody waits on, whose failure would otherwise go unseen."""
+        try:
+            return self.invoke(plugin, hook, **arguments)
+        except BaseException as error:
+            self.records.fault(plugin.name, failure(plugin, hook, error))
+            raise
+
+    def wait_for_start(self, plugin: Plugin) -> None:
+        """Block until the plugin has started. Raises if it could not."""
+        if plugin.start and plugin.start.wait(None) and (error := plugin.start.error):
+            raise MemhubError(str(failure(plugin, "memhub_start", error)))
+
+    def is_starting(self, plugin: Plugin, patience_s: float) -> bool:
+        """Whether its start is still running, `patience_s` after it began."""
+        start = plugin.start
+        return start is not None and not start.wait(Deadline(start.began + patience_s))
+
+    def announce_turn(self, event: Event) -> None:
+        for plugin in self.having(*access.RECALLS):
+            earlier = self._turn_starts.get(plugin)
+            if plugin.answers("memhub_event") and (earlier is None or earlier.done):
+                announce = partial(self._announce_turn, plugin, event)
+                name = f"{plugin.name}:turn_start"
+                self._turn_starts[plugin] = Call(name, announce, self.dispatcher.context)
+
+    def _announce_turn(self, plugin: Plugin, event: Event) -> None:
+        self.wait_for_start(plugin)
+        self.invoke_and_report(plugin, "memhub_event", event=event)
+
+    def wait_for_turn(self, plugin: Plugin) -> None:
+        self.wait_for_start(plugin)
+        if announcement := self._turn_starts.get(plugin):
+            announcement.wait(None)
+
+    def gather(self, plugins: Iterable[Plugin], hook: str, **arguments: object) -> dict[str, str]:
+        """Each started plugin's text for this hook, asked side by side."""
+
+        def ask(plugin: Plugin) -> str:
+            self.wait_for_start(plugin)
+            return "\n\n".join(self.invoke(plugin, hook, **arguments))
+
+        asked = (plugin for plugin in plugins if plugin.answers(hook))
+        pending = [self.dispatcher.begin(plugin, hook, partial(ask, plugin)) for plugin in asked]
+        answers = self.noted({each.plugin: each.answer() for each in pending})
+        return {plugin.name: answer.value for plugin, answer in answers.items() if answer.value}
+
+    def noted(self, answers: dict[Plugin, Answer]) -> dict[Plugin, Answer]:
+        for plugin, answer in answers.items():
+            if answer.problem:
+                self.records.fault(plugin.name, answer.problem)
+        return answers

@@ -1,0 +1,201 @@
+"""The hub: one object per conversation, behind every door."""
+
+from collections.abc import Collection, Mapping, Sequence
+from contextvars import copy_context
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from memhub._block import without_fences
+from memhub._errors import SettingsError
+from memhub._session import Door, Session
+from memhub._values import Deadline, Event, Message, Problem, Turn, Write
+from memhub.hub import discovery, records
+from memhub.hub.access import RECALLS, describe
+from memhub.hub.conversation import Conversation
+from memhub.hub.dispatch import Dispatcher
+from memhub.hub.echo import Echoes
+from memhub.hub.loading import load_plugins
+from memhub.hub.plugin import Plugin
+from memhub.hub.recall import Recall, recall
+from memhub.hub.settings import HubSettings, load_hub_settings
+from memhub.hub.toolbox import Toolbox
+from memhub.hub.writes import Writes
+
+# A provider must know the new session's id before the next prefetch, if it can be told quickly.
+_SWITCH_WAIT_S = 0.5
+
+
+class Hub:
+    """Loads a home's plugins and speaks for them. No plugin's failure escapes from it."""
+
+    def __init__(
+        self,
+        home: Path,
+        *,
+        door: Door = "cli",
+        reserved: Collection[str] = (),
+        sources: Mapping[str, object] | None = None,
+    ) -> None:
+        """`reserved` are the door's own tool names. `sources` stand in for the entry points."""
+        self.home = home
+        self.door = door
+        self.dispatcher = Dispatcher()
+        self.records = records.Records(home)
+        self.problems: list[Problem] = []
+        self.plugins: dict[str, Plugin] = {}
+        self.refusal = ""
+        """Why the hub stays silent: its own settings are broken, and defaults might be looser."""
+        try:
+            self.settings, self.problems = load_hub_settings(home)
+            sources = discovery.installed() if sources is None else sources
+            self.plugins = load_plugins(home, self.settings, sources, self.dispatcher)
+        except SettingsError as error:
+            self.settings = HubSettings()
+            self.refusal = str(error)
+            self.problems = [Problem(self.refusal, "Until then, memhub stays silent.")]
+        self.toolbox = Toolbox(
+            self.plugins.values(), self.dispatcher, door, reserved, self.settings.tool_budget_chars
+        )
+        self.conversation: Conversation | None = None
+        self._writes: Writes | None = None
+        self._echoes = Echoes()
+
+    def start(
+        self, session: Session, *, read_only: bool = False, only: Collection[str] | None = None
+    ) -> None:
+        """Apply the rules and start the plugins, without waiting for them.
+
+        With `read_only`, nobody gets `full` access. Plugins that `only` leaves out are not
+        started, but writes are still journalled for them.
+        """
+        self.dispatcher.context = copy_context()
+        if self.door == "hermes":
+            self.toolbox.list_early()
+        session = replace(session, door=self.door)
+        conversation = Conversation(
+            session, self.plugins.values(), self.settings, self.dispatcher, self.records
+        )
+        for plugin in self.plugins.values():
+            if read_only and plugin.verdict.access == "full":
+                plugin.verdict = replace(plugin.verdict, access="read")
+        if not read_only and (kept_out := conversation.kept_out()):
+            self.records.add("kept_out", lambda: kept_out)
+        self._writes = Writes(conversation)
+        self.conversation = self.toolbox.conversation = conversation
+        conversation.start(only)
+        self._writes.offer_existing()
+        self._writes.resume()
+
+    def system_prompt(self) -> str:
+        if not (conversation := self.conversation):
+            return ""
+        texts = conversation.gather(conversation.having(*RECALLS), "memhub_system_prompt")
+        return _joined([*texts.values(), self.toolbox.notice()])
+
+    def prefetch(self, query: str) -> Recall:
+        """The block for this message, and an account of how it came about."""
+        if not (conversation := self.conversation):
+            return Recall(refusal=self.refusal or "The hub has not started.")
+        budget = self.settings.budget_chars
+        result = (
+            Recall(refusal=self.refusal) if self.refusal else recall(conversation, query, budget)
+        )
+        self._echoes.expect(result.text)
+        session, excerpt, kept_out = conversation.session, query[:200], conversation.kept_out()
+
+        def record() -> records.Record:
+            about = {"door": session.door, "session": session.id, "who": describe(session)}
+            return about | {"query": excerpt, "kept_out": kept_out} | result.as_json()
+
+        self.records.add("turn", record)
+        return result
+
+    def tools(self) -> list[dict[str, Any]]:
+        """The schemas to offer."""
+        return self.toolbox.schemas()
+
+    def call(self, name: str, arguments: object = None) -> str:
+        """Call a tool. The result is JSON, and a failure is `{"error": "..."}`."""
+        return self.toolbox.call(name, {} if arguments is None else arguments)
+
+    def write(self, write: Write) -> None:
+        """Report a change that Hermes made to a memory file. It is journalled on return."""
+        if self._writes and self.conversation:
+            self._writes.send(write)
+            running = [plugin for plugin in self.plugins.values() if plugin.state == "on"]
+            self.conversation.noted(self.dispatcher.gather(running, "memhub_witness", write=write))
+
+    def turn(self, turn: Turn) -> None:
+        """Report a completed turn. It is journalled on return."""
+        if self._writes:
+            strip = self._echoes.strip
+            messages = self._echoes.strip_messages(turn.messages)
+            self._writes.send(Turn(strip(turn.user), strip(turn.assistant), messages))
+            self._writes.resume()
+
+    def event(self, event: Event) -> None:
+        if not (self._writes and self.conversation):
+            return
+        if event.kind == "turn_start":
+            self.conversation.announce_turn(event)
+            return
+        data: dict[str, Any] = {
+            key: self._echoes.strip(value) if isinstance(value, str) else value
+            for key, value in event.data.items()
+        }
+        if "messages" in data:
+            data["messages"] = self._echoes.strip_messages(data["messages"])
+        self._writes.tell(Event(event.kind, data))
+
+    def switch(self, session_id: str, data: Mapping[str, Any]) -> None:
+        """Go on under another session id."""
+        if self._writes and self.conversation:
+            self.conversation.session = replace(self.conversation.session, id=session_id)
+            deadline = Deadline.after(_SWITCH_WAIT_S)
+            for lane in self._writes.tell(Event("switch", data)):
+                lane.drain(deadline, longest_rest_s=0)
+
+    def compress(self, messages: Sequence[Message]) -> str:
+        if not (conversation := self.conversation):
+            return ""
+        # Providers store what is about to be dropped, so this needs the right to write.
+        plugins, stripped = conversation.having("full"), self._echoes.strip_messages(messages)
+        return _joined(conversation.gather(plugins, "memhub_compress", messages=stripped).values())
+
+    def collect(self, hook: str) -> list[Any]:
+        """Everything that the running plugins list for a hook without arguments."""
+        asked = [p for p in self.plugins.values() if p.state == "on"]
+        if self.conversation:
+            asked = [plugin for plugin in asked if plugin.active]
+        values: list[Any] = []
+        for plugin, answer in self.dispatcher.gather(asked, hook).items():
+            if answer.problem:
+                self.records.fault(plugin.name, answer.problem)
+            values += answer.value or ()
+        return values
+
+    def flush(self, timeout: float = 10.0) -> bool:
+        """Wait until every write and event so far was delivered. False if time ran out."""
+        return self._writes.flush(Deadline.after(timeout)) if self._writes else True
+
+    def stop(self) -> None:
+        """Drain the lanes, then stop the plugins, each within its deadline."""
+        conversation, writes = self.conversation, self._writes
+        if conversation and writes:
+            writes.finish()
+            self.conversation = self.toolbox.conversation = self._writes = None
+            started = []
+            for plugin in self.plugins.values():
+                if plugin.active and not conversation.is_starting(plugin, plugin.deadline_s):
+                    started.append(plugin)
+                elif plugin.active:
+                    stuck = Problem("memhub_start never finished.", plugin.way_out)
+                    self.records.fault(plugin.name, stuck)
+            conversation.noted(self.dispatcher.gather(started, "memhub_stop"))
+            writes.release()
+        records.flush()
+
+
+def _joined(texts: Collection[str]) -> str:
+    return "\n\n".join(filter(None, (without_fences(text).strip() for text in texts)))

@@ -1,0 +1,134 @@
+"""Calling one plugin's hook, inside every wrapper, on its own thread and under its deadline."""
+
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextvars import copy_context
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import pluggy
+
+from memhub import hookspecs
+from memhub._errors import MemhubError
+from memhub._values import Deadline, Item, Problem
+from memhub.hub.calls import Call
+from memhub.hub.plugin import Plugin
+
+Status = Literal["ok", "late", "failed", "skipped"]
+
+
+@dataclass(frozen=True)
+class Answer:
+    status: Status
+    value: Any = None
+    milliseconds: float = 0.0
+    problem: Problem | None = None
+
+
+@dataclass(frozen=True)
+class Pending:
+    """A call that is under way, or the reason why none was made."""
+
+    plugin: Plugin
+    what: str
+    deadline: Deadline
+    call: Call | None
+
+    def answer(self) -> Answer:
+        plugin, call = self.plugin, self.call
+        if call is None:
+            stuck = Problem(f"Its last {self.what} call is still running.", plugin.way_to_wait)
+            return Answer("skipped", problem=stuck)
+        if not call.wait(self.deadline):
+            plugin.overdue[self.what] = call
+            late = f"{self.what} did not answer within {self.deadline.at - call.began:.1f} s."
+            return Answer("late", None, call.milliseconds, Problem(late, plugin.way_to_wait))
+        if call.error is None:
+            return Answer("ok", call.result, call.milliseconds)
+        return Answer("failed", None, call.milliseconds, failure(plugin, self.what, call.error))
+
+
+def failure(plugin: Plugin, what: str, error: BaseException) -> Problem:
+    if isinstance(error, MemhubError):
+        return Problem(plugin.explain(error))
+    return Problem(f"{what} failed: {plugin.explain(error)}", plugin.way_out)
+
+
+class Dispatcher:
+    def __init__(self) -> None:
+        # Hermes 0.19 keeps the profile in a context variable, and loses it on its own threads.
+        self.context = copy_context()
+        self._manager = pluggy.PluginManager("memhub")
+        self._manager.add_hookspecs(hookspecs)
+        self._manager.register(_ItemLists(), "memhub:items")
+        self._plugins: list[Plugin] = []
+        self._callers: dict[tuple[str, str], pluggy.HookCaller] = {}
+
+    def register(self, plugin: Plugin) -> None:
+        self._manager.register(plugin.instance, plugin.name)
+        self._plugins.append(plugin)
+        self.forget_subsets()
+
+    def forget_subsets(self) -> None:
+        """To be called when a plugin's state or access changes, as its wrappers go with it."""
+        self._callers = {}
+
+    def invoke(self, plugin: Plugin, hook: str, **arguments: object) -> list[Any]:
+        """Run the hook on this thread, and return what it gave as one flat list."""
+        if (caller := self._callers.get((plugin.name, hook))) is None:
+            others = [
+                other.instance
+                for other in self._plugins
+                if other is not plugin and (other.answers(hook) or not other.active)
+            ]
+            caller = self._manager.subset_hook_caller(hook, others)
+            self._callers[plugin.name, hook] = caller
+        results = caller(**arguments)
+        return [results] if caller.spec and caller.spec.opts["firstresult"] else _flat(results)
+
+    def begin(
+        self, plugin: Plugin, what: str, work: Callable[[], Any], deadline: Deadline | None = None
+    ) -> Pending:
+        deadline = deadline or Deadline.after(plugin.deadline_s)
+        if (earlier := plugin.overdue.get(what)) and not earlier.done:
+            return Pending(plugin, what, deadline, None)
+        return Pending(plugin, what, deadline, Call(f"{plugin.name}:{what}", work, self.context))
+
+    def begin_hook(self, plugin: Plugin, hook: str, **arguments: object) -> Pending:
+        return self.begin(plugin, hook, lambda: self.invoke(plugin, hook, **arguments))
+
+    def gather(
+        self, plugins: Iterable[Plugin], hook: str, **arguments: object
+    ) -> dict[Plugin, Answer]:
+        """Ask those that answer this hook, side by side."""
+        pending = [self.begin_hook(p, hook, **arguments) for p in plugins if p.answers(hook)]
+        return {each.plugin: each.answer() for each in pending}
+
+
+def _flat(results: Iterable[Any] | None) -> list[Any]:
+    flat: list[Any] = []
+    for result in results or ():
+        if isinstance(result, Iterable) and not isinstance(result, str | bytes | dict):
+            flat.extend(result)
+        elif result is not None:
+            flat.append(result)
+    return flat
+
+
+def as_items(values: Iterable[object]) -> Iterator[Item]:
+    for value in values:
+        if isinstance(value, str):
+            yield Item(value, plain=True)
+        elif isinstance(value, Item):
+            yield value
+        elif value is not None:
+            kind = type(value).__name__
+            raise MemhubError(f"memhub_prefetch gave a {kind}. Return memhub.Item objects or text.")
+
+
+class _ItemLists:
+    """The innermost wrapper, so that all others see lists of items, never text or generators."""
+
+    @hookspecs.hookimpl(wrapper=True, trylast=True)
+    def memhub_prefetch(self) -> Generator[None, list[Any], list[list[Item]]]:
+        results = yield
+        return [list(as_items(_flat([result]))) for result in results]

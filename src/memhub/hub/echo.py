@@ -1,0 +1,60 @@
+"""Taking what memhub injected back out of text that plugins may store."""
+
+import re
+from collections import deque
+from collections.abc import Sequence
+from typing import Any
+
+from memhub._block import HEADING, without_fences
+from memhub._values import Message
+
+_OPEN = re.compile(r"<\s*memory-context\s*>", re.IGNORECASE)
+_CLOSE = re.compile(r"</\s*memory-context\s*>", re.IGNORECASE)
+
+
+class Echoes:
+    def __init__(self) -> None:
+        self._blocks: deque[str] = deque(maxlen=4)
+
+    def expect(self, block: str) -> None:
+        if block:
+            self._blocks.append(block)
+
+    def strip(self, text: str) -> str:
+        """Remove fenced blocks, and the sections of recent blocks even without their fence."""
+        if "## [" not in text and "memory-context" not in text.lower():
+            return text
+        stripped = _outside_fences(text)
+        for block in list(self._blocks):
+            starts = [heading.start() for heading in HEADING.finditer(block)]
+            for start, end in zip(starts, [*starts[1:], None], strict=True):
+                stripped = stripped.replace(block[start:end].rstrip(), "")
+        return text if stripped == text else without_fences(stripped).strip()
+
+    def strip_messages(self, messages: Sequence[Message] | None) -> list[dict[str, Any]]:
+        """A copy without `api_content`, where Hermes keeps each message with its block."""
+        return [
+            {
+                key: self._strip_content(value) if key == "content" else value
+                for key, value in message.items()
+                if key != "api_content"
+            }
+            for message in messages or ()
+        ]
+
+    def _strip_content(self, content: Any) -> Any:
+        if isinstance(content, str):
+            return self.strip(content)
+        if isinstance(content, list):
+            return [self._strip_content(part) for part in content]
+        if isinstance(content, dict) and isinstance(content.get("text"), str):
+            return content | {"text": self.strip(content["text"])}
+        return content
+
+
+def _outside_fences(text: str) -> str:
+    kept, position = [], 0
+    while (start := _OPEN.search(text, position)) and (end := _CLOSE.search(text, start.end())):
+        kept.append(text[position : start.start()])
+        position = end.end()
+    return "".join([*kept, text[position:]])

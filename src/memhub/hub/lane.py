@@ -1,0 +1,238 @@
+"""One plugin's ordered line of writes, apart from its reads."""
+
+import hashlib
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+from memhub._values import Deadline, Message, Problem, Turn, Write
+from memhub.hub.access import scope
+from memhub.hub.calls import log_failure, spawn
+from memhub.hub.conversation import Conversation
+from memhub.hub.dispatch import failure
+from memhub.hub.journal import Journal, JournalError, Row
+from memhub.hub.plugin import Plugin
+
+BACKOFF_S: Sequence[float] = (0.25, 0.5, 1, 2, 4, 8, 16, 30)
+"""The pauses between tries. A write that fails once more is set aside."""
+# Another live hub gets this long to deliver its own row to its own instance of the plugin.
+_COURTESY_S = 2.0
+_POLL_S = 0.05
+# Turns keep their `messages` in memory only, and only the newest few do.
+_KEPT_TRANSCRIPTS = 8
+
+
+@dataclass(frozen=True)
+class _Errand:
+    """Work that is not in the journal, to be done once the rows before it are gone."""
+
+    after_row: int
+    work: Callable[[], object]
+    topic: str
+
+
+class Lane:
+    """Its thread exits whenever it runs dry, because a gateway drops hubs without a word."""
+
+    def __init__(self, plugin: Plugin, conversation: Conversation, journal: Journal) -> None:
+        self.plugin = plugin
+        self._conversation = conversation
+        self._journal = journal
+        self._scope = scope(conversation.session)
+        self._born = time.time()
+        self._changed = threading.Condition()
+        self._errands: deque[_Errand] = deque()
+        self._own_rows: deque[int] = deque()
+        self._transcripts: dict[int, Sequence[Message]] = {}
+        self._last_row = 0
+        self._undeletable = 0
+        """The last row that was dealt with while the journal refused changes."""
+        self._running = self._woken = self._closed = self._delivering = False
+        self._resting_until = 0.0
+
+    def expect(self, ids: Sequence[int], messages: Sequence[Message] = ()) -> None:
+        """Take note of rows that this hub has just journalled."""
+        with self._changed:
+            self._own_rows += ids
+            self._transcripts |= dict.fromkeys(ids if messages else (), messages)
+            for old in list(self._transcripts)[:-_KEPT_TRANSCRIPTS]:
+                del self._transcripts[old]
+            self._last_row = max(self._last_row, *ids, 0)
+        self.wake()
+
+    def submit(self, work: Callable[[], object], topic: str = "") -> None:
+        """Queue work behind the rows so far. It replaces waiting work on the same topic."""
+        with self._changed:
+            if topic:
+                self._errands = deque(each for each in self._errands if each.topic != topic)
+            self._errands.append(_Errand(self._last_row, work, topic))
+        self.wake()
+
+    def hold(self, change: Write | Turn) -> None:
+        """Deliver a change that could not be journalled, for as long as the process lives."""
+        session_id = self._conversation.session.id
+
+        def deliver() -> None:
+            for pause in BACKOFF_S:
+                if self._hand_over(change, session_id) is None or self._closed:
+                    return
+                time.sleep(pause)
+
+        self.submit(deliver)
+
+    def wake(self) -> None:
+        with self._changed:
+            self._woken = True
+            self._changed.notify_all()
+            if self._running:
+                return
+            self._running = True
+        context = self._conversation.dispatcher.context
+        if not spawn(f"{self.plugin.name}:writes", self._run, context):
+            self._closed = True  # The process is exiting, and the rows are safe in the journal.
+            context.copy().run(self._run)
+
+    def drain(self, deadline: Deadline, longest_rest_s: float) -> bool:
+        """Wait until nothing is left, unless the lane means to rest for longer than that."""
+        with self._changed:
+            self._changed.wait_for(
+                lambda: (
+                    not self._running
+                    or (not self._woken and self._resting_until - time.monotonic() > longest_rest_s)
+                ),
+                deadline.remaining,
+            )
+            return not self._running
+
+    def close(self) -> None:
+        """Leave the remaining rows for the next start, and do the errands now."""
+        with self._changed:
+            self._closed = self._woken = True
+            self._changed.notify_all()
+
+    def join(self, deadline: Deadline) -> None:
+        start = self.plugin.start
+        with self._changed:
+            self._changed.wait_for(
+                lambda: not self._running or self._delivering or bool(start and not start.done),
+                deadline.remaining,
+            )
+
+    def _run(self) -> None:
+        try:
+            self._conversation.wait_for_start(self.plugin)
+            while self._rest(self._step()):
+                pass
+        except BaseException as error:
+            log_failure(f"{self.plugin.name}:writes", error)
+            with self._changed:
+                self._errands.clear()
+                self._running = False
+                self._changed.notify_all()
+
+    def _rest(self, pause: float | None) -> bool:
+        """Pause between steps; False when there is nothing more to do."""
+        with self._changed:
+            if pause is None and not self._woken:
+                self._running = False
+                self._changed.notify_all()
+                return False
+            if pause and not self._woken:
+                self._resting_until = time.monotonic() + pause
+                self._changed.notify_all()
+                self._changed.wait_for(lambda: self._woken, pause)
+                self._resting_until = 0.0
+            self._woken = False
+            return True
+
+    def _step(self) -> float | None:
+        """Do one thing, and return how long to pause after it; None if there was nothing."""
+        row = self._head()
+        with self._changed:
+            is_due = self._errands and (row is None or row.id > self._errands[0].after_row)
+            errand = self._errands.popleft() if is_due else None
+        if errand:
+            try:
+                errand.work()
+            except BaseException as error:
+                log_failure(f"{self.plugin.name}:writes", error)
+            return 0
+        if row is None:
+            return None
+        # A longer pause than any backoff means that the clock was set back.
+        if 0 < (pause := row.not_before - time.time()) <= max(BACKOFF_S):
+            return pause
+        is_fresh = self._born < row.created <= time.time() < row.created + _COURTESY_S
+        return _POLL_S if not self._is_own(row) and is_fresh else self._deliver_alone(row)
+
+    def _is_own(self, head: Row) -> bool:
+        with self._changed:
+            while self._own_rows and self._own_rows[0] < head.id:
+                self._own_rows.popleft()
+            return head.id in self._own_rows
+
+    def _head(self) -> Row | None:
+        if self._closed or self.plugin.verdict.access != "full":
+            return None
+        try:
+            return self._journal.head(self.plugin.name, self._scope, self._undeletable)
+        except JournalError as error:
+            self._report(Problem(str(error)))
+            return None
+
+    def _deliver_alone(self, row: Row) -> float | None:
+        from filelock import FileLock, Timeout
+
+        # The system drops this lock when its holder dies, so nobody waits for a lease to run out.
+        digest = hashlib.sha256(f"{self.plugin.name}\n{self._scope}".encode()).hexdigest()[:24]
+        lock = FileLock(self._journal.path.parent / "locks" / f"{digest}.lock", mode=0o600)
+        try:
+            lock.acquire(timeout=0)
+        except Timeout:
+            # The holder works through the whole lane. Stay only to see our own rows through.
+            return _POLL_S if row.id <= self._last_row else None
+        try:
+            if self._head() == row:
+                self._deliver(row)
+            return 0
+        finally:
+            lock.release()
+
+    def _deliver(self, row: Row) -> None:
+        change = row.change
+        if isinstance(change, Turn):
+            change = replace(change, messages=self._transcripts.get(row.id, ()))
+        with self._changed:
+            self._delivering = True
+            self._changed.notify_all()
+        problem = self._hand_over(change, row.session["id"])
+        self._delivering = False
+        try:
+            if problem:
+                pause = BACKOFF_S[row.failures] if row.failures < len(BACKOFF_S) else None
+                self._journal.record_failure(row.id, problem.message, pause)
+            else:
+                self._journal.delete([row.id])
+                with self._changed:
+                    self._transcripts.pop(row.id, None)
+        except JournalError as error:
+            self._report(Problem(str(error)))
+            self._undeletable = row.id
+
+    def _hand_over(self, change: Write | Turn, session_id: str) -> Problem | None:
+        kind = "write" if isinstance(change, Write) else "turn"
+        session = replace(self._conversation.session_for(self.plugin), id=session_id)
+        try:
+            self._conversation.invoke(
+                self.plugin, f"memhub_{kind}", session=session, **{kind: change}
+            )
+        except BaseException as error:
+            log_failure(f"{self.plugin.name}:memhub_{kind}", error)
+            self._report(problem := failure(self.plugin, f"memhub_{kind}", error))
+            return problem
+        return None
+
+    def _report(self, problem: Problem) -> None:
+        self._conversation.records.fault(self.plugin.name, problem)

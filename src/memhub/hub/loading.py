@@ -1,0 +1,113 @@
+"""Deciding which plugins a hub has, and loading each so that a bad one costs only itself."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from memhub._errors import SettingsError
+from memhub._host import Host
+from memhub._settings import nearest
+from memhub._values import Deadline, Problem
+from memhub.hub.calls import Call
+from memhub.hub.discovery import build
+from memhub.hub.dispatch import Dispatcher, failure
+from memhub.hub.plugin import Plugin
+from memhub.hub.settings import HubSettings, PluginEntry, settings_file, state_dir
+
+# A cold import can take seconds, so a tight deadline for turns does not bind loading.
+LEAST_LOAD_S = 5.0
+
+# An import that hangs holds its module's lock for good. Later hubs must not queue up behind it.
+_stuck_loads: dict[tuple[Path, str], Call] = {}
+
+
+def load_plugins(
+    home: Path, settings: HubSettings, sources: Mapping[str, object], dispatcher: Dispatcher
+) -> dict[str, Plugin]:
+    """Load the `sources`, then the names that only the settings know. Raises `SettingsError`."""
+    names = [*sources, *(name for name in settings.plugins if name not in sources)]
+    _check_names(home, settings, names)
+    plugins: dict[str, Plugin] = {}
+    for name in names:
+        entry = settings.plugins.get(name) or PluginEntry()
+        plugin = plugins[name] = Plugin(name, entry, entry.deadline_s or settings.deadline_s)
+        host = Host(home, state_dir(home) / name, settings.embedding_model)
+        if not entry.enabled:
+            plugin.state = "disabled"
+            if name not in sources and (guess := nearest(name, sources, cutoff=0.8)):
+                unknown = f"{settings_file(home)} disables `{name}`, which is not installed."
+                plugin.problems.append(Problem(unknown, f"Did you mean `{guess}`?", "warning"))
+        elif name in sources:
+            _load(plugin, sources[name], host, dispatcher)
+        elif (source := _resolve(plugin, plugins, dispatcher)) is not None:
+            _load(plugin, source, host, dispatcher)
+    return plugins
+
+
+def _check_names(home: Path, settings: HubSettings, names: list[str]) -> None:
+    for number, rule in enumerate(settings.rules):
+        for name in rule.plugins:
+            if name not in names:
+                guess = nearest(name, names)
+                cure = f"Did you mean `{guess}`?" if guess else "Install it, or take it out."
+                place = f"{settings_file(home)}: `rules.{number}.plugins`"
+                raise SettingsError(f"{place}: there is no plugin `{name}`. {cure}")
+
+
+def _load_deadline(plugin: Plugin) -> Deadline:
+    return Deadline.after(max(plugin.deadline_s, LEAST_LOAD_S))
+
+
+def _load(plugin: Plugin, source: object, host: Host, dispatcher: Dispatcher) -> None:
+    # One at a time: packages that are imported side by side can see each other half made.
+    key = (host.home, plugin.name)
+    if (stuck := _stuck_loads.get(key)) and not stuck.done:
+        plugin.overdue["Loading"] = stuck
+    pending = dispatcher.begin(
+        plugin, "Loading", lambda: build(plugin, source, host), _load_deadline(plugin)
+    )
+    built = pending.answer()
+    if built.problem:
+        if built.status == "late" and pending.call:
+            _stuck_loads[key] = pending.call
+        plugin.problems.append(built.problem)
+        return
+    plugin.instance = built.value
+    try:
+        dispatcher.register(plugin)
+    except Exception as error:
+        plugin.problems.append(failure(plugin, "Loading", error))
+        return
+    plugin.state = "on"
+    for answer in dispatcher.gather([plugin], "memhub_unavailable").values():
+        if answer.problem:
+            plugin.state = "broken"
+            plugin.problems.append(answer.problem)
+        elif answer.value:
+            plugin.state = "unavailable"
+            plugin.problems += map(as_problem, answer.value)
+
+
+def as_problem(value: object) -> Problem:
+    return value if isinstance(value, Problem) else Problem(str(value))
+
+
+def _resolve(plugin: Plugin, plugins: Mapping[str, Plugin], dispatcher: Dispatcher) -> object:
+    for resolver in plugins.values():
+        if resolver.state != "on" or not resolver.answers("memhub_resolve"):
+            continue
+
+        def resolve(resolver: Plugin = resolver) -> list[object]:
+            return dispatcher.invoke(resolver, "memhub_resolve", name=plugin.name)
+
+        answer = dispatcher.begin(plugin, "Loading", resolve, _load_deadline(plugin)).answer()
+        if answer.problem:
+            plugin.problems.append(answer.problem)
+            return None
+        if answer.value[0] is not None:
+            plugin.origin = f"through {resolver.name}"
+            return answer.value[0]
+    guess = nearest(plugin.name, set(plugins) - {plugin.name})
+    cure = f"Install it, or run `memhub disable {plugin.name}`."
+    missing = "It is enabled in memhub.json, but nothing that is installed supplies it."
+    plugin.problems.append(Problem(missing, f"Did you mean `{guess}`?" if guess else cure))
+    return None

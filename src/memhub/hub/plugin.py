@@ -1,0 +1,64 @@
+"""What a hub knows about one of its plugins."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from memhub._values import Problem
+from memhub.hub.access import Verdict
+from memhub.hub.calls import Call, describe_error
+from memhub.hub.settings import PluginEntry
+
+State = Literal["on", "disabled", "unavailable", "broken"]
+
+
+@dataclass(eq=False)
+class Plugin:
+    name: str
+    entry: PluginEntry
+    deadline_s: float
+    state: State = "broken"
+    origin: str = ""
+    """The distribution, or the plugin, that supplied it."""
+    kind: type | None = None
+    instance: object | None = None
+    hooks: frozenset[str] | None = None
+    """The hooks that it answers, wrappers aside. None if it never loaded far enough to tell."""
+    problems: list[Problem] = field(default_factory=list)
+    secrets: list[str] = field(default_factory=list, repr=False)
+
+    verdict: Verdict = field(default=Verdict("off", "the hub has not started"))
+    active: bool = False
+    """It takes part in this conversation."""
+    start: Call | None = None
+    overdue: dict[str, Call] = field(default_factory=dict)
+
+    @property
+    def private(self) -> bool:
+        if self.entry.private is not None:
+            return self.entry.private
+        return self.kind is None or bool(getattr(self.instance or self.kind, "private", False))
+
+    @property
+    def slow_deadline_s(self) -> float:
+        """For tools and the end of a session, which hold up no message and may call a model."""
+        return self.entry.tool_deadline_s or 3 * self.deadline_s
+
+    def answers(self, hook: str) -> bool:
+        return self.hooks is not None and hook in self.hooks
+
+    def explain(self, error: BaseException) -> str:
+        message = describe_error(error)
+        for secret in self.secrets:
+            message = message.replace(secret, "***")
+        return message
+
+    @property
+    def way_out(self) -> str:
+        return f"Update or reinstall it, or run `memhub disable {self.name}`."
+
+    @property
+    def way_to_wait(self) -> str:
+        return (
+            f"Raise `plugins.{self.name}.deadline_s` in memhub.json, "
+            f"or run `memhub disable {self.name}`."
+        )

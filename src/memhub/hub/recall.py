@@ -1,0 +1,133 @@
+"""One turn's recall: ask the plugins side by side, merge, and account for every item."""
+
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from memhub._block import defused
+from memhub._values import Deadline, Item
+from memhub.hub.access import RECALLS
+from memhub.hub.conversation import Conversation
+from memhub.hub.dispatch import Pending, as_items
+from memhub.hub.merge import Fate, Part, merge
+from memhub.hub.plugin import Plugin
+from memhub.hub.repeats import Seen
+
+MAX_MESSAGE_CHARS = 200_000
+MAX_ITEMS = 1_000
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """How one plugin did in one turn."""
+
+    status: str
+    """`ok`, `silent`, `late`, `failed`, `skipped` or `off`."""
+    detail: str = ""
+    milliseconds: float = 0.0
+    chars: int = 0
+    fates: list[Fate] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    def as_json(self) -> dict[str, Any]:
+        items = [
+            {
+                "label": fate.item.label[:120],
+                "section": fate.item.section[:60],
+                "excerpt": " ".join(fate.item.text[:200].split())[:80],
+                "chars": len(fate.item.text),
+                "included": fate.included,
+                "reason": fate.reason,
+            }
+            for fate in self.fates
+        ]
+        return {
+            "status": self.status,
+            "detail": self.detail,
+            "ms": self.milliseconds,
+            "chars": self.chars,
+            "items": items,
+            "notes": [note[:500] for note in self.notes[:50]],
+        }
+
+
+@dataclass(frozen=True)
+class Recall:
+    text: str = ""
+    outcomes: Mapping[str, Outcome] = field(default_factory=dict)
+    budget: int = 0
+    milliseconds: float = 0.0
+    refusal: str = ""
+    """Why no plugin was asked."""
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "ms": self.milliseconds,
+            "chars": len(self.text),
+            "budget_chars": self.budget,
+            "refusal": self.refusal,
+            "plugins": {name: outcome.as_json() for name, outcome in self.outcomes.items()},
+        }
+
+
+def recall(conversation: Conversation, query: str, budget: int) -> Recall:
+    began = time.monotonic()
+    if len(query) > MAX_MESSAGE_CHARS:
+        too_long = f"The message has {len(query):,} characters, and the limit is"
+        return Recall(
+            budget=budget, refusal=f"{too_long} {MAX_MESSAGE_CHARS:,}. Send a part of it."
+        )
+    if not query.strip():
+        return Recall(budget=budget)
+    outcomes: dict[str, Outcome] = {}
+    asked: list[tuple[Pending, list[str]]] = []
+    for plugin in conversation.plugins:
+        if plugin.state == "broken" or (plugin.state == "on" and plugin.answers("memhub_prefetch")):
+            if outcome := _excuse(plugin):
+                outcomes[plugin.name] = outcome
+            else:
+                outcomes[plugin.name] = Outcome("silent")  # Holds its place in the order.
+                asked.append(_ask(conversation, plugin, query))
+    answers = [(pending.plugin, pending.answer(), notes) for pending, notes in asked]
+    parts = {p.name: Part(p.name, a.value, p.entry.weight) for p, a, _ in answers if a.value}
+    agent = conversation.session.agent
+    text = merge(list(parts.values()), budget, Seen(agent).has) if parts else ""
+    for plugin, answer, notes in answers:
+        part = parts.get(plugin.name)
+        outcomes[plugin.name] = Outcome(
+            "silent" if answer.status == "ok" and not part else answer.status,
+            str(answer.problem or ""),
+            answer.milliseconds,
+            len(part.text) if part else 0,
+            part.fates() if part else [],
+            list(map(str, notes)),
+        )
+    return Recall(text, outcomes, budget, round((time.monotonic() - began) * 1000, 2))
+
+
+def _excuse(plugin: Plugin) -> Outcome | None:
+    if plugin.state == "broken":
+        return Outcome("failed", " ".join(map(str, plugin.problems)))
+    if not plugin.active or plugin.verdict.access not in RECALLS:
+        reason = plugin.verdict.reason or "it was not asked for"
+        return Outcome("off", f"{reason[0].upper()}{reason[1:]}.")
+    return None
+
+
+def _ask(conversation: Conversation, plugin: Plugin, query: str) -> tuple[Pending, list[str]]:
+    notes: list[str] = []
+    deadline = Deadline.after(plugin.deadline_s)
+
+    def prefetch() -> list[Item]:
+        conversation.wait_for_turn(plugin)
+        if not deadline.remaining:
+            return []  # The turn went on without it; an answer now would only be thrown away.
+        values = conversation.invoke(
+            plugin, "memhub_prefetch", query=query, deadline=deadline, explain=notes.append
+        )
+        if len(values) > MAX_ITEMS:
+            notes.append(f"Only the first {MAX_ITEMS:,} of its {len(values):,} items were read.")
+        return [item for item in map(defused, as_items(values[:MAX_ITEMS])) if item.text]
+
+    return conversation.dispatcher.begin(plugin, "memhub_prefetch", prefetch, deadline), notes

@@ -1,0 +1,99 @@
+"""What happened lately, for `memhub why` and `memhub status`.
+
+One JSON object per line, in a private file that is rotated once, written off the turn's path.
+"""
+
+import atexit
+import json
+import logging
+import os
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextvars import Context
+from pathlib import Path
+from typing import Any
+
+from memhub._files import create_private
+from memhub._values import Problem
+from memhub.hub.calls import spawn
+from memhub.hub.settings import state_dir
+
+FORMAT = 1
+MAX_BYTES = 1_000_000
+# Long enough for the turn to have moved on to its model call.
+_PAUSE_S = 0.02
+
+log = logging.getLogger("memhub")
+Record = dict[str, Any]
+
+_waiting: deque[tuple[Path, Callable[[], Record]]] = deque(maxlen=2_000)
+_writing = threading.Lock()
+_writer = threading.Lock()
+
+
+class Records:
+    def __init__(self, home: Path) -> None:
+        self._path = state_dir(home) / "records.jsonl"
+
+    def add(self, kind: str, describe: Callable[[], Record]) -> None:
+        head = {"version": FORMAT, "kind": kind, "time": time.time()}
+        _waiting.append((self._path, lambda: head | describe()))
+        if _writer.acquire(blocking=False) and not spawn("records", _write_soon, Context()):
+            _writer.release()
+            flush()
+
+    def fault(self, plugin: str, problem: Problem) -> None:
+        self.add("fault", lambda: {"plugin": plugin, "message": str(problem)})
+
+    def newest_first(self) -> Iterator[Record]:
+        flush()
+        for path in (self._path, _older(self._path)):
+            try:
+                lines = path.read_bytes().splitlines()
+            except OSError:
+                continue
+            for line in reversed(lines):
+                try:
+                    record = json.loads(line)
+                except ValueError:
+                    continue  # Torn by a crash or a full disk.
+                if isinstance(record, dict) and record.get("version") == FORMAT:
+                    yield record
+
+
+def _write_soon() -> None:
+    try:
+        time.sleep(_PAUSE_S)
+    finally:
+        # Released first, so that a record added during the flush gets a writer of its own.
+        _writer.release()
+    flush()
+
+
+@atexit.register
+def flush() -> None:
+    with _writing:
+        while _waiting:
+            path, describe = _waiting.popleft()
+            try:
+                _append(path, json.dumps(describe()).encode() + b"\n")
+            except OSError as error:
+                log.warning("Cannot write %s: %s", path, error)
+
+
+def _append(path: Path, line: bytes) -> None:
+    if not path.parent.parent.is_dir():
+        return  # The profile was deleted; do not bring it back.
+    create_private(path)
+    if path.stat().st_size + len(line) > MAX_BYTES:
+        os.replace(path, _older(path))
+    with open(
+        path, "ab", buffering=0, opener=lambda name, flags: os.open(name, flags, 0o600)
+    ) as file:
+        file.write(line)
+
+
+def _older(path: Path) -> Path:
+    return path.with_suffix(".1.jsonl")

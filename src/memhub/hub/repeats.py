@@ -1,0 +1,69 @@
+"""Telling when two texts say the same, and what the model has been told already.
+
+Matching is exact after normalising. Anything fuzzier would merge a fact with its negation.
+"""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+
+from memhub._block import HEADING
+from memhub._session import Agent
+from memhub._values import Item
+
+_DATE = r"\d{4}-\d\d-\d\d"
+_TIME = r"[t ]\d\d:\d\d[\d:.]*(?: ?(?:z|utc|[+-]\d\d:?\d\d))?"
+_SCORE = r"(?:[a-z]+ ?[:=]? ?)?(?:[01]\.\d+|\d{1,3}%)"
+_DECORATION = re.compile(
+    rf"""^(?:(?:
+        [-*+•>](?=\ |$) | \d{{1,3}}[.)](?=\ )
+        | [\[(](?-x:{_SCORE}|{_DATE}(?:{_TIME})?)[\])]:?
+        | (?-x:{_DATE}{_TIME}):?
+    )\ ?)+""",
+    re.VERBOSE,
+)
+
+Identity = tuple[str, str, str]
+
+
+def normalised(text: str) -> str:
+    lines = (_DECORATION.sub("", " ".join(line.split())) for line in text.casefold().split("\n"))
+    return "\n".join(filter(None, lines))
+
+
+def identities(item: Item) -> set[Identity]:
+    """Items that share one of these are duplicates."""
+    found = {(item.standing, "text", normalised(item.text) or item.text)}
+    return found | {(item.standing, "key", item.key)} if item.key else found
+
+
+class Seen:
+    """The text that the model really has. No ledger is kept: Hermes undoes turns unannounced."""
+
+    def __init__(self, agent: Agent) -> None:
+        texts = (agent.system_prompt() or "", *agent.injected())
+        self._newest_first = [section for text in texts for section in _sections(text)][::-1]
+
+    def has(self, item: Item) -> bool:
+        for form in (item.text, item.short):
+            if lines := normalised(form):
+                needle = f"\n{lines}\n"
+                # Only the latest telling counts: a fact may have been retracted since.
+                told = (standing for standing, text in self._newest_first if needle in text)
+                if next(told, None) == item.standing:
+                    return True
+        return False
+
+
+@lru_cache(maxsize=128)
+def _sections(text: str) -> tuple[tuple[str, str], ...]:
+    """The standing and the normalised lines of each section of an injected block."""
+
+    def split() -> Iterator[tuple[str, str]]:
+        standing, start = "", 0
+        for heading in HEADING.finditer(text):
+            yield standing, text[start : heading.start()]
+            standing, start = heading[1] or "", heading.end()
+        yield standing, text[start:]
+
+    return tuple((standing, f"\n{normalised(part)}\n") for standing, part in split() if part)

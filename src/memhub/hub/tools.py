@@ -1,0 +1,133 @@
+"""The routing table: every tool has one name, and that name reaches its owner."""
+
+import json
+import re
+import threading
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
+from functools import partial
+from typing import Any
+
+from memhub._errors import MemhubError
+from memhub._session import Door
+from memhub._tool import Tool, as_tool, to_json
+from memhub._values import Deadline, Problem
+from memhub.hub.conversation import Conversation
+from memhub.hub.dispatch import Dispatcher
+from memhub.hub.plugin import Plugin
+
+_MAX_NAME = 64
+
+
+@dataclass(frozen=True)
+class Route:
+    name: str
+    """The tool's own name, or a prefixed one if that was taken."""
+    plugin: Plugin
+    tool: Tool
+
+    @property
+    def schema(self) -> dict[str, Any]:
+        tool = self.tool
+        return {"name": self.name, "description": tool.description, "parameters": tool.parameters}
+
+    @property
+    def permitted(self) -> bool:
+        reads_only = self.plugin.verdict.access == "read"
+        return self.plugin.active and (self.tool.read_only or not reads_only)
+
+
+class ToolTable:
+    def __init__(self, dispatcher: Dispatcher, door: Door, reserved: Collection[str]) -> None:
+        self._dispatcher = dispatcher
+        self._door = door
+        self._reserved = reserved
+        self._lock = threading.Lock()
+        self._names: dict[tuple[str, str], str] = {}
+        self._listed: dict[Plugin, list[Route]] = {}
+
+    def routes(self) -> list[Route]:
+        with self._lock:
+            return [route for routes in self._listed.values() for route in routes]
+
+    def refresh(self, plugins: Iterable[Plugin]) -> None:
+        """Ask these plugins for their tools. A name, once given, is never given to another."""
+        pending = [
+            self._dispatcher.begin(plugin, "memhub_tools", partial(self._list, plugin))
+            for plugin in plugins
+            if plugin.state == "on" and plugin.answers("memhub_tools")
+        ]
+        for each in pending:
+            answer = each.answer()
+            with self._lock:
+                if not answer.problem:
+                    self._listed[each.plugin] = [self._route(each.plugin, t) for t in answer.value]
+                elif answer.problem not in each.plugin.problems:
+                    each.plugin.problems.append(answer.problem)
+
+    def _list(self, plugin: Plugin) -> list[Tool]:
+        tools: dict[str, Tool] = {}
+        for tool in map(as_tool, self._dispatcher.invoke(plugin, "memhub_tools")):
+            json.dumps(tool.parameters)  # One bad schema would fail every request to the model.
+            if self._door in tool.doors and _matches(tool.name, plugin.entry.tools):
+                reads = tool.read_only or _matches(tool.name, plugin.entry.read_only_tools)
+                tools.setdefault(tool.name, replace(tool, read_only=reads))
+        return list(tools.values())
+
+    def _route(self, plugin: Plugin, tool: Tool) -> Route:
+        key = (plugin.name, tool.name)
+        if key not in self._names:
+            taken = {*self._reserved, *self._names.values()}
+            name, number = _legal(tool.name), 1
+            while name in taken:
+                suffix = f"_{number}" if number > 1 else ""
+                name = _legal(f"{plugin.name}_{tool.name}")[: _MAX_NAME - len(suffix)] + suffix
+                number += 1
+            self._names[key] = name
+        return Route(self._names[key], plugin, tool)
+
+
+def _matches(name: str, globs: Iterable[str]) -> bool:
+    return any(fnmatchcase(name, glob) for glob in globs)
+
+
+def _legal(name: str) -> str:
+    return re.sub(r"[^A-Za-z0-9_-]", "_", name)[:_MAX_NAME]
+
+
+def error_json(message: object) -> str:
+    return json.dumps({"error": str(message)}, ensure_ascii=False)
+
+
+def is_error(result: str) -> bool:
+    try:
+        value = json.loads(result)
+    except ValueError:
+        return False
+    return isinstance(value, dict) and bool(value.get("error"))
+
+
+def run(route: Route, arguments: Mapping[str, Any], conversation: Conversation) -> str:
+    """Call a tool and return JSON, whatever happens."""
+    plugin = route.plugin
+    deadline = Deadline.after(plugin.slow_deadline_s)
+
+    def call() -> str:
+        conversation.wait_for_start(plugin)
+        if not deadline.remaining:
+            return ""  # The caller has been told that it failed, so it must not happen now.
+        try:
+            result = route.tool.handler(dict(arguments), conversation.session_for(plugin))
+        except MemhubError as error:
+            return error_json(plugin.explain(error))
+        return result if isinstance(result, str) else to_json(result)
+
+    answer = conversation.dispatcher.begin(plugin, route.name, call, deadline).answer()
+    if not (problem := answer.problem):
+        return str(answer.value)
+    if answer.status != "failed":
+        cure = f"It may yet finish. To wait longer, set `plugins.{plugin.name}.tool_deadline_s`."
+        problem = Problem(problem.message, cure)
+    conversation.records.fault(plugin.name, problem)
+    return error_json(f"{plugin.name}: {problem}")

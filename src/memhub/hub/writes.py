@@ -1,0 +1,128 @@
+"""Getting writes, turns and events to the plugins that are owed them."""
+
+import math
+from collections.abc import Sequence
+from functools import partial
+
+from memhub._values import Deadline, Event, Problem, Turn, Write
+from memhub.hub.conversation import Conversation
+from memhub.hub.journal import Journal, JournalError
+from memhub.hub.lane import Lane
+from memhub.hub.plugin import Plugin
+
+# These serve recall. Every other event is an occasion to store something.
+_EVENTS_FOR_READERS = frozenset({"queue_prefetch", "switch"})
+# At exit, a retry that is due this soon is worth waiting for.
+_LONGEST_REST_AT_EXIT_S = 1.5
+
+
+class Writes:
+    def __init__(self, conversation: Conversation) -> None:
+        self._conversation = conversation
+        self._journal = Journal.of(conversation.session.home)
+        self._lanes: dict[Plugin, Lane] = {}
+        conversation.publish = self._publish
+
+    def resume(self) -> None:
+        """Take up what earlier sessions and other processes left."""
+        for plugin in self._conversation.having("full"):
+            if plugin.answers("memhub_write") or plugin.answers("memhub_turn"):
+                self._lane(plugin).wake()
+
+    def offer_existing(self) -> None:
+        if not self._conversation.session.owner:
+            return
+        plugins = self._conversation.having("full")
+        if sources := [plugin for plugin in plugins if plugin.answers("memhub_existing")]:
+            for plugin in plugins:
+                if getattr(plugin.instance, "wants_existing", False):
+                    self._lane(plugin).submit(partial(self._give_existing, sources, plugin))
+
+    def _give_existing(self, sources: Sequence[Plugin], plugin: Plugin) -> None:
+        conversation = self._conversation
+        if self._journal.was_given_existing(plugin.name):
+            return
+        answers = conversation.noted(conversation.dispatcher.gather(sources, "memhub_existing"))
+        if not any(answer.problem for answer in answers.values()):
+            writes = [write for answer in answers.values() for write in answer.value]
+            ids = self._journal.give_existing(conversation.session, writes, plugin.name)
+            self._lane(plugin).expect(ids)
+
+    def send(self, change: Write | Turn) -> None:
+        """Journal a change. If the journal fails, hold it in memory: a turn must not break."""
+        owed = self._owed("memhub_write" if isinstance(change, Write) else "memhub_turn")
+        try:
+            self._append([change], owed)
+        except JournalError as error:
+            for plugin in owed:
+                self._conversation.records.fault(plugin.name, Problem(str(error)))
+                if plugin.active:
+                    self._lane(plugin).hold(change)
+
+    def _publish(self, publisher: Plugin, writes: Sequence[Write]) -> None:
+        # A failure reaches the publisher, who still has the change and can offer it again.
+        owed = [plugin for plugin in self._owed("memhub_write") if plugin is not publisher]
+        self._append(list(writes), owed)
+
+    def _owed(self, hook: str) -> list[Plugin]:
+        """A broken plugin is owed its writes too: they wait until it has been mended."""
+        return [
+            plugin
+            for plugin in self._conversation.plugins
+            if plugin.state in ("on", "broken")
+            and plugin.verdict.access == "full"
+            and (plugin.hooks is None or hook in plugin.hooks)
+        ]
+
+    def _append(self, changes: Sequence[Write | Turn], plugins: Sequence[Plugin]) -> None:
+        if not (changes and plugins):
+            return
+        names = [plugin.name for plugin in plugins]
+        ids = self._journal.append(self._conversation.session, changes, names)
+        messages = changes[0].messages if isinstance(changes[0], Turn) else ()
+        for plugin in plugins:
+            if plugin.active:
+                self._lane(plugin).expect(ids[plugin.name], messages)
+
+    def tell(self, event: Event) -> list[Lane]:
+        conversation = self._conversation
+        readers = conversation.having("read") if event.kind in _EVENTS_FOR_READERS else []
+        told = [p for p in (*conversation.having("full"), *readers) if p.answers("memhub_event")]
+        for plugin in told:
+            session = conversation.session_for(plugin)
+            tell = partial(
+                conversation.invoke_and_report, plugin, "memhub_event", event=event, session=session
+            )
+            # Only the newest hint is worth keeping for a plugin that has fallen behind.
+            self._lane(plugin).submit(tell, event.kind if event.kind == "queue_prefetch" else "")
+        return [self._lanes[plugin] for plugin in told]
+
+    def flush(self, deadline: Deadline) -> bool:
+        # Twice, because one plugin's lane may publish to a lane that has already drained.
+        for _ in range(2):
+            drained = [lane.drain(deadline, math.inf) for lane in self._all_lanes()]
+        return all(drained)
+
+    def finish(self) -> None:
+        lanes = self._all_lanes()
+        deadlines = [Deadline.after(lane.plugin.deadline_s) for lane in lanes]
+        last_deadlines = [Deadline.after(lane.plugin.slow_deadline_s) for lane in lanes]
+        for _ in range(2):
+            for lane, deadline in zip(lanes, deadlines, strict=True):
+                lane.drain(deadline, _LONGEST_REST_AT_EXIT_S)
+        for lane in lanes:
+            lane.close()
+        # The end of a session is not journalled, so it gets longer than the rows did.
+        for lane, deadline in zip(lanes, last_deadlines, strict=True):
+            lane.join(deadline)
+
+    def release(self) -> None:
+        self._journal.close()
+
+    def _all_lanes(self) -> list[Lane]:
+        return list(self._lanes.values())
+
+    def _lane(self, plugin: Plugin) -> Lane:
+        return self._lanes.get(plugin) or self._lanes.setdefault(
+            plugin, Lane(plugin, self._conversation, self._journal)
+        )
