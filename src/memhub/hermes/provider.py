@@ -1,0 +1,211 @@
+"""The hub as a Hermes memory provider.
+
+Every method takes `**kwargs`, because each version of Hermes passes a little more.
+"""
+
+import hashlib
+import logging
+from contextvars import copy_context
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from memhub._errors import SettingsError
+from memhub._host import default_home
+from memhub._session import Session
+from memhub._values import Event, Turn, Write
+from memhub.hermes.lending import RunningHermes, core_tool_names, has_hermes
+from memhub.hub import Hub
+from memhub.hub.settings import load_hub_settings
+
+if TYPE_CHECKING or not has_hermes():
+    MemoryProvider = object
+else:
+    from agent.memory_provider import MemoryProvider
+
+log = logging.getLogger("memhub")
+Messages = list[dict[str, Any]]
+
+
+@dataclass(frozen=True)
+class RecallStatus:
+    """The fields that Hermes 0.20 and later read to show that memory was used."""
+
+    provider_label: str
+    count: int
+    glyph: str = "\N{BRAIN}"
+
+
+class MemhubProvider(MemoryProvider):
+    def __init__(self, context: object = None) -> None:
+        self._plugin_context = context
+        # Hermes asks for tools before it names the home, and its own threads forget the profile.
+        self._home = _current_home()
+        self._context = copy_context()
+        self._built: Hub | None = None
+        self._agent: RunningHermes | None = None
+        self._session_id = ""
+        self._recalled = 0
+
+    @property
+    def name(self) -> str:
+        return "memhub"
+
+    @property
+    def _hub(self) -> Hub:
+        if self._built is None:
+            build = self._context.copy().run
+            self._built = build(Hub, self._home, door="hermes", reserved=core_tool_names())
+        return self._built
+
+    def is_available(self) -> bool:
+        if reason := self.unavailable_reason():
+            log.warning("memhub stays silent. %s", reason)
+        return not reason
+
+    def unavailable_reason(self) -> str:
+        try:
+            load_hub_settings(self._home)
+        except SettingsError as error:
+            return str(error)
+        return ""
+
+    def identity_signature(self) -> dict[str, Any]:
+        """Changes with the settings, so that a gateway rebuilds agents that have the old rules."""
+        try:
+            settings = load_hub_settings(_current_home())[0].model_dump_json()
+        except SettingsError as error:
+            settings = str(error)
+        return {"memhub.settings": hashlib.sha256(settings.encode()).hexdigest()}
+
+    def initialize(self, session_id: str, **kwargs: Any) -> None:
+        home = Path(kwargs.get("hermes_home") or self._home).absolute()
+        if self._built and (home != self._home or self._built.conversation):
+            self.shutdown()
+        self._home, self._context, self._session_id = home, copy_context(), session_id
+        self._agent = RunningHermes(home, self._plugin_context, kwargs)
+        self._agent.look_again(session_id)
+        self._hub.start(_session(home, session_id, self._agent, kwargs))
+        if self._hub.refusal and callable(warn := kwargs.get("warning_callback")):
+            warn(f"memhub stays silent. {self._hub.refusal}")
+
+    def get_tool_schemas(self) -> list[dict[str, Any]]:
+        return self._hub.tools()
+
+    def handle_tool_call(self, tool_name: str, args: dict[str, Any], **kwargs: Any) -> str:
+        return self._hub.call(tool_name, args)
+
+    def system_prompt_block(self) -> str:
+        return self._hub.system_prompt()
+
+    def on_turn_start(self, turn_number: int, message: str, **kwargs: Any) -> None:
+        self._recalled = 0
+        self._hub.event(Event("turn_start", kwargs | {"number": turn_number, "message": message}))
+
+    def prefetch(self, query: str, *, session_id: str = "", **kwargs: Any) -> str:
+        if self._agent:
+            self._agent.look_again(session_id or self._session_id)
+        recall = self._hub.prefetch(query)
+        fates = (fate for outcome in recall.outcomes.values() for fate in outcome.fates)
+        self._recalled = sum(fate.included for fate in fates)
+        return recall.text
+
+    def recall_status(self) -> RecallStatus | None:
+        return RecallStatus(self.name, self._recalled) if self._recalled else None
+
+    def queue_prefetch(self, query: str, *, session_id: str = "", **kwargs: Any) -> None:
+        self._hub.event(Event("queue_prefetch", {"query": query}))
+
+    def sync_turn(
+        self,
+        user_content: str,
+        assistant_content: str,
+        *,
+        session_id: str = "",
+        messages: Messages | None = None,
+        **kwargs: Any,
+    ) -> None:
+        self._hub.turn(Turn(_text(user_content), _text(assistant_content), messages or ()))
+
+    def on_memory_write(
+        self,
+        action: Any,
+        target: str,
+        content: str,
+        metadata: dict[str, Any] | None = None,
+        **kwargs: Any,
+    ) -> None:
+        metadata = dict(metadata or {})
+        old_text = metadata.get("previous_content") or metadata.get("old_text") or ""
+        if action == "remove":
+            content, old_text = "", old_text or content
+        self._hub.write(Write(action, target, (content or "").strip(), old_text or "", metadata))
+
+    def on_pre_compress(self, messages: Messages, **kwargs: Any) -> str:
+        return self._hub.compress(messages)
+
+    def on_session_end(self, messages: Messages, **kwargs: Any) -> None:
+        self._hub.event(Event("end", kwargs | {"messages": messages}))
+
+    def on_session_switch(
+        self,
+        new_session_id: str,
+        *,
+        parent_session_id: str = "",
+        reset: bool = False,
+        rewound: bool = False,
+        **kwargs: Any,
+    ) -> None:
+        self._session_id = new_session_id
+        how = {"parent_session_id": parent_session_id, "reset": reset, "rewound": rewound}
+        self._hub.switch(new_session_id, kwargs | how)
+
+    def on_delegation(
+        self, task: str, result: str, *, child_session_id: str = "", **kwargs: Any
+    ) -> None:
+        data = {"task": task, "result": result, "child_session_id": child_session_id}
+        self._hub.event(Event("delegation", kwargs | data))
+
+    def backup_paths(self) -> list[str]:
+        return list(dict.fromkeys(map(str, self._hub.collect("memhub_backup_paths"))))
+
+    def shutdown(self) -> None:
+        if self._built:
+            self._built.stop()
+            self._built = None
+
+
+def _current_home() -> Path:
+    if not has_hermes():
+        return default_home()
+    from hermes_constants import get_hermes_home
+
+    return Path(get_hermes_home()).absolute()
+
+
+def _session(home: Path, session_id: str, agent: RunningHermes, details: dict[str, Any]) -> Session:
+    def field(name: str) -> str:
+        return str(details.get(name) or "")
+
+    chat_type = field("chat_type").lower()
+    # Slack reports a group DM as a DM, but only a real one has an id that starts with D.
+    if field("platform") == "slack" and field("chat_id").startswith(("C", "G")):
+        chat_type = "group" if chat_type == "dm" else chat_type
+    return Session(
+        home,
+        session_id,
+        platform=field("platform") or "cli",
+        user_id=field("user_id"),
+        chat_id=field("chat_id"),
+        chat_type=chat_type,
+        agent_context=field("agent_context") or "primary",
+        details=details,
+        agent=agent,
+    )
+
+
+def _text(content: object) -> str:
+    """Some versions pass a multipart message as its list of parts."""
+    if isinstance(content, list):
+        return "\n".join(part.get("text", "") for part in content if isinstance(part, dict)).strip()
+    return str(content or "")
