@@ -1,0 +1,105 @@
+"""Where providers are, found without running any of them or importing Hermes."""
+
+from dataclasses import dataclass
+from functools import cache
+from importlib.metadata import EntryPoint, entry_points
+from pathlib import Path
+
+import memhub
+from memhub_mount import hermes
+
+# Hermes reads the first group from 0.20 on. Some providers were published under the second.
+_GROUPS = ("hermes_agent.memory_providers", "hermes.memory_provider")
+_MARKERS = ("MemoryProvider", "register_memory_provider")
+_MARKER_WITHIN_CHARS = 8192
+_OUR_MODULE = "memhub.hermes"
+# Only for telling someone who has no Hermes here why the name leads nowhere.
+_SHIPPED_WITH_HERMES = (
+    "byterover",
+    "hindsight",
+    "holographic",
+    "honcho",
+    "mem0",
+    "openviking",
+    "retaindb",
+    "supermemory",
+)
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str
+    place: Path | EntryPoint
+    bundled: bool = False
+
+    def __str__(self) -> str:
+        if isinstance(self.place, Path):
+            return str(self.place)
+        return f"the entry point `{self.place.value}`"
+
+
+def find(name: str, home: Path) -> Source | None:
+    """Look where Hermes does, in its order. Raises for a name that is known but cannot be had."""
+    if name == "memhub":
+        raise mounting_itself(name)
+    bundled = hermes.bundled_providers()
+    if bundled and _opening(bundled / name) is not None:
+        return Source(name, bundled / name, bundled=True)
+    folder = home / "plugins" / name
+    if any(marker in (_opening(folder) or "") for marker in _MARKERS):
+        return Source(name, folder)
+    if point := _entry_points().get(name):
+        return Source(name, point)
+    if name in _SHIPPED_WITH_HERMES and not hermes.is_installed():
+        raise hermes.missing(f"`{name}` comes with Hermes")
+    return None
+
+
+def names(home: Path) -> list[str]:
+    folders = filter(None, (hermes.bundled_providers(), home / "plugins"))
+    candidates = {child.name for folder in folders for child in _children(folder)}
+    found = []
+    for name in sorted(candidates | set(_entry_points())):
+        try:
+            source = find(name, home)
+        except memhub.MemhubError:
+            continue
+        if source and not name.startswith(("_", ".")) and not _is_memhub(source):
+            found.append(name)
+    return found
+
+
+def mounting_itself(name: str) -> memhub.MemhubError:
+    return memhub.MemhubError(f"memhub cannot run inside itself. Run `memhub disable {name}`.")
+
+
+def _is_memhub(source: Source) -> bool:
+    if isinstance(source.place, Path):
+        return f"from {_OUR_MODULE} import" in (_opening(source.place) or "")
+    return source.place.module.startswith(_OUR_MODULE)
+
+
+def _children(folder: Path) -> list[Path]:
+    try:
+        return list(folder.iterdir())
+    except OSError:
+        return []
+
+
+def _opening(folder: Path) -> str | None:
+    """The start of a package's source; None if the folder is no package."""
+    try:
+        with (folder / "__init__.py").open(encoding="utf-8", errors="replace") as file:
+            return file.read(_MARKER_WITHIN_CHARS)
+    except OSError:
+        return None
+
+
+@cache
+def _entry_points() -> dict[str, EntryPoint]:
+    installed = entry_points()
+    found: dict[str, EntryPoint] = {}
+    for group in _GROUPS:
+        for point in installed.select(group=group):
+            found.setdefault(point.name, point)
+    return found

@@ -1,0 +1,81 @@
+"""What a provider takes for granted inside Hermes, made true at the other doors too."""
+
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+
+import memhub
+
+# Each of these reads .env when it is imported.
+_HERMES_PROGRAMS = ("run_agent", "hermes_cli.main", "gateway.run")
+
+
+@cache
+def _root() -> Path | None:
+    spec = find_spec("hermes_cli")
+    return Path(spec.origin).parents[1] if spec and spec.origin else None
+
+
+def is_installed() -> bool:
+    return _root() is not None
+
+
+def missing(need: str) -> memhub.MemhubError:
+    return memhub.MemhubError(
+        f"{need}, and Hermes is not installed for {sys.executable}. "
+        "Run `memhub install`, then use `hermes memhub ...`."
+    )
+
+
+def bundled_providers() -> Path | None:
+    return root / "plugins" / "memory" if (root := _root()) else None
+
+
+@contextmanager
+def profile(home: Path) -> Iterator[None]:
+    """Make `get_hermes_home()` answer `home`. Hermes 0.13 has one home per process anyway."""
+    if not is_installed():
+        yield
+        return
+    import hermes_constants
+
+    if not hasattr(hermes_constants, "set_hermes_home_override"):
+        yield
+        return
+    token = hermes_constants.set_hermes_home_override(home)
+    try:
+        yield
+    finally:
+        hermes_constants.reset_hermes_home_override(token)
+
+
+def profile_name(home: Path) -> str:
+    if not is_installed():
+        return home.name if home.parent.name == "profiles" else "default"
+    from hermes_cli.profiles import get_active_profile_name
+
+    with profile(home):
+        return str(get_active_profile_name())
+
+
+def load_keys(home: Path) -> None:
+    """Read the home's .env, unless Hermes has. Another profile's keys stay out of the process."""
+    inside_hermes = any(program in sys.modules for program in _HERMES_PROGRAMS)
+    if is_installed() and not inside_hermes and home == memhub.default_home():
+        from hermes_cli.env_loader import load_hermes_dotenv
+
+        load_hermes_dotenv(hermes_home=home)
+
+
+@cache
+def names_session_in_prefetch() -> bool:
+    """Hermes does from 0.22 on. Given the id, some providers answer the previous message."""
+    if not is_installed():
+        return False
+    from hermes_cli import __version__
+
+    return [int(part) for part in re.findall(r"\d+", __version__)[:2]] >= [0, 22]

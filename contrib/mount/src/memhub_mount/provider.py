@@ -1,0 +1,90 @@
+"""Calling a provider that was written for any version of Hermes's contract."""
+
+import inspect
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import memhub
+from memhub_mount import hermes
+
+_inside_provider = ContextVar("inside_provider", default=False)
+# Hermes passes these by position to a method that has its own name for them.
+_ALSO_BY_POSITION = {"initialize": "session_id", "on_memory_write": "metadata"}
+
+
+@contextmanager
+def running_provider(home: Path) -> Iterator[None]:
+    token = _inside_provider.set(True)
+    try:
+        with hermes.profile(home):
+            yield
+    finally:
+        _inside_provider.reset(token)
+
+
+def is_inside_provider() -> bool:
+    return _inside_provider.get()
+
+
+@dataclass(frozen=True)
+class Provider:
+    name: str
+    """The name that it was enabled under, which may not be its own."""
+    instance: object
+    home: Path
+
+    def has(self, method: str) -> bool:
+        return callable(getattr(self.instance, method, None))
+
+    def call(self, method: str, /, *args: object, **keywords: object) -> Any:
+        """Call it with the keywords that it takes. A method that it lacks returns None."""
+        if not self.has(method):
+            return None
+        function = getattr(self.instance, method)
+        args, taken = _fitted(function, args, keywords, _ALSO_BY_POSITION.get(method, ""))
+        with running_provider(self.home):
+            return function(*args, **taken)
+
+    def text(self, method: str, /, *args: object, **keywords: object) -> str:
+        value = self.call(method, *args, **keywords) or ""
+        if not isinstance(value, str):
+            raise memhub.MemhubError(
+                f"Its {method}() gave a {type(value).__name__} instead of text. "
+                f"Update it, or run `memhub disable {self.name}`."
+            )
+        return value
+
+    def is_available(self) -> bool:
+        return not self.has("is_available") or bool(self.call("is_available"))
+
+
+def _fitted(
+    function: Callable[..., object],
+    args: tuple[object, ...],
+    keywords: Mapping[str, object],
+    by_position: str,
+) -> tuple[tuple[object, ...], Mapping[str, object]]:
+    # Trying again after a TypeError instead could store a write twice.
+    try:
+        parameters = list(inspect.signature(function).parameters.values())
+    except (TypeError, ValueError):
+        return args, keywords
+    positional = [p for p in parameters if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)]
+    free = positional[len(args) :]
+    named = {p.name for p in parameters if p.kind is p.KEYWORD_ONLY}
+    named |= {p.name for p in free if p.kind is p.POSITIONAL_OR_KEYWORD}
+    takes_any = any(p.kind is p.VAR_KEYWORD for p in parameters)
+    keywords = dict(keywords)
+    unnamed = by_position in keywords and by_position not in named
+    if unnamed and free and (not takes_any or free[0].default is free[0].empty):
+        args = (*args, keywords.pop(by_position))
+    filled = {p.name for p in positional[: len(args)]}
+    return args, {
+        key: value
+        for key, value in keywords.items()
+        if key not in filled and (takes_any or key in named)
+    }

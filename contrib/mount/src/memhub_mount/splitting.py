@@ -1,0 +1,180 @@
+"""A provider's prefetch text as items: one for each entry, under the headings above it."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import memhub
+
+# An entry this long is a document, and its first lines are worth more than nothing.
+_MAY_BE_CUT_CHARS = 1000
+
+# Ranks of headings, outermost first. Markdown's own are 1 to 6.
+_TAG, _TITLE, _LEAD_IN = 0, 7, 8
+
+_ATX = re.compile(r"(#{1,6})\s+(\S.*)")
+_OPENING_TAG = re.compile(r"<(([A-Za-z][\w:.-]*)(?:\s[^<>]*)?)>")
+_TITLE_LINE = re.compile(r"\[([^][]+)\]|\*\*([^*]+)\*\*:?|\*([^*\s][^*]*)\*|={2,}([^=]+)={2,}")
+_NOISE = re.compile(r"([-=*_])\1{2,}|</?memory-context>", re.IGNORECASE)
+_CODE_FENCE = re.compile(r"(`{3,})[^`]*|(~{3,}).*")
+_BULLET = re.compile(r"(?:[-*+•]|\d{1,3}[.)])\s+")
+
+# Only what is known to be bookkeeping: `[false]` or `(status=retracted)` changes the fact.
+_LEADING_NOTES = re.compile(
+    r"""(?:(?:
+        \[ (?: [01]\.\d+ | \d{1,3}% | \d{4}-\d\d-\d\d[\dT :.+Z-]* ) \]
+        | \( (?: memory | user | importance\ [01]\.\d+ (?:,\ source\ [\w.:-]+)? ) \)
+    )\s+)+""",
+    re.VERBOSE,
+)
+_NOTE = r"(?:(?:confidence|id|kind|score|source)=[^\s(),]+|evidence=\[[\d, ]*\])"
+_TRAILING_NOTES = re.compile(rf" \({_NOTE}(?:,? {_NOTE})*\)$")
+
+
+@dataclass
+class _Block:
+    """A heading, or a line with the lines that continue it."""
+
+    lines: list[str] = field(default_factory=list)
+    rank: int | None = None
+    title: str = ""
+    """Empty for a closing tag."""
+    after_gap: bool = False
+
+    @property
+    def text(self) -> str:
+        indent = min(_indent(line) for line in self.lines if line.strip())
+        return "\n".join(line[indent:] for line in self.lines)
+
+
+def split(text: str) -> list[memhub.Item]:
+    items = []
+    first_seen_under: dict[str, list[str]] = {}
+    for titles, entry in _entries(list(_blocks(text))):
+        bare = _bare(entry)
+        # The hub compares text alone, but "- nuts" under Likes is not "- nuts" under Allergies.
+        if first_seen_under.setdefault(_key(bare), titles) != titles and titles:
+            entry = bare = f"{' > '.join(titles[1:] or titles)}: {_without_bullet(entry)}"
+        items.append(
+            memhub.Item(
+                entry,
+                " > ".join(titles[1:]),
+                section=titles[0] if titles else "",
+                short="" if bare == _without_bullet(entry) else f"- {bare}",
+                key=_key(bare),
+                plain=len(entry) > _MAY_BE_CUT_CHARS,
+            )
+        )
+    return items
+
+
+def _without_bullet(entry: str) -> str:
+    return entry[bullet.end() :] if (bullet := _BULLET.match(entry)) else entry
+
+
+def _bare(entry: str) -> str:
+    """The fact without the scores and dates that providers put around it."""
+    text = _without_bullet(entry)
+    if notes := _LEADING_NOTES.match(text):
+        text = text[notes.end() :]
+    return _TRAILING_NOTES.sub("", text) or entry
+
+
+def _key(bare: str) -> str:
+    return f"mount:{' '.join(bare.casefold().split())}"
+
+
+def _entries(blocks: list[_Block]) -> Iterator[tuple[list[str], str]]:
+    """Each entry, with the titles above it."""
+    above: list[_Block] = []
+    for block, following in zip(blocks, [*blocks[1:], None], strict=False):
+        if block.rank is not None and block.rank >= _TITLE and not _heads(block.rank, following):
+            block.rank = None  # With nothing under it, a bold line is the fact itself.
+        if block.rank == _TAG and block.title:
+            above.append(block)
+        elif block.rank == _TAG:
+            del above[max((n for n, b in enumerate(above) if b.rank == _TAG), default=0) :]
+        elif block.rank is not None:
+            while above and (above[-1].rank or _TAG) >= block.rank:
+                above.pop()
+            above.append(block)
+            if following and block.rank == _LEAD_IN:
+                following.after_gap = False
+        else:
+            ends_list = block.after_gap and not _BULLET.match(block.text)
+            if ends_list and above and above[-1].rank == _LEAD_IN:
+                above.pop()
+            yield [heading.title for heading in above], block.text
+
+
+def _heads(rank: int, following: _Block | None) -> bool:
+    return following is not None and (following.rank is None or following.rank > rank)
+
+
+def _blocks(text: str) -> Iterator[_Block]:
+    lines = [line.rstrip() for line in re.split(r"\r\n?|\n", text)]
+    tags = _paired_tags(lines)
+    block: _Block | None = None
+    fence, gap = "", False
+    for number, line in enumerate(lines):
+        content = line.strip()
+        if block and fence:
+            block.lines.append(line)
+            fence = "" if content.startswith(fence) and not content.strip(fence[0]) else fence
+        elif not content or _NOISE.fullmatch(content):
+            gap = True
+        else:
+            if block and number not in tags and _continues(block, line, gap):
+                block.lines += [""] * gap + [line]
+            else:
+                if block:
+                    yield block
+                rank, title = (_TAG, tags[number]) if number in tags else _heading(content)
+                block = _Block([line], rank, title, gap)
+            opening = _CODE_FENCE.fullmatch(content)
+            fence, gap = (opening[1] or opening[2]) if opening else "", False
+    if block:
+        yield block
+
+
+def _paired_tags(lines: list[str]) -> dict[int, str]:
+    """The lines that open and close a wrapper, each with its title."""
+    waiting: dict[str, list[tuple[int, str]]] = {}
+    paired: dict[int, str] = {}
+    for number, line in enumerate(map(str.strip, lines)):
+        if opening := _OPENING_TAG.fullmatch(line):
+            waiting.setdefault(f"</{opening[2]}>", []).append((number, opening[1]))
+        elif waiting.get(line):
+            paired |= dict([waiting[line].pop(), (number, "")])
+    return paired
+
+
+def _heading(content: str) -> tuple[int | None, str]:
+    if atx := _ATX.fullmatch(content):
+        return len(atx[1]), atx[2]
+    if (title := _TITLE_LINE.fullmatch(content)) and not content.startswith(('["', "[{")):
+        return _TITLE, "".join(filter(None, title.groups())).strip() or content
+    if content.endswith(":") and not _BULLET.match(content):
+        return _LEAD_IN, content.rstrip(": ") or content
+    return None, ""
+
+
+def _continues(block: _Block, line: str, gap: bool) -> bool:
+    """Whether the line would lose or change its meaning apart from the entry before it."""
+    if block.rank is not None:
+        return False
+    content, previous = line.strip(), block.lines[-1].strip()
+    if _indent(line) > _indent(block.lines[0]):
+        return True
+    if gap or _BULLET.match(content) or _ATX.fullmatch(content):
+        return False
+    if content.startswith(("}", "]", ")")) or _CODE_FENCE.fullmatch(content):
+        return True
+    if content[0] == previous[0] and content[0] in "|>":
+        return True
+    is_wrapped = content[0].islower() and not previous.endswith((".", "!", "?"))
+    return is_wrapped or previous.endswith((",", ":"))
+
+
+def _indent(line: str) -> int:
+    return len(line) - len(line.lstrip())

@@ -1,0 +1,66 @@
+import json
+import os
+import textwrap
+from unittest import mock
+
+import pytest
+
+# A provider that has only what every provider must have. A test adds methods to the class.
+PROVIDER = """
+import json
+from pathlib import Path
+
+def note(*call):
+    with Path(__file__).with_name("calls.jsonl").open("a") as log:
+        print(json.dumps(call, default=repr), file=log)
+
+def register(ctx):
+    ctx.register_memory_provider(Provider())
+
+class Provider:
+    name = "toy"
+
+    def initialize(self, session_id, **keywords):
+        note("initialize", session_id, keywords)
+"""
+
+
+@pytest.fixture(autouse=True)
+def own_environment(isolated, monkeypatch, tmp_path):
+    """Providers keep files under ~, and loading one reads .env into the process."""
+    monkeypatch.setenv("HOME", str(tmp_path / "user"))
+    with mock.patch.dict(os.environ):
+        yield
+
+
+@pytest.fixture
+def write_provider(home):
+    """Put a provider in a home's plugins folder. Returns a function that reads its calls."""
+
+    def write(methods="", name="toy", home=home):
+        folder = home / "plugins" / name
+        folder.mkdir(parents=True, exist_ok=True)
+        body = textwrap.indent(textwrap.dedent(methods), "    ")
+        (folder / "__init__.py").write_text(PROVIDER + body, encoding="utf-8")
+        log = folder / "calls.jsonl"
+        log.touch()
+        return lambda: [json.loads(line) for line in log.read_text().splitlines()]
+
+    return write
+
+
+@pytest.fixture
+def mount(make_hub):
+    """Start a hub with these providers enabled."""
+
+    def start(*names, beside=(), settings=None, **session):
+        plugins = {name: {"enabled": True} for name in names or ["toy"]}
+        settings = {"plugins": plugins} | (settings or {})
+        return make_hub("mount", *beside, settings=settings, **session)
+
+    return start
+
+
+@pytest.fixture
+def problems():
+    return lambda hub, name="toy": " ".join(map(str, hub.plugins[name].problems))

@@ -1,0 +1,57 @@
+import json
+import os
+
+import pytest
+
+from memhub.hub import Hub, discovery
+from scripted_hermes import HermesChat, activate
+
+pytestmark = pytest.mark.hermes
+
+FACT = "The staging database is named zephyrine."
+
+
+def test_holographic_stores_and_recalls_in_a_new_process(home):
+    off = {name: {"enabled": False} for name in ("mindpouch", "skillsearch", "bridge")}
+    (home / "memhub.json").write_text(json.dumps({"plugins": off | {"holographic": {}}}))
+    activate(home)
+    with HermesChat(home) as chat:
+        turn = chat.say(
+            "Remember these.",
+            ("fact_store", {"action": "add", "content": FACT}),
+            ("memory", {"action": "add", "target": "memory", "content": "The kiln is gas."}),
+        )
+    assert "# Holographic Memory" in turn.system_prompt
+    with HermesChat(home) as chat:
+        turn = chat.say("staging database", ("fact_store", {"action": "list"}))
+    assert turn.context == f"## [holographic] Holographic Memory\n- [0.5] {FACT}"
+    stored = {fact["content"] for fact in json.loads(turn.tool_results[0])["facts"]}
+    assert stored == {FACT, "The kiln is gas."}
+
+
+def test_every_bundled_provider_loads(make_hub, mount, problems):
+    bundled = ["byterover", "hindsight", "holographic", "honcho", "mem0", "openviking"]
+    bundled += ["retaindb", "supermemory"]
+    assert set(bundled) <= set(make_hub("mount").collect("memhub_resolvable"))
+    hub = mount(*bundled, settings={"rules": [{"access": "off"}]})
+    assert {hub.plugins[name].state for name in bundled} == {"on", "unavailable"}
+    assert "RETAINDB_API_KEY" in problems(hub, "retaindb")
+
+
+def test_a_provider_sees_its_own_profile_and_brings_no_keys_into_another(tmp_path, write_provider):
+    import hermes_constants
+
+    if not hasattr(hermes_constants, "set_hermes_home_override"):
+        pytest.skip("this Hermes has one profile per process")
+    other = tmp_path / "other"
+    methods = """
+        def backup_paths(self):
+            from hermes_constants import get_hermes_home
+            return [get_hermes_home()]
+    """
+    write_provider(methods, home=other)
+    (other / ".env").write_text("TOY_KEY=theirs\n")
+    (other / "memhub.json").write_text('{"plugins": {"toy": {}}}')
+    hub = Hub(other, sources={"mount": discovery.installed()["mount"]})
+    assert hub.collect("memhub_backup_paths") == [other]
+    assert "TOY_KEY" not in os.environ
