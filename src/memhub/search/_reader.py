@@ -1,0 +1,130 @@
+"""Asking an index."""
+
+import json
+import sqlite3
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
+
+from memhub.search._model import load_model
+from memhub.search._terms import match_any
+from memhub.search._vectors import Likeness, matrix_of
+
+
+class Row(NamedTuple):
+    """A stored entry. Those of one document have consecutive ids, and no id is used twice."""
+
+    id: int
+    path: str
+    text: str
+    terms: Mapping[str, str]
+    """Each field's terms, with spaces between them."""
+
+
+class Reader:
+    """One unchanging view of an index, for one thread. `Index.open` makes it."""
+
+    def __init__(self, db: sqlite3.Connection, fields: Mapping[str, float], model: str) -> None:
+        self._db, self._fields, self._model = db, fields, model
+
+    @property
+    def size(self) -> int:
+        """The number of entries."""
+        return int(self._db.execute("SELECT entries FROM totals").fetchone()[0])
+
+    @property
+    def updated(self) -> float | None:
+        """When `Index.update` last finished, as a Unix time; None if it never has."""
+        return self._db.execute("SELECT updated FROM totals").fetchone()[0]  # type: ignore[no-any-return]
+
+    def search(
+        self, terms: Iterable[str], limit: int = 20, weights: Mapping[str, float] | None = None
+    ) -> dict[int, float]:
+        """The BM25 scores of the best entries that have any of these terms, by id, best first.
+
+        `weights` replaces the index's weights for the fields that it names.
+        """
+        if not (expression := match_any(terms)):
+            return {}
+        by_field = [(weights or {}).get(name, weight) for name, weight in self._fields.items()]
+        hits = self._db.execute(
+            f"SELECT rowid, -bm25(postings{', ?' * len(by_field)}) AS score FROM postings"
+            " WHERE postings MATCH ? ORDER BY score DESC LIMIT ?",
+            (*by_field, expression, limit),
+        )
+        return dict(hits)
+
+    def frequencies(self, terms: Iterable[str]) -> dict[str, int]:
+        """How many entries have each of these terms."""
+        counts = dict.fromkeys(terms, 0)
+        return counts | dict(self._each("term, entries", "vocabulary ON term", counts))
+
+    def likeness(self, text: str) -> Likeness | None:
+        """Compare a text with the entries by meaning.
+
+        None when the model is missing, or more than a tenth of the entries await their vectors.
+        """
+        if not self.has_vectors or not (model := load_model(self._model)):
+            return None
+        matrix = matrix_of(self._db, self._model)
+        return Likeness(self._db, model, matrix, text) if matrix else None
+
+    @property
+    def has_vectors(self) -> bool:
+        """At least nine entries in ten have been embedded by this index's model."""
+        entries, model, waiting = self._db.execute(
+            "SELECT entries, model, waiting FROM totals"
+        ).fetchone()
+        return bool(
+            model and model == self._model and waiting < entries and waiting <= entries / 10 + 1
+        )
+
+    def rows(self, ids: Iterable[int]) -> dict[int, Row]:
+        """Those of these entries that exist, by id."""
+        columns = "".join(f", f{number}" for number in range(len(self._fields)))
+        found = self._each(
+            f"e.id, d.path, e.text{columns}",
+            "entries e ON e.id = j.value CROSS JOIN documents d ON d.id = e.document AND e.id",
+            ids,
+        )
+        names = tuple(self._fields)
+        return {row[0]: Row(*row[:3], dict(zip(names, row[3:], strict=True))) for row in found}  # type: ignore[call-arg]
+
+    def ids(self, path: str) -> range:
+        """The ids of a document's entries."""
+        query = "SELECT first, first + count FROM documents WHERE path = ?"
+        return range(*self._db.execute(query, (path,)).fetchone() or (0,))
+
+    def data(self, paths: Iterable[str]) -> dict[str, dict[str, Any]]:
+        """The `data` of those of these documents that exist, by path."""
+        found = self._each("d.path, data", "documents d ON d.path", paths)
+        return {path: json.loads(data) for path, data in found}
+
+    def stamps(self, paths: Iterable[str] | None = None) -> dict[str, int]:
+        """The stamps that these documents, or all, were indexed with."""
+        if paths is None:
+            return dict(self._db.execute("SELECT path, stamp FROM documents"))
+        return dict(self._each("d.path, stamp", "documents d ON d.path", paths))
+
+    def find(self, keys: Iterable[str]) -> dict[str, list[str]]:
+        """The paths of the documents that have each key. A key that none has is left out."""
+        found: dict[str, list[str]] = {}
+        tables = "keys k ON k.key = j.value CROSS JOIN documents d ON d.id = k.document AND k.key"
+        for key, path in self._each("k.key, d.path", tables, dict.fromkeys(keys)):
+            found.setdefault(key, []).append(path)
+        return found
+
+    def count(self, key: str) -> int:
+        """How many documents have this key."""
+        return int(
+            self._db.execute("SELECT count(*) FROM keys WHERE key = ?", (key,)).fetchone()[0]
+        )
+
+    def problems(self) -> dict[str, str]:
+        """What was wrong with each file that had something wrong, by path."""
+        query = "SELECT path, problem FROM documents WHERE problem != '' ORDER BY path"
+        return dict(self._db.execute(query))
+
+    def _each(self, columns: str, join: str, values: Iterable[object]) -> sqlite3.Cursor:
+        # CROSS JOIN keeps SQLite from scanning the table and searching the list.
+        query = f"SELECT {columns} FROM json_each(?) j CROSS JOIN {join} = j.value"
+        return self._db.execute(query, (json.dumps(list(values)),))

@@ -1,0 +1,96 @@
+"""Finding a folder's files, and whether they changed, without opening any."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Scan:
+    files: dict[str, int] = field(default_factory=dict)
+    """The `stamp` of each file, by its path: the root, then `/` between names."""
+    problems: dict[str, str] = field(default_factory=dict)
+    """Why a folder or a link could not be read, by its path."""
+
+
+def stamp(path: str | Path) -> int | None:
+    """A number that changes when the file does. None if the file is gone."""
+    try:
+        return _stamp(os.stat(path))
+    except OSError:
+        return None
+
+
+def _stamp(status: os.stat_result) -> int:
+    return hash((status.st_mtime_ns, status.st_ctime_ns, status.st_size))
+
+
+def _is_markdown(path: str) -> bool:
+    return path[-3:].lower() == ".md"
+
+
+def _is_visible(path: str) -> bool:
+    return not path.rpartition("/")[2].startswith(".")
+
+
+def scan(
+    root: Path,
+    *,
+    keep: Callable[[str], bool] = _is_markdown,
+    enter: Callable[[str], bool] = _is_visible,
+) -> Scan:
+    """List the files that `keep` accepts, in the folders that `enter` accepts.
+
+    Both are given a path relative to `root`, such as `garden/Beans.md`. By default they take
+    Markdown files and skip dot-folders. Symlinks are followed, and no folder is visited twice.
+    Raises `OSError` if `root` itself cannot be listed.
+    """
+    found = Scan()
+    top = root.as_posix().rstrip("/") + "/"
+    visited: set[str] = set()
+    folders = [("", os.path.realpath(root))]
+    # Links wait, so that a folder with two names is listed under its own.
+    linked: list[tuple[str, str]] = []
+    while folders or linked:
+        folder, real = (folders or linked).pop()
+        if real in visited:
+            continue
+        visited.add(real)
+        try:
+            with os.scandir(top + folder) as listing:
+                entries = list(listing)
+        except OSError as error:
+            if not folder:
+                raise
+            found.problems[top + folder[:-1]] = f"It cannot be listed: {error.strerror}."
+            continue
+        for entry in entries:
+            path = folder + entry.name
+            try:
+                if entry.is_dir():
+                    if not enter(path):
+                        continue
+                    if entry.is_symlink():
+                        linked.append((path + "/", os.path.realpath(entry)))
+                        linked.sort(reverse=True)
+                    else:
+                        folders.append((path + "/", real + os.sep + entry.name))
+                elif entry.is_symlink() and not os.path.exists(entry):
+                    if keep(path) or enter(path):
+                        found.problems[top + path] = "It is a link to something that is missing."
+                elif keep(path) and entry.is_file() and not _is_hermes_database(entry):
+                    path.encode()
+                    found.files[top + path] = _stamp(entry.stat())
+            except OSError as error:
+                found.problems[top + path] = f"It cannot be read: {error.strerror}."
+            except UnicodeError:
+                printable = (top + path).encode(errors="replace").decode()
+                found.problems[printable] = "Its name is not valid Unicode."
+    return found
+
+
+def _is_hermes_database(entry: os.DirEntry[str]) -> bool:
+    # Opening and closing it would drop the SQLite locks that Hermes holds in this process.
+    name = os.path.basename(os.path.realpath(entry)) if entry.is_symlink() else entry.name
+    return name in ("state.db", "state.db-wal", "state.db-shm")

@@ -1,0 +1,176 @@
+"""Stored vectors, and finding those nearest to a text.
+
+A vector is stored once for each distinct text, so editing a file embeds only what changed. In
+memory, the first few thousand are kept whole. Of the others only the signs are kept, which pick
+the candidates that are then read from the index: 48 bytes a passage instead of 1,536.
+"""
+
+import json
+import sqlite3
+import threading
+from collections import OrderedDict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from memhub.search._model import Model
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+    Array = NDArray[Any]
+
+_KEPT_WHOLE = 8192
+_RESCORED = 300
+_MOST_INDEXES = 8
+
+
+def packed(vector: "Array") -> bytes:
+    return bytes((vector * (127 / (abs(vector).max() or 1))).round().astype("int8").tobytes())
+
+
+def _stacked(blobs: Sequence[bytes]) -> "Array":
+    import numpy as np
+
+    return np.frombuffer(b"".join(blobs), np.int8).reshape(len(blobs), -1)
+
+
+def _unit(stacked: "Array") -> "Array":
+    import numpy as np
+
+    matrix = stacked.astype(np.float32)
+    matrix /= np.sqrt(np.einsum("ij,ij->i", matrix, matrix)).clip(min=1)[:, None]
+    return matrix
+
+
+def _signs(matrix: "Array") -> "Array":
+    """One column of 64-bit words for each vector."""
+    import numpy as np
+
+    bits = np.packbits(matrix > 0, axis=1)
+    return np.pad(bits, ((0, 0), (0, -bits.shape[1] % 8))).view(np.uint64).T.copy()
+
+
+@dataclass(frozen=True)
+class _Matrix:
+    swept: int
+    ids: "Array"
+    whole: "Array"
+    signs: "Array"
+
+
+_matrices: OrderedDict[tuple[int, str], _Matrix] = OrderedDict()
+_growing = threading.Lock()
+
+
+def matrix_of(db: sqlite3.Connection, model: str) -> _Matrix | None:
+    """This process's copy of an index's vectors, with those added since it last looked."""
+    import numpy as np
+
+    identity, swept = db.execute("SELECT identity, swept FROM totals").fetchone()
+    with _growing:
+        held = _matrices.pop((identity, model), None)
+        if held and swept - held.swept > len(held.ids) // 10:
+            held = None
+        parts = [held] if held else []
+        room = _KEPT_WHOLE - (len(held.whole) if held else 0)
+        cursor = db.execute(
+            "SELECT id, vector FROM vectors WHERE id > ? AND +model = ? ORDER BY id",
+            (int(held.ids[-1]) if held else 0, model),
+        )
+        while batch := cursor.fetchmany(_KEPT_WHOLE):
+            ids, blobs = zip(*batch, strict=True)
+            new = _stacked(blobs)
+            parts.append(_Matrix(swept, np.array(ids), _unit(new[:room]), _signs(new)))
+            room -= len(parts[-1].whole)
+        if not parts:
+            return None
+        if len(parts) > 1:
+            parts[0] = _Matrix(
+                parts[0].swept,
+                np.concatenate([part.ids for part in parts]),
+                np.concatenate([part.whole for part in parts]),
+                np.concatenate([part.signs for part in parts], axis=1),
+            )
+        _matrices[identity, model] = parts[0]
+        if len(_matrices) > _MOST_INDEXES:
+            _matrices.popitem(last=False)
+        return parts[0]
+
+
+class Likeness:
+    """The cosines between one text and an index's entries. Valid while its reader is open."""
+
+    def __init__(self, db: sqlite3.Connection, model: Model, matrix: _Matrix, text: str) -> None:
+        import numpy as np
+
+        self._db, self._model, self._matrix, self._query = db, model, matrix, model.embed(text)
+        # Not `@`: BLAS would wake a pool of threads for a millisecond's work.
+        self._cosines = np.einsum("ij,j->i", matrix.whole, self._query)
+        self.mean = float(self._cosines.mean())
+        """The mean cosine over the index; in a large one, over a part of it."""
+        self.deviation = float(self._cosines.std())
+        """The standard deviation, likewise."""
+
+    def best(self, limit: int) -> dict[int, float]:
+        """The cosines of the nearest entries, by id, best first."""
+        # Twice as many, because some of the vectors may have lost their entries.
+        nearest = self._matrix.ids[(-self._cosines).argsort()[: 2 * limit]].tolist()
+        cosines = self._of_vectors(nearest + self._candidates(max(_RESCORED, limit)))
+        chosen = sorted(cosines, key=lambda vector: -cosines[vector])[: 2 * limit]
+        pairs = self._db.execute(
+            "SELECT e.id, v.id FROM json_each(?) j CROSS JOIN vectors v ON v.id = j.value"
+            " CROSS JOIN entries e ON e.gist = v.gist LIMIT ?",
+            (json.dumps(chosen), limit),
+        )
+        return {entry: cosines[vector] for entry, vector in pairs if vector in cosines}
+
+    def of(self, ids: Iterable[int]) -> dict[int, float]:
+        """The cosines of these entries, by id. One that has no vector yet is left out."""
+        pairs = self._db.execute(
+            "SELECT e.id, v.id FROM json_each(?) j CROSS JOIN entries e ON e.id = j.value"
+            " CROSS JOIN vectors v ON v.gist = e.gist AND v.model = ?",
+            (json.dumps(list(ids)), self._model.name),
+        ).fetchall()
+        cosines = self._of_vectors([vector for _, vector in pairs])
+        return {entry: cosines[vector] for entry, vector in pairs}
+
+    def to(self, text: str) -> float:
+        """The cosine with a text that is not in the index. It takes some milliseconds."""
+        return float((self._model.embed(text) * self._query).sum())
+
+    def _candidates(self, count: int) -> list[int]:
+        """Of the vectors not kept whole, those whose signs agree most with the query's."""
+        import numpy as np
+
+        start = len(self._cosines)
+        ids = self._matrix.ids[start:]
+        if len(ids) > count:
+            distance = np.zeros(len(ids), np.uint16)
+            for row, word in zip(self._matrix.signs, _signs(self._query[None]), strict=True):
+                distance += _count_bits(row[start:] ^ word)
+            ids = ids[distance.argpartition(count)[:count]]
+        return list(ids.tolist())
+
+    def _of_vectors(self, vectors: list[int]) -> dict[int, float]:
+        whole = self._matrix.ids[: len(self._cosines)]
+        last = int(whole[-1])
+        near = [vector for vector in vectors if vector <= last]
+        cosines = dict(zip(near, self._cosines[whole.searchsorted(near)].tolist(), strict=True))
+        far = self._db.execute(
+            "SELECT v.id, v.vector FROM json_each(?) j CROSS JOIN vectors v ON v.id = j.value",
+            (json.dumps([vector for vector in vectors if vector > last]),),
+        ).fetchall()
+        if far:
+            ids, blobs = zip(*far, strict=True)
+            products = (_unit(_stacked(blobs)) * self._query).sum(axis=1)
+            cosines.update(zip(ids, products.tolist(), strict=True))
+        return cosines
+
+
+def _count_bits(numbers: "Array") -> Any:
+    import numpy as np
+
+    if hasattr(np, "bitwise_count"):
+        return np.bitwise_count(numbers)
+    return np.unpackbits(numbers.view(np.uint8)).reshape(-1, 64).sum(axis=1, dtype=np.uint8)
