@@ -5,7 +5,7 @@ import sys
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from memhub._errors import SettingsError
 from memhub._files import read_text
@@ -29,6 +29,13 @@ class Host:
     """This plugin's own folder, `<home>/memhub/<name>`. It may not exist yet."""
     embedding_model: str = ""
     """The hub's setting, for `memhub.search`. Empty means keywords only."""
+
+    @classmethod
+    def load(cls, home: Path, name: str) -> Self:
+        """What a hub would hand the plugin `name`, for a plugin's own command line."""
+        from memhub._hub_settings import load_hub_settings, state_dir
+
+        return cls(home, state_dir(home) / name, load_hub_settings(home)[0].embedding_model)
 
     def path(self, value: str | Path) -> Path:
         """A path from settings: `~` and `$VAR` expand, and a relative one starts at the home."""

@@ -5,6 +5,8 @@ Every method takes `**kwargs`, because each version of Hermes passes a little mo
 
 import hashlib
 import logging
+import subprocess
+import sys
 from contextvars import copy_context
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,11 +14,12 @@ from typing import TYPE_CHECKING, Any
 
 from memhub._errors import SettingsError
 from memhub._host import default_home
+from memhub._hub_settings import load_hub_settings
 from memhub._session import Session
 from memhub._values import Event, Turn, Write
+from memhub.hermes import form
 from memhub.hermes.lending import RunningHermes, core_tool_names, has_hermes
 from memhub.hub import Hub
-from memhub.hub.settings import load_hub_settings
 
 if TYPE_CHECKING or not has_hermes():
     MemoryProvider = object
@@ -168,6 +171,28 @@ class MemhubProvider(MemoryProvider):
 
     def backup_paths(self) -> list[str]:
         return list(dict.fromkeys(map(str, self._hub.collect("memhub_backup_paths"))))
+
+    # Hermes's `memory` commands and its dashboard
+
+    def get_status_config(self, provider_config: object = None) -> dict[str, str]:
+        if reason := self.unavailable_reason():
+            return {"problem": reason}
+        return {
+            name: " ".join([f"{plugin.state}.", *map(str, plugin.problems)])
+            for name, plugin in self._hub.plugins.items()
+        }
+
+    def get_config_schema(self) -> list[dict[str, Any]]:
+        return form.fields(self._hub)
+
+    def save_config(self, values: dict[str, Any], hermes_home: str) -> None:
+        form.save(Hub(Path(hermes_home).absolute()), values)
+
+    def post_setup(self, hermes_home: str, config: dict[str, Any]) -> None:
+        """`hermes memory setup` leaves the questions and the activation to this."""
+        install = ["--home", hermes_home, "install", "--python", sys.executable]
+        if status := subprocess.call([sys.executable, "-P", "-m", "memhub", *install]):
+            raise SystemExit(status)
 
     def shutdown(self) -> None:
         if self._built:

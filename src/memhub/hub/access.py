@@ -4,8 +4,8 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from memhub._hub_settings import HubSettings, When
 from memhub._session import Access, Session
-from memhub.hub.settings import HubSettings, When
 
 LOCAL_PLATFORMS = frozenset({"cli", "tui", "desktop", "acp", "mcp"})
 RECALLS: frozenset[Access] = frozenset({"full", "read"})

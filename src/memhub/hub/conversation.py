@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 from memhub._errors import MemhubError
+from memhub._hub_settings import HubSettings
 from memhub._session import Access, Session
 from memhub._values import Deadline, Event, Write
 from memhub.hub import access
@@ -13,7 +14,6 @@ from memhub.hub.calls import Call
 from memhub.hub.dispatch import Answer, Dispatcher, failure
 from memhub.hub.plugin import Plugin
 from memhub.hub.records import Records
-from memhub.hub.settings import HubSettings
 
 
 class Conversation:

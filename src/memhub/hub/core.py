@@ -8,6 +8,7 @@ from typing import Any
 
 from memhub._block import without_fences
 from memhub._errors import SettingsError
+from memhub._hub_settings import HubSettings, load_hub_settings
 from memhub._session import Door, Session
 from memhub._values import Deadline, Event, Message, Problem, Turn, Write
 from memhub.hub import discovery, records
@@ -18,7 +19,6 @@ from memhub.hub.echo import Echoes
 from memhub.hub.loading import load_plugins
 from memhub.hub.plugin import Plugin
 from memhub.hub.recall import Recall, recall
-from memhub.hub.settings import HubSettings, load_hub_settings
 from memhub.hub.toolbox import Toolbox
 from memhub.hub.writes import Writes
 

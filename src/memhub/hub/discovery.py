@@ -12,6 +12,7 @@ from memhub import hookspecs
 from memhub._errors import MemhubError
 from memhub._host import Host
 from memhub._settings import load_settings, nearest
+from memhub._values import Problem
 from memhub.hub.plugin import Plugin
 
 HOOKS = tuple(name for name in vars(hookspecs) if name.startswith("memhub_"))
@@ -23,9 +24,8 @@ def installed() -> dict[str, EntryPoint]:
     return {point.name: point for point in sorted(entry_points(group="memhub"))}
 
 
-@cache
 def origin_of(name: str) -> str:
-    distribution = installed()[name].dist
+    distribution = installed()[name].dist if name in installed() else None
     return f"{distribution.name} {distribution.version}" if distribution else ""
 
 
@@ -39,14 +39,21 @@ def build(plugin: Plugin, source: object, host: Host) -> object:
     plugin.hooks = hooks_of(plugin.kind)
     if not isinstance(source, type):
         return source
-    model, takes_host = _constructor_of(source)
-    arguments: dict[str, Any] = {"host": host} if takes_host else {}
-    if model:
-        arguments["settings"], warnings = load_settings(model, host.home, plugin.name)
-        plugin.problems += warnings
-        secrets = (value for _, value in arguments["settings"] if isinstance(value, SecretStr))
-        plugin.secrets = [secret.get_secret_value() for secret in secrets if len(secret)]
+    arguments, warnings = arguments_for(source, host, plugin.name)
+    plugin.problems += warnings
+    secrets = (value for _, value in arguments.get("settings", ()) if isinstance(value, SecretStr))
+    plugin.secrets = [secret.get_secret_value() for secret in secrets if len(secret)]
     return source(**arguments)
+
+
+def arguments_for(kind: type, host: Host, name: str) -> tuple[dict[str, Any], list[Problem]]:
+    """What the constructor asks for, and the warnings from reading its settings."""
+    model, takes_host = _constructor_of(kind)
+    arguments: dict[str, Any] = {"host": host} if takes_host else {}
+    if not model:
+        return arguments, []
+    settings, warnings = load_settings(model, host.home, name)
+    return arguments | {"settings": settings}, warnings
 
 
 @cache

@@ -52,13 +52,13 @@ def within(routes: Sequence[Route], budget: int) -> list[Route]:
 
 def listing(routes: Sequence[Route]) -> str:
     tools = [
-        {"name": route.name, "plugin": route.plugin.name, "description": _gist(route)}
+        {"name": route.name, "plugin": route.plugin.name, "description": gist(route)}
         for route in routes
     ]
     return json.dumps({"tools": tools}, ensure_ascii=False)
 
 
-def _gist(route: Route) -> str:
+def gist(route: Route) -> str:
     return " ".join(route.tool.description.split()).partition(". ")[0][:160]
 
 

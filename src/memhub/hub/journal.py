@@ -13,10 +13,10 @@ from weakref import WeakValueDictionary, finalize
 
 from memhub._errors import MemhubError
 from memhub._files import create_private
+from memhub._hub_settings import state_dir
 from memhub._session import Session
 from memhub._values import Turn, Write
 from memhub.hub.access import scope
-from memhub.hub.settings import state_dir
 
 FORMAT = 1
 _SCHEMA = (

@@ -3,10 +3,10 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+from memhub._hub_settings import PluginEntry
 from memhub._values import Problem
 from memhub.hub.access import Verdict
 from memhub.hub.calls import Call, describe_error
-from memhub.hub.settings import PluginEntry
 
 State = Literal["on", "disabled", "unavailable", "broken"]
 

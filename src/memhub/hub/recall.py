@@ -74,10 +74,8 @@ class Recall:
 def recall(conversation: Conversation, query: str, budget: int) -> Recall:
     began = time.monotonic()
     if len(query) > MAX_MESSAGE_CHARS:
-        too_long = f"The message has {len(query):,} characters, and the limit is"
-        return Recall(
-            budget=budget, refusal=f"{too_long} {MAX_MESSAGE_CHARS:,}. Send a part of it."
-        )
+        too_long = f"The message is over the limit of {MAX_MESSAGE_CHARS:,} characters."
+        return Recall(budget=budget, refusal=f"{too_long} Send a part of it.")
     if not query.strip():
         return Recall(budget=budget)
     outcomes: dict[str, Outcome] = {}

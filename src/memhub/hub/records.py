@@ -16,9 +16,9 @@ from pathlib import Path
 from typing import Any
 
 from memhub._files import create_private
+from memhub._hub_settings import state_dir
 from memhub._values import Problem
 from memhub.hub.calls import spawn
-from memhub.hub.settings import state_dir
 
 FORMAT = 1
 MAX_BYTES = 1_000_000

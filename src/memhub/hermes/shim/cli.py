@@ -18,4 +18,4 @@ def memhub_command(args: argparse.Namespace) -> None:
     except ImportError as error:
         shim = runpy.run_path(str(Path(__file__).with_name("__init__.py")))
         raise SystemExit(shim["how_to_get_it_back"](error)) from None
-    main(args.arguments)
+    main(args.arguments, inside_hermes=True)

@@ -1,4 +1,4 @@
-"""Helpers for testing plugins. Add `pytest_plugins = ["memhub.testing"]` to conftest.py."""
+"""A home, and real hubs in it."""
 
 import json
 from collections.abc import Callable, Iterator, Mapping
@@ -8,11 +8,9 @@ from typing import Any
 import pytest
 
 from memhub._files import write_text
+from memhub._hub_settings import settings_file
 from memhub._session import Session
 from memhub.hub import Hub, discovery
-from memhub.hub.settings import settings_file
-
-__all__ = ["home", "make_hub"]
 
 
 @pytest.fixture
@@ -34,10 +32,8 @@ def make_hub(home: Path) -> Iterator[Callable[..., Hub]]:
     hubs: list[Hub] = []
 
     def make(*plugins: object, settings: Mapping[str, Any] | None = None, **session: Any) -> Hub:
-        if settings is not None or not settings_file(home).exists():
-            # Keywords only, so that results do not depend on what this machine has downloaded.
-            write_text(settings_file(home), json.dumps({"embedding_model": "", **(settings or {})}))
-        sources = {name: source for plugin in plugins for name, source in _named(plugin).items()}
+        write_settings(home, settings)
+        sources = {name: source for plugin in plugins for name, source in named(plugin).items()}
         hubs.append(hub := Hub(home, door=session.get("door", "hermes"), sources=sources))
         hub.start(Session(home, **{"id": f"session-{len(hubs)}", **session}))
         return hub
@@ -47,7 +43,13 @@ def make_hub(home: Path) -> Iterator[Callable[..., Hub]]:
         hub.stop()
 
 
-def _named(plugin: object) -> Mapping[str, object]:
+def write_settings(home: Path, settings: Mapping[str, Any] | None = None) -> None:
+    if settings is not None or not settings_file(home).exists():
+        # Keywords only, so that results do not depend on what this machine has downloaded.
+        write_text(settings_file(home), json.dumps({"embedding_model": "", **(settings or {})}))
+
+
+def named(plugin: object) -> Mapping[str, object]:
     if isinstance(plugin, Mapping):
         return plugin
     if isinstance(plugin, str):

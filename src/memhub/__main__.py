@@ -1,0 +1,3 @@
+from memhub.cli import main
+
+main()

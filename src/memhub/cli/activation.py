@@ -1,0 +1,98 @@
+"""The part of `memhub install` that runs under Hermes's interpreter."""
+
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import typer
+
+import memhub
+from memhub._errors import MemhubError
+from memhub._hub_settings import settings_file
+from memhub._jsonfile import update_json
+from memhub._values import Question
+from memhub.cli import hubs, interview, overview
+from memhub.cli.indexing import fetch_embedding_model
+from memhub.cli.output import Page
+from memhub.hermes import slot
+from memhub.hermes.gateway import allowed_people
+from memhub.hermes.install.interpreter import Interpreter
+from memhub.hermes.install.packages import reinstall_command
+from memhub.hermes.install.record import InstallRecord
+from memhub.hub import Hub, discovery, upkeep
+
+
+def activate(home: Path, target: Interpreter, ask: bool) -> None:
+    home.mkdir(parents=True, exist_ok=True)
+    hub = hubs.load(home)
+    record = InstallRecord.load(home)
+    if (holder := slot.holder(home)) != slot.NAME:
+        record = replace(record, previous_provider=holder)
+        if holder:
+            _inherit(hub, holder)
+    # The slot is taken last, so that no turn runs on defaults that nobody was asked about.
+    fetch_embedding_model(hub)
+    _set_up_plugins(hub, ask)
+    _offer_owners(hub, ask)
+    if record.reinstall == InstallRecord.reinstall:
+        record = replace(record, reinstall=reinstall_command(home, ()))
+    package = str(Path(memhub.__file__).parent)
+    replace(record, python=str(target.python), prefix=sys.prefix, package=package).save(home)
+    slot.write_shim(home)
+    slot.give_to(home, slot.NAME)
+    typer.echo()
+    overview.show(Page(), overview.report(Hub(home)))
+    typer.echo(
+        "\nmemhub is now Hermes's memory provider. Start a new session, or restart the gateway."
+        "\nIndexes are built in the background; `hermes memhub index` builds them now."
+    )
+
+
+def _inherit(hub: Hub, provider: str) -> None:
+    """Keep the provider that held the slot running, as a plugin."""
+    if provider in discovery.installed():
+        typer.echo(f"memhub's own {provider} plugin takes over from the provider of that name.")
+    elif provider in hub.plugins:
+        typer.echo(f"{provider} keeps the entry that it has in memhub.json.")
+    elif provider in upkeep.could_enable(hub):
+        entry = {"enabled": True, "private": False}
+        update_json(settings_file(hub.home), {"plugins": {provider: entry}})
+        typer.echo(
+            f"{provider} goes on working, inside memhub. As before, it serves everyone who can "
+            f'talk to Hermes. To keep it to owners, set its "private" to true in memhub.json.'
+        )
+    elif any(plugin.answers("memhub_resolve") for plugin in hub.plugins.values()):
+        typer.echo(f"config.yaml named the provider {provider}, but it is not installed.")
+    else:
+        raise MemhubError(
+            f"Taking the slot would switch {provider} off, as no enabled plugin can run Hermes "
+            "providers. Install memhub with the `all` extra, or clear `memory.provider` first."
+        )
+
+
+def _set_up_plugins(hub: Hub, ask: bool) -> None:
+    for plugin in hub.plugins.values():
+        # A mounted provider was set up in Hermes, or is by `memhub setup NAME`.
+        if not upkeep.can_set_up(plugin) or plugin.name not in discovery.installed():
+            continue
+        try:
+            questions = [each for each in upkeep.questions(hub, plugin) if not each.answered]
+            if questions and ask:
+                interview.set_up(hub, plugin, questions)
+            elif questions:
+                upkeep.set_up(hub, plugin, {each.key: each.default for each in questions})
+        except MemhubError as error:
+            typer.echo(f"{error} Run `memhub setup {plugin.name}` later.", err=True)
+
+
+def _offer_owners(hub: Hub, ask: bool) -> None:
+    if "owners" in hub.settings.model_fields_set or not (people := allowed_people(hub.home)):
+        return
+    typer.echo("\nOn chat platforms, private memory is for owners only, in direct messages.")
+    if not ask:
+        names = ", ".join(f'"{person}"' for person in people)
+        typer.echo(f'The gateway lets in {names}. List those who are you under "owners" in')
+        typer.echo(f"{settings_file(hub.home)}.")
+        return
+    owners = [p for p in people if interview.ask(Question(p, f"Is {p} an owner?", default=False))]
+    update_json(settings_file(hub.home), {"owners": owners})

@@ -1,0 +1,117 @@
+"""The `memhub` command: its options, its subcommands, and which interpreter runs them."""
+
+import io
+import os
+import subprocess
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from memhub._errors import MemhubError
+from memhub.cli import install, mcp, new, plugins, tools, turns
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (
+    install.install,
+    install.uninstall,
+    plugins.status,
+    plugins.enable,
+    plugins.disable,
+    plugins.setup,
+    plugins.index,
+    plugins.retry,
+    turns.prefetch,
+    turns.why,
+    tools.tools,
+    tools.call,
+    mcp.mcp,
+    new.new,
+):
+    app.command()(command)
+
+# These must work when memhub has gone from Hermes's environment, and need nothing from it.
+_RUN_ANYWHERE = ("install", "uninstall", "new")
+
+
+def main(arguments: Sequence[str] | None = None, inside_hermes: bool = False) -> None:
+    arguments = sys.argv[1:] if arguments is None else arguments
+    if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
+        # Programs expect UTF-8, whatever the system's code page.
+        sys.stdout.reconfigure(encoding="utf-8", errors="replace")
+    try:
+        app(arguments, prog_name="memhub", obj=None if inside_hermes else list(arguments))
+    except MemhubError as error:
+        typer.echo(f"memhub: {error}", err=True)
+        raise SystemExit(1) from None
+    except OSError as error:
+        if not error.filename:
+            raise
+        typer.echo(f"memhub: {error.filename}: {error.strerror}. Check that path.", err=True)
+        raise SystemExit(1) from None
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        typer.echo(f"memhub {version('memhub')}")
+        raise typer.Exit
+
+
+@app.callback()
+def options(
+    context: typer.Context,
+    home: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="The Hermes home. [default: $HERMES_HOME]")
+    ] = None,
+    verbose: Annotated[bool, typer.Option("--verbose", help="Log plugins' tracebacks.")] = False,
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Notes, skills and any memory provider, all in Hermes Agent's one memory slot."""
+    from memhub._host import default_home
+
+    home = Path(os.path.abspath(home.expanduser() if home else default_home()))
+    arguments, context.obj = context.obj, home
+    if arguments is not None and context.invoked_subcommand not in _RUN_ANYWHERE:
+        _hand_over_to_hermes(home, arguments)
+    # Hermes's own code, and providers mounted from it, find the profile through this.
+    os.environ["HERMES_HOME"] = str(home)
+    if (home / ".env").exists():
+        from memhub.hermes.gateway import env_file
+
+        os.environ.update(env_file(home) | {"HERMES_HOME": str(home)})
+    if verbose:
+        import logging
+
+        logging.getLogger("memhub").addHandler(logging.StreamHandler())
+        logging.getLogger("memhub").setLevel(logging.INFO)
+
+
+def _hand_over_to_hermes(home: Path, arguments: Sequence[str]) -> None:
+    """Once installed, run under Hermes's interpreter, to see the plugins that Hermes sees."""
+    from memhub.hermes.install.interpreter import is_running_in
+    from memhub.hermes.install.record import InstallRecord
+
+    record = InstallRecord.load(home)
+    if not record.python or is_running_in(record.prefix):
+        return
+    if not (Path(record.python).exists() and Path(record.package, "__init__.py").exists()):
+        raise MemhubError(
+            f"memhub is missing from Hermes's environment, {record.prefix}, perhaps after an "
+            f"update. Your data is untouched. To get it back, run {record.reinstall}."
+        )
+    command = [record.python, "-P", "-m", "memhub", *arguments]
+    if sys.platform == "win32":  # Its exec returns to the shell at once.
+        raise SystemExit(subprocess.call(command))
+    os.execv(record.python, command)

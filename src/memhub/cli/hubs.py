@@ -1,0 +1,48 @@
+"""A hub for the length of one command."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
+from pathlib import Path
+from typing import Any
+
+import typer
+
+from memhub._errors import MemhubError, SettingsError
+from memhub._session import Session
+from memhub.hermes.lending import InstalledHermes
+from memhub.hub import Hub
+
+
+def terminal_session(home: Path, **who: Any) -> Session:
+    return Session(home, "terminal", door="cli", agent=InstalledHermes(home), **who)
+
+
+def load(home: Path) -> Hub:
+    """A hub that is not started. Raises if its settings are broken."""
+    require_home(home)
+    with redirect_stdout(sys.stderr):
+        hub = Hub(home)
+    if hub.refusal:
+        raise SettingsError(hub.refusal)
+    for problem in hub.problems:
+        typer.echo(f"memhub: {problem}", err=True)
+    return hub
+
+
+def require_home(home: Path) -> None:
+    if not home.is_dir():
+        raise MemhubError(f"The home {home} is not a folder. Name one with --home or $HERMES_HOME.")
+
+
+@contextmanager
+def running(home: Path, **who: Any) -> Iterator[Hub]:
+    """A started hub. Print after the block: inside it, what plugins print goes to stderr."""
+    hub = load(home)
+    with redirect_stdout(sys.stderr):
+        # Trying a rule as someone else must not deliver or claim their writes.
+        hub.start(terminal_session(home, **who), read_only=bool(who))
+        try:
+            yield hub
+        finally:
+            hub.stop()

@@ -1,0 +1,55 @@
+"""Slow preparation, with progress bars at a terminal."""
+
+from functools import partial
+from importlib.util import find_spec
+
+import typer
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TextColumn
+
+from memhub._errors import MemhubError
+from memhub.hub import Hub, upkeep
+from memhub.search import fetch_model
+
+
+def fetch_embedding_model(hub: Hub) -> None:
+    """Keywords serve without the model, so failing to get it is only worth a line."""
+    if hub.settings.embedding_model and find_spec("onnxruntime"):
+        try:
+            fetch_model(hub.settings.embedding_model)
+        except MemhubError as error:
+            typer.echo(f"memhub: {error}", err=True)
+
+
+def index_all(hub: Hub) -> bool:
+    """Whether every plugin that is meant to run was indexed."""
+    fetch_embedding_model(hub)
+    succeeded = True
+    for plugin in hub.plugins.values():
+        if plugin.state in ("broken", "unavailable"):
+            typer.echo(f"{plugin.name}: {' '.join(map(str, plugin.problems))}", err=True)
+            succeeded &= plugin.state != "broken"
+        elif plugin.state == "on" and plugin.answers("memhub_index"):
+            try:
+                with _bars() as bars:
+                    upkeep.index(hub, plugin, partial(_advance, bars, {}, plugin.name))
+                typer.echo(f"{plugin.name}: up to date.")
+            except MemhubError as error:
+                typer.echo(error, err=True)
+                succeeded = False
+    return succeeded
+
+
+def _bars() -> Progress:
+    bars = Progress(
+        TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn()
+    )
+    bars.disable = not bars.console.is_terminal
+    return bars
+
+
+def _advance(
+    bars: Progress, tasks: dict[str, TaskID], plugin: str, what: str, done: int, total: int
+) -> None:
+    if what not in tasks:
+        tasks[what] = bars.add_task(f"{plugin}: {what}")
+    bars.update(tasks[what], completed=done, total=total)

@@ -1,0 +1,68 @@
+"""Tables at a terminal, plain text in a pipe, JSON for programs."""
+
+import json
+import sys
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, for programs.")]
+
+_STYLES = {
+    **dict.fromkeys(("on", "ok", "in"), "green"),
+    **dict.fromkeys(("broken", "failed", "error"), "red"),
+    **dict.fromkeys(("late", "skipped", "unavailable", "warning", "out"), "yellow"),
+    **dict.fromkeys(("disabled", "off", "silent", "note"), "dim"),
+}
+
+
+def print_json(value: object) -> None:
+    typer.echo(json.dumps(value, indent=2, ensure_ascii=False))
+
+
+class Page:
+    """Whatever is printed stays text: nothing in it is read as markup or as a terminal's codes."""
+
+    def __init__(self, console: "Console | None" = None) -> None:
+        if console is None and sys.stdout.isatty():
+            from rich.console import Console
+
+            console = Console()
+        self._console = console
+
+    def line(self, text: str = "", style: str = "") -> None:
+        text = "\n".join(map(_printable, text.split("\n")))
+        if self._console:
+            self._console.print(
+                text, style=_STYLES.get(style, style), markup=False, highlight=False
+            )
+        else:
+            typer.echo(text)
+
+    def table(self, headings: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
+        cells = [[_printable("" if cell is None else str(cell)) for cell in row] for row in rows]
+        if not cells:
+            return
+        if not self._console:
+            widths = [max(map(len, column)) for column in zip(headings, *cells, strict=True)]
+            for row in (headings, *cells):
+                typer.echo("  ".join(map(str.ljust, row, widths)).rstrip())
+            return
+        from rich import box
+        from rich.table import Table
+        from rich.text import Text
+
+        table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+        for heading in headings:
+            table.add_column(heading, overflow="fold")
+        for row in cells:
+            table.add_row(*(Text(cell, _STYLES.get(cell, "")) for cell in row))
+        self._console.print(table)
+
+
+def _printable(text: str) -> str:
+    return "".join(" " if c < " " or "\x7f" <= c <= "\x9f" else c for c in text)

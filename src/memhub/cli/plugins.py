@@ -1,0 +1,116 @@
+"""The commands that look after plugins."""
+
+import sys
+from collections import Counter
+from contextlib import redirect_stdout
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from memhub._errors import MemhubError
+from memhub.cli.output import AsJson, Page, print_json
+
+Name = Annotated[str, typer.Argument(help="A plugin's name, as in `memhub status`.")]
+
+
+def status(context: typer.Context, as_json: AsJson = False) -> None:
+    """Show each plugin's state, problems, timings and waiting writes."""
+    from memhub.cli import hubs, overview
+    from memhub.hub import Hub
+
+    hubs.require_home(context.obj)
+    with redirect_stdout(sys.stderr):
+        hub = Hub(context.obj)
+        report = overview.report(hub)
+    if as_json:
+        print_json(report)
+    else:
+        overview.show(Page(), report)
+    raise typer.Exit(int(bool(hub.refusal)))
+
+
+def enable(context: typer.Context, name: Name) -> None:
+    """Switch a plugin on, or mount a Hermes memory provider."""
+    from memhub.cli import hubs
+
+    _switch(context.obj, name, enabled=True)
+    plugin = hubs.load(context.obj).plugins[name]
+    typer.echo(f"{name} is enabled{'' if plugin.state == 'on' else f', but {plugin.state}'}.")
+    for problem in plugin.problems:
+        typer.echo(f"{name}: {problem}")
+
+
+def disable(context: typer.Context, name: Name) -> None:
+    """Switch a plugin off. Its data stays."""
+    _switch(context.obj, name, enabled=False)
+    typer.echo(f"{name} is disabled.")
+
+
+def _switch(home: Path, name: str, enabled: bool) -> None:
+    from memhub._hub_settings import load_hub_settings, settings_file
+    from memhub._jsonfile import update_json
+    from memhub.cli import hubs
+    from memhub.hub import discovery, upkeep
+
+    hubs.require_home(home)
+    # Where possible no plugin is loaded: the one to be disabled may be the one that hangs.
+    if name not in discovery.installed() and name not in load_hub_settings(home)[0].plugins:
+        hub = hubs.load(home)
+        if name not in upkeep.could_enable(hub):
+            raise upkeep.unknown_plugin(hub, name)
+    update_json(settings_file(home), {"plugins": {name: {"enabled": enabled}}})
+
+
+def setup(context: typer.Context, name: Name = "") -> None:
+    """Ask for a plugin's settings, or for every plugin's."""
+    from memhub.cli import hubs, interview
+    from memhub.hub import upkeep
+
+    hub = hubs.load(context.obj)
+    chosen = [upkeep.find(hub, name)] if name else list(hub.plugins.values())
+    if name and chosen[0].state in ("broken", "disabled"):
+        cure = " ".join(map(str, chosen[0].problems)) or f"Run `memhub enable {name}`."
+        raise MemhubError(f"{name} is {chosen[0].state}. {cure}")
+    if not (chosen := list(filter(upkeep.can_set_up, chosen))):
+        typer.echo("There is nothing to set up.")
+    for plugin in chosen:
+        interview.set_up(hub, plugin, upkeep.questions(hub, plugin))
+
+
+def index(context: typer.Context) -> None:
+    """Fetch the embedding model, and bring every index up to date."""
+    from memhub.cli import hubs, indexing
+
+    if not indexing.index_all(hubs.load(context.obj)):
+        raise typer.Exit(1)
+
+
+def retry(
+    context: typer.Context,
+    name: Annotated[str, typer.Argument(help="Only this plugin's writes.")] = "",
+    discard: Annotated[bool, typer.Option("--discard", help="Delete them instead.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Send the writes that were set aside, or whose chat never came back."""
+    from memhub.cli import hubs
+    from memhub.hermes.lending import InstalledHermes
+    from memhub.hub import retry as writes
+
+    home = context.obj
+    hubs.require_home(home)
+    with redirect_stdout(sys.stderr):
+        if discard:
+            done = writes.discard(home, name)
+        else:
+            done = writes.retry(home, lambda: hubs.load(home), InstalledHermes(home), name)
+    if as_json:
+        print_json(asdict(done))
+    elif discard:
+        typer.echo(f"Discarded: {done.discarded}.")
+    else:
+        typer.echo(f"Delivered: {done.delivered}. Superseded by a later write: {done.superseded}.")
+        for reason, count in Counter(done.left).items():
+            typer.echo(f"Still waiting: {count}, for {reason}")
+    raise typer.Exit(int(bool(done.left)))

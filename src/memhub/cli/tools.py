@@ -1,0 +1,53 @@
+"""`memhub tools` and `memhub call`."""
+
+import json
+import sys
+from typing import Annotated
+
+import typer
+
+from memhub.cli.output import AsJson, Page, print_json
+
+
+def tools(context: typer.Context, as_json: AsJson = False) -> None:
+    """List the plugins' tools."""
+    from memhub.cli import hubs
+    from memhub.hub.folding import gist
+
+    with hubs.running(context.obj) as hub:
+        hub.tools()  # Waits for the starts, which may bring more.
+        routes = hub.toolbox.routes()
+    if as_json:
+        print_json(
+            [r.schema | {"plugin": r.plugin.name, "read_only": r.tool.read_only} for r in routes]
+        )
+    elif routes:
+        rows = [
+            (r.name, r.plugin.name, "reads" if r.tool.read_only else "writes", gist(r))
+            for r in routes
+        ]
+        Page().table(("tool", "plugin", "access", "what it does"), rows)
+    else:
+        Page().line("No plugin offers a tool. `memhub status` shows which plugins are on.")
+
+
+def call(
+    context: typer.Context,
+    tool: Annotated[str, typer.Argument(help="A name from `memhub tools`.")],
+    arguments: Annotated[
+        str, typer.Argument(help="A JSON object, or - for standard input.")
+    ] = "{}",
+) -> None:
+    """Call a tool and print its JSON result. Exits 1 if that is an error."""
+    from memhub.cli import hubs
+    from memhub.hub.tools import error_json, is_error
+
+    try:
+        parsed = json.loads(sys.stdin.buffer.read() if arguments == "-" else arguments)
+    except ValueError as error:
+        result = error_json(f"The arguments are not JSON: {error}. Quote them: '{{\"key\": 1}}'")
+    else:
+        with hubs.running(context.obj) as hub:
+            result = hub.call(tool, parsed)
+    typer.echo(result)
+    raise typer.Exit(int(is_error(result)))

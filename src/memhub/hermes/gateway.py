@@ -1,0 +1,67 @@
+"""The people whom Hermes's gateway lets in."""
+
+import io
+from collections.abc import Iterator
+from pathlib import Path
+
+from dotenv import dotenv_values
+
+from memhub._files import read_text
+from memhub._host import read_hermes_config
+from memhub._jsonfile import read_json
+
+_SUFFIX = "_ALLOWED_USERS"
+
+
+def env_file(home: Path) -> dict[str, str]:
+    """The profile's .env, which Hermes loads over the process's environment."""
+    try:
+        values = dotenv_values(stream=io.StringIO(read_text(home / ".env")))
+    except OSError:
+        return {}
+    return {key: value for key, value in values.items() if value is not None}
+
+
+def allowed_people(home: Path) -> list[str]:
+    """Each as "platform:user_id", from .env, config.yaml and approved pairings."""
+    people = (
+        f"{platform}:{user}"
+        for platform, users in (*_from_env(home), *_from_config(home), *_from_pairing(home))
+        for user in _listed(users)
+        if user and user != "*"
+    )
+    return list(dict.fromkeys(people))
+
+
+def _listed(users: object) -> list[str]:
+    values = users if isinstance(users, list | dict) else str(users or "").split(",")
+    return [str(value).strip() for value in values]
+
+
+def _from_env(home: Path) -> Iterator[tuple[str, object]]:
+    values = env_file(home)
+    for key, users in values.items():
+        if key == f"GATEWAY{_SUFFIX}":  # It holds for every platform that is set up.
+            bots = (name for name in values if name.endswith("_BOT_TOKEN"))
+            yield from ((name.removesuffix("_BOT_TOKEN").lower(), users) for name in bots)
+        elif key.endswith(_SUFFIX) and not key.endswith(f"_GROUP{_SUFFIX}"):
+            platform = key.removesuffix(_SUFFIX).lower()
+            yield "qqbot" if platform == "qq" else platform, users
+
+
+def _from_config(home: Path) -> Iterator[tuple[str, object]]:
+    def sections(value: object) -> dict[str, dict[str, object]]:
+        found = value.items() if isinstance(value, dict) else ()
+        return {name: section for name, section in found if isinstance(section, dict)}
+
+    top = sections(read_hermes_config(home))
+    for group in (top, top.get("platforms"), top.get("gateway", {}).get("platforms")):
+        for platform, section in sections(group).items():
+            yield platform, section.get("allow_from")
+            yield platform, sections(section).get("extra", {}).get("allow_from")
+
+
+def _from_pairing(home: Path) -> Iterator[tuple[str, object]]:
+    for folder in ("platforms/pairing", "pairing"):
+        for path in sorted((home / folder).glob("*-approved.json")):
+            yield path.name.removesuffix("-approved.json"), read_json(path)

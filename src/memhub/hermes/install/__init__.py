@@ -1,0 +1,1 @@
+"""Getting memhub into Hermes's environment."""

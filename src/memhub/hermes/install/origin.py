@@ -1,0 +1,63 @@
+"""Where an installed distribution came from.
+
+memhub's names are not ours on any registry, so nothing is ever asked for by name alone.
+"""
+
+import json
+import re
+import zipfile
+from dataclasses import dataclass
+from importlib.metadata import Distribution
+from pathlib import Path
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
+
+
+@dataclass(frozen=True)
+class Origin:
+    path: Path | None = None
+    """A clone or a wheel on this machine."""
+    url: str = ""
+    """Otherwise: a git repository, with `git+` in front, or a remote archive."""
+    revision: str = ""
+    subdirectory: str = ""
+
+    @property
+    def reference(self) -> str:
+        """What follows the `@` in a requirement."""
+        base = self.path.as_uri() if self.path else self.url
+        revision = f"@{self.revision}" if self.revision else ""
+        return base + revision + (f"#subdirectory={self.subdirectory}" if self.subdirectory else "")
+
+
+def origin_of(distribution: Distribution) -> Origin | None:
+    """None if it was installed by name, or if its origin has since been removed."""
+    if not (text := distribution.read_text("direct_url.json")):
+        return None
+    direct = json.loads(text)
+    url, subdirectory = urlsplit(direct["url"]), direct.get("subdirectory", "")
+    path = Path(url2pathname(url.path)) if url.scheme == "file" else None
+    if path and not path.exists():
+        return None
+    if vcs := direct.get("vcs_info"):
+        address = f"{vcs['vcs']}+{direct['url']}"
+        return Origin(None, address, vcs.get("requested_revision", ""), subdirectory)
+    return Origin(path, "" if path else direct["url"], "", subdirectory)
+
+
+def repack(distribution: Distribution, folder: Path) -> Origin:
+    """Make a wheel of the very files that are installed."""
+    tags = re.findall(r"^Tag: (\S+)", distribution.read_text("WHEEL") or "", re.MULTILINE)
+    name = re.sub(r"[-_.]+", "_", distribution.name)
+    wheel = folder / f"{name}-{distribution.version}-{(tags or ['py3-none-any'])[-1]}.whl"
+    installers_own = {"RECORD", "INSTALLER", "REQUESTED", "direct_url.json", "uv_cache.json"}
+    with zipfile.ZipFile(wheel, "w", strict_timestamps=False) as archive:
+        record = ""
+        for file in distribution.files or ():
+            if file.name == "RECORD":
+                record = str(file)
+            is_script = file.parts[0] == ".."
+            if not (is_script or file.suffix == ".pyc" or file.name in installers_own):
+                archive.write(file.locate(), str(file))
+        archive.writestr(record, "".join(f"{name},,\n" for name in [*archive.namelist(), record]))
+    return Origin(wheel)

@@ -1,0 +1,31 @@
+"""install.json: where memhub was installed for a home, and what held the slot before."""
+
+from dataclasses import asdict, dataclass, fields
+from pathlib import Path
+from typing import Self
+
+from memhub._jsonfile import read_json, update_json
+
+
+@dataclass(frozen=True)
+class InstallRecord:
+    version: int = 1
+    python: str = ""
+    prefix: str = ""
+    package: str = ""
+    """memhub's folder in that environment, to tell cheaply whether it is still there."""
+    previous_provider: str = ""
+    reinstall: str = "`memhub install` from your copy of memhub"
+    """What to tell the user to run. The shim reads this too."""
+
+    @staticmethod
+    def path(home: Path) -> Path:
+        return home / "memhub" / "install.json"
+
+    @classmethod
+    def load(cls, home: Path) -> Self:
+        stored = read_json(cls.path(home))
+        return cls(**{each.name: stored[each.name] for each in fields(cls) if each.name in stored})
+
+    def save(self, home: Path) -> None:
+        update_json(self.path(home), asdict(self))

@@ -1,0 +1,70 @@
+"""Dealing with writes that were set aside, or whose chat never came back."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from memhub._session import Agent, Session
+from memhub.hub.core import Hub
+from memhub.hub.journal import Journal, Row
+
+_PATIENCE_S = 10.0
+
+
+@dataclass
+class Retried:
+    delivered: int = 0
+    superseded: int = 0
+    discarded: int = 0
+    left: list[str] = field(default_factory=list)
+    """One line for each write that is still there."""
+
+
+def discard(home: Path, plugin: str = "") -> Retried:
+    journal = Journal.of(home)
+    if rows := _rows(journal, plugin):
+        journal.delete(row.id for row in rows)
+    return Retried(discarded=len(rows))
+
+
+def retry(home: Path, build: Callable[[], Hub], agent: Agent, plugin: str = "") -> Retried:
+    """Deliver each row in a hub that is started for the person and chat that it came from."""
+    journal = Journal.of(home)
+    rows = _rows(journal, plugin)
+    if not rows:
+        return Retried()
+    superseded = [row.id for row in rows if row.aside and row.superseded]
+    journal.delete(superseded)
+    rows = [row for row in rows if row.id not in superseded]
+    excuses: dict[int, str] = {}
+    for scope in dict.fromkeys(row.scope for row in rows):
+        chat = [row for row in rows if row.scope == scope]
+        journal.revive(row.id for row in chat)
+        hub = build()
+        hub.start(Session(home, **chat[-1].session, agent=agent), only={r.plugin for r in chat})
+        waiting = len(journal.rows())
+        while not hub.flush(_PATIENCE_S) and waiting > (waiting := len(journal.rows())):
+            pass
+        hub.stop()
+        excuses |= {row.id: _excuse(hub, row.plugin) for row in chat}
+    left = [row for row in journal.rows() if row.id in excuses]
+    lines = [
+        f"{r.plugin}: {excuses[r.id] or r.error or 'It did not answer in time.'}" for r in left
+    ]
+    return Retried(len(rows) - len(left), len(superseded), left=lines)
+
+
+def _rows(journal: Journal, plugin: str) -> list[Row]:
+    return [row for row in journal.rows() if plugin in ("", row.plugin)]
+
+
+def _excuse(hub: Hub, name: str) -> str:
+    if not (plugin := hub.plugins.get(name)):
+        return "It is not installed or not enabled."
+    if plugin.state != "on":
+        return " ".join([f"It is {plugin.state}.", *map(str, plugin.problems)])
+    if plugin.verdict.access != "full":
+        return f"It may not take this chat's writes: {plugin.verdict.reason}."
+    if plugin.start and plugin.start.error:
+        return f"It could not start: {plugin.explain(plugin.start.error)}"
+    return ""

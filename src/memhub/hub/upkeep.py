@@ -1,0 +1,56 @@
+"""The hooks that run for a person at a terminal: on the caller's thread, with no deadline."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from memhub._errors import MemhubError
+from memhub._settings import nearest
+from memhub._values import Question
+from memhub.hub.calls import log_failure
+from memhub.hub.core import Hub
+from memhub.hub.dispatch import failure
+from memhub.hub.plugin import Plugin
+
+
+def find(hub: Hub, name: str) -> Plugin:
+    if name not in hub.plugins:
+        raise unknown_plugin(hub, name)
+    return hub.plugins[name]
+
+
+def unknown_plugin(hub: Hub, name: str) -> MemhubError:
+    others = could_enable(hub)
+    if name in others:
+        return MemhubError(f"{name} is not enabled. Run `memhub enable {name}`.")
+    guess = nearest(name, [*hub.plugins, *others])
+    cure = f"Did you mean `{guess}`?" if guess else "`memhub status` lists them."
+    return MemhubError(f"There is no plugin `{name}`. {cure}")
+
+
+def could_enable(hub: Hub) -> list[str]:
+    return sorted(set(hub.collect("memhub_resolvable")) - set(hub.plugins))
+
+
+def can_set_up(plugin: Plugin) -> bool:
+    return plugin.state in ("on", "unavailable") and plugin.answers("memhub_setup")
+
+
+def questions(hub: Hub, plugin: Plugin) -> list[Question]:
+    return _run(hub, plugin, "memhub_questions")
+
+
+def set_up(hub: Hub, plugin: Plugin, answers: Mapping[str, str | bool]) -> None:
+    _run(hub, plugin, "memhub_setup", answers=answers)
+
+
+def index(hub: Hub, plugin: Plugin, progress: Callable[[str, int, int], None]) -> None:
+    _run(hub, plugin, "memhub_index", progress=progress)
+
+
+def _run(hub: Hub, plugin: Plugin, hook: str, **arguments: object) -> list[Any]:
+    try:
+        return hub.dispatcher.invoke(plugin, hook, **arguments)
+    except (Exception, SystemExit) as error:
+        log_failure(f"{plugin.name}:{hook}", error)
+        problem = str(failure(plugin, hook, error)).removeprefix(f"{plugin.name}: ")
+        raise MemhubError(f"{plugin.name}: {problem}") from error

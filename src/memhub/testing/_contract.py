@@ -1,0 +1,143 @@
+"""One check of what every plugin owes the hub."""
+
+import re
+import sys
+import traceback
+from collections.abc import Iterable, Iterator, Mapping
+from contextvars import ContextVar
+from functools import cache
+from importlib.metadata import EntryPoint
+from pathlib import Path
+from typing import Any
+
+from memhub._host import Host
+from memhub._session import Session
+from memhub.hub import Hub, discovery
+from memhub.hub.tools import Route, is_error
+from memhub.testing._fixtures import named, write_settings
+
+_NONSENSE = ("zxqv wrrpt klumb fjordle", "'\"(*) -- \\ %_ {{}} \0")
+_TYPES = {"object", "array", "string", "integer", "number", "boolean", "null"}
+_IO_EVENTS = (
+    "open",
+    "os.listdir",
+    "os.mkdir",
+    "os.scandir",
+    "os.system",
+    "socket.",
+    "sqlite3.connect",
+    "subprocess.Popen",
+)
+
+_io_seen: ContextVar[list[str] | None] = ContextVar("io_seen", default=None)
+
+
+def check_plugin(plugin: object, home: Path, *, queries: Iterable[str] = ()) -> None:
+    """Fail, listing every breach, unless the plugin keeps the contract.
+
+    It must load, do no I/O in its constructor, answer `queries` and nonsense within its deadline,
+    offer nothing for nonsense, have valid tool schemas, and meet bad arguments with an error.
+
+    `plugin` is given as to `make_hub`. Pass a class or an entry point's name: of an instance, the
+    constructor cannot be watched. Settings are read from `home`.
+    """
+    write_settings(home)
+    ((name, source),) = named(plugin).items()
+    hub = Hub(home, sources={name: source})
+    loaded = hub.plugins.get(name)
+    if loaded is None or loaded.state != "on":
+        problems = " ".join(map(str, loaded.problems if loaded else hub.problems))
+        raise AssertionError(f"{name} does not load in {home}: {problems}")
+    breaches = []
+    if isinstance(source, type | EntryPoint):
+        breaches += _constructor_io(name, type(loaded.instance), home)
+    hub.start(Session(home, "contract"))
+    try:
+        breaches += _prefetch_breaches(hub, name, queries)
+        for route in hub.toolbox.routes():
+            breaches += list(_schema_breaches(route)) or _argument_breaches(hub, route)
+        breaches += [str(problem) for problem in loaded.problems if problem.level == "error"]
+    finally:
+        hub.stop()
+    if breaches:
+        raise AssertionError("\n- ".join([f"{name} breaks the contract:", *breaches]))
+
+
+def _constructor_io(name: str, kind: type, home: Path) -> list[str]:
+    arguments, _ = discovery.arguments_for(kind, Host.load(home, name), name)
+    _listen_for_io()
+    token = _io_seen.set(seen := list[str]())
+    try:
+        kind(**arguments)
+    finally:
+        _io_seen.reset(token)
+    return [f"Its constructor does I/O ({seen[0]}). Move that to memhub_start."] if seen else []
+
+
+@cache
+def _listen_for_io() -> None:
+    # An audit hook cannot be removed, so there is one, and it is idle outside a check.
+    def listen(event: str, arguments: tuple[Any, ...]) -> None:
+        if (seen := _io_seen.get()) is not None and event.startswith(_IO_EVENTS):
+            files = (frame.f_code.co_filename for frame, _ in traceback.walk_stack(sys._getframe()))
+            if not any(file.startswith("<frozen importlib") for file in files):
+                seen.append(f"{event}: {arguments[0] if arguments else ''}")
+
+    sys.addaudithook(listen)
+
+
+def _prefetch_breaches(hub: Hub, name: str, queries: Iterable[str]) -> Iterator[str]:
+    for query in (*_NONSENSE, *queries):
+        recall = hub.prefetch(query)
+        outcome = recall.outcomes.get(name)
+        if outcome and outcome.status not in ("ok", "silent"):
+            yield f"Asked {query!r}, it was {outcome.status}: {outcome.detail}"
+        elif recall.text and query in _NONSENSE:
+            yield f"It is not silent on nonsense: {query!r} gave {recall.text[:200]!r}."
+
+
+def _schema_breaches(route: Route) -> Iterator[str]:
+    tool = route.tool
+    if not re.fullmatch(r"[A-Za-z0-9_-]{1,64}", tool.name):
+        yield f"The tool name {tool.name!r} is not 1 to 64 letters, digits, `_` or `-`."
+    if not tool.description.strip():
+        yield f"The tool {tool.name} has no description."
+    if not isinstance(tool.parameters, Mapping) or tool.parameters.get("type") != "object":
+        yield f'The schema of {tool.name} needs "type": "object".'
+    else:
+        yield from (f"The schema of {tool.name} {fault}." for fault in _faults(tool.parameters))
+
+
+def _faults(schema: object) -> Iterator[str]:
+    if not isinstance(schema, Mapping):
+        yield f"has {schema!r} where a schema belongs"
+        return
+    if unknown := set(_types(schema)) - _TYPES:
+        yield f"has the unknown type {unknown.pop()!r}"
+    properties = schema.get("properties", {})
+    if missing := set(schema.get("required", ())) - set(properties):
+        yield f"requires {missing.pop()!r}, which is not among its properties"
+    for part in (*properties.values(), *schema.get("anyOf", ()), schema.get("items")):
+        if part is not None:
+            yield from _faults(part)
+
+
+def _types(schema: Mapping[str, Any]) -> list[str]:
+    types = schema.get("type", [])
+    return types if isinstance(types, list) else [types]
+
+
+def _argument_breaches(hub: Hub, route: Route) -> Iterator[str]:
+    schema = route.tool.parameters
+    wrong = {
+        key: [[0]] if "object" in _types(part) else {"wrong": "type"}
+        for key, part in schema.get("properties", {}).items()
+        if _types(part)
+    }
+    missing: list[dict[str, Any]] = [{}] if schema.get("required") else []
+    for arguments in missing + [wrong] * bool(wrong):
+        result = hub.call(route.name, arguments)
+        if not is_error(result):
+            yield f"{route.name} took the bad arguments {arguments} and gave {result[:200]}."
+        elif route.plugin.way_out in result:
+            yield f"{route.name} crashed on {arguments}; raise memhub.ToolError. It gave {result}"
