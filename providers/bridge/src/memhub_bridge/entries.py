@@ -1,0 +1,82 @@
+"""The format of MEMORY.md and USER.md: entries, with a line holding only `§` between them."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+
+from memhub import Agent, ToolError, screen
+
+# Hermes wants the bare sign. People leave spaces around it, and put one first or last.
+_SEPARATOR = re.compile(r"^[^\S\n]*§[^\S\n]*$", re.MULTILINE)
+# Ordinary spelling in emoji and many scripts, so the screen lets them pass. Hermes does not.
+_HIDDEN_BY_HERMES = re.compile("[\u200b-\u200d\ufeff]")
+_PREVIEW_CHARS = 60
+_PREVIEWS = 5
+
+
+def parse(text: str) -> list[str]:
+    """The distinct entries, in order."""
+    parts = _SEPARATOR.split(tidy(text))
+    return list(dict.fromkeys(filter(None, map(str.strip, parts))))
+
+
+def join(entries: Iterable[str]) -> str:
+    return "\n§\n".join(entries)
+
+
+def tidy(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n").strip()
+
+
+def check(entry: str, agent: Agent) -> None:
+    """Refuse a tidied text that would not come back from the file as one visible entry."""
+    if not entry:
+        raise ToolError("`entry` is empty. To delete an entry, use remove_memory_entry.")
+    if _SEPARATOR.search(entry):
+        raise ToolError(
+            "`entry` has a line that holds only §, which separates entries. "
+            "Take that line out, or add each part on its own."
+        )
+    if reason := objection(entry, agent):
+        raise ToolError(f"The entry was not saved. {reason} Reword it and try again.")
+
+
+def objection(entry: str, agent: Agent) -> str | None:
+    """Why this entry must not, or will not, reach a prompt."""
+    if found := screen.objection(entry):
+        return f"It holds {found}, which could steer a model that reads it."
+    if hidden := _HIDDEN_BY_HERMES.search(entry):
+        character = f"U+{ord(hidden[0]):04X} ({unicodedata.name(hidden[0])})"
+        return f"It holds the invisible {character}, and Hermes hides any entry that does."
+    if verdict := agent.objection(entry):
+        return f"Hermes's own scanner would hide it: {verdict}"
+    return None
+
+
+def matching(entries: Sequence[str], old_text: str) -> list[str]:
+    """The entries that `old_text` may mean. An exact match wins, or it could never be named."""
+    if old_text in entries:
+        return [old_text]
+    return [entry for entry in entries if old_text in entry] if old_text else []
+
+
+def find(entries: Sequence[str], old_text: str, file: str) -> str:
+    """The one entry that `old_text` names."""
+    if not old_text:
+        raise ToolError("`old_text` is empty. Give a part of the entry that no other entry has.")
+    matches = matching(entries, old_text)
+    if not matches:
+        raise ToolError(
+            f"No entry of {file} contains {preview(old_text)}. "
+            "Call read_memory and copy a part of the entry exactly."
+        )
+    if len(matches) > 1:
+        raise ToolError(
+            f"{len(matches)} entries of {file} contain {preview(old_text)}, such as "
+            f"{', '.join(map(preview, matches[:_PREVIEWS]))}. Give a longer `old_text`."
+        )
+    return matches[0]
+
+
+def preview(text: str) -> str:
+    return repr(text if len(text) <= _PREVIEW_CHARS else f"{text[:_PREVIEW_CHARS]}…")

@@ -1,0 +1,1 @@
+"""Hermes's chat history in state.db, strictly read-only."""

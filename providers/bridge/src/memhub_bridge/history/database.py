@@ -1,0 +1,93 @@
+"""Opening state.db beside a live Hermes, whichever version wrote it."""
+
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from functools import cached_property
+from pathlib import Path
+
+from memhub import ToolError
+
+HELPER_SOURCES = "('subagent', 'tool')"
+"""Sessions that Hermes runs for itself. They are shown only to a caller who names the source."""
+
+
+class Database:
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._connection = connection
+        self._cursors: list[sqlite3.Cursor] = []
+
+    def rows(self, sql: str, values: Sequence[object] = ()) -> sqlite3.Cursor:
+        self._cursors.append(cursor := self._connection.execute(sql, values))
+        return cursor
+
+    def row(self, sql: str, *values: object) -> sqlite3.Row | None:
+        return next(self.rows(sql, values), None)
+
+    def columns(self, table: str) -> set[str]:
+        """Empty if there is no such table."""
+        return {row[1] for row in self.rows(f"PRAGMA table_info({table})")}
+
+    @cached_property
+    def message_columns(self) -> set[str]:
+        return self.columns("messages")
+
+    @cached_property
+    def visible(self) -> str:
+        """The condition on `messages m` that leaves out what was undone or is no message."""
+        conditions = ["m.role != 'session_meta'"]
+        if "active" in self.message_columns:
+            conditions.append(f"(m.active IS NOT 0 OR {self.compacted})")
+        if "display_kind" in self.message_columns:
+            conditions.append("m.display_kind IS NOT 'hidden'")
+        return " AND ".join(conditions)
+
+    @cached_property
+    def compacted(self) -> str:
+        """The condition on `messages m` for what the model now knows only from a summary."""
+        return "(m.compacted IS 1)" if "compacted" in self.message_columns else "(0)"
+
+    def close(self) -> None:
+        # An unfinished cursor would outlive the connection, and keep Hermes's log from shrinking.
+        for cursor in self._cursors:
+            cursor.close()
+        self._connection.close()
+
+
+@contextmanager
+def opened(home: Path, patience_s: float = 5.0) -> Iterator[Database | None]:
+    """One consistent view of the history, or None if there is none yet.
+
+    Nothing stays open between calls, so Hermes may move or restore the file at any time.
+    """
+    # Only ever through sqlite3: closing a plain open() of this file would drop Hermes's locks.
+    path = (home / "state.db").absolute()
+    try:
+        if not path.exists():
+            yield None
+            return
+        with closing(_connect(path, patience_s)) as database:
+            yield database if database.message_columns else None
+    except (sqlite3.Error, OSError) as error:
+        raise ToolError(
+            f"{path} cannot be read: {error}. Try again; if it persists, check the file's "
+            "permissions and run `hermes doctor`."
+        ) from error
+
+
+def _connect(path: Path, patience_s: float, options: str = "") -> Database:
+    uri = f"{path.as_uri()}?mode=ro{options}"
+    connection = sqlite3.connect(uri, uri=True, timeout=patience_s, isolation_level=None)
+    connection.row_factory = sqlite3.Row
+    connection.text_factory = lambda data: data.decode(errors="replace")
+    try:
+        connection.executescript("BEGIN; SELECT 1 FROM sqlite_master LIMIT 1")
+    except sqlite3.Error as error:
+        connection.close()
+        # In a read-only folder SQLite cannot make its side files. With no log, there is no writer.
+        is_shut_out = error.sqlite_errorname.startswith(("SQLITE_CANTOPEN", "SQLITE_READONLY"))
+        has_log = any(path.with_name(path.name + end).exists() for end in ("-wal", "-journal"))
+        if options or has_log or not is_shut_out:
+            raise
+        return _connect(path, patience_s, "&immutable=1")
+    return Database(connection)

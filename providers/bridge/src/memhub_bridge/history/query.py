@@ -1,0 +1,124 @@
+"""Any text as a search: nothing in it is ever read as syntax, except a pair of double quotes."""
+
+import json
+import re
+import unicodedata
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import Self
+
+from memhub import ToolError
+
+MAX_CHARS = 500
+_EXCERPT_CHARS = 240
+_LEAD_CHARS = 60
+
+_TERM = re.compile(r'(?<!\S)"([^"]+)"(?!\S)|(\S+)')
+_WORD = re.compile(r"[^\W_]+")
+_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+# Thai, Lao, Burmese, Khmer, Chinese, Japanese and Korean, whose words the index cannot tell apart.
+_UNSPACED = re.compile(
+    "[\u0e00-\u0eff\u1000-\u109f\u1100-\u11ff\u1780-\u17ff\u3005-\u3007\u3040-\u9fff\uac00-\ud7af"
+    "\uf900-\ufaff\uff66-\uff9f\U00020000-\U0003ffff]"
+)
+
+
+@dataclass(frozen=True)
+class Query:
+    """A message matches when it has every word and every fragment."""
+
+    words: tuple[str, ...]
+    fragments: tuple[str, ...]
+    """Terms that are looked for inside words: unspaced scripts, emoji and bare signs."""
+
+    @classmethod
+    def of(cls, text: str) -> Self:
+        text = unicodedata.normalize("NFC", _UNSTORABLE.sub(" ", _shortened(text)))
+        terms = [term for match in _TERM.finditer(text) if (term := (match[1] or match[2]).strip())]
+        if not terms:
+            raise ToolError("`query` is empty. Give words to look for, or call recent_sessions.")
+        words, fragments = [], []
+        for term in dict.fromkeys(terms):
+            if _UNSPACED.search(term):
+                fragments += _without_punctuation(term)
+            elif _WORD.search(term):
+                words.append(term)
+            elif not term.isascii():
+                fragments += _without_punctuation(term)
+        return cls(tuple(words), tuple(fragments if words or fragments else terms))
+
+    @property
+    def terms(self) -> tuple[str, ...]:
+        return self.words + self.fragments
+
+    def escaped_match(self) -> str:
+        """An FTS expression for the terms as they are indexed inside ASCII-escaped JSON."""
+        return " AND ".join(f"({' OR '.join(_escaped_forms(term))})" for term in self.terms)
+
+    def is_in(self, text: str) -> bool:
+        folded = _fold(text)
+        return all(pattern.search(folded) for pattern in self._patterns)
+
+    def excerpt(self, text: str) -> str:
+        start = 0
+        if len(text) > _EXCERPT_CHARS:
+            folded = _fold(text)
+            places = (match.start() for each in self._patterns if (match := each.search(folded)))
+            start = max(0, min(places, default=0) - _LEAD_CHARS)
+        end = start + _EXCERPT_CHARS
+        return "…" * (start > 0) + text[start:end] + "…" * (end < len(text))
+
+    @cached_property
+    def _patterns(self) -> list[re.Pattern[str]]:
+        words = (r"[\W_]+".join(_WORD.findall(_fold(word))) for word in self.words)
+        return [*map(re.compile, words), *(re.compile(re.escape(_fold(f))) for f in self.fragments)]
+
+
+def match_all(terms: tuple[str, ...]) -> str:
+    """An FTS expression that takes each term as a literal phrase."""
+    return " ".join(map(_phrase, terms))
+
+
+def like(fragment: str) -> str:
+    """A pattern for `LIKE ? ESCAPE '!'`."""
+    return "%" + re.sub("[!%_]", r"!\g<0>", fragment) + "%"
+
+
+def _shortened(text: str) -> str:
+    text = text.strip()
+    if len(text) <= MAX_CHARS:
+        return text
+    # Half a word would match nothing.
+    return text[: MAX_CHARS + 1].rsplit(None, 1)[0]
+
+
+def _without_punctuation(term: str) -> list[str]:
+    return "".join(" " if unicodedata.category(c)[0] == "P" else c for c in term).split()
+
+
+def _phrase(term: str) -> str:
+    return '"' + term.replace('"', '""') + '"'
+
+
+def _escaped_forms(term: str) -> list[str]:
+    forms = []
+    for spelling in {term, term.lower(), term.capitalize(), term.upper()}:
+        escaped = json.dumps(spelling)[1:-1].lower()
+        if not _WORD.search(escaped):
+            escaped = "json"  # Bare signs are not indexed, and every such message has this word.
+        # An escape runs on into the next letters, and `\n` into the first word of a line.
+        star = "" if spelling.isascii() else "*"
+        forms += [_phrase(lead + escaped) + star for lead in ("", "n", "t")]
+    return sorted(set(forms))
+
+
+def _fold(text: str) -> str:
+    """Without case and accents, and of the same length, so that a position carries over."""
+    return text.lower() if text.isascii() else "".join(map(_fold_letter, text))
+
+
+@lru_cache(maxsize=8192)
+def _fold_letter(letter: str) -> str:
+    lower = letter.lower()[0]
+    base = unicodedata.normalize("NFD", lower)[0]
+    return base if base.isascii() else lower

@@ -1,0 +1,175 @@
+"""The hooks and the seven tools."""
+
+from collections.abc import Callable, Iterator
+from importlib.resources import files
+from typing import Any, Literal
+
+import memhub
+from memhub import Event, Host, Item, MemhubError, Problem, Prompt, Session, Write
+from memhub_bridge import editing
+from memhub_bridge.health import examine
+from memhub_bridge.history import listing, search, transcript
+from memhub_bridge.ledger import Ledger
+from memhub_bridge.relay import Relay, may_publish
+from memhub_bridge.store import Store, StoreName, stores_of
+from memhub_bridge.watch import Watch
+
+Result = dict[str, Any]
+
+# Hermes has tools of its own for these jobs.
+_NOT_IN_HERMES: tuple[Literal["mcp", "cli"], ...] = ("mcp", "cli")
+_DONE = {"add": "added", "replace": "replaced", "remove": "removed"}
+
+
+class Bridge:
+    private = True
+
+    def __init__(self, host: Host) -> None:
+        self._home = host.home
+        self._stores = stores_of(host)
+        self._ledger = Ledger(host.state_dir / "ledger.json")
+        self._watch = Watch(self._stores)
+        self._relay = Relay(self._ledger, self._watch.at_start)
+        self._session: Session | None = None
+
+    @memhub.hookimpl
+    def memhub_check(self, session: Session) -> list[Problem]:
+        problems = []
+        for store in self._stores.values():
+            try:
+                problems += examine(store, session.agent).warnings
+            except MemhubError as error:
+                problems.append(Problem(str(error)))
+        try:
+            self._ledger.read()
+        except MemhubError as error:
+            problems.append(Problem(str(error)))
+        return list(dict.fromkeys(problems))
+
+    @memhub.hookimpl
+    def memhub_tools(self) -> list[Callable[..., Result]]:
+        return [
+            self.read_memory,
+            self.add_memory_entry,
+            self.remove_memory_entry,
+            self.memory_status,
+            self.session_search,
+            self.session_read,
+            self.recent_sessions,
+        ]
+
+    @memhub.hookimpl
+    def memhub_prompts(self) -> list[Prompt]:
+        skill = files("memhub_bridge").joinpath("hermes-memory-bridge", "SKILL.md")
+        steps = skill.read_text("utf-8").partition("\n## Dream\n")[2].partition("\n## ")[0]
+        about = "Review recent Hermes chats and consolidate what matters into memory."
+        return [Prompt("dream", about, steps.strip())]
+
+    @memhub.hookimpl
+    def memhub_start(self, session: Session) -> None:
+        self._session = session
+        self._watch.begin()
+
+    @memhub.hookimpl
+    def memhub_prefetch(self, session: Session, explain: Callable[[str], None]) -> Iterator[Item]:
+        return self._watch.news(session, explain)
+
+    @memhub.hookimpl
+    def memhub_event(self, event: Event, session: Session) -> None:
+        if event.kind == "switch":
+            self._watch = Watch(self._stores)
+            self._watch.begin()
+        # The turn waits for `turn_start`, and the hub for `switch`. Nobody waits for the others.
+        elif event.kind != "turn_start" and may_publish(session):
+            self._catch_up(session)
+
+    @memhub.hookimpl
+    def memhub_witness(self, write: Write) -> None:
+        if store := self._stores.get(write.target):
+            # Hermes 0.13 also reports a write that it refused.
+            if not write.content or write.content in store.entries():
+                self._watch.written.append(write)
+            self._relay.witness(store, write, withheld=not may_publish(self._session))
+
+    @memhub.hookimpl
+    def memhub_existing(self) -> list[Write]:
+        return [write for store in self._enabled() for write in self._relay.existing(store)]
+
+    @memhub.tool(read_only=True)
+    def read_memory(
+        self, session: Session, store: Literal["memory", "user", "all"] = "all"
+    ) -> Result:
+        """Read Hermes's current memory: its own notes (memory) and the user's profile (user)."""
+        names = self._stores if store == "all" else [store]
+        found = {name: examine(self._stores[name], session.agent) for name in names}
+        return {name: {"entries": each.entries} | each.as_json() for name, each in found.items()}
+
+    @memhub.tool(doors=_NOT_IN_HERMES)
+    def add_memory_entry(
+        self, session: Session, store: StoreName, entry: str, old_text: str | None = None
+    ) -> Result:
+        """Save one lasting fact. With old_text, replace the whole entry that contains that text."""
+        edit = editing.add(self._stores[store], entry, old_text or "", session.agent)
+        return self._report(edit, session)
+
+    @memhub.tool(doors=_NOT_IN_HERMES)
+    def remove_memory_entry(self, session: Session, store: StoreName, old_text: str) -> Result:
+        """Delete the whole entry that contains old_text, which must match only one."""
+        return self._report(editing.remove(self._stores[store], old_text), session)
+
+    @memhub.tool(read_only=True)
+    def memory_status(self, session: Session) -> Result:
+        """Show how full each memory store is, and anything wrong with it."""
+        status: Result = {}
+        for name, store in self._stores.items():
+            health = examine(store, session.agent)
+            status[name] = {"path": str(store.path), "entry_count": len(health.entries)}
+            status[name] |= health.as_json()
+            status["write_approval"] = health.policy.needs_approval
+        return status
+
+    @memhub.tool(read_only=True, doors=_NOT_IN_HERMES)
+    def session_search(self, query: str, limit: int = 20, source: str | None = None) -> Result:
+        """Find messages (up to 100) in past Hermes chats that hold every word of the query."""
+        return search.search(self._home, query, limit, (source or "").strip())
+
+    @memhub.tool(read_only=True)
+    def session_read(self, session_id: str, last_n: int = 50) -> Result:
+        """Read the last messages (up to 200) of a past Hermes chat."""
+        return transcript.read(self._home, session_id.strip(), last_n)
+
+    @memhub.tool(read_only=True)
+    def recent_sessions(self, limit: int = 10, source: str | None = None) -> Result:
+        """List Hermes chats (up to 50), latest first. source is a platform: cli, telegram..."""
+        return listing.recent(self._home, limit, (source or "").strip())
+
+    def _enabled(self) -> list[Store]:
+        return [store for store in self._stores.values() if store.policy().enabled]
+
+    def _catch_up(self, session: Session) -> None:
+        failure = None
+        for store in self._enabled():
+            try:
+                self._relay.catch_up(store, session)
+            except MemhubError as error:  # One bad file must not hold up the other.
+                failure = error
+        if failure:
+            raise failure
+
+    def _report(self, edit: editing.Edit, session: Session) -> Result:
+        write = edit.write
+        result: Result = {"status": "unchanged", "chars": edit.chars, "limit": edit.limit}
+        if write.old_text:
+            result["old_entry"] = write.old_text
+        if edit.pending_id:
+            note = f"Not saved yet. Approve it in Hermes with `/memory approve {edit.pending_id}`."
+            return result | {"status": "staged", "pending_id": edit.pending_id, "note": note}
+        if not edit.saved:
+            return result | {"note": "The store already holds this entry."}
+        self._watch.written.append(write)
+        try:
+            if may_publish(session):
+                self._relay.publish(self._stores[write.target], session, write)
+        except MemhubError as error:
+            result["note"] = f"Saved, but the other plugins have yet to hear of it. {error}"
+        return result | {"status": _DONE[write.action]}

@@ -1,0 +1,98 @@
+"""Passing each change of a memory file on to the other plugins, once per home."""
+
+import time
+from collections.abc import Collection, Mapping, Sequence
+
+from memhub import Session, Write, screen
+from memhub_bridge.entries import matching, tidy
+from memhub_bridge.ledger import Account, Ledger
+from memhub_bridge.store import Store
+
+SETTLE_S = 1.0
+"""How old a change must be before it counts as unreported.
+
+Hermes saves a file first and reports the write a moment later, perhaps in another process. An
+editor may empty a file before it fills it.
+"""
+
+
+def may_publish(session: Session | None) -> bool:
+    return session is not None and session.owner and session.access == "full"
+
+
+class Relay:
+    def __init__(self, ledger: Ledger, at_start: Mapping[str, list[str]]) -> None:
+        self._ledger = ledger
+        self._at_start = at_start
+        self._passed_on: set[tuple[str, str]] = set()
+
+    def catch_up(self, store: Store, session: Session) -> None:
+        """Publish what nobody has reported. May wait `SETTLE_S`, so keep it off a turn's path."""
+        contents = store.read()
+        account = self._account(store, contents.entries if contents else [])
+        if contents and (changed := set(contents.entries) ^ set(account.entries)):
+            age = max(0.0, time.time() - contents.changed_at)
+            time.sleep(max(0.0, SETTLE_S - age))
+            self._claim(store, session, changed)
+
+    def publish(self, store: Store, session: Session, write: Write) -> None:
+        """Publish a write of the bridge's own, for which no report will come."""
+        self._claim(store, session, {write.content, write.old_text}, write)
+
+    def witness(self, store: Store, write: Write, *, withheld: bool) -> None:
+        """Account for a write that Hermes reported, as far as the file bears it out."""
+        content = tidy(write.content)
+        with self._ledger.amending() as accounts:
+            now = store.entries()
+            is_known = store.name in accounts and content in accounts[store.name].entries
+            account = self._open(accounts, store, now)
+            missing = [entry for entry in account.entries if entry not in now]
+            gone = matching(missing, tidy(write.old_text))
+            # Hermes 0.13 reports writes that it refused, too.
+            new = [content] if content in now else []
+            account.amend(gone if len(gone) == 1 else [], new)
+            if withheld and not is_known:
+                account.withheld += new
+            self._passed_on.add((store.name, content))
+
+    def existing(self, store: Store) -> list[Write]:
+        """The entries that will never be published, because they are accounted for."""
+        now = store.entries()
+        account = self._account(store, now)
+        offered = set(account.entries) - set(account.withheld)
+        fresh = [e for e in now if e in offered and (store.name, e) not in self._passed_on]
+        return _as_writes(store, [], fresh)
+
+    def _account(self, store: Store, now: list[str]) -> Account:
+        if account := self._ledger.read().get(store.name):
+            return account
+        with self._ledger.amending() as accounts:
+            return self._open(accounts, store, now)
+
+    def _open(self, accounts: dict[str, Account], store: Store, now: list[str]) -> Account:
+        """What a file held at the first start is no change."""
+        return accounts.setdefault(store.name, Account(self._at_start.get(store.name, now)))
+
+    def _claim(
+        self, store: Store, session: Session, among: Collection[str], cause: Write | None = None
+    ) -> None:
+        with self._ledger.amending() as accounts:
+            if (contents := store.read()) is None:
+                return
+            now = contents.entries
+            account = self._open(accounts, store, now)
+            gone = [entry for entry in account.entries if entry in among and entry not in now]
+            new = [entry for entry in now if entry in among and entry not in account.entries]
+            writes = _as_writes(store, gone, new)
+            if cause and cause.action == "replace" and len(writes) == 2:
+                writes = [cause]
+            if writes:
+                session.publish(writes)
+            account.amend(gone, new)
+            self._passed_on.update((store.name, entry) for entry in new)
+
+
+def _as_writes(store: Store, gone: Sequence[str], new: Sequence[str]) -> list[Write]:
+    # A plugin would recall what it is given, and so carry an injection past the screen.
+    removals = [Write("remove", store.name, "", e) for e in gone if not screen.objection(e)]
+    return removals + [Write("add", store.name, e) for e in new if not screen.objection(e)]
