@@ -1,9 +1,16 @@
 import json
 import os
+import re
+import subprocess
+import sysconfig
 import textwrap
+from pathlib import Path
 from unittest import mock
 
 import pytest
+
+import memhub
+from scripted_hermes import activate
 
 # A provider that has only what every provider must have. A test adds methods to the class.
 PROVIDER = """
@@ -64,3 +71,43 @@ def mount(make_hub):
 @pytest.fixture
 def problems():
     return lambda hub, name="toy": " ".join(map(str, hub.plugins[name].problems))
+
+
+@pytest.fixture
+def run():
+    """Run a program of this environment, and return what it printed."""
+
+    def run(program, *arguments):
+        command = [Path(sysconfig.get_path("scripts"), program), *arguments]
+        return subprocess.check_output(command, stdin=subprocess.DEVNULL, text=True)
+
+    return run
+
+
+@pytest.fixture
+def furnish():
+    """Put memhub in a home's slot with a vault of its own, and mount these providers."""
+
+    def furnish(home, *providers):
+        vault = home.with_name(f"{home.name}-vault")
+        vault.mkdir()
+        catalogs = ("hub_endpoint", "clawhub_endpoint", "skillhub_cn_endpoint")
+        memhub.update_json(home / "skillsearch.json", dict.fromkeys(catalogs, ""))
+        memhub.update_json(home / "mindpouch" / "config.json", {"vault": str(vault)})
+        plugins = {name: {"enabled": True} for name in providers}
+        memhub.update_json(home / "memhub.json", {"embedding_model": "", "plugins": plugins})
+        activate(home)
+        return vault
+
+    return furnish
+
+
+@pytest.fixture
+def part_of():
+    """One plugin's part of an injected block."""
+
+    def part_of(context, plugin):
+        parts = re.split(r"^(?=## \[)", context, flags=re.MULTILINE)
+        return "".join(part for part in parts if part.startswith(f"## [{plugin}]"))
+
+    return part_of

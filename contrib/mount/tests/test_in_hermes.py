@@ -55,3 +55,15 @@ def test_a_provider_sees_its_own_profile_and_brings_no_keys_into_another(tmp_pat
     hub = Hub(other, sources={"mount": discovery.installed()["mount"]})
     assert hub.collect("memhub_backup_paths") == [other]
     assert "TOY_KEY" not in os.environ
+
+
+def test_the_terminal_enables_sets_up_and_calls_a_provider(home, run, furnish):
+    furnish(home)
+    assert "holographic" in run("memhub", "status")
+    run("memhub", "enable", "holographic")
+    run("memhub", "setup", "holographic")
+    config = (home / "config.yaml").read_text()
+    assert "hermes-memory-store" in config
+    assert "provider: memhub" in config
+    run("memhub", "call", "fact_store", json.dumps({"action": "add", "content": FACT}))
+    assert FACT in run("memhub", "prefetch", "staging database")

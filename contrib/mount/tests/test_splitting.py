@@ -24,7 +24,10 @@ def test_each_line_keeps_the_headings_above_it():
     ]
 
 
-@pytest.mark.parametrize("text", ["", "## Memory", "# A\n\n## B\n---", "<notes>\n</notes>"])
+@pytest.mark.parametrize(
+    "text",
+    ["", "## Memory", "# A\n\n## B\n---", "<notes>\n</notes>", "Profile:\nRelevant memories:"],
+)
 def test_headings_alone_are_silence(text):
     assert split(text) == []
 
@@ -37,6 +40,7 @@ def test_headings_alone_are_silence(text):
         "```sh\n# not a heading\n\n- nor a bullet\n---\n```",
         "| host | port |\n|---|---|\n| db | 6543 |",
         '{\n  "fact": "tea"\n}',
+        "Ines:\n  diet:\n    vegan: true",
         "> One.\n> Two.",
     ],
 )
@@ -52,7 +56,9 @@ def test_titles_and_lead_ins_are_headings_too():
     ]
 
 
-@pytest.mark.parametrize("line", ["**Never deploy on Friday**", "[likes tea]", "Ends like this:"])
+@pytest.mark.parametrize(
+    "line", ["**Never deploy on Friday**", "[likes tea]", "Her notes all end like this:"]
+)
 def test_a_title_with_nothing_under_it_is_a_fact(line):
     assert shape(f"## H\n{line}\n## I") == [("H", "", line)]
 
@@ -104,7 +110,7 @@ def test_a_whole_document_on_one_line_is_cut_rather_than_lost(write_provider, mo
     assert len(text) <= 500
 
 
-FORMS = ["- {}", "  - {}", "{}.", "{}", "1. {}", "  {}", "| {} |", "**{}**", "[{}]", "{}:"]
+FORMS = ["- {}", "  - {}", "{}.", "{}", "1. {}", "  {}", "| {} |", "**{}**", "[{}]", "a b c {}:"]
 FRAMES = ["", "# H", "### I", "---", "```", "<t>", "</t>"]
 
 

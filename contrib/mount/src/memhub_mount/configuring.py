@@ -65,9 +65,11 @@ def _depends(field: Field) -> bool:
 
 
 def _stored(provider: Provider, host: memhub.Host) -> dict[str, Any]:
-    """The current settings, from the places where Hermes's dashboard looks for them."""
-    section = _memory_section(host).get(provider.name)
-    values = dict(section) if isinstance(section, dict) else {}
+    """The current settings, from the usual places. The contract has no way to ask for them."""
+    values: dict[str, Any] = {}
+    for section in map(host.hermes_config().get, ("plugins", "memory")):
+        if isinstance(section, dict) and isinstance(section.get(provider.name), dict):
+            values |= section[provider.name]
     for path in (f"{provider.name}/config.json", f"{provider.name}.json"):
         values |= memhub.read_json(host.home / path)
     return values

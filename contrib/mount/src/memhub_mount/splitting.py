@@ -8,6 +8,8 @@ import memhub
 
 # An entry this long is a document, and its first lines are worth more than nothing.
 _MAY_BE_CUT_CHARS = 1000
+# "Relevant memories:" with nothing under it says nothing. A longer line may.
+_MOST_WORDS_IN_LABEL = 3
 
 # Ranks of headings, outermost first. Markdown's own are 1 to 6.
 _TAG, _TITLE, _LEAD_IN = 0, 7, 8
@@ -89,6 +91,8 @@ def _entries(blocks: list[_Block]) -> Iterator[tuple[list[str], str]]:
     above: list[_Block] = []
     for block, following in zip(blocks, [*blocks[1:], None], strict=False):
         if block.rank is not None and block.rank >= _TITLE and not _heads(block.rank, following):
+            if block.rank == _LEAD_IN and len(block.title.split()) <= _MOST_WORDS_IN_LABEL:
+                continue
             block.rank = None  # With nothing under it, a bold line is the fact itself.
         if block.rank == _TAG and block.title:
             above.append(block)
@@ -126,6 +130,7 @@ def _blocks(text: str) -> Iterator[_Block]:
         else:
             if block and number not in tags and _continues(block, line, gap):
                 block.lines += [""] * gap + [line]
+                block.rank = None
             else:
                 if block:
                     yield block
@@ -161,10 +166,11 @@ def _heading(content: str) -> tuple[int | None, str]:
 
 def _continues(block: _Block, line: str, gap: bool) -> bool:
     """Whether the line would lose or change its meaning apart from the entry before it."""
-    if block.rank is not None:
-        return False
     content, previous = line.strip(), block.lines[-1].strip()
-    if _indent(line) > _indent(block.lines[0]):
+    is_nested = _indent(line) > _indent(block.lines[0])
+    if block.rank is not None:  # Fields that are indented under a key make one record.
+        return block.rank == _LEAD_IN and is_nested and not _BULLET.match(content)
+    if is_nested:
         return True
     if gap or _BULLET.match(content) or _ATX.fullmatch(content):
         return False
