@@ -34,7 +34,7 @@ class Provider:
 
 @pytest.fixture(autouse=True)
 def own_environment(isolated, monkeypatch, tmp_path):
-    """Providers keep files under ~, and loading one reads .env into the process."""
+    """Providers keep files under ~, and set-up puts keys into the environment."""
     monkeypatch.setenv("HOME", str(tmp_path / "user"))
     with mock.patch.dict(os.environ):
         yield
@@ -77,9 +77,9 @@ def problems():
 def run():
     """Run a program of this environment, and return what it printed."""
 
-    def run(program, *arguments):
+    def run(program, *arguments, typed=""):
         command = [Path(sysconfig.get_path("scripts"), program), *arguments]
-        return subprocess.check_output(command, stdin=subprocess.DEVNULL, text=True)
+        return subprocess.check_output(command, input=typed, text=True)
 
     return run
 

@@ -7,6 +7,7 @@ import pytest
 
 from memhub.hermes import slot
 from memhub.hub import Hub, discovery
+from memhub.testing import check_plugin
 from memhub_mount import finding
 
 without_hermes = pytest.mark.skipif(bool(find_spec("hermes_cli")), reason="Hermes is installed")
@@ -164,3 +165,7 @@ def test_listing_imports_nothing_of_hermes(home):
     loaded = subprocess.check_output([sys.executable, "-P", "-c", script], text=True).split()
     assert "memhub_mount.finding" in loaded
     assert not {"hermes_cli", "plugins", "agent", "memhub_mount.adapter"} & set(loaded)
+
+
+def test_mount_keeps_the_plugin_contract(home):
+    check_plugin("mount", home, queries=["hello"])

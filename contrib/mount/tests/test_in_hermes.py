@@ -1,9 +1,9 @@
 import json
-import os
 
 import pytest
 
 from memhub.hub import Hub, discovery
+from memhub.testing import check_plugin
 from scripted_hermes import HermesChat, activate
 
 pytestmark = pytest.mark.hermes
@@ -38,7 +38,7 @@ def test_every_bundled_provider_loads(make_hub, mount, problems):
     assert "RETAINDB_API_KEY" in problems(hub, "retaindb")
 
 
-def test_a_provider_sees_its_own_profile_and_brings_no_keys_into_another(tmp_path, write_provider):
+def test_a_provider_sees_its_own_profile(tmp_path, write_provider):
     import hermes_constants
 
     if not hasattr(hermes_constants, "set_hermes_home_override"):
@@ -50,11 +50,9 @@ def test_a_provider_sees_its_own_profile_and_brings_no_keys_into_another(tmp_pat
             return [get_hermes_home()]
     """
     write_provider(methods, home=other)
-    (other / ".env").write_text("TOY_KEY=theirs\n")
     (other / "memhub.json").write_text('{"plugins": {"toy": {}}}')
     hub = Hub(other, sources={"mount": discovery.installed()["mount"]})
     assert hub.collect("memhub_backup_paths") == [other]
-    assert "TOY_KEY" not in os.environ
 
 
 def test_the_terminal_enables_sets_up_and_calls_a_provider(home, run, furnish):
@@ -67,3 +65,23 @@ def test_the_terminal_enables_sets_up_and_calls_a_provider(home, run, furnish):
     assert "provider: memhub" in config
     run("memhub", "call", "fact_store", json.dumps({"action": "add", "content": FACT}))
     assert FACT in run("memhub", "prefetch", "staging database")
+
+
+def test_a_key_from_set_up_is_there_in_the_next_process(home, run, furnish, write_provider):
+    write_provider("""
+        def is_available(self):
+            import os
+            return os.environ.get("TOY_KEY") == "s3cret"
+        def get_config_schema(self): return [dict(key="key", secret=True, env_var="TOY_KEY")]
+        def prefetch(self, query): return "The key works."
+    """)
+    furnish(home, "toy")
+    assert "The key works." not in run("memhub", "prefetch", "hello there")
+    run("memhub", "setup", "toy", typed="s3cret\n")
+    assert "The key works." in run("memhub", "prefetch", "hello there")
+
+
+def test_mounted_holographic_keeps_the_plugin_contract(home, mount):
+    adapter = mount("holographic", settings={"rules": [{"access": "off"}]}).plugins["holographic"]
+    (home / "memhub.json").unlink()
+    check_plugin({"holographic": adapter.instance}, home, queries=["staging database"])

@@ -60,7 +60,8 @@ def test_secrets_go_to_env_and_settings_to_the_provider(home, provider, monkeypa
     assert (home / "config.yaml").read_text() == CONFIG
 
 
-def test_a_second_set_up_keeps_what_is_not_changed(home, provider):
+def test_a_second_set_up_keeps_what_is_not_changed(home, provider, monkeypatch):
+    monkeypatch.setenv("TOY_KEY", "s3cret")
     (home / ".env").write_text("TOY_KEY=s3cret\n")
     (home / "toy.json").write_text('{"limit": 9, "by_hand": true}')
     toy = provider()
@@ -72,7 +73,8 @@ def test_a_second_set_up_keeps_what_is_not_changed(home, provider):
     assert (home / ".env").read_text() == "TOY_KEY=s3cret\n"
 
 
-def test_a_section_of_config_yaml_is_kept_up_to_date_without_secrets(home, provider):
+def test_a_section_of_config_yaml_is_kept_up_to_date_without_secrets(home, provider, monkeypatch):
+    monkeypatch.setenv("TOY_KEY", "s3cret")
     (home / "config.yaml").write_text(CONFIG + "  toy:\n    limit: 9\n")
     (home / "toy.json").write_text('{"key": "s3cret"}')
     provider().memhub_setup({"limit": "2"})

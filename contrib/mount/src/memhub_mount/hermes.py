@@ -1,4 +1,4 @@
-"""What a provider takes for granted inside Hermes, made true at the other doors too."""
+"""What mount needs to know of the Hermes that is installed, if there is one."""
 
 import re
 import sys
@@ -9,9 +9,6 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import memhub
-
-# Each of these reads .env when it is imported.
-_HERMES_PROGRAMS = ("run_agent", "hermes_cli.main", "gateway.run")
 
 
 @cache
@@ -60,15 +57,6 @@ def profile_name(home: Path) -> str:
 
     with profile(home):
         return str(get_active_profile_name())
-
-
-def load_keys(home: Path) -> None:
-    """Read the home's .env, unless Hermes has. Another profile's keys stay out of the process."""
-    inside_hermes = any(program in sys.modules for program in _HERMES_PROGRAMS)
-    if is_installed() and not inside_hermes and home == memhub.default_home():
-        from hermes_cli.env_loader import load_hermes_dotenv
-
-        load_hermes_dotenv(hermes_home=home)
 
 
 @cache

@@ -29,7 +29,6 @@ _import_locks: dict[str, threading.Lock] = {}
 def load(source: Source, home: Path) -> Provider:
     if is_inside_provider():  # A composite provider has loaded memhub, which would load it again.
         raise mounting_itself(source.name)
-    hermes.load_keys(home)
     try:
         with running_provider(home):
             instance = _instance_from(_target(source))
