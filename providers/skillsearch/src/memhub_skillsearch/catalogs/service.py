@@ -1,0 +1,119 @@
+"""One catalog's server: its key, its recent replies, and the pauses that it asks for."""
+
+import contextlib
+import os
+import threading
+import time
+from collections.abc import Mapping
+from email.utils import parsedate_to_datetime
+from pathlib import Path
+from typing import Any, Literal
+
+import httpx
+
+from memhub import Deadline, MemhubError
+from memhub_skillsearch.tasks import Late
+from memhub_skillsearch.web import MAX_JSON_BYTES, Reply, Unreachable, Web
+
+MAX_TEXT_BYTES = 2**20
+MAX_ZIP_BYTES = 16 * 2**20
+CACHE_S = 120.0
+CACHE_BYTES = 4 * 2**20
+DEFAULT_PAUSE_S = 30.0
+LONGEST_PAUSE_S = 3600.0
+SILENCES_BEFORE_PAUSE = 3
+
+# The catalogs count downloads apart from other requests.
+Quota = Literal["reads", "downloads"]
+
+
+class Service:
+    def __init__(self, web: Web, endpoint: str, key: str, pauses: Path) -> None:
+        self.endpoint = endpoint
+        self._web = web
+        self._key = key
+        self._pauses = pauses
+        self._paused_until: dict[Quota, float] = {}
+        self._silences = 0
+        self._recent: dict[httpx.URL, tuple[Deadline, Reply]] = {}
+        self._lock = threading.Lock()
+
+    def json(self, route: str, deadline: Deadline, **query: str | int) -> Any:
+        url = self._url(route, query)
+        reply = self._recalled(url) or self._get(url, "reads", deadline, MAX_JSON_BYTES)
+        data = reply.json()
+        self._remember(url, reply)
+        return data
+
+    def text(self, route: str, deadline: Deadline, **query: str | int) -> str:
+        url = self._url(route, query)
+        reply = self._recalled(url) or self._get(url, "reads", deadline, MAX_TEXT_BYTES)
+        self._remember(url, reply)
+        return reply.content.decode("utf-8-sig", errors="replace")
+
+    def archive(self, route: str, deadline: Deadline, **query: str | int) -> bytes:
+        return self._get(self._url(route, query), "downloads", deadline, MAX_ZIP_BYTES).content
+
+    def _url(self, route: str, query: Mapping[str, str | int]) -> httpx.URL:
+        given = {name: value for name, value in query.items() if value != ""}
+        return httpx.URL(self.endpoint + route, params=given)
+
+    def _get(self, url: httpx.URL, quota: Quota, deadline: Deadline, max_bytes: int) -> Reply:
+        if (seconds := self._pause_left(quota)) > 0:
+            raise MemhubError(f"{quota} are paused for another {seconds:.0f} s")
+        try:
+            reply = self._web.get(url, self._key, deadline, max_bytes)
+        except (Late, Unreachable):
+            # A catalog that is down would otherwise make every turn wait for it.
+            self._silences += 1
+            if self._silences >= SILENCES_BEFORE_PAUSE:
+                self._pause(quota, DEFAULT_PAUSE_S)
+            raise
+        self._silences = 0
+        if reply.status == 429 or (reply.status == 503 and "retry-after" in reply.headers):
+            self._pause(quota, seconds := pause_asked(reply.headers))
+            raise MemhubError(f"HTTP {reply.status}, so {quota} are paused for {seconds:.0f} s")
+        if reply.status != 200:
+            raise MemhubError(f"HTTP {reply.status}")
+        return reply
+
+    def _pause(self, quota: Quota, seconds: float) -> None:
+        """The end of a pause is a file's time stamp, so that it binds other processes too."""
+        until = self._paused_until[quota] = time.time() + seconds
+        with contextlib.suppress(OSError):
+            path = self._pauses / quota
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.touch()
+            os.utime(path, (until, until))
+
+    def _pause_left(self, quota: Quota) -> float:
+        until = self._paused_until.get(quota, 0.0)
+        with contextlib.suppress(OSError):
+            until = max(until, (self._pauses / quota).stat().st_mtime)
+        return until - time.time()
+
+    def _recalled(self, url: httpx.URL) -> Reply | None:
+        entry = self._recent.get(url)
+        return entry[1] if entry and entry[0].remaining else None
+
+    def _remember(self, url: httpx.URL, reply: Reply) -> None:
+        with self._lock:
+            recent = {key: entry for key, entry in self._recent.items() if entry[0].remaining}
+            recent.setdefault(url, (Deadline.after(CACHE_S), reply))
+            while sum(len(kept.content) for _, kept in recent.values()) > CACHE_BYTES:
+                del recent[next(iter(recent))]
+            self._recent = recent
+
+
+def pause_asked(headers: Mapping[str, str]) -> float:
+    """Seconds, from whichever of its headers a catalog sends."""
+    now = time.time()
+    for name, origin in (("retry-after", 0), ("ratelimit-reset", 0), ("x-ratelimit-reset", now)):
+        value = headers.get(name, "").strip()
+        with contextlib.suppress(ValueError, OverflowError):
+            if value[:1].isdigit():
+                seconds = float(value) - origin
+            else:
+                seconds = parsedate_to_datetime(value).timestamp() - now
+            return min(max(seconds, 0.0), LONGEST_PAUSE_S)
+    return DEFAULT_PAUSE_S

@@ -1,0 +1,56 @@
+"""Finding and reading the SKILL.md files of the local folders."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from memhub import MemhubError, read_text, search
+from memhub_skillsearch.skill import Skill, skill_from
+
+MAX_FILE_BYTES = 2 * 2**20
+
+# Both lists are Hermes's.
+_SKIPPED = frozenset({
+    ".archive", ".git", ".github", ".hub", ".mypy_cache", ".nox", ".pytest_cache", ".ruff_cache",
+    ".tox", ".venv", "__pycache__", "node_modules", "site-packages", "venv",
+})  # fmt: skip
+_SUPPORTING = frozenset({"assets", "references", "scripts", "templates"})
+
+
+def find_skill_files(roots: Sequence[Path], state_dir: Path) -> search.Scan:
+    found = search.Scan()
+    for root in roots:
+        # Strangers' skills are cached in `state_dir`, and must never pass for the user's own.
+        cache = state_dir.relative_to(root).as_posix() if state_dir.is_relative_to(root) else None
+        try:
+            scan = search.scan(root, keep=_is_skill_file, enter=partial(_may_enter, root, cache))
+        except FileNotFoundError:
+            continue
+        except OSError as error:
+            found.problems[str(root)] = f"It cannot be listed: {error.strerror}."
+            continue
+        found.files.update(scan.files)
+        found.problems.update(scan.problems)
+    return found
+
+
+def _is_skill_file(path: str) -> bool:
+    return path.rpartition("/")[2].lower() == "skill.md"
+
+
+def _may_enter(root: Path, cache: str | None, path: str) -> bool:
+    parent, _, name = path.rpartition("/")
+    if name in _SUPPORTING:
+        return not any(map(_is_skill_file, os.listdir(os.path.join(root, parent))))
+    return name not in _SKIPPED and path != cache
+
+
+def read_skill(path: Path) -> tuple[Skill, str]:
+    """The skill, and any warning about how it is written. Raises `OSError` or `MemhubError`."""
+    if path.stat().st_size > MAX_FILE_BYTES:
+        limit = f"It is over the limit of {MAX_FILE_BYTES // 2**20} MiB, so it is left out."
+        raise MemhubError(f"{limit} Move the bulk of it into references/.")
+    page = search.parse_page(read_text(path))
+    return replace(skill_from(page, path.parent.name), path=path), page.warning

@@ -1,0 +1,122 @@
+"""The hooks. The rest is imported on first use, so that building an agent does not wait for it."""
+
+from collections.abc import Callable, Iterator, Mapping
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any
+
+import memhub
+from memhub_skillsearch.settings import CATALOG_TITLES, SkillSearchSettings
+
+if TYPE_CHECKING:
+    from memhub_skillsearch.retrieval import Sources
+    from memhub_skillsearch.skill import Skill
+
+# Left of the hub's deadline for the answer to get back.
+MARGIN_S = 0.25
+MAX_TOOL_TEXT_CHARS = 30_000
+
+
+class SkillSearch:
+    def __init__(self, settings: SkillSearchSettings, host: memhub.Host) -> None:
+        self._settings = settings
+        self._host = host
+
+    @cached_property
+    def _sources(self) -> "Sources":
+        from memhub_skillsearch.retrieval import Sources
+
+        return Sources(self._settings, self._host)
+
+    @memhub.hookimpl
+    def memhub_start(self) -> None:
+        # With an index there, any work now would only compete with the agent's start.
+        if not self._host.state_dir.exists():
+            self._sources.library.build_if_new()
+
+    @memhub.hookimpl
+    def memhub_prefetch(
+        self,
+        query: str,
+        session: memhub.Session,
+        deadline: memhub.Deadline,
+        explain: Callable[[str], None],
+    ) -> list[memhub.Item]:
+        seconds = deadline.remaining - min(MARGIN_S, deadline.remaining / 4)
+        return [item for _, item in self._retrieve(query, session, seconds, explain)]
+
+    @memhub.hookimpl
+    def memhub_tools(self) -> list[Callable[..., Any]]:
+        return [self.skillsearch_find]
+
+    @memhub.tool(read_only=True, doors=("mcp", "cli"))
+    def skillsearch_find(self, query: str, session: memhub.Session) -> dict[str, Any]:
+        """Find the skills (written instructions) that fit a task, or none. Describe the task in a
+        sentence. A third-party skill is a stranger's advice: read its scripts before running them.
+        """
+        if not query.strip():
+            raise memhub.ToolError("`query` is empty. Describe the task.")
+        found = self._retrieve(query, session, self._settings.timeout_s, lambda line: None)
+        return {"skills": [_described(skill, item) for skill, item in found]}
+
+    def _retrieve(
+        self, message: str, session: memhub.Session, seconds: float, explain: Callable[[str], None]
+    ) -> list[tuple["Skill", memhub.Item]]:
+        deadline = memhub.Deadline.after(min(seconds, self._settings.timeout_s))
+        from memhub_skillsearch.rendering import as_item
+        from memhub_skillsearch.retrieval import Retrieval
+        from memhub_skillsearch.visibility import fills_placeholders
+
+        skills = Retrieval(self._sources, session, message, deadline, explain).skills()
+        fill = bool(skills) and fills_placeholders(self._host)
+        return [(skill, as_item(skill, session.id, fill_placeholders=fill)) for skill in skills]
+
+    @memhub.hookimpl
+    def memhub_check(self, session: memhub.Session) -> Iterator[memhub.Problem]:
+        from memhub_skillsearch.status import problems
+
+        return problems(self._sources, session.agent)
+
+    @memhub.hookimpl
+    def memhub_index(self, progress: Callable[[str, int, int], None]) -> None:
+        self._sources.library.update(partial(progress, "Reading skills"))
+        self._sources.library.index.embed(partial(progress, "Embedding skills"))
+
+    @memhub.hookimpl
+    def memhub_questions(self) -> list[memhub.Question]:
+        undecided = self._undecided_catalogs()
+        titles = ", ".join(CATALOG_TITLES[key] for key in undecided or CATALOG_TITLES)
+        prompt = (
+            f"Also search the public skill catalogs ({titles})? A few search words from each"
+            " message then leave this machine, and a turn costs up to two model calls."
+        )
+        now_on = not undecided and bool(self._settings.endpoints)
+        return [memhub.Question("catalogs", prompt, now_on, answered=not undecided)]
+
+    @memhub.hookimpl
+    def memhub_setup(self, answers: Mapping[str, str | bool]) -> None:
+        if "catalogs" not in answers:
+            return
+        if not isinstance(wanted := answers["catalogs"], bool):
+            raise memhub.MemhubError("Answer `catalogs` with yes or no.")
+        undecided = self._undecided_catalogs()
+        if wanted and not undecided and self._settings.endpoints:
+            return  # "Yes" again keeps the user's own choice of catalogs.
+        defaults = SkillSearchSettings.model_fields
+        chosen = {
+            key: defaults[key].default if wanted else "" for key in undecided or CATALOG_TITLES
+        }
+        memhub.update_json(self._host.home / "skillsearch.json", chosen)
+
+    def _undecided_catalogs(self) -> list[str]:
+        return [key for key in CATALOG_TITLES if key not in self._settings.model_fields_set]
+
+
+def _described(skill: "Skill", item: memhub.Item) -> dict[str, Any]:
+    return {
+        "name": skill.name,
+        "description": skill.description,
+        "source": skill.origin or "local",
+        "third_party": not skill.is_local,
+        "folder": str(skill.folder),
+        "text": item.text if len(item.text) <= MAX_TOOL_TEXT_CHARS else item.short,
+    }

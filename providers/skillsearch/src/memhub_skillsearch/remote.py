@@ -1,0 +1,129 @@
+"""Skills from the catalogs: found side by side, checked, and fetched once they are chosen."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+import memhub
+from memhub import Deadline, MemhubError, screen, search
+from memhub_skillsearch.bundles import Bundles
+from memhub_skillsearch.catalogs import open_catalogs
+from memhub_skillsearch.catalogs.contract import Catalog, Listing, Release, Unsafe
+from memhub_skillsearch.relevance import Need
+from memhub_skillsearch.settings import SkillSearchSettings
+from memhub_skillsearch.skill import MAX_NAME_CHARS, Skill, skill_from
+from memhub_skillsearch.tasks import Task
+
+INSPECTED_PER_CATALOG = 3
+# A download that misses its turn goes on, and serves a later one.
+DOWNLOAD_S = 15.0
+
+
+@dataclass(frozen=True)
+class Offer:
+    """A catalog's skill that has passed the catalog's check and ours."""
+
+    skill: Skill
+    catalog: Catalog
+    release: Release
+
+
+Inspections = list[tuple[str, Task[Offer]]]
+
+
+class Remote:
+    def __init__(self, settings: SkillSearchSettings, host: memhub.Host) -> None:
+        self._catalogs = open_catalogs(settings, host)
+        self._bundles = Bundles(host.state_dir / "bundles")
+
+    def search(
+        self, words: str, deadline: Deadline, report: Callable[[str], None]
+    ) -> Iterator[Offer]:
+        """Ask every catalog now. Reading the result waits for them, until the deadline."""
+        searches = [
+            (catalog.source, Task(catalog.source, partial(_search, catalog, words, deadline)))
+            for catalog in self._catalogs
+        ]
+        return _offers(searches, deadline, report)
+
+    def fetch(
+        self, offers: Sequence[Offer], deadline: Deadline, report: Callable[[str], None]
+    ) -> Iterator[Skill]:
+        """Give each skill its folder. One with a hostile bundle is dropped."""
+        whole = partial(self._bundles.whole, deadline=Deadline.after(DOWNLOAD_S))
+        downloads = [Task("download", partial(whole, o.catalog, o.release)) for o in offers]
+        for offer, download in zip(offers, downloads, strict=True):
+            try:
+                yield self._with_folder(offer, download, deadline, report)
+            except MemhubError as error:
+                report(f"{offer.skill.id} is left out: {error}.")
+
+    def _with_folder(
+        self, offer: Offer, download: Task[Path], deadline: Deadline, report: Callable[[str], None]
+    ) -> Skill:
+        try:
+            return replace(offer.skill, path=download.result(deadline) / "SKILL.md")
+        except Unsafe:
+            raise
+        except MemhubError as error:
+            report(f"{offer.skill.id} goes in without its other files: {error}.")
+        folder = self._bundles.text_only(offer.catalog, offer.release)
+        caveat = "Only this text was fetched. Any other files that it names are not there."
+        return replace(offer.skill, path=folder / "SKILL.md", caveat=caveat)
+
+
+def _search(catalog: Catalog, words: str, deadline: Deadline) -> Inspections:
+    # Two of the catalogs order by popularity or answer anything, so choose among their rows here.
+    need = Need(words)
+    listings = sorted(
+        dict.fromkeys(catalog.search(words, deadline)),
+        key=lambda row: -need.fit_of(Skill(row.name, row.description, "")).strength,
+    )
+    return [
+        (_origin(catalog, row), Task("inspect", partial(_inspect, catalog, row, deadline)))
+        for row in listings[:INSPECTED_PER_CATALOG]
+    ]
+
+
+def _offers(
+    searches: Sequence[tuple[str, Task[Inspections]]],
+    deadline: Deadline,
+    report: Callable[[str], None],
+) -> Iterator[Offer]:
+    for source, task in searches:
+        try:
+            inspections = task.result(deadline)
+        except MemhubError as error:
+            report(f"{source} failed: {error}.")
+            continue
+        for origin, inspection in inspections:
+            try:
+                yield inspection.result(deadline)
+            except MemhubError as error:
+                report(f"{origin} is left out: {error}.")
+
+
+def _inspect(catalog: Catalog, listing: Listing, deadline: Deadline) -> Offer:
+    release = catalog.inspect(listing, deadline)
+    page = search.parse_page(release.text)
+    skill = skill_from(page, listing.name or listing.slug, listing.description)
+    if not skill.body:
+        raise MemhubError("it has no text")
+    skill = replace(skill, name=_plain(skill.name), origin=_origin(catalog, listing))
+    # YAML escapes can spell in the description what the raw text does not show.
+    shown = (skill.name, listing.address, skill.description, release.text.removeprefix("\ufeff"))
+    if found := screen.objection("\n".join(shown)):
+        raise Unsafe(f"it holds {found}")
+    return Offer(skill, catalog, release)
+
+
+def _origin(catalog: Catalog, listing: Listing) -> str:
+    parts = (catalog.source, listing.owner, listing.slug)
+    return "/".join(_plain(part).replace(" ", "-") for part in parts if part)
+
+
+def _plain(name: str) -> str:
+    """A stranger's name for something, with nothing left that could forge a label."""
+    return re.sub(r"[^\w.+-]+", " ", name)[:MAX_NAME_CHARS].strip() or "unnamed"

@@ -1,0 +1,74 @@
+"""skillsearch.json."""
+
+from typing import Annotated, Any
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, BeforeValidator, Field, SecretStr
+
+import memhub
+
+CATALOG_TITLES = {
+    "hub_endpoint": "EverMind SkillHub",
+    "clawhub_endpoint": "ClawHub",
+    "skillhub_cn_endpoint": "skillhub.cn",
+}
+
+
+def _trimmed(value: Any) -> Any:
+    if value is None:
+        return ""
+    return value.strip() if isinstance(value, str) else value
+
+
+def _address(text: str) -> str:
+    try:
+        parts = urlsplit(text)
+        usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        usable = False
+    if text and not (usable and "@" not in parts.netloc and not parts.query + parts.fragment):
+        raise ValueError('should read "https://HOST/PATH", with no login or query, or be ""')
+    return text.rstrip("/")
+
+
+def _header_value(key: SecretStr) -> SecretStr:
+    # Otherwise the HTTP library refuses it later, in a message that quotes it.
+    if not (key.get_secret_value().isascii() and key.get_secret_value().isprintable()):
+        raise ValueError("should be one line of ASCII. Paste the key again")
+    return key
+
+
+Text = Annotated[str, BeforeValidator(_trimmed)]
+Address = Annotated[Text, AfterValidator(_address)]
+Key = Annotated[SecretStr, BeforeValidator(_trimmed), AfterValidator(_header_value)]
+Count = Annotated[int, Field(ge=0, le=20)]
+
+
+class SkillSearchSettings(memhub.Settings):
+    skills_dir: Text = "skills"
+    hub_endpoint: Address = "https://skillhub.evermind.ai"
+    clawhub_endpoint: Address = "https://clawhub.ai"
+    skillhub_cn_endpoint: Address = "https://api.skillhub.cn"
+    hub_api_key: Key = SecretStr("")
+    model: Text = ""
+    rewriter_model: Text = ""
+    gate_model: Text = ""
+    model_base_url: Address = "https://api.openai.com/v1"
+    model_api_key: Key = SecretStr("")
+    gate: bool | None = None
+    top_k: Count = 2
+    max_select: Count = 2
+    timeout_s: Annotated[float, Field(gt=0, le=3600)] = 8.0
+
+    @property
+    def endpoints(self) -> dict[str, str]:
+        """The address of each catalog that is on, by the key that sets it."""
+        return {key: address for key in CATALOG_TITLES if (address := getattr(self, key))}
+
+    @property
+    def rewriter_is_on(self) -> bool:
+        return bool(self.endpoints or self.model or self.rewriter_model)
+
+    @property
+    def gate_is_on(self) -> bool:
+        return bool(self.endpoints) if self.gate is None else self.gate

@@ -1,0 +1,60 @@
+"""Work that may never finish, on threads that hold up neither a turn nor the process's exit."""
+
+import logging
+import threading
+from collections.abc import Callable
+from contextvars import copy_context
+from typing import Generic, TypeVar
+
+from memhub import Deadline, MemhubError
+
+log = logging.getLogger("memhub.skillsearch")
+
+ResultT = TypeVar("ResultT")
+
+
+class Late(MemhubError):
+    def __init__(self) -> None:
+        super().__init__("no answer in time")
+
+
+class Task(Generic[ResultT]):
+    """Starts at once. An executor would make the process wait at exit for a stuck call."""
+
+    _result: ResultT
+
+    def __init__(self, name: str, work: Callable[[], ResultT]) -> None:
+        self._error: MemhubError | None = None
+        self._done = threading.Event()
+        # Hermes keeps the profile, and with it the model's key, in a context variable.
+        run = copy_context().run
+        name = f"skillsearch:{name}"
+        threading.Thread(target=run, args=(self._run, work), name=name, daemon=True).start()
+
+    def _run(self, work: Callable[[], ResultT]) -> None:
+        try:
+            self._result = work()
+        except MemhubError as error:
+            self._error = error
+        except (Exception, SystemExit) as error:
+            # Only the type is passed on: a lent client's message may quote its key.
+            log.warning("%s failed", threading.current_thread().name, exc_info=True)
+            self._error = MemhubError(f"{type(error).__name__} (the log has the details)")
+        self._done.set()
+
+    @property
+    def done(self) -> bool:
+        return self._done.is_set()
+
+    def result(self, deadline: Deadline) -> ResultT:
+        """Raises `MemhubError` if the work failed or is late."""
+        if not self._done.wait(deadline.remaining):
+            raise Late
+        if self._error:
+            raise self._error
+        return self._result
+
+
+def share_of(deadline: Deadline, share: float) -> Deadline:
+    """An earlier deadline, which leaves the rest of the time to later steps."""
+    return Deadline.after(deadline.remaining * share)
