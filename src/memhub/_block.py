@@ -9,6 +9,7 @@ second passage
 ## [plugin: standing] Another section
 """
 
+import operator
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -59,6 +60,9 @@ def defused(item: Item) -> Item:
         text=body(item.text),
         short=body(item.short) if item.short else "",
         label=line(item.label),
+        # Wrong types must fail here, on the plugin's thread, rather than in the merge.
+        key=str(item.key or ""),
+        position=operator.index(item.position),
         section=line(item.section),
         standing=line(item.standing.replace("]", "")).strip(),
     )

@@ -78,11 +78,13 @@ class Event:
 
     | `kind` | `data` |
     |---|---|
+    | `start` | nothing; a place for slow work that no turn should wait for |
     | `turn_start` | `number`, `message` |
     | `queue_prefetch` | `query`: the message that was just answered |
     | `switch` | `parent_session_id`, `reset`, `rewound`; the session carries the new id |
     | `delegation` | `task`, `result`, `child_session_id` |
     | `end` | `messages`; may come more than once in a session |
+    | `stop` | nothing; the last moment at which a published write is still delivered at once |
 
     Later releases may add kinds and keys.
     """

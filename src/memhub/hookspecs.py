@@ -101,7 +101,7 @@ def memhub_turn(turn: Turn, session: Session) -> None:
 
 @hookspec
 def memhub_event(event: Event, session: Session) -> None:
-    """Hear of a turn's start, a switch of session, a delegation or the session's end.
+    """Hear what happens to the conversation. `Event` lists the kinds.
 
     `turn_start` comes just before that turn's prefetch. The others come on the write lane, after
     the writes that went before them, at most once.

@@ -86,6 +86,7 @@ class Hub:
         conversation.start(only)
         self._writes.offer_existing()
         self._writes.resume()
+        self._writes.tell(Event("start"))
 
     def system_prompt(self) -> str:
         if not (conversation := self.conversation):
@@ -122,9 +123,14 @@ class Hub:
     def write(self, write: Write) -> None:
         """Report a change that Hermes made to a memory file. It is journalled on return."""
         if self._writes and self.conversation:
+            # Begun first: until a witness knows, another session may publish the change again.
+            witnesses = [
+                self.dispatcher.begin_hook(plugin, "memhub_witness", write=write)
+                for plugin in self.plugins.values()
+                if plugin.state == "on" and plugin.answers("memhub_witness")
+            ]
             self._writes.send(write)
-            running = [plugin for plugin in self.plugins.values() if plugin.state == "on"]
-            self.conversation.noted(self.dispatcher.gather(running, "memhub_witness", write=write))
+            self.conversation.noted({each.plugin: each.answer() for each in witnesses})
 
     def turn(self, turn: Turn) -> None:
         """Report a completed turn. It is journalled on return."""
@@ -183,6 +189,7 @@ class Hub:
         """Drain the lanes, then stop the plugins, each within its deadline."""
         conversation, writes = self.conversation, self._writes
         if conversation and writes:
+            writes.tell(Event("stop"))
             writes.finish()
             self.conversation = self.toolbox.conversation = self._writes = None
             started = []

@@ -89,10 +89,11 @@ def _append(path: Path, line: bytes) -> None:
     create_private(path)
     if path.stat().st_size + len(line) > MAX_BYTES:
         os.replace(path, _older(path))
-    with open(
-        path, "ab", buffering=0, opener=lambda name, flags: os.open(name, flags, 0o600)
-    ) as file:
-        file.write(line)
+        create_private(path)
+    with path.open("a+b", buffering=0) as file:
+        file.seek(max(0, file.tell() - 1))
+        is_torn = file.read(1) not in (b"", b"\n")
+        file.write(b"\n" * is_torn + line)
 
 
 def _older(path: Path) -> Path:
