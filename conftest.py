@@ -3,6 +3,7 @@
 import importlib.util
 import os
 import runpy
+import threading
 from pathlib import Path
 
 import pytest
@@ -20,6 +21,21 @@ settings.load_profile("seeded")
 def pytest_runtest_setup(item):
     if item.get_closest_marker("hermes") and not importlib.util.find_spec("hermes_cli"):
         pytest.skip("needs Hermes")
+
+
+@pytest.fixture
+def release():
+    """What stuck plugins wait for. It is set when the test ends, to let their threads go."""
+    event = threading.Event()
+    yield event
+    event.set()
+
+
+@pytest.fixture
+def site(tmp_path, monkeypatch, isolated):
+    """A folder from which child processes import, for `toys.install`."""
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path / "site"), prepend=os.pathsep)
+    return tmp_path / "site"
 
 
 @pytest.fixture

@@ -1,6 +1,4 @@
 import json
-import os
-import textwrap
 
 import pytest
 
@@ -51,11 +49,9 @@ class Plugin:
 
 
 @pytest.fixture
-def diary(home, tmp_path, monkeypatch):
-    toys.install(tmp_path / "site", "diary", textwrap.dedent(DIARY))
-    monkeypatch.setenv("PYTHONPATH", str(tmp_path / "site"), prepend=os.pathsep)
-    off = {name: {"enabled": False} for name in ("mindpouch", "skillsearch", "bridge")}
-    (home / "memhub.json").write_text(json.dumps({"plugins": off, "owners": ["telegram:42"]}))
+def diary(home, site):
+    toys.install(site, "diary", DIARY)
+    toys.only_toys(home, owners=["telegram:42"])
     activate(home)
     return home / "diary.log"
 
@@ -90,9 +86,7 @@ def test_recall_is_not_repeated_unless_its_turn_was_undone(home, diary):
 
 
 def test_recall_is_always_repeated_on_the_api_server(home, diary):
-    settings = json.loads((home / "memhub.json").read_text())
-    settings["plugins"]["diary"] = {"private": False}
-    (home / "memhub.json").write_text(json.dumps(settings))
+    toys.only_toys(home, plugins={"diary": {"private": False}})
     with HermesChat(home, platform="api_server") as chat:
         assert chat.say("the kiln?").context == chat.say("the kiln!").context != ""
 

@@ -1,6 +1,11 @@
 """Small plugins for the host's tests."""
 
+import json
+import shutil
+import subprocess
+import sys
 import threading
+from pathlib import Path
 
 import memhub
 
@@ -55,3 +60,27 @@ def install(folder, name, source):
     (info / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {name}\nVersion: 1.0\n")
     (info / "entry_points.txt").write_text(f"[memhub]\n{name} = toy_{name}:Plugin\n")
     (folder / f"toy_{name}.py").write_text(source)
+
+
+def run_memhub(*arguments, python=sys.executable, check=True, **options):
+    """Run the real command. Unless `input` is given, nobody is there to answer it."""
+    options.setdefault("input", "")
+    command = [python, "-P", "-m", "memhub", *map(str, arguments)]
+    done = subprocess.run(command, capture_output=True, encoding="utf-8", **options)
+    assert "Traceback" not in done.stderr, done.stderr
+    assert not (check and done.returncode), done.stdout + done.stderr
+    return done
+
+
+def only_toys(home, **settings):
+    """Write memhub.json so that, of the project's own plugins, only mount runs."""
+    off = {name: {"enabled": False} for name in ("mindpouch", "skillsearch", "bridge")}
+    settings["plugins"] = off | settings.get("plugins", {})
+    (home / "memhub.json").write_text(json.dumps({"embedding_model": "", **settings}))
+
+
+def example_home(home):
+    """Copy the example home, without what trying it may have left there."""
+    source = Path(__file__).parents[2] / "examples/home"
+    left_over = shutil.ignore_patterns("memhub", "memhub.json", "Mindpouch", "*.db*", "*.sqlite*")
+    shutil.copytree(source, home, ignore=left_over, dirs_exist_ok=True)

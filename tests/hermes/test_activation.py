@@ -1,0 +1,94 @@
+"""`memhub install` where it already runs under Hermes's interpreter, and Hermes's own commands."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+
+import toys
+from memhub import read_json
+from memhub.hermes import slot
+from toys import run_memhub
+
+pytestmark = pytest.mark.hermes
+CATALOGS = ("hub_endpoint", "clawhub_endpoint", "skillhub_cn_endpoint")
+
+
+@pytest.fixture(autouse=True)
+def keywords_only(monkeypatch, isolated):
+    monkeypatch.setenv("MEMHUB_EMBEDDING_MODEL", "")
+
+
+def hermes(*arguments, answers=""):
+    command = [sys.executable, "-P", "-m", "hermes_cli.main", *arguments]
+    done = subprocess.run(command, input=answers, capture_output=True, encoding="utf-8")
+    return done.stdout + done.stderr
+
+
+def test_yes_takes_the_cautious_answers_in_a_new_home(tmp_path):
+    home = tmp_path / "né w"
+    run_memhub("--home", home, "install", "--yes")
+    assert slot.holder(home) == "memhub"
+    assert [read_json(home / "skillsearch.json")[key] for key in CATALOGS] == ["", "", ""]
+
+
+def test_repeating_it_overwrites_no_settings(home):
+    toys.example_home(home)
+    (home / "skillsearch.json").write_text(
+        json.dumps(dict.fromkeys(CATALOGS, "http://127.0.0.1:1"))
+    )
+    files = [home / "skillsearch.json", home / "mindpouch/config.json"]
+    before = [path.read_text() for path in files]
+    run_memhub("install", "--yes")
+    run_memhub("install", "--yes")
+    assert [path.read_text() for path in files] == before
+
+
+def test_the_earlier_provider_is_mounted_and_uninstall_gives_the_slot_back(home):
+    toys.only_toys(home)
+    (home / "config.yaml").write_text(config := "# mine\nmemory:\n  provider: holographic  # ok\n")
+    assert "serves everyone" in run_memhub("install", "--yes").stdout
+    run_memhub("install", "--yes")
+    shown = json.loads(run_memhub("status", "--json").stdout)["plugins"]["holographic"]
+    assert (shown["state"], shown["private"]) == ("on", False)
+    run_memhub("uninstall")
+    assert (home / "config.yaml").read_text() == config
+    assert not slot.shim_dir(home).exists()
+    assert (home / "memhub.json").exists()
+
+
+def test_the_slot_is_not_taken_from_a_provider_that_nothing_could_mount(home):
+    toys.only_toys(home, plugins={"mount": {"enabled": False}})
+    (home / "config.yaml").write_text("memory:\n  provider: holographic\n")
+    assert "switch holographic off" in run_memhub("install", "--yes", check=False).stderr
+    assert slot.holder(home) == "holographic"
+
+
+def test_the_gateways_people_are_offered_as_owners_but_never_assumed(home):
+    toys.only_toys(home)
+    (home / ".env").write_text("TELEGRAM_ALLOWED_USERS=42,43\n")
+    assert '"telegram:42"' in run_memhub("install", "--yes").stdout
+    assert "owners" not in read_json(home / "memhub.json")
+    run_memhub("install", input="n\ny\n")
+    assert read_json(home / "memhub.json")["owners"] == ["telegram:43"]
+
+
+def test_a_plugin_is_never_installed_by_bare_name(home):
+    assert "nothing is installed by name" in run_memhub("install", "memhub-x", check=False).stderr
+    assert slot.holder(home) == ""
+
+
+@pytest.mark.replays
+def test_hermes_own_commands_work_with_it(home, tmp_path):
+    (tmp_path / "vault").mkdir()
+    (tmp_path / "vault/shed.md").write_text("The shed gate code is 4417.")
+    slot.write_shim(home)
+    hermes("memory", "setup", "memhub", answers=f"{tmp_path / 'vault'}\n")
+    assert slot.holder(home) == "memhub"
+    status = hermes("memory", "status")
+    assert "available ✓" in status
+    assert "mindpouch: on." in status
+    recalled = hermes("memhub", "prefetch", "what is the shed gate code?", "--json")
+    assert "4417" in json.loads(recalled)["text"]
+    assert "prefetch" in hermes("memhub", "--help")

@@ -1,0 +1,51 @@
+import json
+
+import pytest
+
+from memhub import SettingsError
+from memhub.hermes import slot
+from memhub.hermes.gateway import allowed_people
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("", "memory:\n  provider: memhub\n"),
+        ("# mine\nmodel:   x", "# mine\nmodel:   x\nmemory:\n  provider: memhub\n"),
+        (
+            "memory:  # a\n\n    provider: 'mem0'  # b\nlist:\n- on\n",
+            "memory:  # a\n\n    provider: memhub  # b\nlist:\n- on\n",
+        ),
+        (
+            "memory:\n  mem0:\n    provider: x\nmodel:\n  provider: y\n",
+            "memory:\n  provider: memhub\n  mem0:\n    provider: x\nmodel:\n  provider: y\n",
+        ),
+        ("memory:\nmodel: x\n", "memory:\n  provider: memhub\nmodel: x\n"),
+        ("# a\nmemory: {limit: 1}\n", "# a\nmemory: {limit: 1, provider: memhub}\n"),
+        ("\ufeffmemory:\r\n  provider: ''\r\n", "memory:\n  provider: memhub\n"),
+    ],
+)
+def test_only_the_provider_changes_in_config_yaml(home, before, after):
+    (home / "config.yaml").write_bytes(before.encode())
+    slot.give_to(home, "memhub")
+    assert (home / "config.yaml").read_bytes().decode() == after
+
+
+def test_a_broken_config_is_left_alone_and_not_quoted(home):
+    (home / "config.yaml").write_text(text := "a: 1\napi_key: hunter2: [\n")
+    with pytest.raises(SettingsError, match="line 2") as caught:
+        slot.give_to(home, "memhub")
+    assert "hunter2" not in str(caught.value)
+    assert (home / "config.yaml").read_text() == text
+
+
+def test_the_gateways_people_are_found_wherever_they_are_listed(home):
+    (home / ".env").write_text(
+        'TELEGRAM_ALLOWED_USERS="42, 43"\nTELEGRAM_GROUP_ALLOWED_USERS=9\nSMS_ALLOWED_USERS=*\n'
+        "SLACK_BOT_TOKEN=t\nGATEWAY_ALLOWED_USERS=U1\n"
+    )
+    (home / "config.yaml").write_text("platforms:\n  discord:\n    extra:\n      allow_from: [5]\n")
+    (home / "pairing").mkdir()
+    (home / "pairing/signal-approved.json").write_text(json.dumps({"+100": {}}))
+    expected = ["telegram:42", "telegram:43", "slack:U1", "discord:5", "signal:+100"]
+    assert allowed_people(home) == expected
