@@ -99,10 +99,11 @@ class Reader:
         found = self._each("d.path, data", "documents d ON d.path", paths)
         return {path: json.loads(data) for path, data in found}
 
-    def stamps(self, paths: Iterable[str] | None = None) -> dict[str, int]:
-        """The stamps that these documents, or all, were indexed with."""
+    def stamps(self, paths: Iterable[str] | None = None, *, under: str = "") -> dict[str, int]:
+        """The stamps of these documents, or else of all whose paths start with `under`."""
         if paths is None:
-            return dict(self._db.execute("SELECT path, stamp FROM documents"))
+            query = "SELECT path, stamp FROM documents WHERE path >= ? AND path < ?"
+            return dict(self._db.execute(query, (under, under + "\U0010ffff")))
         return dict(self._each("d.path, stamp", "documents d ON d.path", paths))
 
     def find(self, keys: Iterable[str]) -> dict[str, list[str]]:

@@ -1,0 +1,106 @@
+"""The only code that writes to the vault. It writes under `capture_dir` and nowhere else."""
+
+import json
+import os
+import re
+from collections.abc import Mapping, Sequence
+from datetime import date
+from pathlib import Path
+
+import memhub
+from memhub.search import parse_page
+from memhub_mindpouch.engine.note import FOLDERS, FORMAT, Note, without_suffix
+from memhub_mindpouch.engine.vault import Vault
+
+Properties = Mapping[str, str | bool | int | Sequence[str]]
+
+_LONGEST_NAME_BYTES = 60
+_LONGEST_TEXT = 100_000
+
+
+def today() -> str:
+    return date.today().isoformat()
+
+
+def checked(what: str, text: str, longest: int = _LONGEST_TEXT) -> str:
+    """A caller's text, fit to be stored."""
+    text = text.replace("\r\n", "\n").replace("\r", "\n").replace("\0", "").strip()
+    if not text:
+        raise memhub.MemhubError(f"`{what}` is empty. Give some text.")
+    if len(text) > longest:
+        raise memhub.MemhubError(f"`{what}` is over {longest:,} characters long. Shorten it.")
+    return text.encode(errors="replace").decode()
+
+
+def link_to(note: Note) -> str:
+    """A wikilink, which Obsidian keeps up to date when the note is renamed."""
+    path = without_suffix(note.path)
+    return note.path if re.search(r"[][|#`]|\{\{", path) else f"[[{path}]]"
+
+
+def compose(kind: str, id: str, properties: Properties, body: str) -> str:
+    head = {"mindpouch": kind, "version": FORMAT, "id": id, "created": today(), **properties}
+    lines = [_line(key, value) for key, value in head.items() if value not in ("", [])]
+    return "---\n" + "\n".join(lines) + f"\n---\n\n{body}\n"
+
+
+def path_for(vault: Vault, kind: str, id: str, title: str) -> str:
+    """Only letters and digits of the title reach the name, and the id keeps names apart."""
+    name = " ".join(re.findall(r"[^\W_]+", title[:200]))
+    if len(name.encode()) > _LONGEST_NAME_BYTES:
+        name = name.encode()[:_LONGEST_NAME_BYTES].decode(errors="ignore").rsplit(" ", 1)[0]
+    path = f"{vault.settings.capture_dir}/{FOLDERS[kind]}/{f'{name} {id}'.strip()}"
+    while os.path.lexists(vault.root / f"{path}.md"):
+        path += " again"
+    return f"{path}.md"
+
+
+def create(vault: Vault, kind: str, id: str, title: str, properties: Properties, body: str) -> str:
+    """Write a new file, index it and return its path. Call it while `Vault.writing`."""
+    path = path_for(vault, kind, id, title)
+    if not vault.is_note(path):
+        raise memhub.MemhubError(f"`exclude` covers {path}, so it would never be found. Narrow it.")
+    memhub.write_text(_ours(vault, path), compose(kind, id, properties, body))
+    vault.put([path])
+    return path
+
+
+def change(vault: Vault, path: str, properties: Properties) -> None:
+    """Set some properties, and keep every other line as the person left it."""
+    file = _ours(vault, path)
+    text = memhub.read_text(file)
+    header = parse_page(text).header
+    start = text.index(header) if header else 0
+    lines = header
+    for key, value in properties.items():
+        # The key, with any lines that continue its value.
+        old = re.compile(rf"""^["']?{key}["']?[ \t]*:.*\n?(?:[ \t-].*\n?)*""", re.I | re.M)
+        place = found.start() if (found := old.search(lines)) else len(lines)
+        before = lines[:place].rstrip("\n")
+        lines = f"{before}\n" * bool(before) + f"{_line(key, value)}\n" + old.sub("", lines[place:])
+    lines = lines if header else f"---\n{lines}---\n\n"
+    memhub.write_text(file, text[:start] + lines + text[start + len(header) :])
+    vault.put([path])
+
+
+def is_ours(vault: Vault, path: str) -> bool:
+    folder = os.path.realpath(vault.root / vault.settings.capture_dir)
+    return Path(os.path.realpath(vault.root / path)).is_relative_to(folder)
+
+
+def _ours(vault: Vault, path: str) -> Path:
+    if not is_ours(vault, path):
+        raise memhub.MemhubError(
+            f"{path} leads outside {vault.settings.capture_dir}, the only folder that Mindpouch "
+            "writes in. Move it there, or edit it by hand."
+        )
+    return vault.root / path
+
+
+def _line(key: str, value: str | bool | int | Sequence[str]) -> str:
+    if isinstance(value, str) and re.fullmatch(r"[a-z0-9][a-z0-9_-]*", value):
+        return f"{key}: {value}"
+    # JSON is YAML, once the characters that YAML forbids or takes for line ends are escaped.
+    quoted = json.dumps(value, ensure_ascii=False)
+    odd = "[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]"
+    return f"{key}: " + re.sub(odd, lambda found: f"\\u{ord(found[0]):04x}", quoted)

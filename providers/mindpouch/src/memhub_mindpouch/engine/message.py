@@ -1,0 +1,99 @@
+"""A message as a query: its terms, what each is worth, and which are worth searching for."""
+
+import math
+import re
+from functools import cached_property
+
+from memhub.search import Reader, fold, terms
+from memhub_mindpouch.engine.note import name_of
+from memhub_mindpouch.engine.view import View
+from memhub_mindpouch.engine.wording import MONTHS, WEEKDAYS, everyday_terms, framing_terms
+
+# Of a pasted text, the request is at the start or at the end.
+_EDGE_CHARS = 4000
+_MOST_TERMS = 24
+_EDGE_SENTENCES = 2
+# BM25 costs time for every passage that has a term, and the commonest terms change it least.
+_POSTINGS_FLOOR = 3000
+_POSTINGS_SHARE = 0.1
+
+_SENTENCE = re.compile(r"(?<=[.!?:])\s+|(?<=[。！？])|\n+")
+_NAME = re.compile(
+    r"""\[\[([^][|#\n]{2,60})[]|#]|["“`]([^"“”`\n]{2,40})["”`]"""
+    r"|(?<=[\w,] )([^\W\d_a-z][\w-]+(?: [^\W\d_a-z][\w-]+){0,3})"
+)
+
+
+class Message:
+    def __init__(self, text: str, reader: Reader) -> None:
+        if len(text) > 2 * _EDGE_CHARS:
+            text = f"{text[:_EDGE_CHARS]}\n{text[-_EDGE_CHARS:]}"
+        self.text = text.strip()
+        self._parts = [(part, terms(part)) for part in _SENTENCE.split(self.text)]
+        self._parts = [(part, said) for part, said in self._parts if said]
+        self.said = [term for _, said in self._parts for term in said]
+        self.size = reader.size
+        self.counts = reader.frequencies(self.said)
+        """How many passages have each term."""
+        self.is_long = len(self.counts) > 2 * _MOST_TERMS
+
+    @cached_property
+    def sentences(self) -> list[tuple[str, list[str]]]:
+        """Those that might be the request, with their terms."""
+        parts = self._parts
+        if len(parts) > 2 * _EDGE_SENTENCES:
+            return parts[:_EDGE_SENTENCES] + parts[-_EDGE_SENTENCES:]
+        return parts
+
+    @cached_property
+    def weights(self) -> dict[str, float]:
+        """What it is worth to find each term. Only terms that the vault has are here."""
+        known = {term: self.rarity(term) for term, count in self.counts.items() if count}
+        for term in known.keys() & framing_terms():
+            known[term] *= 0.3
+        if len(self._parts) > 1:
+            asked = {term for text, said in self.sentences if is_question(text) for term in said}
+            edges = asked or {t for _, said in (self._parts[0], self._parts[-1]) for t in said}
+            for term in known.keys() - edges:
+                known[term] *= 0.3 if self.is_long else 0.6
+        return dict(sorted(known.items(), key=lambda pair: -pair[1])[:_MOST_TERMS])
+
+    @cached_property
+    def searched(self) -> list[str]:
+        """The terms that fetch candidates. The others still count when those are scored."""
+        room = max(_POSTINGS_FLOOR, _POSTINGS_SHARE * self.size) * (2 if self.is_long else 1)
+        chosen: list[str] = []
+        for term in self.weights:
+            if len(chosen) < 2 or self.counts[term] <= room:
+                chosen.append(term)
+                room -= self.counts[term]
+        return chosen
+
+    def rarity(self, term: str) -> float:
+        """BM25's inverse document frequency, in the form that stays positive in a tiny vault."""
+        count = self.counts[term]
+        return math.log(1 + (self.size - count + 0.5) / (count + 0.5))
+
+    @property
+    def gist(self) -> str:
+        """What to embed. Of a long message, the request rather than what was pasted."""
+        if not self.is_long:
+            return self.text
+        asked = [text for text, _ in self.sentences if is_question(text)]
+        return " ".join(asked[-1:] or [self._parts[0][0][:300], self._parts[-1][0][-300:]])
+
+    def unknown_names(self, view: View) -> list[str]:
+        """What the message names, by a capital, quotes or a link, and no note has heard of."""
+        found: dict[str, str] = {}
+        for match in _NAME.finditer(self.gist):
+            name = (match[1] or match[2] or match[3]).strip()
+            is_name = not match[3] or (name[0].isupper() and name not in (*MONTHS, *WEEKDAYS))
+            said = [term for term in terms(name) if term not in everyday_terms()]
+            unknown = [term for term in said if not self.counts.get(term, 1)]
+            if is_name and unknown and not view.having(f"name:{name_of(name)}"):
+                found.setdefault(fold(name), name)
+        return list(found.values())
+
+
+def is_question(sentence: str) -> bool:
+    return sentence.rstrip().endswith(("?", "？"))

@@ -1,0 +1,57 @@
+"""One note for each entry of MEMORY.md and USER.md."""
+
+from contextlib import suppress
+
+import memhub
+from memhub_mindpouch.engine import capture, files
+from memhub_mindpouch.engine.note import RETIRED, Note, digest
+from memhub_mindpouch.engine.vault import Result, Vault
+
+_FILES = {"memory": "MEMORY.md", "user": "USER.md"}
+
+
+def mirror(
+    vault: Vault, action: str = "add", store: str = "memory", entry: str = "", old: str = ""
+) -> Result:
+    """Mirror one change to MEMORY.md or USER.md. Doing it twice changes nothing more."""
+    if action not in ("add", "replace", "remove"):
+        raise memhub.MemhubError("`action` should be add, replace or remove.")
+    store = store.strip().lower()
+    entry = files.checked("entry", entry, 5_000_000) if entry.strip() else ""
+    result: Result = {"retired": []}
+    with vault.writing():
+        # The new note comes first: a crash in between then leaves too much, never too little.
+        if entry and action != "remove":
+            id = f"m-{digest(f'{store}/{_plain(entry)}')}"
+            properties = {"store": store, "entry": entry}
+            result |= capture.save(vault, id, entry, properties, entry, kind="memory")
+        if action != "add" and _plain(old):
+            status = "removed" if action == "remove" else "replaced"
+            for note in _displaced(vault, store, _plain(old), result.get("path")):
+                # A note that the person has marked false, or moved among their own, is theirs.
+                if note.status != "false" and files.is_ours(vault, note.path):
+                    files.change(vault, note.path, {"status": status, "changed": files.today()})
+                    result["retired"].append(note.path)
+    return result
+
+
+def _displaced(vault: Vault, store: str, old: str, new_path: str | None) -> list[Note]:
+    """Hermes names the old entry by any part of it that was unique at the time."""
+    notes = vault.ask(lambda view: view.having(f"store:{store}"))
+    entries = {note.path: _plain(note.record.get("entry", "")) for note in notes}
+    matching = [note for note in notes if old in entries[note.path]]
+    live = [note for note in matching if note.status not in RETIRED and note.path != new_path]
+    if exact := [note for note in live if entries[note.path] == old]:
+        return exact
+    if len(matching) == 1:
+        return live
+    # The words fit several notes, or this change has come before. The file knows what is left.
+    held = ""
+    with suppress(OSError, KeyError):
+        held = memhub.read_text(vault.host.home / "memories" / _FILES[store])
+    kept = {_plain(entry) for entry in held.split("\n§\n")}
+    return [note for note in live if entries[note.path] not in kept]
+
+
+def _plain(text: str) -> str:
+    return " ".join(text.split())

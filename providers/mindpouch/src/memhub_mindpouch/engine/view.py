@@ -1,0 +1,124 @@
+"""The notes as the index knows them, for the length of one question."""
+
+import posixpath
+from collections.abc import Collection, Iterable
+from typing import Any
+
+import memhub
+from memhub.search import Reader, Row, fold
+from memhub_mindpouch.engine.note import RETIRED, Note, name_of, without_suffix
+
+
+class View:
+    def __init__(self, reader: Reader, prefix: str, distrusted: Collection[str] = ()) -> None:
+        self.reader, self._prefix = reader, prefix
+        self.cited: dict[str, Note] = {}
+        """What the answer rests on. `Vault.ask` checks each against its file."""
+        self._notes = {prefix + path: Note(path) for path in distrusted}
+        self._distrusted = distrusted
+        self._successors: dict[str, Note | None] = {}
+
+    def cite(self, note: Note) -> Note:
+        if note.path not in self._distrusted:
+            self.cited[note.path] = note
+        return note
+
+    def load(self, files: Iterable[str]) -> list[Note]:
+        """The notes at these paths of the index."""
+        files = list(files)
+        if new := {file for file in files if file not in self._notes}:
+            for file, data in self.reader.data(new).items():
+                self._notes[file] = Note(file.removeprefix(self._prefix), **data)
+        return [self._notes[file] for file in files]
+
+    def note_of(self, row: Row) -> Note:
+        return self._notes.get(row.path) or self.load([row.path])[0]
+
+    def having(self, *keys: str) -> list[Note]:
+        """The files with any of these keys, in the order of their paths."""
+        return self.load(
+            sorted({file for each in self.reader.find(keys).values() for file in each})
+        )
+
+    def ids(self, note: Note) -> range:
+        return self.reader.ids(self._prefix + note.path)
+
+    def rows(self, note: Note, limit: int | None = None) -> list[Row]:
+        return list(self.reader.rows(self.ids(note)[:limit]).values())
+
+    def block(self, row: Row) -> dict[str, Any]:
+        """A passage, with all that its label needs."""
+        note = self.note_of(row)
+        block = {"path": note.path, "title": note.title, "date": note.date, "snippet": row.text}
+        heading = ""
+        if note.headings:
+            position = row.id - self.ids(note).start
+            above = [title for start, title in note.headings.items() if int(start) <= position]
+            heading = above[-1] if above else ""
+        return block | {"heading": heading, "position": row.id, "standing": note.status}
+
+    def resolve(self, link: str, origin: str = "") -> Note | None:
+        """The note that a link leads to. Of several with one name, the nearest, as in Obsidian."""
+        wanted, folder = fold(without_suffix(link)), fold(posixpath.dirname(origin))
+        beside, from_root = posixpath.normpath(posixpath.join(folder, wanted)), wanted.lstrip("/")
+        best: tuple[tuple[bool, bool, int], Note] | None = None
+        for note in self.having(f"name:{name_of(link)}"):
+            path = fold(without_suffix(note.path))
+            if note.is_note and (path == beside or f"/{path}".endswith(f"/{from_root}")):
+                rank = (path != beside, path != from_root, path.count("/"))
+                best = (rank, note) if best is None or rank < best[0] else best
+        if best:
+            return best[1]
+        return next((note for note in self.having(f"alias:{wanted}") if note.is_note), None)
+
+    def named(self, name: str) -> Note:
+        """The one note that a person or a model means by a path, a title or an alias."""
+        name = name.strip().removeprefix("[[").removesuffix("]]").partition("|")[0]
+        name = name.replace("\\", "/").removeprefix(self._prefix)
+        wanted = fold(without_suffix(name)).strip("/")
+        known = self.having(f"name:{name_of(name)}", f"alias:{wanted}")
+        paths = {note.path: fold(without_suffix(note.path)) for note in known}
+        known = [note for note in known if note.is_note]
+        found = (
+            [note for note in known if note.path == name]
+            or [note for note in known if paths[note.path] == wanted]
+            or [note for note in known if paths[note.path].endswith(f"/{wanted}")]
+            or [note for note in known if wanted in map(fold, note.names)]
+        )
+        if not found:
+            raise memhub.MemhubError(f"No note is named {name[:200]!r}. Search to find its path.")
+        if len(found) > 1:
+            choices = ", ".join(self.cite(note).path for note in found[:10])
+            raise memhub.MemhubError(f"Several notes are named {name!r}. Give a path: {choices}.")
+        return self.cite(found[0])
+
+    def successor(self, note: Note) -> Note | None:
+        """The merged note that stands in for this one, unless this one was edited since."""
+        if note.path not in self._successors:
+            self._successors[note.path] = None
+            for merged in self.having(f"supersedes:{name_of(note.path)}"):
+                digests = merged.record.get("digests")
+                if (not digests or note.digest in digests) and note in (
+                    self.resolve(link) for link in merged.record.get("supersedes", ())
+                ):
+                    self.cite(note)
+                    self._successors[note.path] = self.cite(merged)
+        return self._successors[note.path]
+
+    def is_current(self, note: Note) -> bool:
+        """It may be injected."""
+        return note.is_note and note.status not in RETIRED and not self.successor(note)
+
+    def current(self, rows: Iterable[Row]) -> set[str]:
+        """The paths, as the index has them, of those rows' notes that may be injected."""
+        files = list({row.path for row in rows})
+        notes = dict(zip(files, self.load(files), strict=True))
+        keys = {file: f"supersedes:{name_of(file)}" for file in files}
+        merged = self.reader.find(keys.values())
+        return {
+            file
+            for file, note in notes.items()
+            if note.is_note
+            and note.status not in RETIRED
+            and not (keys[file] in merged and self.successor(note))
+        }

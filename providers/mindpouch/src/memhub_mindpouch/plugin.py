@@ -1,0 +1,156 @@
+"""The hooks. Everything about the vault itself happens behind `Transport.call`."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import memhub
+from memhub_mindpouch import labels
+from memhub_mindpouch.settings import NAME, SET_UP, MindpouchSettings, config_file, save_vault
+from memhub_mindpouch.tools import Tools
+from memhub_mindpouch.transport import InProcess, Result, Subprocess, Transport
+
+# How long a report waits for a first index. A subprocess gets longer: it has to start.
+_REPORT_WAIT_S = 2.0
+_SUBPROCESS_REPORT_S = 6.0
+
+logger = logging.getLogger(__name__)
+
+
+class Mindpouch:
+    private = True
+    wants_existing = True
+
+    def __init__(self, settings: MindpouchSettings, host: memhub.Host) -> None:
+        self.settings, self.host = settings, host
+        self.transport = _transport(settings, host)
+        self._prompt = ""
+        self._indexer: threading.Thread | None = None
+        self._next_index = 0.0
+
+    @memhub.hookimpl
+    def memhub_unavailable(self) -> memhub.Problem | None:
+        # Another engine's config file may name its vault in a way of its own.
+        is_its_own = isinstance(self.transport, Subprocess) and config_file(self.host.home).exists()
+        if self.settings.vault or is_its_own:
+            return None
+        return memhub.Problem("No vault is set.", SET_UP, "note")
+
+    @memhub.hookimpl
+    def memhub_check(self) -> Iterator[memhub.Problem]:
+        if self.memhub_unavailable():
+            return
+        try:
+            for problem in self._report("doctor").get("problems", ()):
+                yield memhub.Problem(problem["message"], problem["cure"], problem["level"])
+        except memhub.MemhubError as error:
+            yield memhub.Problem(str(error))
+
+    @memhub.hookimpl
+    def memhub_tools(self) -> list[Callable[..., Result]]:
+        return Tools(lambda op, params: self.transport.call(op, params, 20)).all()
+
+    @memhub.hookimpl
+    def memhub_start(self, session: memhub.Session) -> None:
+        if isinstance(self.transport, InProcess) and session.door == "cli":
+            self.transport = replace(self.transport, patient=True)
+
+    @memhub.hookimpl
+    def memhub_system_prompt(self) -> str:
+        if not self._prompt:
+            counts = self._report("status")
+            so_far = "" if counts.get("indexed", True) else " indexed so far"
+            self._prompt = (
+                f"# Mindpouch\nThe user's vault has {_count(counts, 'notes')}{so_far}, "
+                f"{_count(counts, 'relationships')} and {_count(counts, 'openProposals')}. "
+                f"{labels.HOW_TO_READ}"
+            )
+        return self._prompt
+
+    @memhub.hookimpl
+    def memhub_prefetch(
+        self, query: str, deadline: memhub.Deadline, explain: Callable[[str], None]
+    ) -> list[memhub.Item]:
+        settings = self.settings
+        params: dict[str, Any] = {
+            "query": query,
+            "max_questions": settings.inject_questions_max if settings.inject_questions else 0,
+        }
+        recall = self.transport.call("recall", params, 0.85 * deadline.remaining)
+        self._embed_through_subprocess()
+        for line in recall.get("explanation", ()):
+            explain(line)
+        found = labels.items(recall)
+        if not settings.inject_questions_alone:
+            found = [replace(i, aside=True) if i.section == "Open questions" else i for i in found]
+        return memhub.fit(NAME, found, settings.recall_chars)
+
+    @memhub.hookimpl
+    def memhub_write(self, write: memhub.Write, session: memhub.Session) -> None:
+        if session.agent_context == "primary":
+            change = {"action": write.action, "store": write.target}
+            self.transport.call("mirror", change | {"entry": write.content, "old": write.old_text})
+
+    @memhub.hookimpl
+    def memhub_questions(self) -> list[memhub.Question]:
+        vault = self._vault()
+        prompt = "Folder of your Markdown notes or Obsidian vault (empty leaves Mindpouch off)"
+        return [memhub.Question("vault", prompt, vault, answered=bool(vault))]
+
+    @memhub.hookimpl
+    def memhub_setup(self, answers: Mapping[str, str | bool]) -> None:
+        if not (vault := str(answers.get("vault") or "").strip()):
+            return
+        if vault != self._vault():
+            save_vault(self.host.home, vault)
+        self.settings, _ = memhub.load_settings(MindpouchSettings, self.host.home, NAME)
+        self.transport = _transport(self.settings, self.host)
+        self.transport.call("index", {"keywords_only": True}, None)
+
+    @memhub.hookimpl
+    def memhub_index(self, progress: Callable[[str, int, int], None]) -> None:
+        reporting = {"progress": progress} if isinstance(self.transport, InProcess) else {}
+        self.transport.call("index", reporting, None)
+
+    @memhub.hookimpl
+    def memhub_backup_paths(self) -> list[Path]:
+        """What the agent wrote, and the config. The person's own notes are theirs to back up."""
+        paths = [Path(self._vault(), self.settings.capture_dir), config_file(self.host.home)]
+        return [path for path in paths if path.exists() and self.host.home not in path.parents]
+
+    def _vault(self) -> str:
+        return str(self.host.path(self.settings.vault)) if self.settings.vault else ""
+
+    def _report(self, op: str) -> Result:
+        in_process = isinstance(self.transport, InProcess)
+        return self.transport.call(op, {}, _REPORT_WAIT_S if in_process else _SUBPROCESS_REPORT_S)
+
+    def _embed_through_subprocess(self) -> None:
+        """A command that exits after each call has no background, so one more call plays it."""
+        if isinstance(self.transport, InProcess) or not self.settings.auto_index:
+            return
+        if time.monotonic() < self._next_index or (self._indexer and self._indexer.is_alive()):
+            return
+        self._next_index = time.monotonic() + max(self.settings.reindex_seconds, 10)
+        self._indexer = threading.Thread(target=self._index_for_a_while, daemon=True)
+        self._indexer.start()
+
+    def _index_for_a_while(self) -> None:
+        try:
+            self.transport.call("index", {}, 600)
+        except memhub.MemhubError as error:
+            logger.warning("mindpouch: %s", error)
+
+
+def _transport(settings: MindpouchSettings, host: memhub.Host) -> Transport:
+    kind = Subprocess if settings.cli_path or settings.mindpouch_repo else InProcess
+    return kind(settings, host)
+
+
+def _count(counts: Result, key: str) -> str:
+    number, noun = counts.get(key, 0), key.replace("openP", "open p")
+    return f"{number} {noun[:-1] if number == 1 else noun}"

@@ -1,0 +1,119 @@
+"""What a person sees at the terminal: results in words, progress bars, and the review."""
+
+import re
+import sys
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any, TextIO
+
+import memhub
+from memhub_mindpouch import labels
+from memhub_mindpouch.settings import NAME
+from memhub_mindpouch.transport import Result
+
+Call = Callable[[str, Mapping[str, Any]], Result]
+
+_NOTE_CHOICES = {"k": "reviewed", "f": "false", "d": "discarded"}
+_CONTROL = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def printable(text: str) -> str:
+    """A note's text must not be able to steer the terminal."""
+    return _CONTROL.sub("\ufffd", text)
+
+
+def show(op: str, result: Result) -> str:
+    if op == "recall":
+        return printable(memhub.render(NAME, labels.items(result)))
+    if op == "doctor":
+        problems = [
+            f"{each['level']}: {each['message']} {each['cure']}" for each in result["problems"]
+        ]
+        return printable("\n".join(line.rstrip() for line in problems))
+    return printable("\n".join(_lines(result)))
+
+
+def _lines(record: Mapping[str, Any]) -> Iterator[str]:
+    for key, value in record.items():
+        name = re.sub("(?=[A-Z])", " ", key).lower()
+        if isinstance(value, bool):
+            yield f"{name}: {'yes' if value else 'no'}"
+        elif isinstance(value, list):
+            yield f"{name}:" if value else f"{name}: none"
+            for each in value:
+                first, *rest = _lines(each) if isinstance(each, dict) else [each]
+                yield from (f"  - {first}", *(f"    {line}".rstrip() for line in rest))
+        elif "\n" in str(value):
+            yield from (f"{name}:", *(f"  {line}".rstrip() for line in value.splitlines()))
+        else:
+            yield f"{name}: {value}"
+
+
+@contextmanager
+def progress_bars() -> Iterator[Callable[[str, int, int], None] | None]:
+    if not sys.stderr.isatty():
+        yield None
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True) as bars:
+
+        def advance(what: str, done: int, total: int) -> None:
+            known = [task.id for task in bars.tasks if task.description == what]
+            bars.update(known[0] if known else bars.add_task(what), completed=done, total=total)
+
+        yield advance
+
+
+def review(call: Call, out: TextIO) -> Result:
+    """Each answer is stored at once, so stopping half-way loses nothing."""
+    done: Counter[str] = Counter()
+    notes = call("unreviewed", {})["notes"]
+    proposals = call("list_proposals", {"limit": 10_000})["proposals"]
+    for each in (*notes, *proposals):
+        try:
+            outcome = (_review_proposal if "id" in each else _review_note)(call, each, out)
+        except EOFError:
+            break
+        except memhub.MemhubError as error:
+            print(printable(str(error)), file=out)
+        else:
+            done[outcome] += 1
+    done.pop("skipped", None)
+    return {**done, "left": len(notes) + len(proposals) - done.total()}
+
+
+def _review_note(call: Call, note: Result, out: TextIO) -> str:
+    print(printable(f"\n{note['path']} ({note['date']})\n{labels.quoted(note['text'])}"), file=out)
+    if verdict := _NOTE_CHOICES.get(_choose(["keep", "false", "discard"], out)):
+        call("mark", {"note": note["path"], "verdict": verdict})
+    return verdict or "skipped"
+
+
+def _review_proposal(call: Call, proposal: Result, out: TextIO) -> str:
+    line = labels.relationship(proposal).text.removeprefix("- ")
+    print(printable(f"\n{line}\n{proposal['evidence']}"), file=out)
+    is_merge = proposal["kind"] == "consolidation"
+    choice = _choose(["accept", "reject"] if is_merge else ["accept", "reject", "false"], out)
+    if choice == "s":
+        return "skipped"
+    if choice == "a":
+        return str(call("accept_proposal", {"id": proposal["id"]})["status"])
+    params = {"id": proposal["id"], "confirm_false": choice == "f"}
+    return str(call("reject_proposal", params)["status"])
+
+
+def _choose(choices: list[str], out: TextIO) -> str:
+    """The first letter of the choice. Raises EOFError when the person quits."""
+    choices = [*choices, "skip", "quit"]
+    while True:
+        print(
+            ", ".join(f"[{each[0]}]{each[1:]}" for each in choices), end="? ", file=out, flush=True
+        )
+        typed = input().strip().lower() or "skip"
+        if "quit".startswith(typed):
+            raise EOFError
+        if any(choice.startswith(typed) for choice in choices):
+            return typed[0]

@@ -1,0 +1,108 @@
+"""The sixteen tools. Every word of a docstring here is sent with every request."""
+
+from collections.abc import Callable
+from typing import Any
+
+import memhub
+from memhub_mindpouch import labels
+from memhub_mindpouch.settings import NAME
+from memhub_mindpouch.transport import Result
+
+_reads = memhub.tool(read_only=True)
+
+
+class Tools:
+    def __init__(self, call: Callable[[str, dict[str, Any]], Result]) -> None:
+        self._call = call
+
+    def all(self) -> list[Callable[..., Result]]:
+        return [getattr(self, name) for name in vars(Tools) if name.startswith(f"{NAME}_")]
+
+    def _write(self, session: memhub.Session, op: str, **params: Any) -> Result:
+        if session.agent_context != "primary":
+            raise memhub.ToolError("Only the primary agent writes to the vault. Report it instead.")
+        return self._call(op, params)
+
+    @_reads
+    def mindpouch_recall(self, query: str) -> Result:
+        """Get labelled passages from the user's notes that bear on a question."""
+        found = labels.items(self._call("recall", {"query": query, "eager": True}))
+        return {"found": bool(found), "text": memhub.render(NAME, found)}
+
+    @_reads
+    def mindpouch_search(self, query: str, limit: int = 10) -> Result:
+        """List the best matching notes, with one passage each. Includes retracted notes."""
+        return self._call("search", {"query": query, "limit": limit})
+
+    def mindpouch_remember(
+        self,
+        session: memhub.Session,
+        content: str,
+        title: str = "",
+        tags: list[str] | None = None,
+        dry_run: bool = False,
+    ) -> Result:
+        """Save a lasting fact as a new note for the user to review."""
+        options = {"title": title, "tags": tags or [], "dry_run": dry_run}
+        return self._write(session, "remember", content=content, **options)
+
+    @_reads
+    def mindpouch_probe(self, topic: str) -> Result:
+        """See which notes cover a topic and what is missing, without passages."""
+        return self._call("probe", {"topic": topic})
+
+    @_reads
+    def mindpouch_relationships(self, note: str) -> Result:
+        """List the links and relationships of a note, named by path or title."""
+        return self._call("relationships", {"note": note})
+
+    def mindpouch_relate(
+        self, session: memhub.Session, source: str, target: str, type: str
+    ) -> Result:
+        """Record a relationship between two notes that the user confirmed, such as depends_on."""
+        return self._write(session, "relate", source=source, target=target, type=type)
+
+    def mindpouch_propose_relationships(self, session: memhub.Session) -> Result:
+        """Propose relationships where one note mentions another without linking to it."""
+        return self._write(session, "propose_relationships")
+
+    def mindpouch_propose_consolidation(self, session: memhub.Session) -> Result:
+        """Propose merging notes that say nearly the same."""
+        return self._write(session, "propose_consolidation")
+
+    @_reads
+    def mindpouch_list_proposals(self) -> Result:
+        """List the open proposals, with their evidence."""
+        return self._call("list_proposals", {})
+
+    def mindpouch_accept_proposal(self, session: memhub.Session, id: str) -> Result:
+        """Accept a proposal that the user agreed to."""
+        return self._write(session, "accept_proposal", id=id)
+
+    def mindpouch_reject_proposal(
+        self, session: memhub.Session, id: str, confirm_false: bool = False
+    ) -> Result:
+        """Reject a proposal for good. confirm_false also records the relationship as false."""
+        return self._write(session, "reject_proposal", id=id, confirm_false=confirm_false)
+
+    def mindpouch_ask(self, session: memhub.Session, question: str) -> Result:
+        """Keep something the user wants to find out. It comes back when the subject does."""
+        return self._write(session, "ask", question=question)
+
+    @_reads
+    def mindpouch_questions(self) -> Result:
+        """List the open questions."""
+        return self._call("questions", {})
+
+    def mindpouch_answer_question(self, session: memhub.Session, id: str, answer: str) -> Result:
+        """Close a question and save its answer as a note."""
+        return self._write(session, "answer_question", id=id, answer=answer)
+
+    def mindpouch_drop_question(self, session: memhub.Session, id: str) -> Result:
+        """Close a question that no longer matters."""
+        return self._write(session, "drop_question", id=id)
+
+    @_reads
+    def mindpouch_status(self) -> Result:
+        """Show the vault's counts, which search is in use, and any problems."""
+        return self._call("status", {})

@@ -1,0 +1,135 @@
+"""The seam between the plugin and the engine: `call(op, params)`."""
+
+import json
+import os
+import shutil
+import subprocess
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol
+
+import memhub
+from memhub_mindpouch.settings import MindpouchSettings, config_file
+
+Result = dict[str, Any]
+
+_POSITIONAL = (
+    "query",
+    "content",
+    "topic",
+    "note",
+    "source",
+    "target",
+    "type",
+    "question",
+    "id",
+    "answer",
+)
+# Windows allows a command line of 32,767 characters.
+_LONGEST_ARGUMENTS = 8000
+_CHECKOUT_COMMANDS = (
+    ".venv/bin/mindpouch",
+    ".venv/Scripts/mindpouch.exe",
+    "node_modules/.bin/mindpouch",
+    "packages/cli/dist/index.js",
+    "packages/cli/dist/cli.js",
+    "packages/cli/dist/main.js",
+)
+
+
+class Transport(Protocol):
+    def call(self, op: str, params: Mapping[str, Any], timeout: float | None = 60) -> Result:
+        """Run one operation. Raises `memhub.MemhubError` with the engine's own words."""
+
+
+@dataclass(frozen=True)
+class InProcess:
+    settings: MindpouchSettings
+    host: memhub.Host
+    patient: bool = False
+    """The process may end after this call, so a re-index that is due is waited for."""
+    embeds: bool = True
+    """New passages are embedded in the background."""
+
+    def call(self, op: str, params: Mapping[str, Any], timeout: float | None = 60) -> Result:
+        # Imported late: Hermes builds the plugin while it builds the agent.
+        from memhub_mindpouch import engine
+
+        vault = engine.Vault(self.settings, self.host, timeout, self.patient, self.embeds)
+        return engine.run(vault, op, params)
+
+
+@dataclass(frozen=True)
+class Subprocess:
+    settings: MindpouchSettings
+    host: memhub.Host
+
+    def call(self, op: str, params: Mapping[str, Any], timeout: float | None = 60) -> Result:
+        program, home = self.program(), self.host.home
+        arguments, stdin = _as_arguments(params)
+        try:
+            done = subprocess.run(
+                [*program, op.replace("_", "-"), "--json", *arguments],
+                input=stdin.encode(),
+                capture_output=True,
+                timeout=timeout,
+                env=os.environ
+                | {"HERMES_HOME": str(home), "MINDPOUCH_CONFIG": str(config_file(home))},
+            )
+        except subprocess.TimeoutExpired:
+            late = f"{program[-1]} did not finish `{op}` in time. Run `mindpouch doctor`."
+            raise memhub.MemhubError(late) from None
+        except OSError as error:
+            cure = "Correct `cli_path` or `node_bin`."
+            raise memhub.MemhubError(
+                f"{program[0]} cannot be run: {error.strerror}. {cure}"
+            ) from None
+        try:
+            result = json.loads(done.stdout)
+        except ValueError:
+            result = None
+        if isinstance(result, dict) and "error" in result:
+            raise memhub.MemhubError(str(result["error"]))
+        # `doctor` exits 1 when it has found something, and its report is still the answer.
+        if not isinstance(result, dict) or (done.returncode and op != "doctor"):
+            said = done.stderr.decode(errors="replace").strip().rpartition("\n")[2][:300]
+            raise memhub.MemhubError(
+                f"{program[-1]} gave no JSON answer to `{op}` (status {done.returncode}: {said}). "
+                "Check `cli_path`."
+            )
+        return result
+
+    def program(self) -> list[str]:
+        """The start of the command line. Raises `memhub.MemhubError` if there is no such file."""
+        if named := self.settings.cli_path:
+            places = [self.host.path(named), Path(shutil.which(named) or named).absolute()]
+            lack = f"`cli_path` names {places[0]}, which does not exist. Correct it, or remove it."
+        else:
+            checkout = self.host.path(self.settings.mindpouch_repo)
+            places = [checkout / command for command in _CHECKOUT_COMMANDS]
+            lack = f"`mindpouch_repo` ({checkout}) holds no built command. Set `cli_path` instead."
+        if not (path := next(filter(Path.is_file, places), None)):
+            raise memhub.MemhubError(lack)
+        is_script = path.suffix.lower() in (".js", ".mjs", ".cjs")
+        return [os.path.expanduser(self.settings.node_bin), str(path)] if is_script else [str(path)]
+
+
+def _as_arguments(params: Mapping[str, Any]) -> tuple[list[str], str]:
+    """The rest of the command line, and standard input."""
+    whole = json.dumps(params)
+    # A command line cannot carry a NUL or half a surrogate pair, and argparse eats a bare `--`.
+    if len(whole) > _LONGEST_ARGUMENTS or any(odd in whole for odd in ("\\u0000", "\\ud", '"--"')):
+        return ["--stdin"], whole
+    options, positional = [], []
+    for name, value in params.items():
+        flag = "--" + name.replace("_", "-")
+        if name in _POSITIONAL:
+            positional.append(value)
+        elif isinstance(value, bool):
+            options += [flag] * value
+        elif value is not None:
+            options += [
+                f"{flag}={each}" for each in (value if isinstance(value, list) else [value])
+            ]
+    return [*options, "--", *positional] if positional else options, ""
