@@ -122,11 +122,12 @@ def memhub_stop() -> None:
 
 
 @hookspec
-def memhub_witness(write: Write) -> None:
+def memhub_witness(write: Write, withheld: bool) -> None:
     """Note that Hermes itself has reported this write, so as never to publish it again.
 
     Called whatever the rules say, even if the plugin was not started. It is for bookkeeping:
-    nothing that is learnt here may be recalled or passed on.
+    nothing that is learnt here may be recalled or passed on. `withheld` says that it is a guest's,
+    or that a rule kept it from a plugin that takes writes.
     """
 
 

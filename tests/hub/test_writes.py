@@ -239,8 +239,8 @@ class Watcher(Keeps):
         session.publish([Write("add", "memory", query)])
 
     @memhub.hookimpl
-    def memhub_witness(self, write):
-        self.witnessed += (write.content,)
+    def memhub_witness(self, write, withheld):
+        self.witnessed += (write.content, withheld)
 
     @memhub.hookimpl
     def memhub_existing(self):
@@ -265,7 +265,7 @@ def test_a_withheld_write_is_still_witnessed(make_hub):
     hub = make_hub(watcher := Watcher(), **GUEST)
     hub.write(Write("add", "memory", "a guest's"))
     assert hub.flush()
-    assert (watcher.witnessed, watcher.got) == (("a guest's",), [])
+    assert (watcher.witnessed, watcher.got) == (("a guest's", True), [])
 
 
 def test_existing_entries_go_once_and_only_to_those_who_ask(make_hub):

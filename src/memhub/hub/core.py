@@ -123,9 +123,10 @@ class Hub:
     def write(self, write: Write) -> None:
         """Report a change that Hermes made to a memory file. It is journalled on return."""
         if self._writes and self.conversation:
+            withheld = self._writes.withholds()
             # Begun first: until a witness knows, another session may publish the change again.
             witnesses = [
-                self.dispatcher.begin_hook(plugin, "memhub_witness", write=write)
+                self.dispatcher.begin_hook(plugin, "memhub_witness", write=write, withheld=withheld)
                 for plugin in self.plugins.values()
                 if plugin.state == "on" and plugin.answers("memhub_witness")
             ]
@@ -169,13 +170,14 @@ class Hub:
         plugins, stripped = conversation.having("full"), self._echoes.strip_messages(messages)
         return _joined(conversation.gather(plugins, "memhub_compress", messages=stripped).values())
 
-    def collect(self, hook: str) -> list[Any]:
-        """Everything that the running plugins list for a hook without arguments."""
+    def collect(self, hook: str, **arguments: object) -> list[Any]:
+        """Call any hook of the running plugins, and return all that they gave as one list."""
         asked = [p for p in self.plugins.values() if p.state == "on"]
         if self.conversation:
             asked = [plugin for plugin in asked if plugin.active]
+            arguments.setdefault("session", self.conversation.session)
         values: list[Any] = []
-        for plugin, answer in self.dispatcher.gather(asked, hook).items():
+        for plugin, answer in self.dispatcher.gather(asked, hook, **arguments).items():
             if answer.problem:
                 self.records.fault(plugin.name, answer.problem)
             values += answer.value or ()

@@ -59,6 +59,12 @@ class Writes:
                 if plugin.active:
                     self._lane(plugin).hold(change)
 
+    def withholds(self) -> bool:
+        """Whether this conversation's writes are a guest's, or are kept from a plugin."""
+        takers = (p for p in self._conversation.plugins if p.answers("memhub_write"))
+        is_refused = any(plugin.verdict.access != "full" for plugin in takers)
+        return is_refused or not self._conversation.session.owner
+
     def _publish(self, publisher: Plugin, writes: Sequence[Write]) -> None:
         # A failure reaches the publisher, who still has the change and can offer it again.
         owed = [plugin for plugin in self._owed("memhub_write") if plugin is not publisher]
