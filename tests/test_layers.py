@@ -1,0 +1,51 @@
+"""Imports point one way: plugins and doors lean on the hub, and the hub on nothing of theirs."""
+
+import ast
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+HERMES = ("agent", "hermes_cli", "hermes_constants", "hermes_state", "plugins", "tools", "toolsets")
+TOOLKITS = ("memhub.search", "memhub.screen", "memhub.testing")
+DOORS = ("memhub.cli", "memhub.hermes", "memhub.mcp")
+PLUGINS = sorted([*ROOT.glob("providers/*/src/memhub_*"), *ROOT.glob("contrib/*/src/memhub_*")])
+
+
+def imports(pattern):
+    found = set()
+    for path in ROOT.glob(pattern):
+        for node in ast.walk(ast.parse(path.read_bytes())):
+            if isinstance(node, ast.Import):
+                found |= {alias.name for alias in node.names}
+            elif isinstance(node, ast.ImportFrom) and not node.level:
+                found |= {f"{node.module}.{alias.name}" for alias in node.names}
+    assert found
+    return found
+
+
+def within(names, packages):
+    return {name for name in names if any(f"{name}.".startswith(f"{each}.") for each in packages)}
+
+
+@pytest.mark.parametrize(
+    ("pattern", "forbidden"),
+    [
+        ("src/memhub/_[a-z]*.py", (*HERMES, *DOORS, *TOOLKITS, "memhub.hub")),
+        ("src/memhub/hub/*.py", (*HERMES, *DOORS, *TOOLKITS)),
+        ("src/memhub/search/*.py", (*HERMES, *DOORS, "memhub.hub")),
+        ("src/memhub/cli/*.py", HERMES),
+        ("src/memhub/**/*.py", [plugin.name for plugin in PLUGINS]),
+    ],
+)
+def test_the_hosts_layers(pattern, forbidden):
+    assert within(imports(pattern), forbidden) == set()
+
+
+@pytest.mark.parametrize("plugin", PLUGINS, ids=lambda plugin: plugin.name)
+def test_a_plugin_imports_only_the_public_api(plugin):
+    used = imports(f"{plugin.relative_to(ROOT).as_posix()}/**/*.py")
+    others = [other.name for other in PLUGINS if other != plugin]
+    hermes = () if plugin.name == "memhub_mount" else HERMES
+    assert within(used, (*others, *hermes, *DOORS, "memhub.hub")) == set()
+    assert {name for name in within(used, ["memhub"]) if "._" in name} == set()
