@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+import memhub
 import toys
 from memhub.hub import Hub
 from scripted_hermes import HermesChat
@@ -101,6 +102,20 @@ def test_a_fact_that_three_providers_hold_is_injected_once(home, run):
     with HermesChat(home) as chat:
         assert chat.say("What is the staging database named?").context.count(fact) == 1
     assert run("memhub", "why", "--json").count("a duplicate of an item from holographic") == 2
+
+
+def test_under_read_access_they_recall_and_keep_no_turn(home, tmp_path, monkeypatch, run, part_of):
+    fact = "The staging database is named zephyrine."
+    run("memhub", "call", "mnemosyne_remember", json.dumps({"content": fact, "scope": "global"}))
+    memhub.update_json(home / "memhub.json", {"rules": [{"access": "read"}]})
+    monkeypatch.setenv("MNEMOSYNE_SKIP_CONTEXTS", "flush")
+    with HermesChat(home) as chat:
+        turn = chat.say("What is the staging database named?", answer="Quokka, I believe.")
+    assert fact in part_of(turn.context, "mnemosyne")
+    assert "mnemosyne_remember" not in turn.schemas
+    files = (path for path in tmp_path.rglob("*") if path.is_file())
+    holders = {path.name for path in files if b"Quokka" in path.read_bytes()}
+    assert holders <= {"state.db", "state.db-wal"}
 
 
 def test_every_tool_reaches_its_owner_and_the_schemas_stay_in_budget(home, tmp_path, monkeypatch):
