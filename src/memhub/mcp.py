@@ -39,6 +39,7 @@ _RECALL_SCHEMA = {
 }
 # Clients kill a server soon after its last answer, so a write is delivered before that answer.
 _DELIVERY_WAIT_S = 3.0
+_IS_SDK_1 = hasattr(Server, "call_tool")
 
 
 def load(home: Path, only: Collection[str] | None) -> Hub:
@@ -96,7 +97,7 @@ def _take_streams() -> tuple[TextIO, TextIO]:
 
 async def _run(server: Server[Any], requests: TextIO, replies: TextIO) -> None:
     async with stdio_server(anyio.wrap_file(requests), anyio.wrap_file(replies)) as streams:
-        await server.run(*streams, server.create_initialization_options())
+        await server.run(streams[0], streams[1], server.create_initialization_options())
 
 
 class _Door:
@@ -158,14 +159,10 @@ class _Door:
         return {prompt.name: prompt for prompt in listed if isinstance(prompt, Prompt)}
 
 
-_IS_SDK_1 = hasattr(Server, "call_tool")
-
-
 def _server(door: _Door) -> Server[Any]:
     build: Any = Server
-    list_tools, call_tool, list_prompts, get_prompt = map(
-        _threaded, (door.list_tools, door.call_tool, door.list_prompts, door.get_prompt)
-    )
+    list_tools, call_tool = _threaded(door.list_tools), _threaded(door.call_tool)
+    list_prompts, get_prompt = _threaded(door.list_prompts), _threaded(door.get_prompt)
     if _IS_SDK_1:
         server = build("memhub", version=version("memhub"))
         server.list_tools()(list_tools)

@@ -77,18 +77,15 @@ class Bridge:
     @memhub.hookimpl
     def memhub_event(self, event: Event, session: Session) -> None:
         if event.kind == "switch":
-            self._watch = Watch(self._stores)
-            self._watch.begin()
-        # The turn waits for `turn_start`, and the hub for `switch`. Nobody waits for the others.
+            self._watch.begin(same_prompt=bool(event.data.get("rewound")))
+        # A message waits for `turn_start` and `switch`, and for none of the others.
         elif event.kind != "turn_start" and may_publish(session):
             self._catch_up(session)
 
     @memhub.hookimpl
     def memhub_witness(self, write: Write) -> None:
         if store := self._stores.get(write.target):
-            # Hermes 0.13 also reports a write that it refused.
-            if not write.content or write.content in store.entries():
-                self._watch.written.append(write)
+            self._watch.witness(write)
             self._relay.witness(store, write, withheld=not may_publish(self._session))
 
     @memhub.hookimpl
@@ -166,7 +163,7 @@ class Bridge:
             return result | {"status": "staged", "pending_id": edit.pending_id, "note": note}
         if not edit.saved:
             return result | {"note": "The store already holds this entry."}
-        self._watch.written.append(write)
+        self._watch.witness(write)
         try:
             if may_publish(session):
                 self._relay.publish(self._stores[write.target], session, write)

@@ -4,7 +4,7 @@ import time
 from collections.abc import Collection, Mapping, Sequence
 
 from memhub import Session, Write, screen
-from memhub_bridge.entries import matching, tidy
+from memhub_bridge.entries import matching, parse, tidy
 from memhub_bridge.ledger import Account, Ledger
 from memhub_bridge.store import Store
 
@@ -41,19 +41,17 @@ class Relay:
 
     def witness(self, store: Store, write: Write, *, withheld: bool) -> None:
         """Account for a write that Hermes reported, as far as the file bears it out."""
-        content = tidy(write.content)
         with self._ledger.amending() as accounts:
             now = store.entries()
-            is_known = store.name in accounts and content in accounts[store.name].entries
+            known = accounts[store.name].entries if store.name in accounts else []
             account = self._open(accounts, store, now)
             missing = [entry for entry in account.entries if entry not in now]
             gone = matching(missing, tidy(write.old_text))
-            # Hermes 0.13 reports writes that it refused, too.
-            new = [content] if content in now else []
+            new = [entry for entry in parse(write.content) if entry in now]
             account.amend(gone if len(gone) == 1 else [], new)
-            if withheld and not is_known:
-                account.withheld += new
-            self._passed_on.add((store.name, content))
+            if withheld:
+                account.withheld += [entry for entry in new if entry not in known]
+            self._passed_on.update((store.name, entry) for entry in new)
 
     def existing(self, store: Store) -> list[Write]:
         """The entries that will never be published, because they are accounted for."""

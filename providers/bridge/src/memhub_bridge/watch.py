@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from memhub import Item, MemhubError, Session, Write
 from memhub_bridge import news
-from memhub_bridge.entries import objection, preview
+from memhub_bridge.entries import objection, parse, preview
 from memhub_bridge.history.transcript import own_writes
 from memhub_bridge.store import Store
 
@@ -17,13 +17,20 @@ class Watch:
         self._stores = stores
         self.at_start: dict[str, list[str]] = {}
         """Each store's entries when the conversation began. An unreadable store is left out."""
-        self.written: list[Write] = []
+        self._written: list[Write] = []
         self._offered: dict[str, list[str]] = {}
 
-    def begin(self) -> None:
-        for name, store in self._stores.items():
+    def begin(self, same_prompt: bool = False) -> None:
+        self._written, self._offered = [], {}
+        for name, store in () if same_prompt else self._stores.items():
             with suppress(MemhubError):  # Each turn, and the status, say what is wrong with it.
                 self.at_start[name] = store.entries()
+
+    def witness(self, write: Write) -> None:
+        """Note a write of this conversation's. Hermes 0.13 also reports those that it refused."""
+        with suppress(MemhubError):
+            if set(parse(write.content)) <= set(self._stores[write.target].entries()):
+                self._written.append(write)
 
     def news(self, session: Session, explain: Explain) -> Iterator[Item]:
         now = dict(self._readable(explain))
@@ -31,7 +38,7 @@ class Watch:
             return
         prompt = session.agent.system_prompt()
         frozen = self.at_start if prompt is None else news.frozen_entries(prompt)
-        own = self._own_writes(session, explain) + self.written
+        own = self._own_writes(session, explain) + self._written
         # An entry that moves from one file to the other has not been removed.
         held = news.all_lines(entry for entries in now.values() for entry in entries)
         for name, entries in now.items():

@@ -11,6 +11,16 @@ from memhub import ToolError
 HELPER_SOURCES = "('subagent', 'tool')"
 """Sessions that Hermes runs for itself. They are shown only to a caller who names the source."""
 
+Condition = tuple[str, object]
+"""SQL with one `?`, and the value for it."""
+
+
+def source_filter(source: str) -> Condition:
+    """Which of `sessions s` a caller means."""
+    if source:
+        return "s.source = ? COLLATE NOCASE", source
+    return f"coalesce(s.source, ?) NOT IN {HELPER_SOURCES}", ""
+
 
 class Database:
     def __init__(self, connection: sqlite3.Connection) -> None:
@@ -22,7 +32,8 @@ class Database:
         return cursor
 
     def row(self, sql: str, *values: object) -> sqlite3.Row | None:
-        return next(self.rows(sql, values), None)
+        with closing(self._connection.execute(sql, values)) as cursor:
+            return next(cursor, None)
 
     def columns(self, table: str) -> set[str]:
         """Empty if there is no such table."""

@@ -7,7 +7,7 @@ from sqlite3 import Row
 from typing import Any
 
 from memhub_bridge.history import chains
-from memhub_bridge.history.database import HELPER_SOURCES, Database, opened
+from memhub_bridge.history.database import Database, opened, source_filter
 from memhub_bridge.history.messages import capped, text_of, when
 
 MAX_SESSIONS = 50
@@ -27,15 +27,14 @@ def recent(home: Path, limit: int, source: str) -> dict[str, Any]:
 
 
 def _newest_first(database: Database, source: str) -> Iterator[tuple[list[Row], float]]:
-    conditions = ["source = ? COLLATE NOCASE" if source else f"source NOT IN {HELPER_SOURCES}"]
-    conditions += [
-        f"{flag} IS NOT 1" for flag in {"archived", "hidden"} & database.columns("sessions")
-    ]
+    of_source, value = source_filter(source)
+    flags = {"archived", "hidden"} & database.columns("sessions")
+    conditions = [of_source, *(f"{flag} IS NOT 1" for flag in flags)]
     candidates = database.rows(
         "SELECT id, coalesce((SELECT max(timestamp) FROM messages WHERE session_id = s.id),"
         f" started_at) AS active_at FROM sessions s WHERE {' AND '.join(conditions)}"
         " ORDER BY active_at DESC",
-        [source] if source else [],
+        [value],
     )
     for session_id, active_at in candidates:
         last = chains.session(database, session_id)

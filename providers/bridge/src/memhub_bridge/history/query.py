@@ -43,6 +43,8 @@ class Query:
                 fragments += _without_punctuation(term)
             elif _WORD.search(term):
                 words.append(term)
+                # The index drops signs, but 50% is not 50, and C++ is not C.
+                fragments += [term] * term.endswith(("%", "+", "#"))
             elif not term.isascii():
                 fragments += _without_punctuation(term)
         return cls(tuple(words), tuple(fragments if words or fragments else terms))

@@ -6,14 +6,17 @@ from pathlib import Path
 from sqlite3 import Row
 from typing import Any
 
-from memhub_bridge.history.database import HELPER_SOURCES, Database, opened
+from memhub_bridge.history.database import Condition, Database, opened, source_filter
 from memhub_bridge.history.messages import capped, is_plain, text_of, when
 from memhub_bridge.history.query import MAX_CHARS, Query, like, match_all
 
 MAX_RESULTS = 100
-# Ranking is what a common word costs, so the newest matches are ranked first, on their own.
-_RANKED_FIRST = 1000
+# Ranking is what a common word costs, so matches are ranked in batches, the newest first.
+_RANKED_TOGETHER = 1000
 _WORD_INDEX, _TRIGRAM_INDEX = "messages_fts", "messages_fts_trigram"
+
+# SQL's text functions stop at the NUL that such a message starts with. Comparison does not.
+_IS_MULTIMODAL: Condition = ("m.content BETWEEN char(0) AND ?", "\x01")
 
 
 def search(home: Path, text: str, limit: int, source: str) -> dict[str, Any]:
@@ -50,18 +53,22 @@ class _Search:
     def hits(self) -> Iterator[tuple[Row, str]]:
         """Lazily, so that a later and slower way is tried only while there is room."""
         query = self._query
-        has_words = self._has(_WORD_INDEX)
-        if query.words and has_words:
-            yield from self._new(self._ranked(_WORD_INDEX, query.words, query.fragments))
+        is_indexed = self._has(_WORD_INDEX)
+        by_word = bool(query.words) and is_indexed
+        if by_word:
+            ids = self._ranked(_WORD_INDEX, query.words)
+            yield from self._new(self._messages(ids, _containing(query.fragments)))
         else:
-            yield from self._new(self._inside_words())
-        if has_words:
+            yield from self._new(self._inside_words(may_scan=True))
+        # A message with a picture is stored as escaped JSON, which starts with the word "json".
+        if is_indexed:
             yield from self._new(self._multimodal(f"^json AND {query.escaped_match()}"))
-        if not self._seen and query.words and has_words and self._has(_TRIGRAM_INDEX):
-            # A word set in Chinese text, or a part of a longer word.
+        else:
+            yield from self._new(self._scan([_IS_MULTIMODAL]))
+        if by_word and not self._seen:
+            # Perhaps the word is part of a longer one, or is set in Chinese text.
             yield from self._new(self._inside_words(may_scan=False))
-        if not self._seen or not has_words:
-            yield from self._new(self._multimodal("^json" if has_words else ""))
+            yield from self._new(self._multimodal("^json"))
 
     def _new(self, rows: Iterable[Row]) -> Iterator[tuple[Row, str]]:
         for row in rows:
@@ -72,52 +79,49 @@ class _Search:
                 self._seen.add(identity)
                 yield row, text
 
-    def _inside_words(self, may_scan: bool = True) -> Iterable[Row]:
+    def _inside_words(self, may_scan: bool) -> Iterable[Row]:
         terms = self._query.terms
         long = tuple(term for term in terms if len(term) >= 3)
         if long and self._has(_TRIGRAM_INDEX):
-            return self._ranked(_TRIGRAM_INDEX, long, [term for term in terms if len(term) < 3])
-        return self._select("", [], terms, "m.id DESC") if may_scan else ()
+            short = _containing(term for term in terms if len(term) < 3)
+            return self._messages(self._ranked(_TRIGRAM_INDEX, long), short)
+        return self._scan(_containing(terms)) if may_scan else ()
 
-    def _ranked(self, index: str, terms: tuple[str, ...], inside: Iterable[str]) -> Iterator[Row]:
-        match = match_all(terms)
-        newest = f"SELECT rowid FROM {index}(?) ORDER BY rowid DESC LIMIT 1 OFFSET {_RANKED_FIRST}"
-        if edge := self._database.row(newest, match):
-            for side in (">", "<="):
-                condition = (f"f.rowid {side} ?", edge[0])
-                yield from self._select(index, [match], inside, "f.rank", condition)
-        else:
-            yield from self._select(index, [match], inside, "f.rank")
+    def _ranked(self, index: str, terms: tuple[str, ...]) -> Iterator[int]:
+        newest_first = f"SELECT rank, -rowid FROM {index}(?) ORDER BY rowid DESC"
+        matches = self._database.rows(newest_first, [match_all(terms)])
+        matches.row_factory = None
+        while batch := matches.fetchmany(_RANKED_TOGETHER):
+            yield from (-negated_id for _, negated_id in sorted(batch))
 
-    def _multimodal(self, match: str) -> Iterable[Row]:
-        """Messages with pictures are stored as escaped JSON, so they are matched in Python."""
-        starts_with_nul = ("m.content >= char(0) AND m.content < ?", "\x01")
-        if match:
-            return self._select(_WORD_INDEX, [match], (), "f.rowid DESC", starts_with_nul)
-        return self._select("", [], (), "m.id DESC", starts_with_nul)
+    def _multimodal(self, match: str) -> Iterator[Row]:
+        matches = self._database.rows(f"SELECT rowid FROM {_WORD_INDEX}(?)", [match]).fetchall()
+        return self._messages((row[0] for row in reversed(matches)), [_IS_MULTIMODAL])
 
-    def _select(
-        self,
-        index: str,
-        match: list[str],
-        inside: Iterable[str],
-        order: str,
-        *extra: tuple[str, object],
-    ) -> Iterable[Row]:
-        bound = [*extra, *(("m.content LIKE ? ESCAPE '!'", like(term)) for term in inside)]
-        fixed = [self._database.visible, "m.role IN ('user', 'assistant')"]
-        if self._source:
-            bound.append(("s.source = ? COLLATE NOCASE", self._source))
-        else:
-            fixed.append(f"s.source NOT IN {HELPER_SOURCES}")
-        # CROSS JOIN fixes the order of the loops, so that rows arrive sorted and one at a time.
-        tables = f"{index}(?) f CROSS JOIN messages m ON m.id = f.rowid" if index else "messages m"
-        return self._database.rows(
+    def _messages(self, ids: Iterable[int], conditions: list[Condition]) -> Iterator[Row]:
+        sql, values = self._select([*conditions, ("m.id = ?", None)])
+        for message_id in ids:
+            if row := self._database.row(sql, *values[:-1], message_id):
+                yield row
+
+    def _scan(self, conditions: list[Condition]) -> Iterable[Row]:
+        sql, values = self._select(conditions)
+        return self._database.rows(f"{sql} ORDER BY m.id DESC", values)
+
+    def _select(self, conditions: list[Condition]) -> tuple[str, list[object]]:
+        conditions = [source_filter(self._source), *conditions]
+        # Cheapest first: the columns that say whether a message is visible lie behind its text.
+        tests = ["m.role IN ('user', 'assistant')", *(sql for sql, _ in conditions)]
+        tests.append(self._database.visible)
+        return (
             "SELECT m.session_id, m.role, m.content, m.tool_calls, m.timestamp, s.title, s.source"
-            f" FROM {tables} CROSS JOIN sessions s ON s.id = m.session_id"
-            f" WHERE {' AND '.join(fixed + [sql for sql, _ in bound])} ORDER BY {order}",
-            [*match, *(value for _, value in bound)],
-        )
+            " FROM messages m CROSS JOIN sessions s ON s.id = m.session_id"
+            f" WHERE {' AND '.join(tests)}"
+        ), [value for _, value in conditions]
 
     def _has(self, table: str) -> bool:
         return self._database.row("SELECT 1 FROM sqlite_master WHERE name = ?", table) is not None
+
+
+def _containing(fragments: Iterable[str]) -> list[Condition]:
+    return [("m.content LIKE ? ESCAPE '!'", like(fragment)) for fragment in fragments]

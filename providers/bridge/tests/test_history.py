@@ -1,0 +1,228 @@
+import json
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+import state_db
+from memhub import Session
+from memhub.hub import Hub
+from memhub_bridge.plugin import Bridge
+
+
+@pytest.fixture(params=["0.13", "0.19"])
+def history(request, home):
+    state_db.unpack(home, request.param)
+
+
+@pytest.fixture
+def newest_history(home):
+    state_db.unpack(home)
+
+
+@pytest.fixture
+def alter(home):
+    def alter(script):
+        with closing(sqlite3.connect(home / "state.db")) as db:
+            db.executescript(script)
+
+    return alter
+
+
+def found(call, query, **more):
+    return [hit["session_id"] for hit in call("session_search", query=query, **more)["results"]]
+
+
+def listed(call, **more):
+    return [chat["session_id"] for chat in call("recent_sessions", limit=50, **more)["sessions"]]
+
+
+def said(call, session_id, **more):
+    messages = call("session_read", session_id=session_id, **more)["messages"]
+    return [message["content"] for message in messages]
+
+
+QUERIES = {
+    "case_punctuation": ["my-app", "don't", "src/app.py", "a@b.test", "50%", "TODO:", "C++", "%"],
+    "case_cjk": ["北京机房", "北京", "北京 备份", "needlecjk 北京", "北京？", "docker", "京"],
+    "case_scripts": ["Привет", "हिन्दी", "สวัสดี", "배포", "🦦"],
+    "case_multimodal": ["needleimage", "上海", "海的照", "CAFÉ", "cafe", "secondline", "quoted"],
+    "case_parent": ["needleparent", "NeedleParent"],
+    "case_long": ["needlelong needledeep", '"word needledeep"'],
+}
+
+
+@pytest.mark.parametrize("indexes", ["both", "no trigrams", "none"])
+def test_text_in_any_script_finds_its_one_message(call, history, alter, indexes):
+    if indexes != "both":
+        alter("DROP TABLE messages_fts_trigram")
+    if indexes == "none":
+        alter("DROP TABLE messages_fts")
+    expected = {query: [session] for session, queries in QUERIES.items() for query in queries}
+    if indexes == "no trigrams":
+        del expected["docker"]  # It is inside a run of Chinese.
+    assert {query: found(call, query) for query in expected} == expected
+
+
+def test_words_match_whatever_their_case_and_accents(call, history):
+    assert found(call, "привет ecole") == found(call, "E\u0301COLE ?") == ["case_scripts"]
+
+
+@pytest.mark.parametrize(
+    "query",
+    ["needleparent OR needlecjk", "NOT needleparent", "_", "image_url", "QUJD", "needlemeta"],
+)
+def test_neither_syntax_nor_storage_shows_through(call, history, query):
+    assert found(call, query) == []
+
+
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(st.text() | st.text(st.sampled_from("\"'*^:()-+ {}\\%_!\0AND茶é\u0301"), max_size=600))
+def test_any_text_is_a_valid_query(call, newest_history, query):
+    result = call("session_search", query=query)
+    assert "results" in result or not query.replace("\0", "").replace('"', "").strip(), result
+
+
+def test_a_snippet_is_decoded_and_shows_the_match(call, history):
+    def snippet(query):
+        return call("session_search", query=query)["results"][0]["snippet"]
+
+    assert snippet("上海") == "needleimage 上海的照片 café\nsecondline “quoted”\n[image]"
+    assert snippet("needledeep").startswith("…") and snippet("needledeep").endswith("needledeep")
+    assert snippet("needlecommand") == '[calls terminal {"command": "dig needlecommand"}]'
+
+
+def test_undone_messages_are_hidden_and_compacted_ones_found_once(call, newest_history):
+    assert found(call, "needlerewound") == found(call, "撤回") == found(call, "撤回的") == []
+    assert found(call, "needlecompacted") == found(call, "needletail") == ["case_compacted"]
+    assert said(call, "case_rewound") == ["needlekept"]
+    assert said(call, "case_compacted") == ["needlecompacted", "summary", "needletail"]
+
+
+def test_hermes_own_errands_appear_only_when_their_source_is_named(call, history):
+    assert found(call, "needletoolsource") == []
+    assert found(call, "needletoolsource", source="tool") == ["case_tool_source"]
+    assert listed(call, source="tool") == ["case_tool_source"]
+    assert listed(call, source="Telegram") == ["case_scripts"]
+    assert found(call, "needleparent", source="telegram") == []
+
+
+def test_chats_are_listed_once_by_their_last_activity(call, history):
+    sessions = listed(call)
+    assert sessions[:2] == ["case_dream", "case_revived"]
+    assert {"case_continuation", "case_branch"} <= set(sessions)
+    assert not {"case_parent", "case_delegate", "case_archived", "case_tool_source"} & {*sessions}
+
+
+def test_a_compressed_chat_reads_as_one(call, history):
+    chats = {chat["session_id"]: chat for chat in call("recent_sessions", limit=50)["sessions"]}
+    chat = chats["case_continuation"]
+    assert (chat["title"], chat["preview"]) == ("A long chat", "needleparent")
+    assert said(call, "case_continuation") == ["needleparent", "needlecontinuation"]
+    assert said(call, "case_branch") == ["needlebranch"]
+    assert call("session_read", session_id="case_parent")["continued_in"] == "case_continuation"
+
+
+def test_a_subagent_without_a_mark_is_no_continuation(call, history, alter):
+    alter("UPDATE sessions SET model_config = NULL WHERE id = 'case_delegate'")
+    assert "case_continuation" in listed(call) and "case_delegate" not in listed(call)
+
+
+def test_long_results_are_capped_and_say_so(call, history):
+    search = call("session_search", query="filler", limit=5000)
+    assert (len(search["results"]), search["truncated"]) == (100, True)
+    read = call("session_read", session_id="case_long", last_n=5000)
+    assert (len(read["messages"]), read["truncated"]) == (200, True)
+    assert read["messages"][-1]["content"] == "filler number 229"
+    assert call("recent_sessions", limit=2)["truncated"]
+    assert "first 500" in call("session_search", query="filler " * 1_000_000)["note"]
+    assert "between 1 and 50" in call("recent_sessions", limit=-1)["error"]
+
+
+def test_long_messages_are_cut_with_a_mark(call, history, alter):
+    alter("UPDATE messages SET content = hex(zeroblob(1500)) WHERE session_id = 'case_long'")
+    read = call("session_read", session_id="case_long", last_n=200)
+    assert {len(message["content"]) for message in read["messages"]} == {2000}
+    assert read["messages"][0]["content"].endswith("[cut: 3,000 characters in all]")
+    assert "Only the last 50" in read["note"]
+
+
+def test_damaged_values_cost_nothing_else(call, history, alter):
+    alter("""
+        UPDATE messages SET content = CAST(x'636166e9' AS TEXT), tool_calls = '{', timestamp = 1e99
+        WHERE session_id = 'case_cjk';
+        UPDATE sessions SET model_config = '[', end_reason = 'compression', parent_session_id = id
+        WHERE id = 'case_cjk';
+    """)
+    assert said(call, "case_cjk") == ["caf\ufffd"]
+    assert "case_dream" in listed(call)
+
+
+@pytest.mark.parametrize("data", [None, b""])
+def test_no_database_is_an_empty_history(call, home, data):
+    if data is not None:
+        (home / "state.db").write_bytes(data)
+    assert found(call, "tea") == listed(call) == []
+    assert "recent_sessions" in call("session_read", session_id="x")["error"]
+    assert (home / "state.db").exists() is (data is not None)
+
+
+def test_a_file_that_is_no_database_is_named(call, home):
+    (home / "state.db").write_text("not a database " * 100)
+    assert f"{home / 'state.db'} cannot be read" in call("recent_sessions")["error"]
+
+
+def test_reading_changes_no_byte_whatever_the_homes_name(tmp_path):
+    (home := tmp_path / "é #1 %41").mkdir()
+    state_db.unpack(home)
+    before = (home / "state.db").read_bytes()
+    hub = Hub(home, sources={"bridge": Bridge})
+    hub.start(Session(home))
+    assert "case_cjk" in hub.call("session_search", {"query": "北京"})
+    hub.stop()
+    assert (home / "state.db").read_bytes() == before
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="only POSIX locks are dropped this way")
+def test_reading_keeps_the_locks_of_a_writer_in_this_process(call, make_hub, home, history):
+    rival = (
+        "import sqlite3, sys; sqlite3.connect(sys.argv[1], timeout=0).execute('BEGIN IMMEDIATE')"
+    )
+    with closing(sqlite3.connect(home / "state.db", isolation_level=None)) as writer:
+        writer.execute("PRAGMA journal_mode = DELETE")
+        writer.execute("BEGIN IMMEDIATE")
+        assert found(call, "北京") and listed(call) and said(call, "case_cjk")
+        make_hub("bridge").prefetch("hello")
+        attempt = subprocess.run(
+            [sys.executable, "-c", rival, home / "state.db"], capture_output=True, text=True
+        )
+    assert "database is locked" in attempt.stderr
+
+
+WRITER = """
+import pathlib, sys
+from hermes_state import SessionDB
+db = SessionDB(db_path=pathlib.Path(sys.argv[1]))
+db.create_session("live", "cli")
+for number in range(200):
+    db.append_message("live", "user", f"streaming {number}")
+    print(number, flush=True)
+sys.stdin.read()
+"""
+
+
+@pytest.mark.hermes
+def test_each_message_of_a_live_hermes_is_found_at_once(call, home):
+    state_db.build(home / "state.db")
+    assert found(call, "北京") == ["case_cjk"]
+    command = [sys.executable, "-P", "-c", WRITER, home / "state.db"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as writer:
+        for _ in range(200):
+            number = json.loads(writer.stdout.readline())
+            assert found(call, f"streaming {number}") == ["live"]
+    with closing(sqlite3.connect(home / "state.db")) as db:
+        assert db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone() == (0, 0, 0)
