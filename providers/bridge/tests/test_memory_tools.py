@@ -136,6 +136,12 @@ def test_an_entry_that_is_part_of_another_can_be_named_in_full(call, memory):
     assert memory.entries == ["green tea"]
 
 
+def test_an_entry_can_be_named_as_it_looks(call, memory):
+    memory.save("cafe\u0301\xa0noir \nno sugar", "tea")
+    remove(call, "café noir\nno")
+    assert memory.entries == ["tea"]
+
+
 def test_the_limit_counts_characters_and_separators(call, memory, configure):
     configure(memory_char_limit=10)
     add(call, "茶茶茶")

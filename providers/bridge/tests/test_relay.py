@@ -136,6 +136,15 @@ def test_a_write_that_a_rule_withheld_never_comes_out_as_the_owners(chat, memory
     assert guest.writes == chat(wants_existing=True).writes == []
 
 
+def test_a_write_withheld_from_one_plugin_is_not_offered_to_it_later(chat, memory):
+    rule = {"when": {"platform": "tui"}, "plugins": ["keeps"], "access": "off"}
+    talk = chat(settings={"rules": [rule]}, platform="tui")
+    memory.save("Not for the vault")
+    talk.hub.write(Write("add", "memory", "Not for the vault"))
+    talk.turn()
+    assert talk.writes == chat(wants_existing=True).writes == []
+
+
 @pytest.fixture
 def while_settling(monkeypatch):
     """Run something in place of the wait for a fresh change to settle."""

@@ -64,7 +64,9 @@ def find(entries: Sequence[str], old_text: str, file: str) -> str:
     """The one entry that `old_text` names."""
     if not old_text:
         raise ToolError("`old_text` is empty. Give a part of the entry that no other entry has.")
-    matches = matching(entries, old_text)
+    matches = matching(entries, old_text) or [
+        entry for entry in entries if _as_seen(old_text) in _as_seen(entry)
+    ]
     if not matches:
         raise ToolError(
             f"No entry of {file} contains {preview(old_text)}. "
@@ -76,6 +78,11 @@ def find(entries: Sequence[str], old_text: str, file: str) -> str:
             f"{', '.join(map(preview, matches[:_PREVIEWS]))}. Give a longer `old_text`."
         )
     return matches[0]
+
+
+def _as_seen(text: str) -> str:
+    """Without what a reader cannot tell: composed accents, no-break and trailing spaces."""
+    return "\n".join(map(str.rstrip, unicodedata.normalize("NFKC", text).split("\n")))
 
 
 def preview(text: str) -> str:

@@ -18,7 +18,7 @@ class Account:
 
     entries: list[str]
     withheld: list[str] = field(default_factory=list)
-    """Those of `entries` that came from a conversation with no right to publish."""
+    """Those of `entries` that a guest wrote, or that a rule kept from some plugin."""
 
     def __post_init__(self) -> None:
         for texts in (self.entries, self.withheld):

@@ -30,7 +30,6 @@ class Bridge:
         self._ledger = Ledger(host.state_dir / "ledger.json")
         self._watch = Watch(self._stores)
         self._relay = Relay(self._ledger, self._watch.at_start)
-        self._session: Session | None = None
 
     @memhub.hookimpl
     def memhub_check(self, session: Session) -> list[Problem]:
@@ -66,8 +65,7 @@ class Bridge:
         return [Prompt("dream", about, steps.strip())]
 
     @memhub.hookimpl
-    def memhub_start(self, session: Session) -> None:
-        self._session = session
+    def memhub_start(self) -> None:
         self._watch.begin()
 
     @memhub.hookimpl
@@ -83,10 +81,10 @@ class Bridge:
             self._catch_up(session)
 
     @memhub.hookimpl
-    def memhub_witness(self, write: Write) -> None:
+    def memhub_witness(self, write: Write, withheld: bool) -> None:
         if store := self._stores.get(write.target):
             self._watch.witness(write)
-            self._relay.witness(store, write, withheld=not may_publish(self._session))
+            self._relay.witness(store, write, withheld=withheld)
 
     @memhub.hookimpl
     def memhub_existing(self) -> list[Write]:

@@ -16,8 +16,8 @@ editor may empty a file before it fills it.
 """
 
 
-def may_publish(session: Session | None) -> bool:
-    return session is not None and session.owner and session.access == "full"
+def may_publish(session: Session) -> bool:
+    return session.owner and session.access == "full"
 
 
 class Relay:

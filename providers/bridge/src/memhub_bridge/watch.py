@@ -46,7 +46,10 @@ class Watch:
             writes = [write for write in own if write.target == name]
             beliefs = news.Beliefs(file, frozen.get(name, []), writes, session.agent.injected())
             offered, self._offered[name] = self._offered.get(name, []), []
-            for item in beliefs.news(entries, held, offered):
+            items = beliefs.news(entries, held, offered)
+            if entries and not items:
+                explain(f"{file} holds nothing that the model lacks.")
+            for item in items:
                 if reason := objection(item.text, session.agent):
                     explain(f"{file}: {preview(item.text)} was left out. {reason}")
                     continue
