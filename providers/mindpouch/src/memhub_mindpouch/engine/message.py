@@ -74,9 +74,25 @@ class Message:
         count = self.counts[term]
         return math.log(1 + (self.size - count + 0.5) / (count + 0.5))
 
+    @cached_property
+    def asks_when(self) -> bool:
+        return bool(re.search(r"\b(?:when|how long|what (?:time|day|date))\b", self.gist, re.I))
+
     @property
+    def meaning(self) -> str:
+        """What to embed. A word that half the vault has would only pull the vector towards it."""
+        everywhere = {term for term, count in self.counts.items() if count > 20 + 0.4 * self.size}
+        if not everywhere or len(everywhere) == len(self.counts):
+            return self.gist
+        return re.sub(
+            r"\w+(?:'s)?",
+            lambda word: "" if everywhere & set(terms(word[0])) else word[0],
+            self.gist,
+        )
+
+    @cached_property
     def gist(self) -> str:
-        """What to embed. Of a long message, the request rather than what was pasted."""
+        """Of a long message, the request rather than what was pasted."""
         if not self.is_long:
             return self.text
         asked = [text for text, _ in self.sentences if is_question(text)]

@@ -1,5 +1,6 @@
 """Ordering passages. The index finds candidates; here each is scored in its surroundings."""
 
+import re
 from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeVar
@@ -7,6 +8,7 @@ from typing import NamedTuple, TypeVar
 from memhub.search import Row
 from memhub_mindpouch.engine.message import Message
 from memhub_mindpouch.engine.view import View
+from memhub_mindpouch.engine.wording import MONTHS, WEEKDAYS
 
 K = TypeVar("K")
 
@@ -23,13 +25,21 @@ _ABOUT = 0.5
 """What a term in the title, a heading, a tag or the date is worth, beside one in the passage."""
 
 _MEANING = 1.0
-_NEIGHBOURS = {-1: 0.5, 1: 0.3, -2: 0.2, 2: 0.2}
+_NEIGHBOURS = {-1: 0.25, 1: 0.3, -2: 0.2, 2: 0.2}
 """The share that a passage gets of the score of the one so many places after it."""
+_SEQUEL = 0.7
+"""The share instead when the passage before asks something, or ends in a colon."""
 _WHOLE_NOTE = 0.3
-_LEAD = 0.3
+_LEAD = 0.4
 _TITLE = 0.4
-_LENGTH = 0.0
+_DATED = 0.2
+_ONLY_ASKS = 0.1
 _SIMILAR = 0.4
+
+_TIME = re.compile(
+    r"\b(?:yesterday|today|tomorrow|tonight|ago|last|next|since|week|weekend|month|years?"
+    rf"|\d{{4}}|\d\d?:\d\d|{'|'.join([*MONTHS, *WEEKDAYS])}|Yesterday|Last|Next)\b"
+)
 
 
 class Match(NamedTuple):
@@ -61,7 +71,7 @@ def rank(view: View, message: Message, everything: bool = False) -> Ranking:
     if not message.said:
         return ranking
     ids = list(reader.search(message.searched, _BY_KEYWORDS * (4 if everything else 1)))
-    if likeness := reader.likeness(message.gist):
+    if likeness := reader.likeness(message.meaning):
         ids += likeness.best(_BY_MEANING)
     titled = _titled(view, message)
     ids += (id for file in titled for id in reader.ids(file)[:8])
@@ -144,7 +154,8 @@ def _in_context(message: Message, ranking: Ranking, own: dict[int, float]) -> li
     for id, row in rows.items():
         for step, share in _NEIGHBOURS.items():
             if (other := rows.get(id + step)) and other.path == row.path:
-                shared[id] += share * own[id + step]
+                leads_in = step == -1 and ("?" in other.text[-80:] or other.text.endswith(":"))
+                shared[id] += (_SEQUEL if leads_in else share) * own[id + step]
         for term in ranking.found[id]:
             in_notes[row.path][term] += 1
     whole = _scaled(
@@ -161,6 +172,8 @@ def _in_context(message: Message, ranking: Ranking, own: dict[int, float]) -> li
         lead = row.terms["lead"].split()
         score += _WHOLE_NOTE * whole.get(row.path, 0) + _TITLE * (row.path in ranking.titled)
         score += _LEAD * (bool(lead) and all(term in message.counts for term in lead))
+        score += _DATED * bool(message.asks_when and _TIME.search(row.text))
+        score -= _ONLY_ASKS * row.text.endswith("?")
         alone = bool(ranking.found[id]) or ranking.cosines.get(id, 0) >= _SIMILAR
         matches.append(Match(score, row, alone))
     return sorted(matches, key=lambda match: (-match.score, match.row.path, match.row.id))

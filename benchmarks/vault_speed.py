@@ -1,0 +1,158 @@
+"""Mindpouch's speed and memory in a large vault, each beside a bare baseline in the same run.
+
+    python benchmarks/vault_speed.py DATA [--notes 10000] [--model NAME] [--keep DIR]
+
+DATA is as for vault_quality.py. Each note is eight consecutive paragraphs from a random place in
+it. The vocabulary is therefore small and every term is common, which is hard on any index.
+"""
+
+import argparse
+import json
+import os
+import random
+import re
+import sqlite3
+import tempfile
+import time
+from pathlib import Path
+from statistics import mean, median
+
+import psutil
+
+import memhub
+from memhub.hub import Hub
+from memhub.search import fetch_model, words
+from memhub_mindpouch.engine import Vault
+from memhub_mindpouch.plugin import Mindpouch
+from memhub_mindpouch.settings import MindpouchSettings
+
+PARAGRAPHS = 8
+QUESTIONS = 150
+PAGES = 30
+PAGE_CHARS = 3000
+
+
+def write_vault(folder, paragraphs, count):
+    """Returns every passage."""
+    chance, passages = random.Random(0), []
+    for number in range(count):
+        start = chance.randrange(len(paragraphs) - PARAGRAPHS)
+        passages += (chosen := paragraphs[start : start + PARAGRAPHS])
+        file = folder / f"{number // 500:03}" / f"Entry {number}.md"
+        if not file.exists():
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.write_text("\n\n".join(chosen), encoding="utf-8")
+    return passages
+
+
+def bare_search(path, passages):
+    """An OR of the message's words, less stop words, on an open connection: the best 100."""
+    is_new, db = not path.exists(), sqlite3.connect(path)
+    if is_new:
+        with db:
+            db.execute("CREATE VIRTUAL TABLE t USING fts5(x, tokenize='porter unicode61')")
+            db.executemany("INSERT INTO t VALUES (?)", ((text,) for text in passages))
+
+    def search(message):
+        query = " OR ".join(f'"{word}"' for word in dict.fromkeys(words(message)))
+        sql = "SELECT rowid FROM t WHERE t MATCH ? ORDER BY rank LIMIT 100"
+        return db.execute(sql, (query,)).fetchall()
+
+    return search
+
+
+def bare_walk(folder):
+    for entry in os.scandir(folder):
+        if entry.is_dir():
+            bare_walk(entry.path)
+        else:
+            entry.stat()
+
+
+def start_hub(home, work, model):
+    """Two homes share the vault and the index: one searches by keywords, one with the model."""
+    config = {"vault": str(work / "vault"), "index": str(work / "index.db")}
+    memhub.update_json(home / "mindpouch/config.json", config)
+    memhub.update_json(home / "memhub.json", {"budget_chars": 4000, "embedding_model": model})
+    hub = Hub(home, sources={"mindpouch": Mindpouch})
+    hub.plugins["mindpouch"].instance.memhub_index(lambda *_: None)
+    hub.start(memhub.Session(home))
+    hub.prefetch("What did they do last summer?")
+    return hub
+
+
+def side_by_side(subjects, inputs):
+    """The median milliseconds of each subject, and all its results. They take turns."""
+    times, results = {name: [] for name in subjects}, {name: [] for name in subjects}
+    for each in inputs:
+        for name, subject in subjects.items():
+            began = time.perf_counter()
+            results[name].append(subject(each))
+            times[name].append(1000 * (time.perf_counter() - began))
+    return {name: median(values) for name, values in times.items()}, results
+
+
+def run(options, work):
+    files = sorted(options.data.glob("conv-*.json"))
+    vaults = [json.loads(file.read_text(encoding="utf-8")) for file in files]
+    offtopic = json.loads((options.data / "offtopic.json").read_text(encoding="utf-8"))
+    texts = [text for vault in vaults for text in vault["notes"].values()]
+    paragraphs = [line for text in texts for line in re.findall(r"^\*\*.*", text, re.MULTILINE)]
+    bare = bare_search(work / "bare.db", write_vault(work / "vault", paragraphs, options.notes))
+    chance = random.Random(1)
+    questions = chance.sample([each for vault in vaults for each in vault["questions"]], QUESTIONS)
+    asked = [question["query"] for question in questions]
+    pages = [" ".join(chance.sample(paragraphs, 40))[:PAGE_CHARS] for _ in range(PAGES)]
+
+    was_indexed, before = (work / "index.db").exists(), psutil.Process().memory_info().rss
+    began = time.perf_counter()
+    hubs = {"keywords": start_hub(work / "keywords", work, "")}
+    if not was_indexed:
+        print(f"First index of {options.notes:,} notes: {time.perf_counter() - began:.1f} s")
+    if options.model:
+        hubs["embeddings"] = start_hub(work / "embeddings", work, options.model)
+    subjects = {name: lambda text, hub=hub: hub.prefetch(text).text for name, hub in hubs.items()}
+
+    times, blocks = side_by_side({"bare": bare, **subjects}, asked)
+    unit = times.pop("bare")
+    print(f"A question. Bare FTS5: {unit:.1f} ms")
+    for name, ms in times.items():
+        answered = mean(map(bool, blocks[name]))
+        silent = mean(not subjects[name](turn["query"]) for turn in offtopic)
+        shares = f"answers {answered:.0%}, silent on {silent:.0%} of off-topic turns"
+        print(f"  {name:11}{ms:7.1f} ms  x{ms / unit:.2f}  {shares}")
+
+    pasted = [f"{page}\n\n{question}" for page, question in zip(pages, asked, strict=False)]
+    times, blocks = side_by_side({"bare": bare, **subjects}, pasted)
+    print(f"A pasted page, then a question. Bare FTS5 on all of it: {times.pop('bare'):.1f} ms")
+    for name, ms in times.items():
+        answered = f"answers {mean(map(bool, blocks[name])):.0%}"
+        print(f"  {name:11}{ms:7.1f} ms  x{ms / unit:.2f} of the bare question  {answered}")
+
+    home = work / "keywords"
+    settings, _ = memhub.load_settings(MindpouchSettings, home, "mindpouch")
+    vault = Vault(settings, memhub.Host.load(home, "mindpouch"))
+    checks = {"walk": lambda _: bare_walk(vault.root), "check": lambda _: vault.update()}
+    times, _ = side_by_side(checks, range(9))
+    ratio = times["check"] / times["walk"]
+    print(f"Nothing changed: {times['check']:.0f} ms, x{ratio:.2f} of a bare stat walk")
+    grown = (psutil.Process().memory_info().rss - before) / 1e6
+    print(f"Memory: +{grown:.0f} MB. Index: {(work / 'index.db').stat().st_size / 1e6:.0f} MB")
+    for hub in hubs.values():
+        hub.stop()
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--notes", type=int, default=10_000)
+    parser.add_argument("--model", default="", help="also measure with this embedding model")
+    parser.add_argument("--keep", type=Path, help="keep the vault and indexes here between runs")
+    options = parser.parse_args()
+    fetch_model(options.model)
+    with tempfile.TemporaryDirectory() as scratch:
+        run(options, (options.keep or Path(scratch)).absolute() / str(options.notes))
+
+
+if __name__ == "__main__":
+    main()
