@@ -295,10 +295,10 @@ def start(make_hub, configure):
 
 @pytest.fixture
 def write_skill(home):
-    def write(name, description, body="Follow the steps.", front="", root=home / "skills"):
+    def write(name, description, body="", front="", root=home / "skills"):
         folder = root / name
         folder.mkdir(parents=True, exist_ok=True)
-        text = Published(folder.name, description, body, front=front).text
+        text = Published(folder.name, description, body or f"Steps of {name}.", front=front).text
         (folder / "SKILL.md").write_text(text, encoding="utf-8")
         return folder
 

@@ -49,7 +49,7 @@ _WORDS = """
     wife win wish without woman wonder word work world worth write wrong year yellow yes yesterday
     young
     一下 一个 一些 不是 不能 为什么 今天 什么 他们 你们 可以 告诉 哪里 因为 多少 如何 如果 帮我 应该
-    怎么样 我们 我想 所以 时候 明天 昨天 是不是 有没有 现在 知道 能不能 请问 这个 那个 需要
+    怎么样 我们 我想 所以 时候 时间 明天 昨天 是不是 有没有 现在 知道 能不能 请问 这个 那个 需要
 """
 
 

@@ -22,9 +22,10 @@ PRIOR_SKILLS = 100
 EVERYDAY_SHARE = 0.3
 OTHER_SHARE = 0.02
 
-# These two and the weights in `Need.fit` are set with benchmarks/skills_quality.py.
+# These three and the weights in `Need.fit` are set with benchmarks/skills_quality.py.
 KEYWORD_THRESHOLD = 0.78
-MEANING_THRESHOLD = 2.2
+MEANING_THRESHOLD = 2.25
+PARAPHRASE_COSINE = 0.55
 
 OPENING_TERMS = 100
 TYPICAL_DESCRIPTION_TERMS = 30
@@ -64,8 +65,19 @@ class Need:
             for term, count in counts.items()
         }
         self._pairs = set(pairwise(terms))
-        # Every other bigram of an unspaced script straddles two words, and asks for nothing.
-        self._total = sum(w / 2 if _is_bigram(term) else w for term, w in self.weights.items())
+        # In an unspaced script, a bigram that straddles two words asks for nothing. Every other
+        # one does so, and certainly those that overlap a known word.
+        overlapping = {
+            term
+            for pair in self._pairs
+            for term, neighbour in (pair, pair[::-1])
+            if pair[0][-1] == pair[1][0] and neighbour in everyday_terms()
+        }
+        self._total = sum(
+            weight / 2 * (term not in overlapping) if _is_bigram(term) else weight
+            for term, weight in self.weights.items()
+        )
+        self._is_latin = all(map(str.isascii, counts))
         # Among thousands of skills, any word is in some description by chance.
         self._smallness = 200 / (200 + folder_size)
 
@@ -94,7 +106,11 @@ class Need:
             return Fit(strength, support - 0.42 * asked - KEYWORD_THRESHOLD)
         strength = evidence + 0.3 * named + 1.5 * cosine
         support = evidence + 0.3 * named + 0.6 * phrases + 0.3 * covered + 3.5 * cosine
-        return Fit(strength, support - 0.3 * asked - MEANING_THRESHOLD)
+        confidence = support - 0.3 * asked - MEANING_THRESHOLD
+        # To an English model, all texts in another script look alike.
+        if self._is_latin:
+            confidence = max(confidence, 3.5 * (cosine - PARAPHRASE_COSINE))
+        return Fit(strength, confidence)
 
     def _bm25f(self, name: Sequence[str], description: Sequence[str], body: Sequence[str]) -> float:
         in_description = 1.5 / (0.5 + 0.5 * len(description) / TYPICAL_DESCRIPTION_TERMS)

@@ -2,6 +2,8 @@
 
 import os
 import re
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -19,7 +21,7 @@ THIRD_PARTY_SECTION = (
 _FOLDER = re.compile(r"\$\{(?:HERMES_SKILL_DIR|CLAUDE_SKILL_DIR)\}|\{baseDir\}")
 _LINK = re.compile(r"(\]\( *|^ {0,3}\[[^]^\n]{1,200}\]: *)(<[^<>\n]{1,500}>|[^\s()<>]{1,500})")
 _CODE_SPAN = re.compile(r"(`[^`]+`)")
-_FENCE = re.compile(r"\s*(`{3,}(?!.*`)|~{3,})(.*)")
+_FENCE = re.compile(r"\s*+(`{3,}+(?!.*`)|~{3,})(.*)")
 _NOT_RELATIVE = re.compile(r"[A-Za-z][\w+.-]*:|[/\\#~${]")
 _LIKE_A_LABEL = re.compile(r"^(?=[ \t]*#+[ \t]*Skill:.*\[)", re.MULTILINE | re.IGNORECASE)
 
@@ -27,7 +29,8 @@ _LIKE_A_LABEL = re.compile(r"^(?=[ \t]*#+[ \t]*Skill:.*\[)", re.MULTILINE | re.I
 def as_item(skill: Skill, session_id: str, *, fill_placeholders: bool = True) -> memhub.Item:
     folder = skill.folder
     assert folder, "a skill is shown only once it has a place on disk"
-    body = _LIKE_A_LABEL.sub(r"\\", _with_absolute_links(skill.body or skill.description, folder))
+    resolve = partial(_absolute, folder=folder, may_leave=skill.is_local)
+    body = _LIKE_A_LABEL.sub(r"\\", _with_links(skill.body or skill.description, resolve))
     if fill_placeholders:
         body = _FOLDER.sub(lambda _: str(folder), body)
         if session_id and skill.is_local:
@@ -66,7 +69,7 @@ def _fences(lines: list[str]) -> list[str]:
     return fences
 
 
-def _with_absolute_links(body: str, folder: Path) -> str:
+def _with_links(body: str, resolve: Callable[[str], str]) -> str:
     """A Markdown parser would not give the rest of the text back as it was written."""
     if "](" not in body and "]:" not in body:
         return body
@@ -75,18 +78,19 @@ def _with_absolute_links(body: str, folder: Path) -> str:
         if not fence and ("](" in line or "]:" in line):
             parts = _CODE_SPAN.split(line)
             parts[::2] = [
-                _LINK.sub(lambda link: link[1] + _absolute(link[2], folder), prose)
-                for prose in parts[::2]
+                _LINK.sub(lambda link: link[1] + resolve(link[2]), prose) for prose in parts[::2]
             ]
             lines[number] = "".join(parts)
     return "\n".join(lines)
 
 
-def _absolute(target: str, folder: Path) -> str:
+def _absolute(target: str, folder: Path, may_leave: bool) -> str:
     relative, mark, anchor = target.strip("<>").partition("#")
     if not relative or _NOT_RELATIVE.match(relative):
         return target
     path = os.path.normpath(folder / unquote(relative))
+    if not (may_leave or path.startswith(f"{folder}{os.sep}")):
+        return target
     # `[title](url)` in a template names no file.
     if not (os.path.splitext(path)[1] or os.path.exists(path)):
         return target

@@ -29,7 +29,7 @@ DOWNLOAD_WAIT_S = 2.0
 
 SHORTLIST = 8
 LOCAL_SHORTLIST = 4
-# How much weaker than the best local skill another may be, and still go in beside it.
+# A local skill this close to the best goes in beside it, confident or not.
 RUNNER_UP_GAP = 0.5
 
 
@@ -99,7 +99,10 @@ class Retrieval:
         if self.sources.lacks_gate(self.session.agent):
             self.explain("The catalogs are not asked: there is no model for the gate.")
             return ()
-        words = rewriter.fit_to_send(rewritten) if rewritten else rewriter.key_words(self.message)
+        message = self.message
+        words = (
+            rewriter.fit_to_send(rewritten, message) if rewritten else rewriter.key_words(message)
+        )
         if not words:
             return ()
         self.explain(f"Sent to the catalogs: {words}")
@@ -171,8 +174,10 @@ class Retrieval:
 
 def _confident(ranking: Sequence[Match]) -> list[Match]:
     """Near ties go in together: the order of two close skills is little better than chance."""
-    close = [m for m in ranking if m.fit.strength > ranking[0].fit.strength - RUNNER_UP_GAP]
-    return close if any(match.fit.confidence > 0 for match in close) else []
+    if not any(match.fit.confidence > 0 for match in ranking):
+        return []
+    near = ranking[0].fit.strength - RUNNER_UP_GAP
+    return [m for m in ranking if m.fit.confidence > 0 or m.fit.strength > near]
 
 
 def _fused(local: Sequence[Match], third_party: Sequence[Match]) -> list[Match]:

@@ -8,7 +8,7 @@ from memhub import Deadline, MemhubError, search
 from memhub_skillsearch.everyday import everyday_terms
 from memhub_skillsearch.models import Role, excerpt
 
-MOST_REWRITTEN_WORDS = 8
+MOST_REWRITTEN_WORDS = 6
 # ClawHub finds only skills that have every word.
 KEY_WORDS = 3
 
@@ -43,16 +43,18 @@ def rewrite(role: Role, agent: memhub.Agent, message: str, deadline: Deadline) -
     return " ".join(excerpt(words or "").split())
 
 
-def fit_to_send(words: str) -> str:
+def fit_to_send(words: str, message: str) -> str:
     """A model may hand the message back, secrets and all."""
-    if len(words.split()) > MOST_REWRITTEN_WORDS:
+    public = [word for word in words.split() if search.words(word) and not _PRIVATE.search(word)]
+    is_echo = len(search.terms(words)) > KEY_WORDS and search.terms(words) == search.terms(message)
+    if is_echo or not 0 < len(public) <= MOST_REWRITTEN_WORDS:
         return key_words(words)
-    return " ".join(word for word in words.split() if not _PRIVATE.search(word)) or key_words(words)
+    return " ".join(word.strip(",;:?!\"'") for word in public)
 
 
 def key_words(message: str) -> str:
     """The words that a message repeats most, then its longest, in the message's order."""
-    chunks = re.findall(r"[!-~\xc0-\u0dff]+|[^\s\x00-\u0dff]+", excerpt(message))
+    chunks = re.findall(r"[!-~\xc0-\u0dff]+|[^\s\x00-\u0dff]+", search.fold(excerpt(message)))
     public = (chunk for chunk in chunks if chunk[0] > "\u0dff" or not _PRIVATE.search(chunk))
     counts: Counter[str] = Counter()
     for word in search.words(" ".join(public)):

@@ -38,6 +38,13 @@ def _header_value(key: SecretStr) -> SecretStr:
     return key
 
 
+def _folder(value: Any) -> Any:
+    # JSON reads the backslashes of "C:\new\tools" as a line break and a tab.
+    if isinstance(value, str) and any(character < " " for character in value.strip()):
+        raise ValueError("should hold no control character. Write each \\ as \\\\ or /")
+    return "skills" if value is None else value
+
+
 Text = Annotated[str, BeforeValidator(_trimmed)]
 Address = Annotated[Text, AfterValidator(_address)]
 Key = Annotated[SecretStr, BeforeValidator(_trimmed), AfterValidator(_header_value)]
@@ -45,7 +52,7 @@ Count = Annotated[int, Field(ge=0, le=20)]
 
 
 class SkillSearchSettings(memhub.Settings):
-    skills_dir: Text = "skills"
+    skills_dir: Annotated[Text, BeforeValidator(_folder)] = "skills"
     hub_endpoint: Address = "https://skillhub.evermind.ai"
     clawhub_endpoint: Address = "https://clawhub.ai"
     skillhub_cn_endpoint: Address = "https://api.skillhub.cn"

@@ -1,0 +1,68 @@
+"""Real Hermes turns, with loopback catalogs and Hermes's own auxiliary client as the model."""
+
+import json
+
+import pytest
+
+from scripted_hermes import HermesChat, activate
+
+pytestmark = pytest.mark.hermes
+
+DEADLINE_S = 5
+
+
+def test_catalogs_rewriter_and_gate_in_one_conversation(
+    home, configure, write_skill, evermind, clawhub, skillhub_cn, model
+):
+    off = {name: {"enabled": False} for name in ("mindpouch", "bridge")}
+    settings = {"plugins": off, "embedding_model": "", "deadline_s": DEADLINE_S}
+    (home / "memhub.json").write_text(json.dumps(settings))
+    configure(evermind, clawhub, skillhub_cn)
+    activate(home)
+    keep_all = model.gate
+
+    def turn(subject, verdict="safe"):
+        """Which of a new local skill and a new catalog skill on this subject reach the model."""
+        write_skill(f"my-{subject}", f"Look after {subject} at home.", f"My way with {subject}.")
+        clawhub.publish(
+            subject, f"All on {subject}.", f"Their way with {subject}.", verdict=verdict
+        )
+        model.rewriter = json.dumps({"rewritten_query": subject})
+        model.calls.clear()
+        context = chat.say(f"help me with {subject}").context
+        return [whose for whose in ("My", "Their") if f"{whose} way with {subject}." in context]
+
+    with HermesChat(home, aux=lambda request: model.reply(request["messages"])) as chat:
+        # Hermes's main model, which is all that skillsearch needs.
+        main = {"provider": "custom", "default": "scripted", "base_url": chat.model.url}
+        with (home / "config.yaml").open("a") as config:
+            print("model:", json.dumps(main | {"api_key": "unused"}), file=config)
+
+        assert chat.say("thanks").context == ""
+        assert model.calls == []
+
+        model.rewriter = '{"rewritten_query": ""}'
+        assert chat.say("How tall is Everest?").context == ""
+        assert model.calls == ["rewriter"]
+
+        assert turn("tides") == ["My", "Their"]
+        assert model.calls == ["rewriter", "gate"]
+        assert "memory" in model.inputs["gate"]["agent_tools"]
+
+        assert turn("bees", verdict="flagged") == ["My"]
+
+        # Each of these blocks would be empty, had the hub's deadline passed.
+        evermind.faults["skills"] = "hang"
+        assert turn("kilns") == ["My", "Their"]
+
+        evermind.faults["skills"] = skillhub_cn.faults["skills"] = (200, '{"status": 0, "res')
+        assert turn("orchids") == ["My", "Their"]
+
+        model.gate = "Certainly! {skills"
+        assert turn("violins") == ["My"]
+
+        model.gate = "hang"
+        assert turn("kayaks") == ["My"]
+
+        model.gate = keep_all
+        assert turn("telescopes") == ["My", "Their"]
