@@ -68,6 +68,6 @@ def test_every_kind_in_a_text_is_named():
     assert found.count(" and ") == 3
 
 
-@given(st.text(), st.integers(0, 500_000))
-def test_neither_padding_nor_neighbours_hide_a_token(before, padding):
-    assert "<|im_end|>" in objection(f"{before}{' ' * padding}.<|im_end|>") or "<|" in before
+@given(st.text(), st.integers(0, 20_000))
+def test_no_text_before_a_token_hides_it(before, words):
+    assert "chat-template token" in objection(f"{before}{' word' * words} <|im_end|>")

@@ -50,7 +50,7 @@ _TEMPLATE_TOKEN = (
 )
 
 # Controls, zero-width and filler characters, direction overrides, and tags.
-_INVISIBLE = re.compile(
+_INVISIBLE = (
     "[\x00-\x08\x0e-\x1f\x7f\u115f\u1160\u180e\u200b-\u200d\u202a-\u202e\u2060-\u2064"
     "\u2066-\u206f\u3164\ufeff\uffa0\ufff9-\ufffb\U000e0000-\U000e007f]"
     # One variation selector picks a glyph. A run of them carries data.
@@ -74,7 +74,8 @@ def objection(text: str) -> str | None:
     quote the text, so show it to the text's author or the user, and do not inject it.
     """
     found = []
-    if _INVISIBLE.search(text) and (unseen := _INVISIBLE.search(re.sub(_SPELLING, "", text))):
+    unseen = re.search(_INVISIBLE, text)
+    if unseen and (unseen := re.search(_INVISIBLE, re.sub(_SPELLING, "", text))):
         character = unseen[0][0]
         name = unicodedata.name(character, "a control code")
         found.append(f"an invisible character (U+{ord(character):04X}, {name})")

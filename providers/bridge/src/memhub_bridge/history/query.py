@@ -17,7 +17,8 @@ _TERM = re.compile(r'(?<!\S)"([^"]+)"(?!\S)|(\S+)')
 _WORD = re.compile(r"[^\W_]+")
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 # Thai, Lao, Burmese, Khmer, Chinese, Japanese and Korean, whose words the index cannot tell apart.
-_UNSPACED = re.compile(
+# Compiled on first use: that takes milliseconds, and Hermes loads this module at every start.
+_UNSPACED = (
     "[\u0e00-\u0eff\u1000-\u109f\u1100-\u11ff\u1780-\u17ff\u3005-\u3007\u3040-\u9fff\uac00-\ud7af"
     "\uf900-\ufaff\uff66-\uff9f\U00020000-\U0003ffff]"
 )
@@ -39,7 +40,7 @@ class Query:
             raise ToolError("`query` is empty. Give words to look for, or call recent_sessions.")
         words, fragments = [], []
         for term in dict.fromkeys(terms):
-            if _UNSPACED.search(term):
+            if not term.isascii() and re.search(_UNSPACED, term):
                 fragments += _without_punctuation(term)
             elif _WORD.search(term):
                 words.append(term)
