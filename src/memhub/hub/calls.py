@@ -14,6 +14,9 @@ from memhub._values import Deadline
 
 log = logging.getLogger("memhub")
 
+_to_start: list[tuple[str, Callable[[], None], Context]] = []
+_starting = threading.Lock()
+
 
 class Call:
     """A function on a daemon thread. A pool would hold up the process's exit behind a stuck one."""
@@ -60,6 +63,28 @@ def spawn(name: str, function: Callable[[], None], context: Context) -> bool:
     except RuntimeError:
         return False
     return True
+
+
+def spawn_soon(name: str, function: Callable[[], None], context: Context) -> bool:
+    """Like `spawn`, for work that the caller does not wait for.
+
+    A new thread competes for the interpreter at once. So one starter lets the caller get away,
+    and then starts all that was asked for in the meantime.
+    """
+    with _starting:
+        if not _to_start and not spawn("starter", _start_all, Context()):
+            return False
+        _to_start.append((name, function, context))
+    return True
+
+
+def _start_all() -> None:
+    time.sleep(0.001)
+    with _starting:
+        batch, _to_start[:] = list(_to_start), []
+    for name, function, context in batch:
+        if not spawn(name, function, context):
+            context.copy().run(function)
 
 
 def log_failure(name: str, error: BaseException) -> None:

@@ -34,6 +34,7 @@ class Conversation:
         self.dispatcher = dispatcher
         self.records = records
         self.publish: Callable[[Plugin, Sequence[Write]], None] | None = None
+        self._sessions: dict[Plugin, Session] = {}
         self._turn_starts: dict[Plugin, Call] = {}
         for plugin in plugins:
             plugin.verdict = access.decide(plugin.name, plugin.private, self.session, settings)
@@ -61,9 +62,12 @@ class Conversation:
         return [p for p in self.plugins if p.active and p.verdict.access in levels]
 
     def session_for(self, plugin: Plugin) -> Session:
-        session = replace(self.session, access=plugin.verdict.access)
-        if self.publish and session.owner and session.access == "full":
-            return replace(session, publish=partial(self.publish, plugin))
+        session = self._sessions.get(plugin)
+        if session is None or session.id != self.session.id:
+            session = replace(self.session, access=plugin.verdict.access)
+            if self.publish and session.owner and session.access == "full":
+                session = replace(session, publish=partial(self.publish, plugin))
+            self._sessions[plugin] = session
         return session
 
     def invoke(self, plugin: Plugin, hook: str, **arguments: object) -> list[Any]:

@@ -22,7 +22,7 @@ class Echoes:
 
     def strip(self, text: str) -> str:
         """Remove fenced blocks, and the sections of recent blocks even without their fence."""
-        if "## [" not in text and "memory-context" not in text.lower():
+        if "## [" not in text and ("<" not in text or not _OPEN.search(text)):
             return text
         stripped = _outside_fences(text)
         for block in list(self._blocks):

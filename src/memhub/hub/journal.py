@@ -82,7 +82,7 @@ class Journal:
     ) -> dict[str, list[int]]:
         """Store each change for each plugin, all or nothing, and return the rows' ids."""
         with self._transaction() as db:
-            return {plugin: _insert(db, session, changes, plugin) for plugin in plugins}
+            return _insert(db, session, changes, plugins)
 
     def was_given_existing(self, plugin: str) -> bool:
         return bool(self._select("SELECT 1 FROM given_existing WHERE plugin = ?", plugin))
@@ -90,7 +90,7 @@ class Journal:
     def give_existing(self, session: Session, writes: Sequence[Write], plugin: str) -> list[int]:
         with self._transaction() as db:
             first = db.execute("INSERT OR IGNORE INTO given_existing VALUES (?)", [plugin]).rowcount
-            return _insert(db, session, writes, plugin) if first else []
+            return _insert(db, session, writes, [plugin])[plugin] if first else []
 
     def head(self, plugin: str, scope: str, after: int = 0) -> Row | None:
         """The oldest row of a lane that is not set aside."""
@@ -194,25 +194,33 @@ def _storable(text: str) -> str:
 
 
 def _insert(
-    db: sqlite3.Connection, session: Session, changes: Sequence[Write | Turn], plugin: str
-) -> list[int]:
+    db: sqlite3.Connection,
+    session: Session,
+    changes: Sequence[Write | Turn],
+    plugins: Sequence[str],
+) -> dict[str, list[int]]:
     details = {k: v for k, v in session.details.items() if isinstance(v, str | int | float)}
     who = json.dumps({key: getattr(session, key) for key in _WHO} | {"details": details})
-    ids = []
+    ids: dict[str, list[int]] = {plugin: [] for plugin in plugins}
     for change in changes:
-        if isinstance(change, Write):
-            _mark_superseded(db, plugin, change)
-            kind, body = "write", vars(change) | {"metadata": dict(change.metadata)}
-        else:
-            # Without `messages`, which would make the journal grow with the square of a chat.
-            kind, body = "turn", {"user": change.user, "assistant": change.assistant}
-        cursor = db.execute(
-            "INSERT INTO waiting (plugin, scope, session, kind, body, created)"
-            " VALUES (?, ?, ?, ?, ?, ?)",
-            [plugin, scope(session), who, kind, json.dumps(body, default=str), time.time()],
-        )
-        ids.append(cursor.lastrowid or 0)
+        values = [scope(session), who, *_stored_form(change), time.time()]
+        for plugin in plugins:
+            if isinstance(change, Write):
+                _mark_superseded(db, plugin, change)
+            cursor = db.execute(
+                "INSERT INTO waiting (plugin, scope, session, kind, body, created)"
+                " VALUES (?, ?, ?, ?, ?, ?)",
+                [plugin, *values],
+            )
+            ids[plugin].append(cursor.lastrowid or 0)
     return ids
+
+
+def _stored_form(change: Write | Turn) -> tuple[str, str]:
+    if isinstance(change, Write):
+        return "write", json.dumps(vars(change) | {"metadata": dict(change.metadata)}, default=str)
+    # Without `messages`, which would make the journal grow with the square of a chat.
+    return "turn", json.dumps({"user": change.user, "assistant": change.assistant})
 
 
 def _mark_superseded(db: sqlite3.Connection, plugin: str, later: Write) -> None:

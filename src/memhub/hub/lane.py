@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 from memhub._values import Deadline, Message, Problem, Turn, Write
 from memhub.hub.access import scope
-from memhub.hub.calls import log_failure, spawn
+from memhub.hub.calls import log_failure, spawn_soon
 from memhub.hub.conversation import Conversation
 from memhub.hub.dispatch import failure
 from memhub.hub.journal import Journal, JournalError, Row
@@ -90,7 +90,7 @@ class Lane:
                 return
             self._running = True
         context = self._conversation.dispatcher.context
-        if not spawn(f"{self.plugin.name}:writes", self._run, context):
+        if not spawn_soon(f"{self.plugin.name}:writes", self._run, context):
             self._closed = True  # The process is exiting, and the rows are safe in the journal.
             context.copy().run(self._run)
 

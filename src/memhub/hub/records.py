@@ -12,6 +12,8 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextvars import Context
+from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -75,25 +77,28 @@ def _write_soon() -> None:
 @atexit.register
 def flush() -> None:
     with _writing:
-        while _waiting:
-            path, describe = _waiting.popleft()
+        batch = [_waiting.popleft() for _ in range(len(_waiting))]
+        for path, records in groupby(batch, key=itemgetter(0)):
             try:
-                _append(path, json.dumps(describe()).encode() + b"\n")
+                _append(path, [json.dumps(describe()).encode() + b"\n" for _, describe in records])
             except OSError as error:
                 log.warning("Cannot write %s: %s", path, error)
 
 
-def _append(path: Path, line: bytes) -> None:
+def _append(path: Path, lines: list[bytes]) -> None:
     if not path.parent.parent.is_dir():
         return  # The profile was deleted; do not bring it back.
+    while len(lines) > 1 and sum(map(len, lines)) > MAX_BYTES:
+        lines = lines[len(lines) // 2 :]
+    text = b"".join(lines)
     create_private(path)
-    if path.stat().st_size + len(line) > MAX_BYTES:
+    if path.stat().st_size + len(text) > MAX_BYTES:
         os.replace(path, _older(path))
         create_private(path)
     with path.open("a+b", buffering=0) as file:
         file.seek(max(0, file.tell() - 1))
         is_torn = file.read(1) not in (b"", b"\n")
-        file.write(b"\n" * is_torn + line)
+        file.write(b"\n" * is_torn + text)
 
 
 def _older(path: Path) -> Path:

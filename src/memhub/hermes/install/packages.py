@@ -16,7 +16,7 @@ from memhub.hermes.install.interpreter import Interpreter
 from memhub.hermes.install.origin import origin_of, repack
 
 # An extra goes along if this memhub has it.
-_EXTRAS = {"mcp": "mcp", "semantic": "onnxruntime"}
+_EXTRAS = {"mcp": "mcp", "semantic": "tokenizers"}
 
 
 def plugin_reference(given: str) -> str:
