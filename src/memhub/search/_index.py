@@ -23,8 +23,10 @@ from memhub.search._vectors import packed
 
 _FILES_PER_COMMIT = 200
 _VECTORS_PER_COMMIT = 32
+_UNREADABLE = "It cannot be read"
 _NO_VECTOR = "NOT EXISTS (SELECT 1 FROM vectors v WHERE v.gist = e.gist AND v.model = ?)"
 
+Files = Mapping[str, int] | Callable[[], Mapping[str, int]]
 Progress = Callable[[int, int], None]
 
 logger = logging.getLogger(__name__)
@@ -83,7 +85,7 @@ class Index:
 
     def update(
         self,
-        files: Mapping[str, int],
+        files: Files,
         read: Callable[[str], Document],
         progress: Progress | None = None,
     ) -> int:
@@ -91,6 +93,9 @@ class Index:
 
         `files` is `Scan.files`. `read(path)` is called for each new or changed one; if it raises,
         that becomes the file's problem. `progress(done, total)` is called along the way.
+
+        If others `put` files meanwhile, pass a function that scans: a list made beforehand would
+        lack those files, and so remove them.
         """
         try:
             return self._update(files, read, progress)
@@ -142,10 +147,11 @@ class Index:
         return connect(self.path, len(self.fields), zlib.crc32(shape.encode()) >> 1)
 
     def _update(
-        self, files: Mapping[str, int], read: Callable[[str], Document], progress: Progress | None
+        self, files: Files, read: Callable[[str], Document], progress: Progress | None
     ) -> int:
         with self._connect() as db:
             known = Reader(db, self.fields, self.model).stamps()
+            files = files() if callable(files) else files
             changes: list[tuple[str, int | None]] = []
             if known != files:
                 changes += ((path, None) for path in known if path not in files)
@@ -173,7 +179,10 @@ class Index:
             for path, stamp in files.items():
                 self._remove(db, path, vocabulary)
                 if stamp is not None:
-                    self._add(db, path, stamp, *documents[path], vocabulary)
+                    document, rows = documents[path]
+                    # No file has the stamp 0, so one that could not be opened is tried again.
+                    stamp = 0 if document.problem.startswith(_UNREADABLE) else stamp
+                    self._add(db, path, stamp, document, rows, vocabulary)
             db.executemany(
                 "INSERT INTO vocabulary VALUES (?, ?)"
                 " ON CONFLICT (term) DO UPDATE SET entries = entries + excluded.entries",
@@ -189,8 +198,10 @@ class Index:
         except Exception as error:  # One bad file must not stop the rest.
             logger.debug("Reading %s failed", path, exc_info=True)
             reason = getattr(error, "strerror", None) or str(error) or type(error).__name__
-            expected = isinstance(error, MemhubError)
-            return Document(problem=reason if expected else f"It cannot be read: {reason}."), []
+            if not isinstance(error, MemhubError):
+                kind = _UNREADABLE if isinstance(error, OSError) else "It cannot be indexed"
+                reason = f"{kind}: {reason}."
+            return Document(problem=reason), []
         rows = []
         for entry in document.entries:
             if unknown := entry.fields.keys() - self.fields.keys():

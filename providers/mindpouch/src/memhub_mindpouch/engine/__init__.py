@@ -1,6 +1,7 @@
 """The engine: every operation on a vault, by name. It knows nothing of the hub or of Hermes."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import memhub
@@ -47,4 +48,4 @@ def run(vault: Vault, op: str, params: Mapping[str, Any]) -> Result:
         return OPERATIONS[op](vault, **params)
     except IndexDamaged:
         # The index is empty now, and every write is safe to repeat.
-        return OPERATIONS[op](vault, **params)
+        return OPERATIONS[op](replace(vault), **params)

@@ -26,7 +26,7 @@ def remember(
     id, properties = f"n-{digest(f'{title}/{content}')}", {"title": title, "tags": labels}
     if dry_run:
         path = files.path_for(vault, "note", id, title or content)
-        markdown = files.compose("note", id, {**properties, "reviewed": False}, content)
+        markdown = files.compose("note", id, {"reviewed": False, **properties}, content)
         return {"path": path, "created": False, "dryRun": True, "markdown": markdown}
     with vault.writing():
         return save(vault, id, title or content, properties, content)

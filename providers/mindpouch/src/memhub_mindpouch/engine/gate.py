@@ -12,7 +12,8 @@ from typing import NamedTuple
 
 from memhub.search import fold
 from memhub_mindpouch.engine.message import Message
-from memhub_mindpouch.engine.ranking import Ranking
+from memhub_mindpouch.engine.ranking import Ranking, rank
+from memhub_mindpouch.engine.view import View
 from memhub_mindpouch.engine.wording import everyday_terms, framing_terms
 
 
@@ -37,6 +38,8 @@ _CUES = (
 _TITLE_WORD = 2.0
 _ONE_SENTENCE = 5.0
 """Lost when only one sentence of the message is judged."""
+_REQUEST = 1.0
+"""Lost instead when the rest is a pasted text."""
 _OVERRULES_MEANING = 3.0
 _PLACES = 15
 _MOST_FOUND = 3
@@ -48,7 +51,18 @@ class Verdict:
     reason: str
 
 
-def judge(message: Message, ranking: Ranking) -> Verdict:
+def consult(view: View, message: Message) -> tuple[Message, Ranking, Verdict]:
+    """Rank for the request in a long message, if the vault answers that; else for all of it."""
+    for text in message.requests:
+        request = Message(text, view.reader)
+        ranking = rank(view, request)
+        if (verdict := _judge(request, ranking, toll=_REQUEST)).speaks:
+            return request, ranking, verdict
+    ranking = rank(view, message)
+    return message, ranking, _judge(message, ranking)
+
+
+def _judge(message: Message, ranking: Ranking, toll: float = 0) -> Verdict:
     if not ranking.matches:
         return Verdict(False, "No note has any of the message's key words.")
     points = _points(message, ranking, _BY_KEYWORDS, cosine=0)
@@ -57,6 +71,7 @@ def judge(message: Message, ranking: Ranking) -> Verdict:
     if best[0] is not None and _is_latin(message.gist):
         both = _points(message, ranking, _BY_BOTH, max(filter(None, best), default=0))
         points = max(both, points - _OVERRULES_MEANING)
+    points -= toll
     found = len(ranking.found[ranking.matches[0].row.id])
     account = f"The best passage has {found} of {len(message.counts)} key words"
     outcome = "enough" if points >= 0 else "too weak"
@@ -85,9 +100,7 @@ def _points(message: Message, ranking: Ranking, scale: _Points, cosine: float) -
 
     readings = [points_of(message.text, worth)]
     if len(message.sentences) > 1:
-        # The request may be one sentence among others. Beside a pasted page, it surely is.
-        toll = _ONE_SENTENCE / 5 if message.is_long else _ONE_SENTENCE
-        readings += [points_of(text, set(said)) - toll for text, said in message.sentences]
+        readings += [points_of(text, set(said)) - _ONE_SENTENCE for text, said in message.sentences]
     size = math.log(min(max(message.size, 30), 3000))
     return scale.start + max(readings) + scale.cosine * cosine - scale.size * size
 

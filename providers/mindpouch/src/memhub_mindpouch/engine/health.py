@@ -5,7 +5,7 @@ from dataclasses import asdict
 from functools import partial
 
 import memhub
-from memhub.search import model_problem
+from memhub.search import IndexDamaged, model_problem
 from memhub_mindpouch.engine import relations
 from memhub_mindpouch.engine.vault import Result, Vault
 from memhub_mindpouch.engine.view import View
@@ -53,6 +53,8 @@ def doctor(vault: Vault) -> Result:
     try:
         vault.require()
         report = status(vault)
+    except IndexDamaged:
+        raise
     except memhub.MemhubError as error:
         problems.append(memhub.Problem(str(error)))
     else:
@@ -80,7 +82,8 @@ def _remarks(vault: Vault, report: Result) -> list[memhub.Problem]:
     if vault.settings.scope and report["indexed"] and not report["notes"]:
         cure = 'Name folders, such as "Work", or tags, such as "#garden".'
         remarks.append(memhub.Problem("No note is in `scope`.", cure, "warning"))
-    summary = f"Searching {report['notes']:,} notes in {vault.root} by {report['search']}."
+    notes = f"{report['notes']:,} note" + "s" * (report["notes"] != 1)
+    summary = f"Searching {notes} in {vault.root} by {report['search']}."
     if not report["indexed"]:
         remarks.append(
             memhub.Problem(f"{summary} Indexing is not finished.", "Run `memhub index`.", "note")

@@ -35,7 +35,7 @@ class Message:
         self.size = reader.size
         self.counts = reader.frequencies(self.said)
         """How many passages have each term."""
-        self.is_long = len(self.counts) > 2 * _MOST_TERMS
+        self.is_long = len(self.counts) > _MOST_TERMS * (1 if "\n" in self.text else 2)
 
     @cached_property
     def sentences(self) -> list[tuple[str, list[str]]]:
@@ -55,13 +55,13 @@ class Message:
             asked = {term for text, said in self.sentences if is_question(text) for term in said}
             edges = asked or {t for _, said in (self._parts[0], self._parts[-1]) for t in said}
             for term in known.keys() - edges:
-                known[term] *= 0.3 if self.is_long else 0.6
+                known[term] *= 0.6
         return dict(sorted(known.items(), key=lambda pair: -pair[1])[:_MOST_TERMS])
 
     @cached_property
     def searched(self) -> list[str]:
         """The terms that fetch candidates. The others still count when those are scored."""
-        room = max(_POSTINGS_FLOOR, _POSTINGS_SHARE * self.size) * (2 if self.is_long else 1)
+        room = max(_POSTINGS_FLOOR, _POSTINGS_SHARE * self.size)
         chosen: list[str] = []
         for term in self.weights:
             if len(chosen) < 2 or self.counts[term] <= room:
@@ -90,13 +90,17 @@ class Message:
             self.gist,
         )
 
-    @cached_property
+    @property
     def gist(self) -> str:
-        """Of a long message, the request rather than what was pasted."""
-        if not self.is_long:
-            return self.text
-        asked = [text for text, _ in self.sentences if is_question(text)]
-        return " ".join(asked[-1:] or [self._parts[0][0][:300], self._parts[-1][0][-300:]])
+        """As much as is worth reading closely."""
+        return self.text if len(self.text) <= 600 else f"{self.text[:300]} {self.text[-300:]}"
+
+    @property
+    def requests(self) -> list[str]:
+        """Of a long message, the last and the first sentence: one may ask about what was pasted."""
+        edges = [self._parts[-1][0], self._parts[0][0]] if self.is_long else []
+        short = [text for text in dict.fromkeys(edges) if len(text) <= 300]
+        return sorted(short, key=lambda text: not is_question(text))
 
     def unknown_names(self, view: View) -> list[str]:
         """What the message names, by a capital, quotes or a link, and no note has heard of."""

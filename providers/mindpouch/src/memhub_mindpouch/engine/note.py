@@ -34,7 +34,7 @@ _YES = ("true", "yes", "on", "y", "1")
 _FALSE = re.compile(r"(?:confirmed[ _-])?false")
 # Looser than YAML, because a note that was meant to be private must stay so however it is typed.
 _PRIVATE = re.compile(
-    r"""(?:^|[{,])[ \t-]*["']?private["']?[ \t]*[:=]+\s*["'\[-]*\s*(?:true|yes|on|y|1)\b""",
+    r"""^[ \t{-]*["']?private["']?[ \t]*[:=]+\s*["'\[-]*\s*(?:true|yes|on|y|1)\b""",
     re.IGNORECASE | re.MULTILINE,
 )
 _DATE = re.compile(r"((?:19|20)\d\d)-(0[1-9]|1[0-2])-([0-3]\d)")
@@ -123,7 +123,7 @@ def read(file: Path, path: str, capture_dir: str, scope: Sequence[str]) -> Docum
     page = parse_page(text)
     kind = _kind(page, path, capture_dir)
     keys = {f"id:{page.text('id').lower()}"} if kind and page.text("id") else set()
-    if _PRIVATE.search(page.header or _top(text)) or page.text("private").lower() in _YES:
+    if _PRIVATE.search(_top(text, page)) or page.text("private").lower() in _YES:
         # Its id stays, so that the same thing is not written again in the open.
         return Document(keys={*keys, "private"})
     if kind and page.text("version").isdecimal() and int(page.text("version")[:9]) > FORMAT:
@@ -142,10 +142,15 @@ def read(file: Path, path: str, capture_dir: str, scope: Sequence[str]) -> Docum
     return Document(entries, data=data, keys=keys, problem=problem)
 
 
-def _top(text: str) -> str:
-    """Where properties would be, in a note whose opening `---` is missing or mistyped."""
-    top = text[:2000].lstrip().partition("\n\n")[0]
-    return top if top.startswith(("--", "—", "+++")) or "\n---" in top or ":" in top[:20] else ""
+def _top(text: str, page: Page) -> str:
+    """Where the properties are, even if a `---` line is missing or mistyped."""
+    if page.header and not page.body.startswith(page.header):
+        return page.header
+    top = text[:5000].lstrip()
+    if top.startswith(("--", "—", "+++")):
+        return top.partition("\n---")[0]
+    first = top.partition("\n\n")[0]
+    return first if "\n---" in first or ":" in first[:20] else ""
 
 
 def _kind(page: Page, path: str, capture_dir: str) -> str:
@@ -291,7 +296,8 @@ def _entries(
         searched = block.text if block.code else _PLACEHOLDER.sub("", block.text)
         if not any(map(str.isalnum, searched)):
             continue
-        heading = " › ".join(title for title in block.headings if title not in names)
+        titles = (_PLACEHOLDER.sub("", title).strip() for title in block.headings)
+        heading = " › ".join(title for title in titles if title and title not in names)
         if heading != current:
             headings[str(len(entries))] = current = heading
         lead = _LEAD.match(searched)

@@ -138,7 +138,7 @@ def _merge(vault: Vault, proposal: Relation) -> str:
         for heading, texts in sorted(sections.items(), key=lambda pair: bool(pair[0]))
         for text in ([f"## {heading}"] if heading else []) + list(texts.values())
     ]
-    title = next((note.names[0] for note in originals if note.names), "")
+    title = min((note.names[0] for note in originals if note.names), key=len, default="")
     tags = (tag for page in pages for tag in re.split(r"[,\s]+", page.text("tags")) if tag)
     properties: files.Properties = {
         "title": title,

@@ -9,10 +9,10 @@ import memhub
 from memhub.search import is_small_talk
 from memhub_mindpouch import labels
 from memhub_mindpouch.engine import questions, relations
-from memhub_mindpouch.engine.gate import judge
+from memhub_mindpouch.engine.gate import consult
 from memhub_mindpouch.engine.message import Message
 from memhub_mindpouch.engine.note import Note
-from memhub_mindpouch.engine.ranking import Match, rank
+from memhub_mindpouch.engine.ranking import Match
 from memhub_mindpouch.engine.vault import Result, Vault
 from memhub_mindpouch.engine.view import View
 from memhub_mindpouch.settings import NAME, MindpouchSettings
@@ -52,10 +52,9 @@ def recall(
 def _recall(
     settings: MindpouchSettings, query: str, max_questions: int, eager: bool, view: View
 ) -> Result:
-    message = Message(query, view.reader)
-    ranking = rank(view, message)
-    verdict = judge(message, ranking)
-    raised = questions.raised_by(view, message.counts, max_questions)
+    whole = Message(query, view.reader)
+    message, ranking, verdict = consult(view, whole)
+    raised = questions.raised_by(view, whole.counts, max_questions)
     offers: list[Offer] = [("openQuestions", question) for question in raised]
     matches = ranking.matches if verdict.speaks or (eager and ranking.has_footing) else []
     if matches:

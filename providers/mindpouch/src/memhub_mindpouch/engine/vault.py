@@ -10,7 +10,7 @@ import time
 from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
@@ -50,6 +50,7 @@ class Vault:
     patient: bool = True
     """Wait as long for a re-index, too."""
     embeds: bool = False
+    _looked: threading.Event = field(default_factory=threading.Event, init=False)
 
     @cached_property
     def root(self) -> Path:
@@ -133,21 +134,24 @@ class Vault:
 
     def update(self, progress: Callable[[int, int], None] | None = None) -> int:
         """Bring the keyword index up to date, and return how many files had changed."""
-        try:
-            found = scan(self.root, keep=self._keeps, enter=self._enters)
-        except OSError as error:
-            raise memhub.MemhubError(
-                f"The vault {self.root} cannot be read: {error.strerror}."
-            ) from None
+        problems: dict[str, str] = {}
+
+        def files() -> dict[str, int]:
+            try:
+                found = scan(self.root, keep=self._keeps, enter=self._enters)
+            except OSError as error:
+                unread = f"The vault {self.root} cannot be read: {error.strerror}. Check it."
+                raise memhub.MemhubError(unread) from None
+            problems.update(found.problems)
+            # What could not be scanned is stored too, so that `status` can name it without a scan.
+            return found.files | dict.fromkeys(problems, 0) if problems else found.files
 
         def read(file: str) -> Document:
-            if file in found.problems:
-                return Document(problem=f"{found.problems[file]} Mend it, or add it to `exclude`.")
+            if file in problems:
+                return Document(problem=f"{problems[file]} Mend it, or add it to `exclude`.")
             return self._read(file)
 
-        # What could not be scanned is stored too, so that `status` can name it without a scan.
-        found.files.update(dict.fromkeys(found.problems, 0))
-        return self.index.update(found.files, read, progress)
+        return self.index.update(files, read, progress)
 
     def is_note(self, path: str) -> bool:
         """A scan would list this path."""
@@ -199,6 +203,9 @@ class Vault:
             return ""
 
     def _refresh_if_due(self) -> None:
+        if self._looked.is_set():
+            return
+        self._looked.set()
         with self.index.open() as reader:
             never = reader.updated is None
         if never:
