@@ -118,8 +118,12 @@ def show_account(page: Page, turn: Mapping[str, Any]) -> None:
 
 
 def _title(item: Mapping[str, Any]) -> str:
-    title = f"{item['label'][:40]} {item['excerpt']}".strip()
-    return title if len(title) <= 64 else f"{title[:63]}…"
+    label = _clipped(item["label"].lstrip("# "), 32)
+    return _clipped(f"{label}  {item['excerpt']}".strip(), 62)
+
+
+def _clipped(text: str, width: int) -> str:
+    return text if len(text) <= width else f"{text[: width - 1].rstrip()}…"
 
 
 def show_kept_out(page: Page, kept_out: Mapping[str, Any] | None) -> None:
