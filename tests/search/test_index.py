@@ -43,9 +43,9 @@ def fill(index, texts):
     return index.update({path: hash(text) for path, text in texts.items()}, read)
 
 
-def search(index, text, **options):
+def search(index, text):
     with index.open() as reader:
-        hits = reader.search(terms(text), **options)
+        hits = reader.search(terms(text))
         rows = reader.rows(hits)
         return [rows[id].path for id in hits]
 
@@ -72,7 +72,7 @@ def test_only_what_changed_is_read_again(index):
 def test_fields_have_weights(index):
     fill(index, TEXTS | {"shed": "Old pots", "x": "y", "z": "y"})
     assert search(index, "pots") == ["pots", "shed"]
-    assert search(index, "pots", weights={"name": 0.01}) == ["shed", "pots"]
+    assert search(replace(index, fields={"name": 0.01, "body": 1}), "pots") == ["shed", "pots"]
 
 
 SYNTAX = st.lists(st.sampled_from([*"\"'*^:(){}+-,\\\0 \ud800", "AND", "NOT", "NEAR", "name:"]))
@@ -185,7 +185,6 @@ def test_vectors_find_by_meaning_and_follow_changes(index, monkeypatch, kept_who
     with index.open() as reader:
         likeness = reader.likeness(TEXTS["site"])
         assert likeness.of(reader.ids("site")).popitem()[1] == pytest.approx(1, abs=0.01)
-        assert likeness.to("publish a web page") > likeness.to("a bowl of soup")
 
 
 @needs_model

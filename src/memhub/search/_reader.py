@@ -36,16 +36,11 @@ class Reader:
         """When `Index.update` last finished, as a Unix time; None if it never has."""
         return self._db.execute("SELECT updated FROM totals").fetchone()[0]  # type: ignore[no-any-return]
 
-    def search(
-        self, terms: Iterable[str], limit: int = 20, weights: Mapping[str, float] | None = None
-    ) -> dict[int, float]:
-        """The BM25 scores of the best entries that have any of these terms, by id, best first.
-
-        `weights` replaces the index's weights for the fields that it names.
-        """
+    def search(self, terms: Iterable[str], limit: int = 20) -> dict[int, float]:
+        """The BM25 scores of the best entries that have any of these terms, by id, best first."""
         if not (expression := match_any(terms)):
             return {}
-        by_field = [(weights or {}).get(name, weight) for name, weight in self._fields.items()]
+        by_field = self._fields.values()
         hits = self._db.execute(
             f"SELECT rowid, -bm25(postings{', ?' * len(by_field)}) AS score FROM postings"
             " WHERE postings MATCH ? ORDER BY score DESC LIMIT ?",
@@ -79,7 +74,7 @@ class Reader:
         )
 
     def rows(self, ids: Iterable[int]) -> dict[int, Row]:
-        """Those of these entries that exist, by id."""
+        """Those of these entries that exist, by id, in the order given."""
         columns = "".join(f", f{number}" for number in range(len(self._fields)))
         found = self._each(
             f"e.id, d.path, e.text{columns}",

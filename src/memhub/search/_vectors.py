@@ -109,8 +109,6 @@ class Likeness:
         self._cosines = np.einsum("ij,j->i", matrix.whole, self._query)
         self.mean = float(self._cosines.mean())
         """The mean cosine over the index; in a large one, over a part of it."""
-        self.deviation = float(self._cosines.std())
-        """The standard deviation, likewise."""
 
     def best(self, limit: int) -> dict[int, float]:
         """The cosines of the nearest entries, by id, best first."""
@@ -134,10 +132,6 @@ class Likeness:
         ).fetchall()
         cosines = self._of_vectors([vector for _, vector in pairs])
         return {entry: cosines[vector] for entry, vector in pairs}
-
-    def to(self, text: str) -> float:
-        """The cosine with a text that is not in the index. It takes some milliseconds."""
-        return float((self._model.embed(text) * self._query).sum())
 
     def _candidates(self, count: int) -> list[int]:
         """Of the vectors not kept whole, those whose signs agree most with the query's."""
