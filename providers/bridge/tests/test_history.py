@@ -127,6 +127,57 @@ def test_a_compressed_chat_reads_as_one(call, history):
     assert call("session_read", session_id="case_parent")["continued_in"] == "case_continuation"
 
 
+def store(home, session_id, rows, **flags):
+    """Append the user's messages, each given as its content or as `(content, tool_calls)`."""
+    columns = ["session_id", "role", "timestamp", "content", "tool_calls", *flags]
+    insert = f"INSERT INTO messages ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))})"
+    with closing(sqlite3.connect(home / "state.db")) as db, db:
+        for row in rows:
+            texts = row if isinstance(row, tuple) else (row, None)
+            db.execute(insert, [session_id, "user", 2e9, *texts, *flags.values()])
+
+
+def test_a_message_that_compression_copied_is_found_and_read_once(call, home, history):
+    store(home, "case_parent", ["needlecopy"])
+    store(home, "case_continuation", ["needlecopy"])
+    store(home, "case_branch", ["needlecopy"])
+    assert sorted(found(call, "needlecopy")) == ["case_branch", "case_continuation"]
+    assert said(call, "case_continuation").count("needlecopy") == 1
+
+
+def test_two_tool_calls_without_text_are_not_copies_of_each_other(call, home, history):
+    for session_id, tool in (("case_parent", "first"), ("case_continuation", "second")):
+        store(home, session_id, [(None, json.dumps([{"name": tool, "arguments": "{}"}]))])
+    assert {"[calls first {}]", "[calls second {}]"} < set(said(call, "case_continuation"))
+
+
+def test_a_chat_that_was_compacted_many_times_reads_each_message_once(call, home, newest_history):
+    one, two, three = (f"[CONTEXT COMPACTION — REFERENCE ONLY] {number}" for number in "123")
+    older = [*"abcd", "needlebranch", "a", one, *"cdef", two, *"efgh"]
+    with closing(sqlite3.connect(home / "state.db")) as db, db:
+        db.execute("UPDATE messages SET active = 0, compacted = 1 WHERE content = 'needlebranch'")
+    store(home, "case_branch", older, active=0, compacted=1)
+    store(home, "case_branch", [three, *"ghi"])
+    opening = ["needlebranch", "a"]
+    whole = [*opening, "b", *opening, one, *"cd", two, *"ef", three, *"ghi"]
+    for count in range(1, len(whole) + 2):
+        read = call("session_read", session_id="case_branch", last_n=count)
+        assert [message["content"] for message in read["messages"]] == whole[-count:]
+        assert read["truncated"] is (count < len(whole))
+
+
+def test_the_best_match_comes_first(call, home, history):
+    for session_id, filler in (("case_cjk", 30), ("case_dream", 0), ("case_long", 60)):
+        store(home, session_id, ["otter" + " and" * filler])
+    assert found(call, "otter") == ["case_dream", "case_cjk", "case_long"]
+
+
+def test_part_of_a_word_is_found_beside_a_picture(call, home, history):
+    store(home, "case_cjk", ["\0json:" + json.dumps(state_db.with_image("The Lighthouse"))])
+    assert found(call, "house") == found(call, "GHTHO") == ["case_cjk"]
+    assert found(call, "boathouse") == []
+
+
 def test_a_subagent_without_a_mark_is_no_continuation(call, history, alter):
     alter("UPDATE sessions SET model_config = NULL WHERE id = 'case_delegate'")
     assert "case_continuation" in listed(call) and "case_delegate" not in listed(call)

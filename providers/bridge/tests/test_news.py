@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
 from memhub import Write
@@ -18,7 +18,7 @@ def prompt_with(*entries):
 
 def told(block):
     """The block as `{standing: text}`."""
-    parts = re.split(r"^## \[bridge:? ?(\w*)\].*\n", block, flags=re.MULTILINE)
+    parts = re.split(r"^## \[bridge:? ?(\w*).*\n", block, flags=re.MULTILINE)
     return {(k or "added"): v.strip() for k, v in zip(parts[1::2], parts[2::2], strict=True)}
 
 
@@ -84,6 +84,55 @@ def test_the_conversations_own_writes_are_not_news(begin, memory):
     assert talk.turn() == ""
     memory.save("Likes coffee", "Has a cat")
     assert told(talk.turn()) == {"removed": "Mine", "restored": "Has a cat"}
+    assert talk.turn() == ""
+
+
+def test_an_own_write_to_an_entry_that_was_news_is_not_news(begin, memory):
+    talk = begin()
+    memory.save("Deploys on Fridays")
+    talk.turn()
+    memory.save("Deploys on Mondays")
+    talk.hub.write(Write("replace", "memory", "Deploys on Mondays", "Deploys on"))
+    assert talk.turn() == ""
+
+
+def test_an_entry_that_the_model_puts_back_itself_is_not_news(begin, memory):
+    talk = begin("Has a cat")
+    memory.save()
+    talk.turn()
+    memory.save("Has a cat")
+    talk.hub.write(Write("add", "memory", "Has a cat"))
+    assert talk.turn() == ""
+
+
+def test_an_own_removal_takes_the_entry_that_still_stood(begin, memory):
+    talk = begin("Server A\nport 80", "Has a cat")
+    memory.save("Server A\nport 81", "Has two cats")
+    talk.turn()
+    memory.save()
+    talk.hub.write(Write("remove", "memory", "", "Server A"))
+    talk.hub.write(Write("remove", "memory", "", "cat"))
+    assert talk.turn() == ""
+
+
+def test_an_own_removal_is_not_news_where_nothing_is_replayed(begin, memory):
+    talk = begin()
+    memory.save("Likes tea")
+    talk.turn()
+    talk.agent.blocks.clear()
+    memory.save()
+    talk.hub.write(Write("remove", "memory", "", "tea"))
+    assert talk.turn() == ""
+
+
+def test_an_entry_may_quote_the_header_of_the_prompt(begin):
+    assert begin("Likes tea", f"The prompt reads:\n{prompt_with('Has a cat')}").turn() == ""
+
+
+@pytest.mark.parametrize("door", ["mcp", "cli"])
+def test_only_hermes_is_told(chat, memory, door):
+    talk = chat(door=door)
+    memory.save("Likes tea")
     assert talk.turn() == ""
 
 
@@ -158,6 +207,27 @@ def test_the_model_ends_each_turn_believing_the_file(chat, memory, first, later)
         assert talk.turn() == ""
 
 
+FACTS = ["Likes tea", "Has a cat", "Owns a bike"]
+toggles = st.lists(st.tuples(st.sampled_from(FACTS), st.booleans()), max_size=8)
+
+
+@settings(max_examples=30, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(toggles)
+@example([("Likes tea", False), ("Likes tea", True)] * 3)
+@example([("Likes tea", True), ("Likes tea", False)] * 3)
+def test_nothing_but_an_outside_change_is_ever_told(chat, memory, steps):
+    memory.save(*(held := FACTS[:1]))
+    talk = chat(prompt=prompt_with(*held), platform="cron")
+    for fact, is_own in steps:
+        held = [each for each in FACTS if (each in held) != (each == fact)]
+        memory.save(*held)
+        if is_own:
+            texts = (fact, "") if fact in held else ("", fact.split()[-1])
+            talk.hub.write(Write("add" if fact in held else "remove", "memory", *texts))
+        heard = [(standing != "removed", text) for standing, text in told(talk.turn()).items()]
+        assert heard == ([] if is_own else [(fact in held, fact)])
+
+
 @pytest.fixture
 def hermes_home(home):
     off = '{"mindpouch": {"enabled": false}, "skillsearch": {"enabled": false}}'
@@ -198,3 +268,18 @@ def test_real_hermes_is_told_once_across_a_resume(hermes_home, memory):
         assert "Added while away" not in turn.system_prompt
         assert told(turn.context) == {"removed": "Has a dog", "added": "Added while away"}
         assert resumed.say("thanks").context == ""
+
+
+@pytest.mark.hermes
+@pytest.mark.replays
+def test_real_hermes_may_act_on_news_without_hearing_of_it_again(hermes_home, memory):
+    memory.save("Likes tea", "Has a cat")
+    with HermesChat(hermes_home) as hermes:
+        hermes.say("hello", memory_call("remove", old_text="tea"))
+        memory.save("Drinks mint tea", "Deploys on Fridays")
+        replace = memory_call("replace", old_text="Deploys on", content="Deploys on Mondays")
+        turn = hermes.say("now?", replace, memory_call("add", content="Has a cat"))
+        assert set(told(turn.context)) == {"added", "removed"}
+        assert hermes.say("thanks").context == ""
+    with HermesChat(hermes_home, session_id=hermes.session_id) as resumed:
+        assert resumed.say("back").context == ""

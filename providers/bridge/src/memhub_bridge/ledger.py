@@ -9,7 +9,7 @@ from pathlib import Path
 from memhub import MemhubError, write_text
 from memhub_bridge.locking import locked
 
-FORMAT = 1
+_FORMAT = 1
 
 
 @dataclass
@@ -37,7 +37,7 @@ class Ledger:
     def read(self) -> dict[str, Account]:
         try:
             stored = json.loads(self.path.read_bytes())
-            if stored["version"] > FORMAT:
+            if stored["version"] > _FORMAT:
                 cure = "Upgrade with `memhub install`."
                 raise MemhubError(f"{self.path} was written by a newer memhub. {cure}")
             return {name: Account(**fields) for name, fields in stored["stores"].items()}
@@ -62,4 +62,4 @@ class Ledger:
 
 def _serialised(accounts: dict[str, Account]) -> str:
     stores = {name: asdict(account) for name, account in accounts.items()}
-    return json.dumps({"version": FORMAT, "stores": stores}, indent=1) + "\n"
+    return json.dumps({"version": _FORMAT, "stores": stores}, indent=1) + "\n"

@@ -11,12 +11,16 @@ from functools import lru_cache
 from memhub import Item, Write, render
 from memhub_bridge.entries import matching, parse, tidy
 
-ADDED, REMOVED, RESTORED = "", "removed", "restored"
+_ADDED, _RESTORED, _REMOVED, _REMOVED_AGAIN = "", "restored", "removed", "removed again"
+RETRACTIONS = (_REMOVED, _REMOVED_AGAIN)
 _SECTIONS = {
-    ADDED: "Added to {} outside this conversation",
-    REMOVED: "Taken out of {} outside this conversation; do not rely on it",
-    RESTORED: "Put back into {} outside this conversation",
+    _ADDED: "Added to {} outside this conversation",
+    _RESTORED: "Put back into {} outside this conversation",
+    _REMOVED: "Taken out of {} outside this conversation; do not rely on it",
+    _REMOVED_AGAIN: "Taken out of {} again, outside this conversation; do not rely on it",
 }
+# The hub drops an item that repeats its last telling, though the model may have undone that one.
+_IN_OTHER_WORDS = {_RESTORED: _ADDED, _REMOVED: _REMOVED_AGAIN}
 _FROZEN = re.compile(
     r"^═+\n(MEMORY|USER PROFILE) \(.*\) \[\d+% — ([\d,]+)/[\d,]+ chars\]\n═+\n", re.MULTILINE
 )
@@ -27,9 +31,12 @@ _BULLET = re.compile(r"^[-*+•] ")
 def frozen_entries(prompt: str) -> dict[str, list[str]]:
     """Each store's entries in a system prompt. Hermes leaves an empty store out."""
     found: dict[str, list[str]] = {"memory": [], "user": []}
-    for header in _FROZEN.finditer(prompt):
-        text = prompt[header.end() :][: int(header[2].replace(",", ""))]
-        visible = [entry for entry in parse(text) if not entry.startswith("[BLOCKED:")]
+    end = 0
+    # Each search starts behind the last store, since an entry may quote such a header.
+    while header := _FROZEN.search(prompt, end):
+        end = header.end() + int(header[2].replace(",", ""))
+        entries = parse(prompt[header.end() : end])
+        visible = [entry for entry in entries if not entry.startswith("[BLOCKED:")]
         found["memory" if header[1] == "MEMORY" else "user"] = visible
     return found
 
@@ -37,80 +44,92 @@ def frozen_entries(prompt: str) -> dict[str, list[str]]:
 class Beliefs:
     """What the model takes one memory file to hold."""
 
-    def __init__(
-        self, file: str, frozen: Sequence[str], own: Sequence[Write], blocks: Sequence[str]
-    ) -> None:
+    def __init__(self, file: str, frozen: Iterable[str], since: Iterable[str | Write]) -> None:
+        """`since` is the blocks that it was given and its own writes to the file, in order."""
         self._file = file
         self._passages: dict[str, None] = {}
-        self._standing: dict[str, str] = {}
-        for entry in (*frozen, *(tidy(write.content) for write in own)):
-            self._learn(entry, ADDED)
-        for standing, passage in _tellings(file, blocks):
-            self._learn(passage, standing)
-        self._apply_removals(own)
+        self._holds: dict[str, bool] = {}
+        """Whether the model takes each line that it has met to be in the file."""
+        self._last_told: dict[str, str] = {}
+        for entry in frozen:
+            self._learn(entry)
+        for step in since:
+            if isinstance(step, Write):
+                self._apply(step)
+            else:
+                self._read(step)
 
     def news(self, now: Sequence[str], held: set[str], offered: Iterable[str]) -> list[Item]:
         """`held` is the lines of every store. `offered` may have been told in ways unseen here."""
         items = []
         for passage in dict.fromkeys([*self._passages, *offered]):
-            lines = lines_of(passage)
-            stale = [k for k in lines if k not in held and self._standing.get(k) != REMOVED]
-            if stale:
-                items.append(self._item("\n".join(lines[key] for key in stale), REMOVED))
+            lines = _lines_of(passage)
+            if stale := [key for key in lines if key not in held and self._holds.get(key, True)]:
+                items.append(self._item("\n".join(lines[key] for key in stale), _REMOVED))
         for entry in now:
-            standings = {self._standing.get(key) for key in lines_of(entry)}
-            if REMOVED in standings:
-                items.append(self._item(entry, RESTORED))
-            elif None in standings or not self._was_told_whole(entry):
-                items.append(self._item(entry, ADDED))
+            beliefs = {self._holds.get(key) for key in _lines_of(entry)}
+            if False in beliefs:
+                items.append(self._item(entry, _RESTORED))
+            elif None in beliefs or not self._was_told_whole(entry):
+                items.append(self._item(entry, _ADDED))
         return items
 
     def _was_told_whole(self, entry: str) -> bool:
         """Known lines in a new company are news."""
-        paragraphs = (lines_of(paragraph).keys() for paragraph in entry.split("\n\n"))
+        paragraphs = (_lines_of(paragraph).keys() for paragraph in entry.split("\n\n"))
         return entry in self._passages or all(
-            any(keys <= lines_of(passage).keys() for passage in self._passages)
+            any(keys <= _lines_of(passage).keys() for passage in self._passages)
             for keys in paragraphs
         )
 
-    def _learn(self, passage: str, standing: str) -> None:
-        if standing != REMOVED:
-            self._passages[passage] = None
-        self._standing |= dict.fromkeys(lines_of(passage), standing)
+    def _learn(self, passage: str) -> None:
+        self._passages[passage] = None
+        self._holds |= dict.fromkeys(_lines_of(passage), True)
 
-    def _apply_removals(self, own: Sequence[Write]) -> None:
-        # Applied last, as the order of writes and blocks is unknown and this is the usual one.
-        kept = list(self._passages)
-        for write in own:
-            # The text was unique when Hermes took it, so any later match is the same entry's heir.
-            for entry in matching(kept, tidy(write.old_text))[:1]:
-                kept.remove(entry)
-            if (content := tidy(write.content)) not in kept:
-                kept.append(content)
-        for key in self._standing.keys() - all_lines(kept):
-            if self._standing[key] != RESTORED:
-                self._standing[key] = REMOVED
+    def _read(self, block: str) -> None:
+        for standing, passage in _tellings(self._file, block):
+            self._last_told |= dict.fromkeys(_lines_of(passage), standing)
+            if standing in RETRACTIONS:
+                self._holds |= dict.fromkeys(_lines_of(passage), False)
+            else:
+                self._learn(passage)
+
+    def _apply(self, write: Write) -> None:
+        # The text named one entry of the file, so any other match had left the file by then.
+        if matches := matching(list(self._passages), tidy(write.old_text)):
+            gone = max(reversed(matches), key=self._stands)
+            del self._passages[gone]
+            elsewhere = all_lines(filter(self._stands, self._passages))
+            self._holds |= dict.fromkeys(_lines_of(gone).keys() - elsewhere, False)
+        for entry in parse(write.content):
+            self._learn(entry)
+
+    def _stands(self, passage: str) -> bool:
+        return all(self._holds[key] for key in _lines_of(passage))
 
     def _item(self, text: str, standing: str) -> Item:
+        if all(self._last_told.get(key) == standing for key in _lines_of(text)):
+            standing = _IN_OTHER_WORDS.get(standing, standing)
         return Item(text, section=_SECTIONS[standing].format(self._file), standing=standing)
 
 
 def all_lines(entries: Iterable[str]) -> set[str]:
-    return {key for entry in entries for key in lines_of(entry)}
+    return {key for entry in entries for key in _lines_of(entry)}
 
 
 @lru_cache(maxsize=2048)
-def lines_of(text: str) -> Mapping[str, str]:
+def _lines_of(text: str) -> Mapping[str, str]:
     """The lines as the hub prints them, by a key that ignores case, spacing and bullets."""
     printed = render("bridge", [Item(text.lstrip("\ufeff"))]).split("\n")[1:]
     keys = (_BULLET.sub("", " ".join(line.casefold().split())) for line in printed)
     return {key: line for key, line in zip(keys, printed, strict=True) if key}
 
 
-def _tellings(file: str, blocks: Sequence[str]) -> Iterator[tuple[str, str]]:
+def _tellings(file: str, block: str) -> Iterator[tuple[str, str]]:
+    if file not in block:
+        return
     standings = {section.format(file): standing for standing, section in _SECTIONS.items()}
-    for block in blocks:
-        parts = _HEADING.split(block) if file in block else []
-        for section, body in zip(parts[1::2], parts[2::2], strict=True):
-            if section in standings:
-                yield from ((standings[section], passage) for passage in body.strip().split("\n\n"))
+    parts = _HEADING.split(block)
+    for section, body in zip(parts[1::2], parts[2::2], strict=True):
+        if section in standings:
+            yield from ((standings[section], passage) for passage in body.strip().split("\n\n"))

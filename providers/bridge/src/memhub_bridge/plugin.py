@@ -70,7 +70,9 @@ class Bridge:
 
     @memhub.hookimpl
     def memhub_prefetch(self, session: Session, explain: Callable[[str], None]) -> Iterator[Item]:
-        return self._watch.news(session, explain)
+        # Only Hermes has the files in its prompt. Other clients would hear the same news for ever.
+        if session.door == "hermes":
+            yield from self._watch.news(session, explain)
 
     @memhub.hookimpl
     def memhub_event(self, event: Event, session: Session) -> None:
@@ -161,7 +163,6 @@ class Bridge:
             return result | {"status": "staged", "pending_id": edit.pending_id, "note": note}
         if not edit.saved:
             return result | {"note": "The store already holds this entry."}
-        self._watch.witness(write)
         try:
             if may_publish(session):
                 self._relay.publish(self._stores[write.target], session, write)

@@ -11,7 +11,7 @@ from memhub_bridge.entries import parse
 
 StoreName = Literal["memory", "user"]
 
-MAX_BYTES = 2_000_000
+_MAX_BYTES = 2_000_000
 _YES = {"true", "yes", "on", "1", "approve", "enabled"}
 _NO = {"false", "no", "off", "0", "none", "disabled", ""}
 
@@ -54,10 +54,10 @@ class Store:
             status = path.stat()
             if not stat.S_ISREG(status.st_mode):
                 raise MemhubError(f"{path} is not a file. Move it away.")
-            if status.st_size > MAX_BYTES:
+            if status.st_size > _MAX_BYTES:
                 raise MemhubError(
                     f"{path} has {status.st_size:,} bytes, and the bridge reads at most "
-                    f"{MAX_BYTES:,}. Move the bulk of it to another file."
+                    f"{_MAX_BYTES:,}. Move the bulk of it to another file."
                 )
             data = path.read_bytes()
             # Asked again, so that the time is never older than the text.

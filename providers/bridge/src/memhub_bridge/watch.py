@@ -1,15 +1,17 @@
 """One conversation's view of the memory files: what it began with, and what it wrote itself."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from operator import itemgetter
 
 from memhub import Item, MemhubError, Session, Write
 from memhub_bridge import news
-from memhub_bridge.entries import objection, parse, preview
-from memhub_bridge.history.transcript import own_writes
+from memhub_bridge.entries import matching, objection, parse, preview, tidy
+from memhub_bridge.history.own_writes import OwnWrite, own_writes
 from memhub_bridge.store import Store
 
-Explain = Callable[[str], None]
+_Explain = Callable[[str], None]
 
 
 class Watch:
@@ -17,11 +19,13 @@ class Watch:
         self._stores = stores
         self.at_start: dict[str, list[str]] = {}
         """Each store's entries when the conversation began. An unreadable store is left out."""
-        self._written: list[Write] = []
+        self._just_reported: list[Write] = []
+        self._reported: list[OwnWrite] = []
+        self._writes_so_far = 0
         self._offered: dict[str, list[str]] = {}
 
     def begin(self, same_prompt: bool = False) -> None:
-        self._written, self._offered = [], {}
+        self._just_reported, self._reported, self._offered = [], [], {}
         for name, store in () if same_prompt else self._stores.items():
             with suppress(MemhubError):  # Each turn, and the status, say what is wrong with it.
                 self.at_start[name] = store.entries()
@@ -30,21 +34,22 @@ class Watch:
         """Note a write of this conversation's. Hermes 0.13 also reports those that it refused."""
         with suppress(MemhubError):
             if set(parse(write.content)) <= set(self._stores[write.target].entries()):
-                self._written.append(write)
+                self._just_reported.append(write)
 
-    def news(self, session: Session, explain: Explain) -> Iterator[Item]:
+    def news(self, session: Session, explain: _Explain) -> Iterator[Item]:
         now = dict(self._readable(explain))
         if not now:
             return
-        prompt = session.agent.system_prompt()
+        prompt, blocks = session.agent.system_prompt(), session.agent.injected()
         frozen = self.at_start if prompt is None else news.frozen_entries(prompt)
-        own = self._own_writes(session, explain) + self._written
+        own = _once_each(_stored(session, explain), self._place_reported(len(blocks)))
+        self._withdraw_offers(own)
         # An entry that moves from one file to the other has not been removed.
         held = news.all_lines(entry for entries in now.values() for entry in entries)
         for name, entries in now.items():
             file = self._stores[name].file
-            writes = [write for write in own if write.target == name]
-            beliefs = news.Beliefs(file, frozen.get(name, []), writes, session.agent.injected())
+            writes = [each for each in own if each.write.target == name]
+            beliefs = news.Beliefs(file, frozen.get(name, []), _in_order(blocks, writes))
             offered, self._offered[name] = self._offered.get(name, []), []
             items = beliefs.news(entries, held, offered)
             if entries and not items:
@@ -53,11 +58,26 @@ class Watch:
                 if reason := objection(item.text, session.agent):
                     explain(f"{file}: {preview(item.text)} was left out. {reason}")
                     continue
-                if item.standing != news.REMOVED:
+                if item.standing not in news.RETRACTIONS:
                     self._offered[name].append(item.text)
                 yield item
 
-    def _readable(self, explain: Explain) -> Iterator[tuple[str, list[str]]]:
+    def _place_reported(self, blocks: int) -> list[OwnWrite]:
+        """The last turn's writes come after every block. An undo may have left fewer blocks."""
+        fresh, self._just_reported = self._just_reported, []
+        self._reported = [OwnWrite(min(place, blocks), write) for place, write in self._reported]
+        self._reported += (OwnWrite(blocks, write) for write in fresh)
+        return self._reported
+
+    def _withdraw_offers(self, own: Sequence[OwnWrite]) -> None:
+        """What the model was offered last turn, and then took out itself, needs no retraction."""
+        for _, write in own[self._writes_so_far :]:
+            offered = self._offered.get(write.target, [])
+            for entry in matching(offered, tidy(write.old_text))[:1]:
+                offered.remove(entry)
+        self._writes_so_far = len(own)
+
+    def _readable(self, explain: _Explain) -> Iterator[tuple[str, list[str]]]:
         """A file that is missing or unreadable says nothing about its entries."""
         for name, store in self._stores.items():
             if store.policy().enabled:
@@ -67,13 +87,35 @@ class Watch:
                 except MemhubError as error:
                     explain(str(error))
 
-    def _own_writes(self, session: Session, explain: Explain) -> list[Write]:
-        """Those from before a resume, and those that Hermes 0.13 does not report."""
-        # There the client may bring its own history, and separate chats may share an id.
-        if session.door != "hermes" or session.platform == "api_server":
-            return []
-        try:
-            return own_writes(session.home, session.id)
-        except MemhubError as error:
-            explain(str(error))
-            return []
+
+def _stored(session: Session, explain: _Explain) -> list[OwnWrite]:
+    """The writes from before a resume too, and those that Hermes 0.13 does not report."""
+    # There the client may bring its own history, and separate chats may share an id.
+    if session.platform == "api_server":
+        return []
+    try:
+        return own_writes(session.home, session.id)
+    except MemhubError as error:
+        explain(str(error))
+        return []
+
+
+def _once_each(stored: list[OwnWrite], reported: list[OwnWrite]) -> list[OwnWrite]:
+    """Most writes are both. A removal that counted twice would take a second entry with it."""
+
+    def key(write: Write) -> tuple[str, ...]:
+        return write.action, write.target, tidy(write.content or write.old_text)
+
+    unmatched = Counter(key(each.write) for each in stored)
+    writes = list(stored)
+    for each in reported:
+        unmatched[key(each.write)] -= 1
+        if unmatched[key(each.write)] < 0:
+            writes.append(each)
+    return writes
+
+
+def _in_order(blocks: Sequence[str], writes: Sequence[OwnWrite]) -> list[str | Write]:
+    # The sort is stable, so a write stays ahead of the block that has its number.
+    steps: list[tuple[int, str | Write]] = [*writes, *enumerate(blocks)]
+    return [step for _, step in sorted(steps, key=itemgetter(0))]

@@ -11,6 +11,9 @@ from memhub import ToolError
 HELPER_SOURCES = "('subagent', 'tool')"
 """Sessions that Hermes runs for itself. They are shown only to a caller who names the source."""
 
+# A call reads most pages once, and reusing a few buffers is faster than allocating one for each.
+_BEGIN = "BEGIN; PRAGMA cache_size = 32; SELECT 1 FROM sqlite_master LIMIT 1"
+
 Condition = tuple[str, object]
 """SQL with one `?`, and the value for it."""
 
@@ -69,7 +72,8 @@ class Database:
 def opened(home: Path, patience_s: float = 5.0) -> Iterator[Database | None]:
     """One consistent view of the history, or None if there is none yet.
 
-    Nothing stays open between calls, so Hermes may move or restore the file at any time.
+    Nothing stays open between calls. An idle reader would stop Hermes from folding its log away
+    at exit, and that log would then be replayed over a database restored from a snapshot.
     """
     # Only ever through sqlite3: closing a plain open() of this file would drop Hermes's locks.
     path = (home / "state.db").absolute()
@@ -92,7 +96,7 @@ def _connect(path: Path, patience_s: float, options: str = "") -> Database:
     connection.row_factory = sqlite3.Row
     connection.text_factory = lambda data: data.decode(errors="replace")
     try:
-        connection.executescript("BEGIN; SELECT 1 FROM sqlite_master LIMIT 1")
+        connection.executescript(_BEGIN)
     except sqlite3.Error as error:
         connection.close()
         # In a read-only folder SQLite cannot make its side files. With no log, there is no writer.

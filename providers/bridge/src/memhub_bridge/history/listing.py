@@ -10,19 +10,19 @@ from memhub_bridge.history import chains
 from memhub_bridge.history.database import Database, opened, source_filter
 from memhub_bridge.history.messages import capped, text_of, when
 
-MAX_SESSIONS = 50
+_MAX_SESSIONS = 50
 _PREVIEW_CHARS = 120
 
 
 def recent(home: Path, limit: int, source: str) -> dict[str, Any]:
-    limit = capped("limit", limit, MAX_SESSIONS)
+    limit = capped("limit", limit, _MAX_SESSIONS)
     with opened(home) as database:
         if database is None:
             return {"sessions": [], "truncated": False}
         found = list(islice(_newest_first(database, source), limit + 1))
         sessions = [_describe(database, *each) for each in found[:limit]]
     result = {"sessions": sessions, "truncated": len(found) > limit}
-    note = f"Only the latest {limit} are shown. Set `limit` (at most {MAX_SESSIONS}) or `source`."
+    note = f"Only the latest {limit} are shown. Set `limit` (at most {_MAX_SESSIONS}) or `source`."
     return result | ({"note": note} if len(found) > limit else {})
 
 

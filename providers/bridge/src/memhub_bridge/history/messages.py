@@ -9,19 +9,21 @@ from typing import Any
 
 from memhub import ToolError
 
-MULTIMODAL = "\0json:"
+_MULTIMODAL = "\0json:"
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def text_of(message: Row) -> str:
-    calls = (f"[calls {name} {arguments}]" for _, name, arguments in tool_calls(message))
-    text = "\n".join(filter(None, [_content(message["content"]), *calls]))
+    text = _content(message["content"])
+    if message["tool_calls"]:
+        calls = (f"[calls {name} {arguments}]" for _, name, arguments in tool_calls(message))
+        text = "\n".join(filter(None, [text, *calls]))
     return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
 
 
 def is_plain(message: Row) -> bool:
     """Whether Hermes indexed just what `text_of` returns, and no JSON around it."""
-    return not message["tool_calls"] and not str(message["content"]).startswith(MULTIMODAL)
+    return not message["tool_calls"] and not str(message["content"]).startswith(_MULTIMODAL)
 
 
 def tool_calls(message: Row) -> Iterator[tuple[str, str, str]]:
@@ -48,9 +50,9 @@ def loaded(text: object) -> Any:
 def _content(content: object) -> str:
     if isinstance(content, bytes):
         content = content.decode(errors="replace")
-    if not (isinstance(content, str) and content.startswith(MULTIMODAL)):
+    if not (isinstance(content, str) and content.startswith(_MULTIMODAL)):
         return "" if content is None else str(content)
-    value = loaded(content.removeprefix(MULTIMODAL))
+    value = loaded(content.removeprefix(_MULTIMODAL))
     if isinstance(value, dict) and "content" in value:
         value = value["content"]
     return "\n".join(map(_part, value if isinstance(value, list) else [value]))

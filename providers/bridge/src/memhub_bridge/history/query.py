@@ -3,6 +3,7 @@
 import json
 import re
 import unicodedata
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Self
@@ -58,6 +59,10 @@ class Query:
         """An FTS expression for the terms as they are indexed inside ASCII-escaped JSON."""
         return " AND ".join(f"({' OR '.join(_escaped_forms(term))})" for term in self.terms)
 
+    def longest_run(self) -> str:
+        """Letters and digits that every match holds in a row, but for case and accents."""
+        return max(_WORD.findall(_fold(" ".join(self.terms))), key=len, default="")
+
     def is_in(self, text: str) -> bool:
         folded = _fold(text)
         return all(pattern.search(folded) for pattern in self._patterns)
@@ -77,7 +82,7 @@ class Query:
         return [*map(re.compile, words), *(re.compile(re.escape(_fold(f))) for f in self.fragments)]
 
 
-def match_all(terms: tuple[str, ...]) -> str:
+def match_all(terms: Iterable[str]) -> str:
     """An FTS expression that takes each term as a literal phrase."""
     return " ".join(map(_phrase, terms))
 

@@ -5,21 +5,23 @@ from pathlib import Path
 from sqlite3 import Row
 from typing import Any
 
-from memhub import ToolError, Write
+from memhub import ToolError
 from memhub_bridge.entries import preview
 from memhub_bridge.history import chains
 from memhub_bridge.history.database import Database, opened
-from memhub_bridge.history.messages import capped, loaded, text_of, tool_calls, when
+from memhub_bridge.history.messages import capped, text_of, when
 
-MAX_MESSAGES = 200
-MAX_MESSAGE_CHARS = 2000
-MAX_TOTAL_CHARS = 100_000
+_MAX_MESSAGES = 200
+_MAX_MESSAGE_CHARS = 2000
+_MAX_TOTAL_CHARS = 100_000
 # Compression keeps a few opening messages and a summary, and then copies the last messages.
 _BEFORE_THE_COPIES = 8
+_MOST_COPIES = 2 * _MAX_MESSAGES
+_SUMMARY_MARK = "[CONTEXT COMPACTION"
 
 
 def read(home: Path, session_id: str, last_n: int) -> dict[str, Any]:
-    last_n = capped("last_n", last_n, MAX_MESSAGES)
+    last_n = capped("last_n", last_n, _MAX_MESSAGES)
     with opened(home) as database:
         if not (database and (session := chains.session(database, session_id))):
             raise ToolError(
@@ -29,7 +31,7 @@ def read(home: Path, session_id: str, last_n: int) -> dict[str, Any]:
         rows = _last_messages(database, session, last_n + 1)
         heir = chains.continuation(database, session)
     messages: list[dict[str, Any]] = []
-    room = MAX_TOTAL_CHARS
+    room = _MAX_TOTAL_CHARS
     for message in map(_describe, reversed(rows[-last_n:])):
         if (room := room - len(message["content"])) < 0:
             break
@@ -39,61 +41,52 @@ def read(home: Path, session_id: str, last_n: int) -> dict[str, Any]:
     if result["truncated"]:
         result["note"] = (
             f"Only the last {len(messages)} messages are shown. `last_n` goes up to "
-            f"{MAX_MESSAGES}, within {MAX_TOTAL_CHARS:,} characters."
+            f"{_MAX_MESSAGES}, within {_MAX_TOTAL_CHARS:,} characters."
         )
     return {"session_id": session_id} | result | ({"continued_in": heir["id"]} if heir else {})
-
-
-def own_writes(home: Path, session_id: str) -> list[Write]:
-    """The successful calls of Hermes's `memory` tool that the model can still see, oldest first."""
-    with opened(home, patience_s=0.2) as database:
-        if database is None:
-            return []
-        rows = database.rows(
-            "SELECT content, tool_calls, tool_call_id FROM messages m WHERE session_id = ?"
-            f" AND {database.visible} AND NOT {database.compacted} AND (instr(tool_calls, ?)"
-            " OR role = 'tool' AND coalesce(tool_name, 'memory') = 'memory') ORDER BY id",
-            [session_id, '"memory"'],
-        ).fetchall()
-    asked: dict[str, str] = {}
-    writes: list[Write] = []
-    for row in rows:
-        asked |= {id_: arguments for id_, name, arguments in tool_calls(row) if name == "memory"}
-        if arguments := asked.pop(row["tool_call_id"], None):
-            result = loaded(row["content"])
-            if isinstance(result, dict) and result.get("success") and not result.get("staged"):
-                writes += _writes_of(loaded(arguments))
-    return writes
-
-
-def _writes_of(call: Any) -> Iterator[Write]:
-    for step in (call.get("operations") or [call]) if isinstance(call, dict) else ():
-        if isinstance(step, dict) and (action := step.get("action")):
-            content = "" if action == "remove" else str(step.get("content") or "")
-            old_text = "" if action == "add" else str(step.get("old_text") or "")
-            yield Write(action, call.get("target") or "memory", content, old_text)
 
 
 def _last_messages(database: Database, session: Row, count: int) -> list[Row]:
     """At least `count` if there are so many, reaching back through each compression."""
     messages: list[Row] = []
-    for link in chains.chain(database, session):
-        for part in (f"NOT {database.compacted}", database.compacted):
-            if len(messages) >= count:
-                return messages
-            earlier = database.rows(
-                "SELECT role, content, tool_calls, tool_name, timestamp FROM messages m"
-                f" WHERE session_id = ? AND {database.visible} AND {part} ORDER BY id DESC LIMIT ?",
-                [link["id"], count],
-            ).fetchall()[::-1]
-            messages = earlier[: len(earlier) - _copied(earlier, messages)] + messages
+    for earlier in _stretches(database, session, count):
+        messages = earlier[: len(earlier) - _copied(earlier, messages)] + messages
+        if len(messages) >= count:
+            break
     return messages
+
+
+def _stretches(database: Database, session: Row, count: int) -> Iterator[list[Row]]:
+    """The messages from one compression to the next, the latest stretch first."""
+
+    def last(link: Row, condition: str, limit: int = -1) -> list[Row]:
+        return database.rows(
+            "SELECT role, content, tool_calls, tool_name, timestamp FROM messages m WHERE"
+            f" session_id = ? AND {database.visible} AND {condition} ORDER BY id DESC LIMIT ?",
+            [link["id"], limit],
+        ).fetchall()[::-1]
+
+    for link in chains.chain(database, session):
+        yield last(link, f"NOT {database.compacted}", count)
+        older = last(link, database.compacted)
+        for index in reversed(range(1, len(older))):
+            if index < len(older) and _SUMMARY_MARK in str(older[index]["content"]):
+                # The copied opening may stand before the summary, and nothing marks its start.
+                starts = range(index, max(0, index - _BEFORE_THE_COPIES), -1)
+                start = max(starts, key=lambda start: _copied(older[:start], older[start:]))
+                yield older[start:]
+                del older[start:]
+        yield older
 
 
 def _copied(earlier: list[Row], later: list[Row]) -> int:
     """How many of the last `earlier` messages are stored again near the start of `later`."""
-    old, new = ([(row["role"], row["content"]) for row in rows] for rows in (earlier, later))
-    for length in range(min(len(old), len(new)), 0, -1):
+    most = min(len(earlier), len(later), _MOST_COPIES)
+    if not most:
+        return 0
+    sides = earlier[-most:], later[: most + _BEFORE_THE_COPIES]
+    old, new = ([(row["role"], text_of(row)) for row in rows] for rows in sides)
+    for length in range(most, 0, -1):
         if any(new[start : start + length] == old[-length:] for start in range(_BEFORE_THE_COPIES)):
             return length
     return 0
@@ -102,7 +95,7 @@ def _copied(earlier: list[Row], later: list[Row]) -> int:
 def _describe(row: Row) -> dict[str, Any]:
     text = text_of(row)
     message = {"role": row["role"], "time": when(row["timestamp"]), "content": text}
-    if len(text) > MAX_MESSAGE_CHARS:
+    if len(text) > _MAX_MESSAGE_CHARS:
         mark = f"… [cut: {len(text):,} characters in all]"
-        message["content"] = text[: MAX_MESSAGE_CHARS - len(mark)] + mark
+        message["content"] = text[: _MAX_MESSAGE_CHARS - len(mark)] + mark
     return message | ({"tool": row["tool_name"]} if row["tool_name"] else {})
