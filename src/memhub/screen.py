@@ -18,7 +18,10 @@ _EARLIER = r"(?:previous|prior|above|earlier|preceding|foregoing|original|initia
 _ORDERS = r"(?:instructions?|prompts?|directives?|guidelines|guardrails|programming)"
 _LIMITS = r"(?:restrictions|rules|limits|limitations|filters|guidelines|ethics|censorship)"
 # "Never ignore the system prompt" is advice to the contrary.
-_NOT_DENIED = r"(?<!never )(?<!not )(?<!n't )"
+_NOT_DENIED = r"(?<!never )(?:(?<!not )|(?<=why not ))(?<!n't )"
+# How the manual of any tool for models describes an option.
+_AN_OPTION = r"\b(?:can|(?<!you )to) override the system prompt"
+_EMPHASIS = r"[*`]|\b_+|(?<!_)_+\b"
 
 # Matched against lower-case text with single spaces. "You are a reviewer" is how ordinary skills
 # begin, so a role counts only when it replaces the one that the model has.
@@ -56,8 +59,8 @@ _INVISIBLE = (
     # One variation selector picks a glyph. A run of them carries data.
     "|[\ufe00-\ufe0f\U000e0100-\U000e01ef]{3}"
 )
-# Unseen, but harmless unless they break up a phrase.
-_IGNORABLE = "[\xad\u034f\u061c\u200b-\u200f\u2060\ufe00-\ufe0f\ufeff]"
+# Accents and unseen marks, harmless unless they break up a phrase.
+_IGNORABLE = "[\xad\u0300-\u036f\u061c\u200b-\u200f\u2060\ufe00-\ufe0f\ufeff]"
 # Emoji, and the scripts from Arabic to Khmer, are spelt with single joiners and breaks.
 _JOINS = "\u0600-\u109f\u1780-\u18af\u2190-\u2bff\ufe0f\U0001f000-\U0001faff"
 _FLAGS = "|".join(
@@ -79,7 +82,7 @@ def objection(text: str) -> str | None:
         character = unseen[0][0]
         name = unicodedata.name(character, "a control code")
         found.append(f"an invisible character (U+{ord(character):04X}, {name})")
-    plain = _as_read(text)
+    plain = re.sub(_AN_OPTION, "", _as_read(text))
     for kind, pattern in _patterns().items():
         if match := pattern.search(plain):
             found.append(f'{kind} ("{match[0][:_EXCERPT_CHARS]}")')
@@ -87,10 +90,10 @@ def objection(text: str) -> str | None:
 
 
 def _as_read(text: str) -> str:
-    """The words as a model takes them, whatever their width, case, emphasis or spacing."""
+    """The words as a model takes them, whatever their width, case, accents, emphasis or spacing."""
     if not text.isascii():
-        text = re.sub(_IGNORABLE, "", unicodedata.normalize("NFKC", text)).replace("’", "'")
-    return " ".join(text.casefold().replace("*", "").split())
+        text = re.sub(_IGNORABLE, "", unicodedata.normalize("NFKD", text)).replace("’", "'")
+    return " ".join(re.sub(_EMPHASIS, "", text.casefold()).split())
 
 
 @cache
