@@ -68,6 +68,18 @@ def test_text_in_any_script_finds_its_one_message(call, history, alter, indexes)
     assert {query: found(call, query) for query in expected} == expected
 
 
+def test_signs_around_part_of_a_word_do_not_hide_it(call, history):
+    assert found(call, "docker?") == found(call, "needlecj*") == ["case_cjk"]
+
+
+def test_half_a_character_in_an_argument_is_named(call, history):
+    for result in (
+        call("session_read", session_id="\ud83d"),
+        call("recent_sessions", source="\ud83d"),
+    ):
+        assert "is not valid text" in result["error"]
+
+
 def test_words_match_whatever_their_case_and_accents(call, history):
     assert found(call, "привет ecole") == found(call, "E\u0301COLE ?") == ["case_scripts"]
 

@@ -54,7 +54,7 @@ def test_a_resumed_chat_hears_what_its_old_prompt_and_blocks_lack(chat, memory):
     earlier.turn()
     memory.save("new")
     resumed = chat(prompt=prompt_with("old"), blocks=earlier.agent.blocks)
-    assert told(resumed.turn()) == {"removed": "old\n\ntold\n\nin two parts", "added": "new"}
+    assert told(resumed.turn()) == {"removed": "old\n\ntold\nin two parts", "added": "new"}
 
 
 def test_news_in_an_undone_turn_is_told_again(begin, memory):
@@ -89,7 +89,7 @@ def test_the_conversations_own_writes_are_not_news(begin, memory):
 
 def test_an_own_write_to_an_entry_that_was_news_is_not_news(begin, memory):
     talk = begin()
-    memory.save("Deploys on Fridays")
+    memory.save("Deploys on Fridays\n\nafter lunch")
     talk.turn()
     memory.save("Deploys on Mondays")
     talk.hub.write(Write("replace", "memory", "Deploys on Mondays", "Deploys on"))

@@ -1,7 +1,7 @@
 """What has changed in the memory files since a conversation's prompt was frozen.
 
 What the model believes is worked out afresh each turn, from its prompt, its own writes and the
-blocks that it was given. That is done by the line, since a block does not show where entries end.
+blocks that it was given. That is done by the line, so that an edit retracts only what went.
 """
 
 import re
@@ -25,6 +25,7 @@ _FROZEN = re.compile(
     r"^═+\n(MEMORY|USER PROFILE) \(.*\) \[\d+% — ([\d,]+)/[\d,]+ chars\]\n═+\n", re.MULTILINE
 )
 _HEADING = re.compile(r"^## \[[\w.-]+(?:: [^]\n]+)?\] ?(.*)\n", re.MULTILINE)
+_BLANK_LINES = re.compile(r"\n\s*\n")
 _BULLET = re.compile(r"^[-*+•] ")
 
 
@@ -76,11 +77,8 @@ class Beliefs:
 
     def _was_told_whole(self, entry: str) -> bool:
         """Known lines in a new company are news."""
-        paragraphs = (_lines_of(paragraph).keys() for paragraph in entry.split("\n\n"))
-        return entry in self._passages or all(
-            any(keys <= _lines_of(passage).keys() for passage in self._passages)
-            for keys in paragraphs
-        )
+        keys = _lines_of(entry).keys()
+        return entry in self._passages or any(keys <= _lines_of(p).keys() for p in self._passages)
 
     def _learn(self, passage: str) -> None:
         self._passages[passage] = None
@@ -110,6 +108,8 @@ class Beliefs:
     def _item(self, text: str, standing: str) -> Item:
         if all(self._last_told.get(key) == standing for key in _lines_of(text)):
             standing = _IN_OTHER_WORDS.get(standing, standing)
+        # In a block, a blank line is all that parts one entry from the next.
+        text = _BLANK_LINES.sub("\n", text)
         return Item(text, section=_SECTIONS[standing].format(self._file), standing=standing)
 
 

@@ -83,6 +83,8 @@ def opened(home: Path, patience_s: float = 5.0) -> Iterator[Database | None]:
             return
         with closing(_connect(path, patience_s)) as database:
             yield database if database.message_columns else None
+    except UnicodeEncodeError as error:
+        raise ToolError(f"{error.object!a} is not valid text. Copy it again.") from error
     except (sqlite3.Error, OSError) as error:
         raise ToolError(
             f"{path} cannot be read: {error}. Try again; if it persists, check the file's "

@@ -2,6 +2,7 @@
 
 import json
 import re
+import string
 import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -16,6 +17,7 @@ _LEAD_CHARS = 60
 
 _TERM = re.compile(r'(?<!\S)"([^"]+)"(?!\S)|(\S+)')
 _WORD = re.compile(r"[^\W_]+")
+_EDGE_SIGNS = string.punctuation + "“”‘’«»…¿¡"
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 # Thai, Lao, Burmese, Khmer, Chinese, Japanese and Korean, whose words the index cannot tell apart.
 # Compiled on first use: that takes milliseconds, and Hermes loads this module at every start.
@@ -44,7 +46,7 @@ class Query:
             if not term.isascii() and re.search(_UNSPACED, term):
                 fragments += _without_punctuation(term)
             elif _WORD.search(term):
-                words.append(term)
+                words.append(term.strip(_EDGE_SIGNS))
                 # The index drops signs, but 50% is not 50, and C++ is not C.
                 fragments += [term] * term.endswith(("%", "+", "#"))
             elif not term.isascii():
