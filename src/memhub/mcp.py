@@ -1,6 +1,8 @@
 """The MCP door: a hub's tools and prompts over stdio, on either line of the official SDK."""
 
+import io
 import os
+import re
 import signal
 import sys
 import uuid
@@ -39,6 +41,7 @@ _RECALL_SCHEMA = {
 }
 # Clients kill a server soon after its last answer, so a write is delivered before that answer.
 _DELIVERY_WAIT_S = 3.0
+_ESCAPES = re.compile(r"(?i)(?P<whole>\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f]..")
 _IS_SDK_1 = hasattr(Server, "call_tool")
 
 
@@ -83,10 +86,17 @@ def serve(home: Path, *, only: Collection[str] | None = None, read_only: bool = 
         stop()
 
 
+class _Requests(io.TextIOWrapper):
+    """JavaScript sends half an emoji as it is, and SDK 1 never answers a line that holds one."""
+
+    def readline(self, size: int = -1, /) -> str:  # type: ignore[override]
+        return _ESCAPES.sub(lambda match: match["whole"] or "\ufffd", super().readline(size))
+
+
 def _take_streams() -> tuple[TextIO, TextIO]:
     """Keep the protocol's pipes from plugins, their C libraries and their child processes."""
     sys.stdout.flush()
-    requests = os.fdopen(os.dup(0), encoding="utf-8", errors="replace")
+    requests = _Requests(os.fdopen(os.dup(0), "rb"), encoding="utf-8", errors="replace")
     replies = os.fdopen(os.dup(1), "w", encoding="utf-8", newline="\n")
     with open(os.devnull) as nothing:
         os.dup2(nothing.fileno(), 0)

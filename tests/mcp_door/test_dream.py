@@ -4,6 +4,7 @@ import json
 import re
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from importlib.resources import files
 
 import pytest
@@ -80,6 +81,15 @@ def test_a_dream_reaches_a_running_hermes_on_its_next_turn(connect, home, vault)
         client.call("remove_memory_entry", store="memory", old_text="status page")
         assert re.search(rf"\[bridge: removed\].*\n{FACT}", hermes.say("Anything new?").context)
         assert not is_recalled_as_true(client)
+
+
+def test_calls_sent_side_by_side_each_become_one_note(connect, vault):
+    def add(number):
+        return client.call("add_memory_entry", store="memory", entry=f"{FACT}/{number}")["status"]
+
+    with connect() as client, ThreadPoolExecutor(8) as pool:
+        assert set(pool.map(add, range(8))) == {"added"}
+    assert len(notes(vault)) == 8
 
 
 def test_a_write_at_the_terminal_is_delivered_before_the_command_exits(home, vault):

@@ -136,27 +136,42 @@ def test_rules_bind_the_platform_mcp(connect, home):
         assert set(client.tools()) == {"other", "memhub_recall"}
 
 
+@pytest.fixture
+def server(home):
+    """A server that has been greeted by hand, for what the official client would not do."""
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with subprocess.Popen(command(home, "mcp"), encoding="utf-8", **pipes) as server:
+        assert send(server, id=1, method="initialize", params=HELLO)["id"] == 1
+        send(server, method="notifications/initialized")
+        yield server
+
+
+def send(server, **message):
+    print(json.dumps({"jsonrpc": "2.0", **message}), file=server.stdin, flush=True)
+    return json.loads(server.stdout.readline()) if "id" in message else None
+
+
+def result_of(server, tool, **arguments):
+    reply = send(server, id=2, method="tools/call", params={"name": tool, "arguments": arguments})
+    return json.loads(reply["result"]["content"][0]["text"])
+
+
 @pytest.mark.parametrize("ending", ["hang up", "terminate"])
-def test_only_the_protocol_reaches_stdout_and_plugins_are_stopped(home, ending):
+def test_only_the_protocol_reaches_stdout_and_plugins_are_stopped(server, home, ending):
     if ending == "terminate" and sys.platform == "win32":
         pytest.skip("Windows ends a process without telling it")
-    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-    with subprocess.Popen(command(home, "mcp"), text=True, **pipes) as server:
-
-        def send(**message):
-            print(json.dumps({"jsonrpc": "2.0", **message}), file=server.stdin, flush=True)
-            return json.loads(server.stdout.readline()) if "id" in message else None
-
-        assert send(id=1, method="initialize", params=HELLO)["id"] == 1
-        send(method="notifications/initialized")
-        reply = send(id=2, method="tools/call", params={"name": "shout"})
-        assert reply["result"]["content"][0]["text"] == '"done"'
-        if ending == "terminate":
-            server.terminate()
-            server.wait()
-        rest, log = server.communicate()
+    assert result_of(server, "shout") == "done"
+    if ending == "terminate":
+        server.terminate()
+        server.wait()
+    rest, log = server.communicate()
     assert (rest, log.count("noise"), server.returncode) == ("", 4, 0)
     assert (home / "stopped").exists()
+
+
+def test_a_request_with_half_an_emoji_is_answered(server):
+    text, _ = result_of(server, "echo", text="🦦 \\ud83d \udda6 cut \ud83e")
+    assert text == "🦦 \\ud83d \ufffd cut \ufffd"
 
 
 def test_a_server_that_cannot_serve_says_why_and_exits(home):
