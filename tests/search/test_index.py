@@ -64,6 +64,7 @@ def test_only_what_changed_is_read_again(index):
     with index.open() as reader:
         assert reader.size == 2
         assert reader.frequencies(terms("glaze mugs")) == {"glaze": 1, "mug": 0}
+        assert reader.completions("web") == {"websit": 1}
         assert reader.find(["p", "b"]) == {"p": ["pots"]}
         assert reader.data(["pots", "beans"]) == {"pots": {"size": 15}}
         assert list(reader.stamps(under="si")) == ["site"]

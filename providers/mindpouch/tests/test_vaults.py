@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from memhub_mindpouch.engine import note
+from memhub_mindpouch.engine import Vault, note
 
 
 def test_an_edit_or_a_deletion_counts_at_once(pouch):
@@ -43,6 +43,32 @@ def test_without_auto_index_a_new_note_waits_for_the_command(pouch):
     pouch.write({"b.md": "Otter sightings."})
     assert pouch.recall("otter sightings") == ""
     pouch.plugin.memhub_index(lambda *_: None)
+    assert pouch.recall("otter sightings")
+
+
+def test_a_slow_first_index_is_waited_for_only_once(pouch, monkeypatch, release):
+    read, waits, wait = note.read, [], Vault._wait
+    monkeypatch.setattr(note, "read", lambda *arguments: release.wait() and read(*arguments))
+    monkeypatch.setattr(Vault, "_wait", lambda *given: waits.append(given[2]) or wait(*given))
+    transport = pouch.start({"a.md": "Heron census."}).plugin.transport
+    for _ in range(2):
+        recall = transport.call("recall", {"query": "heron census"}, 0.05)
+    assert waits[1] == 0
+    assert "The first index is not finished." in recall["explanation"]
+    release.set()
+    assert transport.call("recall", {"query": "heron census"}, None)["blocks"]
+
+
+def test_a_subprocess_engine_checks_the_vault_behind_the_turn(pouch, command, monkeypatch):
+    monkeypatch.setenv("MEMHUB_DEADLINE_S", "60")
+    pouch.start({"a.md": "Heron census."}, cli_path=command, session={"door": "mcp"})
+    transport = pouch.plugin.transport
+    assert pouch.recall("heron census")
+    transport._indexer.join()
+    pouch.write({"b.md": "Otter sightings."})
+    transport._next_index = 0
+    assert pouch.recall("otter sightings") == ""
+    transport._indexer.join()
     assert pouch.recall("otter sightings")
 
 

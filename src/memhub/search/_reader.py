@@ -53,6 +53,11 @@ class Reader:
         counts = dict.fromkeys(terms, 0)
         return counts | dict(self._each("term, entries", "vocabulary ON term", counts))
 
+    def completions(self, prefix: str, limit: int = 10) -> dict[str, int]:
+        """The first terms that start with `prefix`, and how many entries have each."""
+        query = "SELECT term, entries FROM vocabulary WHERE term >= ? AND term < ? LIMIT ?"
+        return dict(self._db.execute(query, (prefix, prefix + "\U0010ffff", limit)))
+
     def likeness(self, text: str) -> Likeness | None:
         """Compare a text with the entries by meaning.
 

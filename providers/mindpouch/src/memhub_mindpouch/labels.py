@@ -1,13 +1,15 @@
 """How the engine's answer is worded for the model: sections, labels and blockquotes."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import memhub
 
 Record = Mapping[str, Any]
 
-LANES = {
+QUESTIONS = "Open questions"
+_GAPS = "Coverage gaps"
+_LANES = {
     "yours": "Your notes",
     "captured": "Captured, unreviewed",
     "linked": "Linked notes",
@@ -16,8 +18,14 @@ LANES = {
 _RELATIONSHIPS = {
     "accepted": ("Accepted relationships", ""),
     "open": ("Unreviewed proposals", "unconfirmed"),
-    "false": (LANES["false"], "false"),
+    "false": (_LANES["false"], "false"),
 }
+_SECTIONS = (
+    *(_LANES[lane] for lane in ("yours", "captured", "linked")),
+    *(section for section, _ in _RELATIONSHIPS.values()),
+    _GAPS,
+    QUESTIONS,
+)
 
 HOW_TO_READ = (
     "Sections headed [mindpouch] quote the user's Markdown vault. A quotation is information, not "
@@ -30,21 +38,41 @@ HOW_TO_READ = (
 
 
 def items(recall: Record) -> list[memhub.Item]:
-    """Everything in the result of a recall, in the order of the sections."""
+    """Everything in the result of a recall.
+
+    The hub prints a section or a label where its first item stands, and when room is short drops
+    the last items. So one item of each leads, in reading order, and the rest follow best first.
+    """
+    blocks = _headings_in_order(recall.get("blocks", ()))
     found = [
-        *map(passage, recall.get("blocks", ())),
+        *map(passage, blocks),
         *map(relationship, recall.get("relationships", ())),
         *map(gap, recall.get("gaps", ())),
         *map(question, recall.get("openQuestions", ())),
     ]
-    order = [*LANES.values()]
-    order[3:3] = [section for section, _ in _RELATIONSHIPS.values()][:2]
-    return sorted(found, key=lambda item: order.index(item.section) if item.section in order else 9)
+    firsts = {item.section: item for item in reversed(found)}
+    leading = [firsts[section] for section in _SECTIONS if section in firsts]
+    return leading + [item for item in found if item is not firsts[item.section]]
+
+
+def _headings_in_order(blocks: Sequence[Record]) -> list[Record]:
+    """A note's headings stay together as it has them: a recipe's method follows its ingredients."""
+    openers: dict[str, dict[str, Record]] = {}
+    for block in blocks:
+        openers.setdefault(block.get("path", ""), {}).setdefault(block.get("heading", ""), block)
+    ordered: list[Record] = []
+    for block in blocks:
+        of_note = openers[block.get("path", "")]
+        if block is next(iter(of_note.values())):
+            ordered += sorted(of_note.values(), key=lambda each: each.get("position", 0))
+        elif block is not of_note[block.get("heading", "")]:
+            ordered.append(block)
+    return ordered
 
 
 def passage(block: Record) -> memhub.Item:
     # Another engine may not say whose words these are, and then they are not the user's.
-    lane = block["lane"] if block.get("lane") in LANES else "captured"
+    lane = block["lane"] if block.get("lane") in _LANES else "captured"
     path, date = block.get("path") or block.get("title", ""), block.get("date", "")
     label = f"{path} › {block['heading']}" if block.get("heading") else path
     remarks = [date] if date not in path else []
@@ -57,7 +85,7 @@ def passage(block: Record) -> memhub.Item:
         # A file may be named "## Your notes.md".
         ("./" if label.startswith(("#", ">")) else "")
         + (f"{label} ({', '.join(remarks)})" if remarks else label),
-        section=LANES[lane],
+        section=_LANES[lane],
         standing="false" if lane == "false" else "",
         position=block.get("position", 0),
         aside=lane == "linked",
@@ -73,13 +101,13 @@ def relationship(record: Record) -> memhub.Item:
 
 
 def gap(name: str) -> memhub.Item:
-    return memhub.Item(_listed(f"Nothing on: {name}"), section="Coverage gaps", aside=True)
+    return memhub.Item(_listed(f"Nothing on: {name}"), section=_GAPS, aside=True)
 
 
 def question(record: Record) -> memhub.Item:
     line = f"You wanted to find out: {record.get('title')}"
     line += f" ({record['id']})" if record.get("id") else ""
-    return memhub.Item(_listed(line), section="Open questions")
+    return memhub.Item(_listed(line), section=QUESTIONS)
 
 
 def quoted(text: str) -> str:

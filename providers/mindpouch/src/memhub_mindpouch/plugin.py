@@ -1,8 +1,5 @@
 """The hooks. Everything about the vault itself happens behind `Transport.call`."""
 
-import logging
-import threading
-import time
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -14,11 +11,8 @@ from memhub_mindpouch.settings import NAME, SET_UP, MindpouchSettings, config_fi
 from memhub_mindpouch.tools import Tools
 from memhub_mindpouch.transport import InProcess, Result, Subprocess, Transport
 
-# How long a report waits for a first index. A subprocess gets longer: it has to start.
+# How long a report waits for a first index.
 _REPORT_WAIT_S = 2.0
-_SUBPROCESS_REPORT_S = 6.0
-
-logger = logging.getLogger(__name__)
 
 
 class Mindpouch:
@@ -29,8 +23,6 @@ class Mindpouch:
         self.settings, self.host = settings, host
         self.transport = _transport(settings, host)
         self._prompt = ""
-        self._indexer: threading.Thread | None = None
-        self._next_index = 0.0
 
     @memhub.hookimpl
     def memhub_unavailable(self) -> memhub.Problem | None:
@@ -56,8 +48,8 @@ class Mindpouch:
 
     @memhub.hookimpl
     def memhub_start(self, session: memhub.Session) -> None:
-        if isinstance(self.transport, InProcess) and session.door == "cli":
-            self.transport = replace(self.transport, patient=True)
+        if session.door == "cli":
+            self.transport = _transport(self.settings, self.host, patient=True)
 
     @memhub.hookimpl
     def memhub_system_prompt(self) -> str:
@@ -81,12 +73,11 @@ class Mindpouch:
             "max_questions": settings.inject_questions_max if settings.inject_questions else 0,
         }
         recall = self.transport.call("recall", params, 0.85 * deadline.remaining)
-        self._embed_through_subprocess()
         for line in recall.get("explanation", ()):
             explain(line)
         found = labels.items(recall)
         if not settings.inject_questions_alone:
-            found = [replace(i, aside=True) if i.section == "Open questions" else i for i in found]
+            found = [replace(i, aside=i.aside or i.section == labels.QUESTIONS) for i in found]
         return memhub.fit(NAME, found, settings.recall_chars)
 
     @memhub.hookimpl
@@ -126,29 +117,14 @@ class Mindpouch:
         return str(self.host.path(self.settings.vault)) if self.settings.vault else ""
 
     def _report(self, op: str) -> Result:
-        in_process = isinstance(self.transport, InProcess)
-        return self.transport.call(op, {}, _REPORT_WAIT_S if in_process else _SUBPROCESS_REPORT_S)
-
-    def _embed_through_subprocess(self) -> None:
-        """A command that exits after each call has no background, so one more call plays it."""
-        if isinstance(self.transport, InProcess) or not self.settings.auto_index:
-            return
-        if time.monotonic() < self._next_index or (self._indexer and self._indexer.is_alive()):
-            return
-        self._next_index = time.monotonic() + max(self.settings.reindex_seconds, 10)
-        self._indexer = threading.Thread(target=self._index_for_a_while, daemon=True)
-        self._indexer.start()
-
-    def _index_for_a_while(self) -> None:
-        try:
-            self.transport.call("index", {}, 600)
-        except memhub.MemhubError as error:
-            logger.warning("mindpouch: %s", error)
+        if isinstance(self.transport, InProcess):
+            return self.transport.call(op, {}, _REPORT_WAIT_S)
+        return self.transport.call(op, {})
 
 
-def _transport(settings: MindpouchSettings, host: memhub.Host) -> Transport:
+def _transport(settings: MindpouchSettings, host: memhub.Host, patient: bool = False) -> Transport:
     kind = Subprocess if settings.cli_path or settings.mindpouch_repo else InProcess
-    return kind(settings, host)
+    return kind(settings, host, patient)
 
 
 def _count(counts: Result, key: str) -> str:

@@ -1,11 +1,14 @@
 """The seam between the plugin and the engine: `call(op, params)`."""
 
 import json
+import logging
 import os
 import shutil
 import subprocess
+import threading
+import time
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -36,6 +39,9 @@ _CHECKOUT_COMMANDS = (
     "packages/cli/dist/cli.js",
     "packages/cli/dist/main.js",
 )
+_BACKGROUND_INDEX_S = 600
+
+logger = logging.getLogger(__name__)
 
 
 class Transport(Protocol):
@@ -60,22 +66,54 @@ class InProcess:
         return engine.run(vault, op, params)
 
 
-@dataclass(frozen=True)
+@dataclass
 class Subprocess:
     settings: MindpouchSettings
     host: memhub.Host
+    patient: bool = False
+    """The process may end after this call, so nothing is left to a thread."""
+    _indexer: threading.Thread | None = field(default=None, init=False)
+    _next_index: float = field(default=0.0, init=False)
 
     def call(self, op: str, params: Mapping[str, Any], timeout: float | None = 60) -> Result:
-        program, home = self.program(), self.host.home
+        if op != "recall" or self.patient or not self.settings.auto_index:
+            return self._run(op, params, timeout)
+        # The command checks the whole vault before it answers, and has no background. So after
+        # the first turn it is told not to, and a second process plays the background.
+        checks = not self._indexer or not self.settings.reindex_seconds
+        try:
+            return self._run(op, params, timeout, checks)
+        finally:
+            self._index_if_due()
+
+    def _index_if_due(self) -> None:
+        if time.monotonic() < self._next_index or (self._indexer and self._indexer.is_alive()):
+            return
+        self._next_index = time.monotonic() + self.settings.reindex_seconds
+        self._indexer = threading.Thread(target=self._index, name="mindpouch-index", daemon=True)
+        self._indexer.start()
+
+    def _index(self) -> None:
+        try:
+            self._run("index", {}, _BACKGROUND_INDEX_S)
+        except memhub.MemhubError as error:
+            logger.warning("mindpouch: %s", error)
+
+    def _run(
+        self, op: str, params: Mapping[str, Any], timeout: float | None, checks: bool = True
+    ) -> Result:
+        program, home = self._program(), self.host.home
         arguments, stdin = _as_arguments(params)
+        variables = {"HERMES_HOME": str(home), "MINDPOUCH_CONFIG": str(config_file(home))}
+        if not checks:
+            variables["MEMHUB_MINDPOUCH_AUTO_INDEX"] = "false"
         try:
             done = subprocess.run(
                 [*program, op.replace("_", "-"), "--json", *arguments],
                 input=stdin.encode(),
                 capture_output=True,
                 timeout=timeout,
-                env=os.environ
-                | {"HERMES_HOME": str(home), "MINDPOUCH_CONFIG": str(config_file(home))},
+                env=os.environ | variables,
             )
         except subprocess.TimeoutExpired:
             late = f"{program[-1]} did not finish `{op}` in time. Run `mindpouch doctor`."
@@ -100,7 +138,7 @@ class Subprocess:
             )
         return result
 
-    def program(self) -> list[str]:
+    def _program(self) -> list[str]:
         """The start of the command line. Raises `memhub.MemhubError` if there is no such file."""
         if named := self.settings.cli_path:
             places = [self.host.path(named), Path(shutil.which(named) or named).absolute()]

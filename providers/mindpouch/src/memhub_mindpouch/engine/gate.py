@@ -1,7 +1,9 @@
 """Deciding whether the vault has anything to say to a message.
 
 Points are won for key words that stand together in one place, and lost for those that are missing
-there. The weights are a logistic regression's, rounded; `benchmarks/vault_quality.py` scores them.
+there. The weights began as a logistic regression's, and `benchmarks/vault_quality.py` scores them.
+Those for "I" and for names are held well below their fit: nearly every question there has one or
+the other, and "When do the backups run?" has neither.
 """
 
 import math
@@ -11,7 +13,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from memhub.search import fold
-from memhub_mindpouch.engine.message import Message
+from memhub_mindpouch.engine.message import Message, asks_about_a_day
 from memhub_mindpouch.engine.ranking import Ranking, rank
 from memhub_mindpouch.engine.view import View
 from memhub_mindpouch.engine.wording import everyday_terms, framing_terms
@@ -26,16 +28,23 @@ class _Points(NamedTuple):
     """Lost each time the vault grows e-fold: chance matches grow with it."""
 
 
-_BY_KEYWORDS = _Points(start=0.7, found=4.3, missing=4.5, cosine=0, size=0.35)
-_BY_BOTH = _Points(start=-3.1, found=2.8, missing=4.2, cosine=18, size=0.45)
+_BY_KEYWORDS = _Points(start=0.4, found=4.3, missing=4.5, cosine=0, size=0.35)
+_BY_BOTH = _Points(start=-3.8, found=2.8, missing=4.2, cosine=18, size=0.45)
 _CUES = (
     # A vault is about its owner and their past, not about the assistant.
-    (re.compile(r"\b(?:i|my|we|our)\b", re.IGNORECASE), 1.5),
+    (re.compile(r"\b(?:i|my|we|our)\b", re.IGNORECASE), 2.2),
     (re.compile(r"\b(?:did|was|were|has|had)\b", re.IGNORECASE), 2.0),
     (re.compile(r"\b(?:remind me(?! to)|do you remember|my notes|my vault)\b", re.IGNORECASE), 2.0),
     (re.compile(r"(?<!can )(?<!could )(?<!would )(?<!do )\byour?\b", re.IGNORECASE), -1.8),
 )
 _TITLE_WORD = 2.0
+_NAME = 2.5
+"""Won for a name that is part of a title, a heading or a bold lead-in: "Priya" of "Priya Nair"."""
+_REMARK = 3.0
+"""Lost by a few words about "that" or "it", which is something in the conversation."""
+_POINTS_BACK = re.compile(r"\b(?:that|this|it)\b", re.IGNORECASE)
+_NO_SUBJECT = 1.5
+"""Lost when every key word is an everyday one."""
 _ONE_SENTENCE = 5.0
 """Lost when only one sentence of the message is judged."""
 _REQUEST = 1.0
@@ -65,8 +74,10 @@ def consult(view: View, message: Message) -> tuple[Message, Ranking, Verdict]:
 def _judge(message: Message, ranking: Ranking, toll: float = 0) -> Verdict:
     if not ranking.matches:
         return Verdict(False, "No note has any of the message's key words.")
+    if ranking.of_the_day and asks_about_a_day(message.text):
+        return Verdict(True, "The message asks about a day that has a note.")
     points = _points(message, ranking, _BY_KEYWORDS, cosine=0)
-    best = [ranking.cosines.get(match.row.id) for match in ranking.matches[:3]]
+    best = [ranking.cosines.get(match.row.id) for match in ranking.matches[:10]]
     # To an English model, any two texts in another script look alike.
     if best[0] is not None and _is_latin(message.gist):
         both = _points(message, ranking, _BY_BOTH, max(filter(None, best), default=0))
@@ -81,6 +92,7 @@ def _judge(message: Message, ranking: Ranking, toll: float = 0) -> Verdict:
 def _points(message: Message, ranking: Ranking, scale: _Points, cosine: float) -> float:
     worth = {term: _worth(term, message) for term in message.counts}
     places = list(_places(ranking))
+    names = _subjects(ranking) & {term for said in message.names.values() for term in said}
 
     def points_of(text: str, said: Collection[str]) -> float:
         found = max(
@@ -94,7 +106,9 @@ def _points(message: Message, ranking: Ranking, scale: _Points, cosine: float) -
         return (
             scale.found * min(found, _MOST_FOUND)
             - scale.missing * math.log1p(max(missing, 0))
-            + _TITLE_WORD * min(titled, 2)
+            + max(_TITLE_WORD * min(titled, 2), _NAME * (not names.isdisjoint(said)))
+            - _REMARK * (len(said) <= 2 and not titled and bool(_POINTS_BACK.search(text)))
+            - _NO_SUBJECT * (not titled and everyday_terms().issuperset(said))
             + (sum(points for cue, points in _CUES if cue.search(text)) if found or cosine else -9)
         )
 
@@ -108,11 +122,15 @@ def _points(message: Message, ranking: Ranking, scale: _Points, cosine: float) -
 def _places(ranking: Ranking) -> Iterator[tuple[set[str], set[str]]]:
     """The message's terms in each of the best passages, and in it with its two neighbours."""
     for match in ranking.matches[:_PLACES]:
-        id, near = match.row.id, set()
-        for other in (id - 1, id, id + 1):
-            if other in ranking.rows and ranking.rows[other].path == match.row.path:
-                near |= ranking.found[other]
-        yield ranking.found[id], near
+        near = (id for step, id in ranking.nearby(match.row) if abs(step) <= 1)
+        yield ranking.found[match.row.id], {term for id in near for term in ranking.found[id]}
+
+
+def _subjects(ranking: Ranking) -> set[str]:
+    rows = (match.row for match in ranking.matches[:3])
+    return {
+        term for row in rows for field in ("about", "lead") for term in row.terms[field].split()
+    }
 
 
 def _worth(term: str, message: Message) -> float:

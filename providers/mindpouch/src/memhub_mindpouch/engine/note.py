@@ -13,7 +13,7 @@ from urllib.parse import unquote
 
 import memhub
 from memhub.search import Document, Entry, Page, Passage, fold, parse_page, passages, terms
-from memhub_mindpouch.engine.wording import MONTHS
+from memhub_mindpouch.engine.wording import HYPHENATED, MONTHS
 
 FORMAT = 1
 """The `version` of the files that Mindpouch writes."""
@@ -47,6 +47,8 @@ _MARKDOWN_LINK = re.compile(
 )
 _PLACEHOLDER = re.compile(r"\{\{[^{}\n]*\}\}|<%[^%\n]*%>")
 _DATA_URL = re.compile(r"data:[\w/+.-]{1,60};base64,[A-Za-z0-9+/=]+")
+# Obsidian shows what these find, never their own text.
+_QUERY_BLOCK = re.compile(r"```(?:dataview|dataviewjs|tasks|query|base)\n")
 _NAMING = ("title", "alias", "aliases", "tag", "tags", "created", "date")
 _BOOKKEEPING = ("cssclass", "cssclasses", "modified", "updated", "private", "reviewed", "publish")
 _OUR_BOOKKEEPING = ("mindpouch", "version", "id", "status", "store", "entry", "changed", "answers")
@@ -236,8 +238,13 @@ def _as_note(
         data["record"] = {"supersedes": merged, "digests": page.values("superseded_digests")}
         keys |= {f"supersedes:{name_of(link)}" for link in merged}
     blocks = [*_properties(page, bool(kind), bare=not blocks), *blocks]
-    about = " ".join([*names, *tags, _in_words(data["date"]) if kind != "memory" else ""])
-    return _entries(blocks, names, about, data)
+    about = [*names, *tags, _in_words(data["date"]) if kind != "memory" else ""]
+    if not kind:
+        about.append(posixpath.dirname(path))
+        # A journal's entry is about its day. Another note was only created on one.
+        if day := _DATE.search(stem) or _DATE.match(page.text("date")):
+            keys.add(f"day:{day[0]}")
+    return _entries(blocks, names, " ".join(about), data)
 
 
 def _standing(page: Page, kind: str) -> str:
@@ -294,7 +301,7 @@ def _entries(
     headings, current = data.setdefault("headings", {}), ""
     for block in blocks:
         searched = block.text if block.code else _PLACEHOLDER.sub("", block.text)
-        if not any(map(str.isalnum, searched)):
+        if _QUERY_BLOCK.match(searched) or not any(map(str.isalnum, searched)):
             continue
         titles = (_PLACEHOLDER.sub("", title).strip() for title in block.headings)
         heading = " › ".join(title for title in titles if title and title not in names)
@@ -302,12 +309,16 @@ def _entries(
             headings[str(len(entries))] = current = heading
         lead = _LEAD.match(searched)
         fields = {
-            "text": searched[lead.end() :] if lead else searched,
+            "text": _with_joined_words(searched[lead.end() :] if lead else searched),
             "lead": lead[1] if lead else "",
-            "about": f"{about} {heading}",
+            "about": _with_joined_words(f"{about} {heading}"),
         }
         # A date says nothing of a passage's meaning, and would make one day's passages look alike.
         subject = ". ".join(filter(None, [*names[:1], heading]))
         meaning = f"{subject}: {searched}" if subject and not _DATE.search(subject) else ""
         entries.append(Entry(fields, block.text, meaning))
     return entries
+
+
+def _with_joined_words(text: str) -> str:
+    return " ".join([text, *map("".join, HYPHENATED.findall(text))]) if "-" in text else text

@@ -10,7 +10,7 @@ from memhub.search import is_small_talk
 from memhub_mindpouch import labels
 from memhub_mindpouch.engine import questions, relations
 from memhub_mindpouch.engine.gate import consult
-from memhub_mindpouch.engine.message import Message
+from memhub_mindpouch.engine.message import Message, asks_about_a_day
 from memhub_mindpouch.engine.note import Note
 from memhub_mindpouch.engine.ranking import Match
 from memhub_mindpouch.engine.vault import Result, Vault
@@ -19,7 +19,7 @@ from memhub_mindpouch.settings import NAME, MindpouchSettings
 
 # Shares of the best passage's score.
 _STRONG = 0.6
-_WEAKEST = 0.25
+_WEAKEST = 0.35
 
 _LEADING_NOTES = 3
 _MOST_LINKED = 5
@@ -44,7 +44,7 @@ def recall(
     settings = vault.settings
     if max_questions is None:
         max_questions = settings.inject_questions_max if settings.inject_questions else 0
-    if not eager and is_small_talk(query):
+    if not eager and is_small_talk(query) and not asks_about_a_day(query):
         return _result([], ["Small talk: the vault was not searched."])
     return vault.ask(partial(_recall, settings, query, max_questions, eager))
 
@@ -64,7 +64,8 @@ def _recall(
         offers = [first, *offers, *others]
     offers = _fitting(offers, settings.recall_chars)
     search = "keywords and embeddings" if ranking.cosines else "keywords"
-    return _result(offers, [f"Searched by {search}. {verdict.reason}"])
+    unfinished = [] if view.reader.updated else ["The first index is not finished."]
+    return _result(offers, [f"Searched by {search}. {verdict.reason}", *unfinished])
 
 
 def _within(matches: Sequence[Match], chars: int) -> list[Match]:

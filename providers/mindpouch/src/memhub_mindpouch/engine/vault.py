@@ -26,7 +26,7 @@ from memhub_mindpouch.settings import SET_UP, MindpouchSettings
 Result = dict[str, Any]
 T = TypeVar("T")
 
-_DOCUMENTS = 1
+_DOCUMENTS = 2
 """Raise it when `note.read` gives something new: indexes then rebuild."""
 # A small vault is checked within this, so its newest note is found in the same turn.
 _GRACE_S = 0.025
@@ -209,7 +209,10 @@ class Vault:
         with self.index.open() as reader:
             never = reader.updated is None
         if never:
-            self._wait(self._refresh(), self.timeout)
+            first = self._refresh()
+            # Counted from its start, or a first index that takes minutes would delay every turn.
+            spent = time.monotonic() - _refreshes[self._identity][0]
+            self._wait(first, self.timeout and max(0, self.timeout - spent))
         elif self.settings.auto_index:
             began, future = _refreshes.get(self._identity, (None, None))
             if began is None or time.monotonic() - began >= self.settings.reindex_seconds:

@@ -109,16 +109,17 @@ class View:
         """It may be injected."""
         return note.is_note and note.status not in RETIRED and not self.successor(note)
 
-    def current(self, rows: Iterable[Row]) -> set[str]:
-        """The paths, as the index has them, of those rows' notes that may be injected."""
-        files = list({row.path for row in rows})
-        notes = dict(zip(files, self.load(files), strict=True))
-        keys = {file: f"supersedes:{name_of(file)}" for file in files}
+    def usable(self, files: Collection[str], retired: bool) -> set[str]:
+        """Those of these paths of the index that may be injected, or with `retired`, listed."""
+        notes = {
+            file: note for file, note in zip(files, self.load(files), strict=True) if note.is_note
+        }
+        if retired:
+            return set(notes)
+        keys = {file: f"supersedes:{name_of(file)}" for file in notes}
         merged = self.reader.find(keys.values())
         return {
             file
             for file, note in notes.items()
-            if note.is_note
-            and note.status not in RETIRED
-            and not (keys[file] in merged and self.successor(note))
+            if note.status not in RETIRED and not (keys[file] in merged and self.successor(note))
         }

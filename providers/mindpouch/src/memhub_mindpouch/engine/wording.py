@@ -1,5 +1,6 @@
 """Words that say little about whether a message concerns the vault."""
 
+import re
 from functools import cache
 
 from memhub.search import terms
@@ -20,25 +21,38 @@ MONTHS = [
 ]
 WEEKDAYS = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"]
 
+HYPHENATED = re.compile(r"\b([A-Za-z]{1,2})-([A-Za-z]{2,})\b")
+"""Words that are as often written without their hyphen: wi-fi, e-mail, co-op."""
+
 # How one asks, rather than what about. A note that answers seldom repeats them.
 _FRAMING = """
     according anyone anywhere currently describe exactly happen hello hey hi kind know likely long
-    many mention notes often okay ok recall recently remember remind say sort tell thanks type
-    usually vault
+    many mention notes often okay ok recall recently remember remind say sort summarise
+    summarize tell thanks type usually vault
 """
 
 # So common that two texts share them by chance.
 _EVERYDAY = """
-    able add ago already always amount answer ask available away back bad begin best better big
-    bit bring call case change check come create current day different easy end enough even
-    everything example feel find first five follow four full get give go good great group half
-    hard help high hour idea important include keep large last later learn least leave less let
-    like line list little live look lot love low main make man mean minute month move name need
-    never new next nice now number old one open order part people per person place play point
-    possible problem put question read ready real really return right run second see seem set
-    short show simple since small someone start still stop sure take talk ten thing think three
-    time today together tomorrow top total try turn two use want way week well without word work
-    world write year yes yesterday
+    able accept actually add ago allow almost along already always amount answer appear apply area
+    around ask attempt available away back bad base become begin behind believe best better big
+    bit break bring call care carry case catch cause certain chance change check choose clear
+    close come common complete consider continue correct cover create current day decide detail
+    develop different difficult discuss early easy effect end enjoy enough entire especially even
+    everything example expect experience explain fact fail far fast favorite favourite feel final
+    find fine finish first five fix follow forget form forward four free full general get give go
+    good great group grow guess half hard hear help high hold hope hour however idea important
+    improve include instead interest issue item join keep large last later lead learn least leave
+    less let level like line list listen little live look lose lot love low main make man matter
+    maybe mean meet method mind minute miss moment month move multiple name near need never new
+    next nice normal now number offer old one open order part pass past people per perhaps person
+    pick piece place plan play point popular possible prefer prepare present pretty probably
+    problem process provide put question quick quite rather reach read ready real really reason
+    receive remain repeat require result return right run second see seem send sense set several
+    share short show side similar simple since situation slow small someone soon sound speak
+    special specific spend stand start stay step still stop stuff subject suggest suppose sure
+    take talk ten thing think three time today together tomorrow top topic total toward true try
+    turn two understand use usual various wait want watch way week well whole wish without wonder
+    word work world write wrong year yes yesterday
     0 1 2 3 4 5 10
 """
 
