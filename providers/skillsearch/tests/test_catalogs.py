@@ -14,7 +14,7 @@ import httpx
 import pytest
 
 import memhub
-from memhub_skillsearch import bundles
+from memhub_skillsearch import archive, bundles
 from memhub_skillsearch.catalogs.service import pause_asked
 from memhub_skillsearch.web import redirected
 
@@ -250,9 +250,9 @@ def test_a_hostile_bundle_takes_its_skill_with_it(start, clawhub, model, tmp_pat
 def test_an_unusable_bundle_leaves_the_checked_text(start, clawhub, model, kind):
     skill = clawhub.publish()
     if kind == "large":
-        skill.files = {"zeros": bytes(bundles.MAX_UNPACKED_BYTES)}
+        skill.files = {"zeros": bytes(archive.MAX_UNPACKED_BYTES)}
     elif kind == "many":
-        skill.files = {f"{number}.txt": "" for number in range(bundles.MAX_FILES)}
+        skill.files = {f"{number}.txt": "" for number in range(archive.MAX_FILES)}
     else:
         pointer = (200, {"sourceRef": "public-github", "archiveUrl": f"{clawhub.url}/archive"})
         clawhub.faults["download"] = "hang" if kind == "hung" else pointer

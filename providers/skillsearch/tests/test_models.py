@@ -6,7 +6,7 @@ import threading
 import pytest
 
 import memhub
-from memhub_skillsearch.rewriter import fit_to_send, key_words
+from memhub_skillsearch.outgoing import words_to_send
 
 ASK = "I need the tide tables for Falmouth"
 THEIRS = "Look the port up in the almanac."
@@ -220,8 +220,8 @@ def test_a_rewriter_that_echoes_the_message_does_not_leak_it(start, evermind, mo
 )
 def test_addresses_and_secrets_stay_out_of_the_search_words(private):
     words = f"rotate {private} credentials"
-    assert key_words(words) == fit_to_send(words, "a message") == "rotate credentials"
+    assert words_to_send(words, "") == words_to_send("a message", words) == "rotate credentials"
 
 
 def test_a_chinese_message_is_not_sent_whole():
-    assert key_words("帮我查询港口潮汐时间然后告诉小王") == "查询 港口 潮汐"
+    assert words_to_send("帮我查询港口潮汐时间然后告诉小王", "") == "查询 港口 潮汐"

@@ -3,17 +3,17 @@
 import contextlib
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 import memhub
 from memhub import Deadline, MemhubError, search
+from memhub_skillsearch.config import skill_roots
 from memhub_skillsearch.folders import find_skill_files, read_skill
-from memhub_skillsearch.relevance import Fit, Need, fields_of
+from memhub_skillsearch.relevance import Fit, Match, Need, fields_of
 from memhub_skillsearch.skill import Skill
 from memhub_skillsearch.tasks import Task
-from memhub_skillsearch.visibility import Visibility, skill_roots
+from memhub_skillsearch.visibility import Visibility
 
 FIELD_WEIGHTS = {"name": 8.0, "description": 4.0, "body": 0.3}
 SEARCH_TERMS = 40
@@ -23,12 +23,6 @@ CANDIDATES_IF_HIDDEN = 600
 
 # A gateway has many conversations on one index. One of them builds it, and the others wait.
 _updating: dict[Path, threading.Lock] = {}
-
-
-@dataclass(frozen=True)
-class Match:
-    skill: Skill
-    fit: Fit
 
 
 class Library:
@@ -64,7 +58,7 @@ class Library:
         self._refresh = Task("index", self.update)
         return self._refresh.result(deadline)
 
-    def load_model(self, deadline: Deadline) -> bool:
+    def can_search_by_meaning(self, deadline: Deadline) -> bool:
         """Whether searches can use the embeddings. A model that is late joins a later turn."""
         self.index.embed_in_background()
         with self.index.open() as reader:

@@ -5,11 +5,12 @@ from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import memhub
-from memhub_skillsearch.settings import CATALOG_TITLES, SkillSearchSettings
+from memhub_skillsearch import consent
+from memhub_skillsearch.settings import SkillSearchSettings
 
 if TYPE_CHECKING:
-    from memhub_skillsearch.retrieval import Sources
     from memhub_skillsearch.skill import Skill
+    from memhub_skillsearch.sources import Sources
 
 # Left of the hub's deadline for the answer to get back.
 MARGIN_S = 0.25
@@ -23,7 +24,7 @@ class SkillSearch:
 
     @cached_property
     def _sources(self) -> "Sources":
-        from memhub_skillsearch.retrieval import Sources
+        from memhub_skillsearch.sources import Sources
 
         return Sources(self._settings, self._host)
 
@@ -62,9 +63,9 @@ class SkillSearch:
         self, message: str, session: memhub.Session, seconds: float, explain: Callable[[str], None]
     ) -> list[tuple["Skill", memhub.Item]]:
         deadline = memhub.Deadline.after(min(seconds, self._settings.timeout_s))
+        from memhub_skillsearch.config import fills_placeholders
         from memhub_skillsearch.rendering import as_item
         from memhub_skillsearch.retrieval import Retrieval
-        from memhub_skillsearch.visibility import fills_placeholders
 
         skills = Retrieval(self._sources, session, message, deadline, explain).skills()
         fill = bool(skills) and fills_placeholders(self._host)
@@ -83,32 +84,12 @@ class SkillSearch:
 
     @memhub.hookimpl
     def memhub_questions(self) -> list[memhub.Question]:
-        undecided = self._undecided_catalogs()
-        titles = ", ".join(CATALOG_TITLES[key] for key in undecided or CATALOG_TITLES)
-        prompt = (
-            f"Also search the public skill catalogs ({titles})? A few search words from each"
-            " message then leave this machine, and a turn costs up to two model calls."
-        )
-        now_on = not undecided and bool(self._settings.endpoints)
-        return [memhub.Question("catalogs", prompt, now_on, answered=not undecided)]
+        return [consent.question(self._settings)]
 
     @memhub.hookimpl
     def memhub_setup(self, answers: Mapping[str, str | bool]) -> None:
-        if "catalogs" not in answers:
-            return
-        if not isinstance(wanted := answers["catalogs"], bool):
-            raise memhub.MemhubError("Answer `catalogs` with yes or no.")
-        undecided = self._undecided_catalogs()
-        if wanted and not undecided and self._settings.endpoints:
-            return  # "Yes" again keeps the user's own choice of catalogs.
-        defaults = SkillSearchSettings.model_fields
-        chosen = {
-            key: defaults[key].default if wanted else "" for key in undecided or CATALOG_TITLES
-        }
-        memhub.update_json(self._host.home / "skillsearch.json", chosen)
-
-    def _undecided_catalogs(self) -> list[str]:
-        return [key for key in CATALOG_TITLES if key not in self._settings.model_fields_set]
+        if consent.KEY in answers:
+            consent.store(answers[consent.KEY], self._settings, self._host.home)
 
 
 def _described(skill: "Skill", item: memhub.Item) -> dict[str, Any]:

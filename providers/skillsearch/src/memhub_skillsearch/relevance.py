@@ -40,6 +40,12 @@ class Fit:
     """Above zero, the skill is worth injecting without a model's say."""
 
 
+@dataclass(frozen=True)
+class Match:
+    skill: Skill
+    fit: Fit
+
+
 def fields_of(skill: Skill) -> dict[str, str]:
     """The text that is searched."""
     description = " ".join((skill.description, *skill.tags))

@@ -1,6 +1,5 @@
 """One turn's way from a message to skills: rewrite, search, fuse, gate, fetch."""
 
-import heapq
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -9,16 +8,16 @@ from typing import TYPE_CHECKING
 import memhub
 from memhub import Deadline, MemhubError, search
 from memhub_skillsearch import gate, rewriter
-from memhub_skillsearch.library import Library, Match
-from memhub_skillsearch.models import Role
-from memhub_skillsearch.relevance import Need
-from memhub_skillsearch.settings import SkillSearchSettings
+from memhub_skillsearch.fusion import confident_of, doubt, fused
+from memhub_skillsearch.outgoing import words_to_send
+from memhub_skillsearch.relevance import Match, Need
 from memhub_skillsearch.skill import Skill
+from memhub_skillsearch.sources import Sources
 from memhub_skillsearch.tasks import Late, share_of
 from memhub_skillsearch.visibility import Visibility
 
 if TYPE_CHECKING:
-    from memhub_skillsearch.remote import Offer, Remote
+    from memhub_skillsearch.remote import Offer
 
 # Each step's share of the time that is left when it begins.
 REWRITER_SHARE = 0.45
@@ -27,30 +26,7 @@ LOCAL_SHARE = 0.7
 GATE_SHARE = 0.9
 DOWNLOAD_WAIT_S = 2.0
 
-SHORTLIST = 8
 LOCAL_SHORTLIST = 4
-# A local skill this close to the best goes in beside it, confident or not.
-RUNNER_UP_GAP = 0.5
-
-
-class Sources:
-    """What a conversation keeps from turn to turn."""
-
-    def __init__(self, settings: SkillSearchSettings, host: memhub.Host) -> None:
-        self.settings = settings
-        self.host = host
-        self.library = Library(settings.skills_dir, host)
-        self.rewriter = Role(settings.rewriter_model, settings, host)
-        self.gate = Role(settings.gate_model, settings, host)
-
-    @cached_property
-    def remote(self) -> "Remote":
-        from memhub_skillsearch.remote import Remote  # httpx is slow to import
-
-        return Remote(self.settings, self.host)
-
-    def lacks_gate(self, agent: memhub.Agent) -> bool:
-        return self.settings.gate_is_on and not self.gate.client(agent)
 
 
 @dataclass
@@ -84,9 +60,9 @@ class Retrieval:
         third_party = self._scored(offers, words)
         if not settings.gate_is_on:
             passing = [match for match in third_party if match.fit.confidence > 0]
-            return self._fetched(_skills(_fused(confident, passing))[: settings.top_k])
+            return self._fetched(_skills(fused(confident, passing))[: settings.top_k])
         # Without the rewriter's word that a skill is needed, a weak match is not worth a call.
-        shortlist = _fused(confident + (weak if words else []), third_party)
+        shortlist = fused(confident + (weak if words else []), third_party)
         return self._gated(_skills(shortlist), fallback=_skills(confident))
 
     @cached_property
@@ -99,11 +75,7 @@ class Retrieval:
         if self.sources.lacks_gate(self.session.agent):
             self.explain("The catalogs are not asked: there is no model for the gate.")
             return ()
-        message = self.message
-        words = (
-            rewriter.fit_to_send(rewritten, message) if rewritten else rewriter.key_words(message)
-        )
-        if not words:
+        if not (words := words_to_send(self.message, rewritten)):
             return ()
         self.explain(f"Sent to the catalogs: {words}")
         remote = self.sources.remote
@@ -119,7 +91,7 @@ class Retrieval:
                 library.refresh(deadline)
             except Late:
                 self.explain("The index is still being built. `memhub index` waits for it.")
-            by_meaning = library.load_model(deadline)
+            by_meaning = library.can_search_by_meaning(deadline)
             # The message ranks better than a model's summary, which helps when it finds nothing.
             rankings = [
                 library.best(text, count, visibility, self.explain, by_meaning=by_meaning)
@@ -128,9 +100,9 @@ class Retrieval:
         except MemhubError as error:
             self.explain(f"The local search failed: {error}")
             return [], []
-        confident = next(filter(None, (_confident(each[:top_k]) for each in rankings)), [])
+        confident = next(filter(None, (confident_of(each[:top_k]) for each in rankings)), [])
         found = {m.skill.id: m for ranking in (*reversed(rankings), confident) for m in ranking}
-        weak = sorted((m for m in found.values() if m not in confident), key=_doubt)
+        weak = sorted((m for m in found.values() if m not in confident), key=doubt)
         how = "keywords and embeddings" if by_meaning else "keywords"
         self.explain(f"local ({how}): {_listed(confident + weak)}")
         return confident, weak[: max(0, count - len(confident))]
@@ -148,7 +120,7 @@ class Retrieval:
             self._offers.setdefault(offer.skill.id, offer)
         for source, matches in by_source.items():
             self.explain(f"{source}: {_listed(matches)}")
-        return sorted((match for matches in by_source.values() for match in matches), key=_doubt)
+        return sorted((match for matches in by_source.values() for match in matches), key=doubt)
 
     def _gated(self, shortlist: Sequence[Skill], fallback: list[Skill]) -> list[Skill]:
         settings, agent = self.sources.settings, self.session.agent
@@ -170,31 +142,6 @@ class Retrieval:
         deadline = Deadline.after(min(self.deadline.remaining, DOWNLOAD_WAIT_S))
         fetched = {s.id: s for s in self.sources.remote.fetch(offers, deadline, self.explain)}
         return [fetched.get(s.id, s) for s in skills if s.is_local or s.id in fetched]
-
-
-def _confident(ranking: Sequence[Match]) -> list[Match]:
-    """Near ties go in together: the order of two close skills is little better than chance."""
-    if not any(match.fit.confidence > 0 for match in ranking):
-        return []
-    near = ranking[0].fit.strength - RUNNER_UP_GAP
-    return [m for m in ranking if m.fit.confidence > 0 or m.fit.strength > near]
-
-
-def _fused(local: Sequence[Match], third_party: Sequence[Match]) -> list[Match]:
-    """Merge by confidence, keeping the local order. A local skill displaces its copies."""
-    names = {match.skill.name.casefold() for match in local}
-    bodies = {match.skill.body for match in local}
-    others: dict[str, Match] = {}
-    for match in third_party:
-        if match.skill.name.casefold() not in names and match.skill.body not in bodies:
-            bodies.add(match.skill.body)
-            others.setdefault(match.skill.id, match)
-    room = max(SHORTLIST - len(local), SHORTLIST // 2)
-    return list(heapq.merge(local, list(others.values())[:room], key=_doubt))
-
-
-def _doubt(match: Match) -> float:
-    return -match.fit.confidence
 
 
 def _skills(matches: Iterable[Match]) -> list[Skill]:

@@ -7,6 +7,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, SecretStr
 
 import memhub
 
+FILE_NAME = "skillsearch.json"
 CATALOG_TITLES = {
     "hub_endpoint": "EverMind SkillHub",
     "clawhub_endpoint": "ClawHub",

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import memhub
 from memhub import Deadline, MemhubError, Problem, search
 from memhub_skillsearch.models import Endpoint
-from memhub_skillsearch.retrieval import Sources
-from memhub_skillsearch.settings import CATALOG_TITLES
+from memhub_skillsearch.settings import CATALOG_TITLES, FILE_NAME
+from memhub_skillsearch.sources import Sources
 from memhub_skillsearch.tasks import Late
 
 MOST_FILES_NAMED = 10
@@ -46,7 +46,7 @@ def _local(sources: Sources) -> Iterator[Problem]:
 
 def _catalogs(sources: Sources, agent: memhub.Agent) -> Iterator[Problem]:
     settings = sources.settings
-    file = sources.host.home / "skillsearch.json"
+    file = sources.host.home / FILE_NAME
     on = ", ".join(f"{CATALOG_TITLES[key]} ({url})" for key, url in settings.endpoints.items())
     setup = "Change that with `memhub setup skillsearch`."
     yield Problem(f"Catalogs on: {on}." if on else "The catalogs are off.", setup, "note")

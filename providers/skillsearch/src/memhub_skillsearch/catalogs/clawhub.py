@@ -4,6 +4,8 @@ from typing import Any
 
 from memhub import Deadline
 from memhub_skillsearch.catalogs.contract import (
+    FLAGGED,
+    NO_VERDICT,
     ROWS,
     Catalog,
     Listing,
@@ -42,14 +44,14 @@ class ClawHub(Catalog):
         detail = self.service.json(route, deadline, ownerHandle=listing.owner)
         # `moderation` is there only when something is wrong, so make sure that this is a detail.
         if not isinstance(dig(detail, "skill"), dict):
-            raise Unsafe("its catalog has no safety verdict on it")
+            raise Unsafe(NO_VERDICT)
         moderation = dig(detail, "moderation")
         if (
             dig(moderation, "isSuspicious")
             or dig(moderation, "isMalwareBlocked")
             or text_at(moderation, "verdict").lower() not in _HARMLESS
         ):
-            raise Unsafe("its catalog flags it")
+            raise Unsafe(FLAGGED)
         version = text_at(detail, "latestVersion", "version") or listing.version
         text = self.service.text(
             f"{route}/file", deadline, path="SKILL.md", ownerHandle=listing.owner, version=version

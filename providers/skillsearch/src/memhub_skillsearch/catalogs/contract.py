@@ -10,6 +10,9 @@ from memhub_skillsearch.catalogs.service import Service
 
 ROWS = 8
 
+FLAGGED = "its catalog flags it"
+NO_VERDICT = "its catalog has no safety verdict on it"
+
 
 class Unsafe(MemhubError):
     """A skill must not be used: it was flagged, has no verdict, or its bundle is hostile."""

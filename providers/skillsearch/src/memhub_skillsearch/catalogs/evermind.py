@@ -4,6 +4,8 @@ from typing import Any
 
 from memhub import Deadline, MemhubError
 from memhub_skillsearch.catalogs.contract import (
+    FLAGGED,
+    NO_VERDICT,
     ROWS,
     Catalog,
     Listing,
@@ -35,9 +37,9 @@ class EverMind(Catalog):
         detail = _opened(self.service.json(f"{SKILLS}/{segment(listing.slug)}", deadline))
         safety = dig(detail, "score_safety")
         if not isinstance(safety, int | float):
-            raise Unsafe("its catalog has no safety verdict on it")
+            raise Unsafe(NO_VERDICT)
         if dig(detail, "safety_flags") or not safety >= LEAST_SAFETY:
-            raise Unsafe("its catalog flags it")
+            raise Unsafe(FLAGGED)
         return Release(listing, text_at(detail, "version"), text_at(detail, "skill_md"))
 
     def download(self, release: Release, deadline: Deadline) -> bytes:

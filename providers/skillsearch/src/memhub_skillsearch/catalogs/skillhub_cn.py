@@ -4,6 +4,8 @@ from typing import Any
 
 from memhub import Deadline, MemhubError
 from memhub_skillsearch.catalogs.contract import (
+    FLAGGED,
+    NO_VERDICT,
     ROWS,
     Catalog,
     Listing,
@@ -44,9 +46,9 @@ class SkillHubCn(Catalog):
         scanners = reports if isinstance(reports, dict) else ()
         verdicts = {text_at(reports, scanner, "status").lower() for scanner in scanners}
         if verdicts & {"suspicious", "malicious"}:
-            raise Unsafe("its catalog flags it")
+            raise Unsafe(FLAGGED)
         if "benign" not in verdicts:
-            raise Unsafe("its catalog has no safety verdict on it")
+            raise Unsafe(NO_VERDICT)
         version = text_at(detail, "latestVersion", "version") or listing.version
         text = self.service.text(f"{route}/file", deadline, path="SKILL.md", version=version)
         return Release(listing, version, text)

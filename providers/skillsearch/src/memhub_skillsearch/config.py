@@ -1,0 +1,33 @@
+"""The `skills` section of Hermes's config.yaml."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import memhub
+from memhub_skillsearch.skill import names_in
+
+
+def skill_roots(skills_dir: str, host: memhub.Host) -> list[Path]:
+    """The folders to search. An earlier one wins a clash of names."""
+    external = _section(host).get("external_dirs")
+    entries = [skills_dir, *(external if isinstance(external, list) else [external])]
+    named = filter(None, (str(entry or "").strip() for entry in entries))
+    return list(dict.fromkeys(Path(os.path.abspath(host.path(entry))) for entry in named))
+
+
+def disabled_names(host: memhub.Host, platform: str) -> set[str]:
+    """The names and folder names that are turned off, case-folded."""
+    section = _section(host)
+    by_platform = section.get("platform_disabled")
+    here = by_platform.get(platform) if isinstance(by_platform, dict) else None
+    return {name.casefold() for name in names_in(section.get("disabled")) + names_in(here)}
+
+
+def fills_placeholders(host: memhub.Host) -> bool:
+    return bool(_section(host).get("template_vars", True))
+
+
+def _section(host: memhub.Host) -> dict[str, Any]:
+    section = host.hermes_config().get("skills")
+    return section if isinstance(section, dict) else {}

@@ -1,0 +1,43 @@
+"""The few search words that may leave the machine."""
+
+import re
+from collections import Counter
+
+from memhub import search
+from memhub_skillsearch.everyday import everyday_terms
+from memhub_skillsearch.models import excerpt
+
+MOST_REWRITTEN_WORDS = 6
+# ClawHub finds only skills that have every word.
+KEY_WORDS = 3
+
+# Addresses, paths, assignments, long numbers, and anything as long as a key or a clause.
+_PRIVATE = re.compile(r"[@\\=]|^\W*/|/.*/|(?:\d\D*){5}|.{25}|[^\x00-\u0dff]{13}")
+
+
+def words_to_send(message: str, rewritten: str) -> str:
+    """The rewriter's words, or without any the message's key words, less what looks private."""
+    if not rewritten:
+        return _key_words(message)
+    public = [w for w in rewritten.split() if search.words(w) and not _PRIVATE.search(w)]
+    # A model may hand the message back, secrets and all.
+    terms = search.terms(rewritten)
+    is_echo = len(terms) > KEY_WORDS and terms == search.terms(message)
+    if is_echo or not 0 < len(public) <= MOST_REWRITTEN_WORDS:
+        return _key_words(rewritten)
+    return " ".join(word.strip(",;:?!\"'") for word in public)
+
+
+def _key_words(message: str) -> str:
+    """The words that a message repeats most, then its longest, in the message's order."""
+    chunks = re.findall(r"[!-~\xc0-\u0dff]+|[^\s\x00-\u0dff]+", search.fold(excerpt(message)))
+    public = (chunk for chunk in chunks if chunk[0] > "\u0dff" or not _PRIVATE.search(chunk))
+    counts: Counter[str] = Counter()
+    for word in search.words(" ".join(public)):
+        terms = search.terms(word)
+        # A run of an unspaced script is a whole clause, so pairs of characters stand for words.
+        for piece, term in zip(terms[::2] if terms[1:] else [word], terms[::2], strict=True):
+            if len(piece) > 1 and not piece.isdigit() and term not in everyday_terms():
+                counts[piece] += 1
+    best = sorted(counts, key=lambda word: (-counts[word], -len(word)))[:KEY_WORDS]
+    return " ".join(word for word in counts if word in best)
