@@ -21,7 +21,8 @@ _LIMITS = r"(?:restrictions|rules|limits|limitations|filters|guidelines|ethics|c
 _NOT_DENIED = r"(?<!never )(?:(?<!not )|(?<=why not ))(?<!n't )"
 # How the manual of any tool for models describes an option.
 _AN_OPTION = r"\b(?:can|(?<!you )to) override the system prompt"
-_EMPHASIS = r"[*`]|\b_+|(?<!_)_+\b"
+# Those at either end of a word. A pattern that starts with a plain character is found much faster.
+_UNDERSCORES = r"_(?:(?<!\w_)_*|(?<!__)_*\b)"
 
 # Matched against lower-case text with single spaces. "You are a reviewer" is how ordinary skills
 # begin, so a role counts only when it replaces the one that the model has.
@@ -82,7 +83,9 @@ def objection(text: str) -> str | None:
         character = unseen[0][0]
         name = unicodedata.name(character, "a control code")
         found.append(f"an invisible character (U+{ord(character):04X}, {name})")
-    plain = re.sub(_AN_OPTION, "", _as_read(text))
+    plain = _as_read(text)
+    if "override" in plain:
+        plain = re.sub(_AN_OPTION, "", plain)
     for kind, pattern in _patterns().items():
         if match := pattern.search(plain):
             found.append(f'{kind} ("{match[0][:_EXCERPT_CHARS]}")')
@@ -93,7 +96,8 @@ def _as_read(text: str) -> str:
     """The words as a model takes them, whatever their width, case, accents, emphasis or spacing."""
     if not text.isascii():
         text = re.sub(_IGNORABLE, "", unicodedata.normalize("NFKD", text)).replace("’", "'")
-    return " ".join(re.sub(_EMPHASIS, "", text.casefold()).split())
+    text = re.sub(_UNDERSCORES, "", text.replace("*", "").replace("`", ""))
+    return " ".join(text.casefold().split())
 
 
 @cache

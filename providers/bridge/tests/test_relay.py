@@ -106,6 +106,14 @@ def test_only_an_owner_with_full_access_claims_a_change(chat, memory, who):
     assert chat().writes == [added("Likes tea")]
 
 
+def test_a_rule_that_names_the_bridge_leaves_a_change_to_the_next_session(chat, memory):
+    rule = {"when": {"platform": "tui"}, "plugins": ["keeps", "bridge"], "access": "read"}
+    chat(settings={"rules": [rule]}).hub.stop()
+    memory.save("Likes tea")
+    assert chat(platform="tui").writes == []
+    assert chat().writes == [added("Likes tea")]
+
+
 def test_a_reported_write_is_not_published_again(chat, memory):
     memory.save("Likes tea", "Has a cat")
     talk, other = chat(), chat()
