@@ -135,3 +135,8 @@ def test_an_update_is_a_deep_merge(tmp_path_factory, old, new, indent):
     path.write_text(json.dumps(old, indent=indent).replace("\n", " // a, {b}\n"))
     memhub.update_json(path, new)
     assert memhub.read_json(path) == merged(old, new)
+
+
+def test_a_variable_that_names_the_release_is_not_the_files_format(home, monkeypatch):
+    monkeypatch.setenv("MEMHUB_VERSION", "0.1.0")
+    assert load_hub_settings(home)[0].version == 1

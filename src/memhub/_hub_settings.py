@@ -2,20 +2,22 @@
 
 import re
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
+from memhub._errors import SettingsError
+from memhub._host import read_hermes_config
 from memhub._session import Access
-from memhub._settings import NEVER_IGNORED, Settings, load_settings, nearest
+from memhub._settings import Settings, load_settings, nearest
 from memhub._values import Problem
 
 # Hermes's plugins can add platforms, so only a near miss of one of these counts as a mistake.
 _PLATFORMS = (
     "acp api_server bluebubbles cli cron desktop dingtalk discord email feishu google_chat "
-    "homeassistant irc line local matrix mattermost mcp msgraph_webhook ntfy qqbot relay signal "
-    "simplex slack sms teams telegram tui webhook wecom wecom_callback weixin whatsapp "
-    "whatsapp_cloud yuanbao"
+    "homeassistant irc line local matrix mattermost mcp msgraph_webhook ntfy photon qqbot "
+    "raft relay signal simplex slack sms teams telegram tui webhook wecom wecom_callback weixin "
+    "whatsapp whatsapp_cloud yuanbao"
 )
 ChatType = Literal["dm", "group", "channel", "thread", "forum", "room", "webhook", ""]
 AgentContext = Literal["primary", "cron", "subagent", "flush"]
@@ -30,7 +32,24 @@ def state_dir(home: Path) -> Path:
 
 
 def load_hub_settings(home: Path) -> tuple["HubSettings", list[Problem]]:
-    return load_settings(HubSettings, home, "memhub")
+    settings, warnings = load_settings(HubSettings, home, "memhub")
+    for number, rule in enumerate(settings.rules):
+        for name in rule.when.platform:
+            _check_platform(home, f"rules.{number}.when.platform", name)
+    for owner in settings.owners:
+        _check_platform(home, "owners", owner.partition(":")[0])
+    return settings, warnings
+
+
+def _check_platform(home: Path, key: str, name: str) -> None:
+    known = _PLATFORMS.split()
+    if name in known or not (guess := nearest(name, known, cutoff=0.8)):
+        return
+    if name not in (read_hermes_config(home).get("platforms") or ()):
+        raise SettingsError(
+            f"{settings_file(home)}: `{key}`: `{name}` is no platform. Did you mean `{guess}`? "
+            "If it is one, list it under `platforms` in config.yaml."
+        )
 
 
 def _listed(value: Any) -> Any:
@@ -41,18 +60,11 @@ def _folded(value: Any) -> Any:
     return value.strip().lower() if isinstance(value, str) else value
 
 
-def _platform(name: str) -> str:
-    known = _PLATFORMS.split()
-    if name not in known and (guess := nearest(name, known, cutoff=0.8)):
-        raise ValueError(f"`{name}` is no platform. Did you mean `{guess}`?")
-    return name
-
-
 def _owner(text: str) -> str:
     platform, _, user = (part.strip() for part in text.partition(":"))
     if not platform or not user:
         raise ValueError('should read "platform:user_id", such as "telegram:42"')
-    return f"{_platform(platform.lower())}:{user}"
+    return f"{platform.lower()}:{user}"
 
 
 def _plugin_name(name: str) -> str:
@@ -73,9 +85,7 @@ class When(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
 
-    platform: Annotated[
-        list[Annotated[str, _Folded, AfterValidator(_platform)]], _Filled, _Listed
-    ] = []
+    platform: Annotated[list[Annotated[str, _Folded]], _Filled, _Listed] = []
     chat_type: Annotated[list[Annotated[ChatType, _Folded]], _Filled, _Listed] = []
     chat_id: Annotated[list[str], _Filled, _Listed] = []
     user_id: Annotated[list[str], _Filled, _Listed] = []
@@ -97,16 +107,18 @@ class PluginEntry(BaseModel):
     weight: Annotated[float, Field(gt=0, le=1000)] = 1.0
     deadline_s: Seconds | None = None
     tool_deadline_s: Seconds | None = None
-    private: Annotated[bool | None, NEVER_IGNORED] = None
+    private: bool | None = None
     tools: Annotated[list[str], _Listed] = ["*"]
     read_only_tools: Annotated[list[str], _Listed] = []
 
 
 class HubSettings(Settings):
+    never_ignored: ClassVar = ("access", "private", "rules")
+
     deadline_s: Seconds = 7.0
     budget_chars: Annotated[int, Field(ge=0)] = 12_000
     tool_budget_chars: Annotated[int, Field(ge=0)] = 16_000
     embedding_model: str = "Xenova/all-MiniLM-L6-v2"
     plugins: dict[PluginName, PluginEntry] = Field(default_factory=dict)
     owners: Annotated[list[Annotated[str, AfterValidator(_owner)]], _Listed] = Field(default=[])
-    rules: Annotated[list[Rule], NEVER_IGNORED] = Field(default=[])
+    rules: list[Rule] = Field(default=[])

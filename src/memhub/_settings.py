@@ -3,7 +3,8 @@
 import difflib
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, TypeVar, get_args, get_origin
 
@@ -55,7 +56,8 @@ def load_settings(model: type[SettingsT], home: Path, name: str) -> tuple[Settin
     values: dict[str, Any] = {}
     origins: dict[str, str] = {}
     for path in files:
-        found = _known_keys(read_json(path), model, f"{path}: ", "", warnings)
+        reading = _Reading(path, getattr(model, "never_ignored", ()), warnings)
+        found = _known_keys(read_json(path), model, "", reading)
         values |= found
         origins |= dict.fromkeys(found, str(path))
     for key, value in _from_environment(model, prefix).items():
@@ -77,9 +79,11 @@ def _from_environment(model: type[BaseModel], prefix: str) -> dict[str, Any]:
     if not issubclass(model, BaseSettings) or not any(key.startswith(prefix) for key in os.environ):
         return {}
     try:
-        return EnvSettingsSource(model, env_prefix=prefix, env_nested_delimiter="__")()
+        values = EnvSettingsSource(model, env_prefix=prefix, env_nested_delimiter="__")()
     except pydantic_settings.SettingsError as error:
         raise SettingsError(f"A {prefix}* variable must hold JSON: {error}.") from None
+    values.pop("version", None)  # That is a file's format; MEMHUB_VERSION would mean a release.
+    return values
 
 
 def _overlay(below: Any, above: Any) -> Any:
@@ -88,19 +92,27 @@ def _overlay(below: Any, above: Any) -> Any:
     return above
 
 
-def _known_keys(data: Any, shape: Any, file: str, trail: str, warnings: list[Problem]) -> Any:
+@dataclass(frozen=True)
+class _Reading:
+    path: Path
+    never_ignored: Collection[str]
+    """Keys that it is not safe to do without: one that is misspelt or misplaced is an error."""
+    warnings: list[Problem]
+
+
+def _known_keys(data: Any, shape: Any, trail: str, reading: _Reading) -> Any:
     """Spell keys as `shape` does, and turn the unknown ones into warnings or errors."""
     origin, inner = get_origin(shape), get_args(shape)
     if origin is list and isinstance(data, list):
         return [
-            _known_keys(value, inner[0], file, f"{trail}{number}.", warnings)
+            _known_keys(value, inner[0], f"{trail}{number}.", reading)
             for number, value in enumerate(data)
         ]
     if not isinstance(data, dict):
         return data
     if origin is dict:
         return {
-            key: _known_keys(value, inner[1], file, f"{trail}{key}.", warnings)
+            key: _known_keys(value, inner[1], f"{trail}{key}.", reading)
             for key, value in data.items()
         }
     if origin or not (isinstance(shape, type) and issubclass(shape, BaseModel)):
@@ -113,24 +125,26 @@ def _known_keys(data: Any, shape: Any, file: str, trail: str, warnings: list[Pro
     for key, value in data.items():
         if name := spellings.get(key.strip().casefold()):
             if name in known:
-                raise SettingsError(f"{file}`{trail}{name}` is given twice. Keep one.")
-            known[name] = _known_keys(
-                value, fields[name].annotation, file, f"{trail}{name}.", warnings
-            )
+                raise SettingsError(f"{reading.path}: `{trail}{name}` is given twice. Keep one.")
+            known[name] = _known_keys(value, fields[name].annotation, f"{trail}{name}.", reading)
         elif shape.model_config.get("extra") == "allow":
             known[key] = value
         else:
             guess = nearest(key, fields)
             cure = f"Did you mean `{guess}`?" if guess else f"The keys are: {', '.join(fields)}."
-            problem = Problem(f"{file}`{trail}{key}` is not a setting.", cure, "warning")
-            if strict or (guess and NEVER_IGNORED in fields[guess].metadata):
+            problem = Problem(f"{reading.path}: `{trail}{key}` is not a setting.", cure, "warning")
+            if strict or not {guess, *_keys_in({key: value})}.isdisjoint(reading.never_ignored):
                 raise SettingsError(str(problem))
-            warnings.append(problem)
+            reading.warnings.append(problem)
     return known
 
 
-NEVER_IGNORED = object()
-"""Annotates a field whose misspelling is an error, because doing without it is not safe."""
+def _keys_in(data: Any) -> Iterator[str]:
+    if isinstance(data, dict):
+        yield from (key.strip().casefold() for key in data)
+        data = list(data.values())
+    for value in data if isinstance(data, list) else ():
+        yield from _keys_in(value)
 
 
 def _describe(

@@ -20,7 +20,7 @@ class Item:
     section: str = ""
     """A heading above the labels."""
     short: str = ""
-    """What to inject when `text` does not fit."""
+    """What to inject when `text` does not fit. Once the model has it, the item counts as seen."""
     key: str = ""
     """Items with one key and one standing are duplicates, whatever their text."""
     standing: str = ""

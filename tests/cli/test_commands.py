@@ -131,7 +131,7 @@ def test_disable_and_enable_keep_the_files_comments(home):
     assert path.read_text().startswith("// mine")
 
 
-@pytest.mark.parametrize("command", ["enable", "disable", "setup"])
+@pytest.mark.parametrize("command", ["enable", "disable", "setup", "retry"])
 def test_an_unknown_name_changes_nothing(home, command):
     done = run_memhub(command, "klin", check=False)
     assert (done.returncode, "Did you mean `kiln`?" in done.stderr) == (1, True)

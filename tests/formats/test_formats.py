@@ -1,5 +1,6 @@
 """What a release stored must open in every later one. Never edit a fixture: add a new version."""
 
+import os
 import shutil
 import sqlite3
 from contextlib import closing
@@ -39,6 +40,7 @@ def test_the_journal(home):
 
 
 def test_the_records(home):
+    os.utime(home / "memhub.json", (0, 0))  # Newer settings would outdate the record.
     shown = status(Hub(home, sources={"diary": Keeps}), memhub.Session(home))
     assert shown["kept_out"]["who"] == "telegram:7 in a dm"
     InstallRecord.path(home).unlink()

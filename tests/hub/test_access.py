@@ -1,4 +1,5 @@
 import json
+import os
 
 import pytest
 
@@ -114,7 +115,12 @@ def test_an_entry_can_vouch_for_read_only_tools(make_hub):
         ({"rules": [{"when": {"platform": "cli"}}]}, "`rules.0.access`"),
         ({"rule": [{"access": "off"}]}, "Did you mean `rules`?"),
         ({"plugins": {"diary": {"privat": True}}}, "Did you mean `private`?"),
+        ({"plugin": {"diary": {"private": True}}}, "Did you mean `plugins`?"),
+        ({"plugins": {"dairy": {"private": True}}}, "Did you mean `diary`?"),
+        ({"plugins": {"diary": {"access": "off"}}}, "`plugins.diary.access` is not a setting"),
+        ({"policy": [{"access": "off"}]}, "`policy` is not a setting"),
         ({"owners": ["42"]}, "platform:user_id"),
+        ({"owners": ["telegam:42"]}, "Did you mean `telegram`?"),
     ],
 )
 def test_a_rule_that_cannot_be_understood_silences_the_hub(make_hub, settings, message):
@@ -125,9 +131,26 @@ def test_a_rule_that_cannot_be_understood_silences_the_hub(make_hub, settings, m
     assert message in recall.refusal
 
 
+def test_a_platform_that_looks_misspelt_counts_once_hermes_lists_it(make_hub, home):
+    (home / "config.yaml").write_text("platforms:\n  linear: {enabled: true}\n")
+    assert reach(make_hub, {"owners": ["linear:42"]}, **OWNER | {"platform": "linear"}) == FULL
+
+
+def test_a_plugins_entry_is_found_in_any_case(make_hub):
+    assert reach(make_hub, {"plugins": {"DIARY": {"private": False}}}, **OWNER) == FULL
+
+
 @pytest.mark.parametrize("who", [OWNER, OWNER | {"chat_type": "group", "chat_id": "-5"}])
 def test_status_gives_the_line_that_lets_in_whoever_was_kept_out(make_hub, home, who):
     kept_out = status(make_hub(Diary, **who), Session(home))["kept_out"]
     assert "telegram:42" in kept_out["who"]
     line = kept_out["cure"].partition("memhub.json: ")[2]
     assert "recall" in reach(make_hub, json.loads(f"{{{line}}}"), **who)
+
+
+def test_the_way_in_keeps_other_owners_and_goes_once_the_settings_change(make_hub, home):
+    hub = make_hub(Diary, settings={"owners": ["telegram:1"]}, **OWNER)
+    kept_out = status(hub, Session(home))["kept_out"]
+    assert kept_out["cure"].endswith('the list "owners" in memhub.json: "telegram:42"')
+    os.utime(home / "memhub.json", (kept_out["time"] + 1,) * 2)
+    assert status(hub, Session(home))["kept_out"] is None

@@ -1,3 +1,4 @@
+import itertools
 import json
 import subprocess
 import sys
@@ -206,3 +207,27 @@ def test_system_prompt_and_compression_texts_are_joined_without_fences(make_hub)
     assert hub.system_prompt() == "On cli.\n\nOn cli."
     kept = hub.compress([{"content": "hi", "api_content": "hi and more"}])
     assert kept == "Keep {'content': 'hi'}.\n\nKeep {'content': 'hi'}."
+
+
+def test_an_endless_generator_is_read_only_up_to_the_limit(make_hub):
+    class Endless:
+        @memhub.hookimpl
+        def memhub_prefetch(self):
+            return (f"Fact {number}" for number in itertools.count())
+
+    outcome = make_hub(Endless).prefetch("x").outcomes["endless"]
+    assert outcome.notes == ["Only the first 1,000 of its items were read."]
+
+
+def test_in_hermes_no_setting_lets_a_plugin_cost_the_whole_block(home):
+    class Clock:
+        @memhub.hookimpl
+        def memhub_prefetch(self, deadline):
+            self.remaining = deadline.remaining
+
+    clock = Clock()
+    hub = Hub(home, door="hermes", sources={"clock": clock}, overrides={"deadline_s": 60})
+    hub.start(memhub.Session(home))
+    hub.prefetch("x")
+    hub.stop()
+    assert clock.remaining <= 7.5

@@ -1,3 +1,4 @@
+import os
 from dataclasses import dataclass
 from importlib.metadata import EntryPoint
 
@@ -51,9 +52,16 @@ class Exits:
         raise SystemExit(2)
 
 
+class WrapsAndAnswers(Says):
+    @memhub.hookimpl(wrapper=True, specname="memhub_prefetch")
+    def redact(self):
+        return (yield)
+
+
 @pytest.mark.parametrize(
     ("source", "cure"),
     [
+        (WrapsAndAnswers, "Make those two plugins"),
         (Misspelt, "Did you mean `memhub_prefetch`?"),
         (Unmarked, "@memhub.hookimpl"),
         (Async, "plain method"),
@@ -108,6 +116,36 @@ def test_a_plugin_is_built_from_its_own_file_and_secrets_stay_out_of_errors(make
     plugin = hub.plugins["keyed"].instance
     assert (plugin.settings.size, plugin.host.state_dir) == (3, home / "memhub" / "keyed")
     assert "refused key ***" in hub.prefetch("x").outcomes["keyed"].detail
+
+
+def test_nested_secrets_and_keys_from_the_environment_stay_out_of_the_log(
+    make_hub, home, monkeypatch, caplog
+):
+    class Accounts(memhub.Settings):
+        keys: dict[str, list[SecretStr]]
+
+    class Leaks:
+        def __init__(self, settings: Accounts):
+            self.keys = [settings.keys["work"][0].get_secret_value(), os.environ["OTHER_API_KEY"]]
+
+        @memhub.hookimpl
+        def memhub_prefetch(self):
+            raise ConnectionError(f"401 for {self.keys}")
+
+    monkeypatch.setenv("OTHER_API_KEY", "sk-from-environment")
+    (home / "leaks.json").write_text('{"keys": {"work": ["sk-nested"]}}')
+    assert "['***', '***']" in make_hub(Leaks).prefetch("x").outcomes["leaks"].detail
+    assert "Traceback" in caplog.text
+    assert "sk-" not in caplog.text
+
+
+def test_false_is_no_reason_to_be_unavailable(make_hub):
+    class Ready(Says):
+        @memhub.hookimpl
+        def memhub_unavailable(self):
+            return False
+
+    assert "here" in make_hub(Ready("here")).prefetch("x").text
 
 
 def test_bad_settings_cost_only_their_plugin(make_hub, home):

@@ -135,3 +135,15 @@ def test_nothing_is_offered_after_the_start_that_was_not_routed_before_it(home):
     before = names(hub)
     hub.start(Session(home))
     assert names(hub) == before == ["b", "memhub_tool"]
+
+
+@pytest.mark.parametrize("description", [None, b"bytes", ("a stray comma",)])
+def test_a_malformed_tool_costs_only_its_plugin(make_hub, description):
+    class Malformed:
+        @memhub.hookimpl
+        def memhub_tools(self):
+            return [memhub.Tool("bad", description, {"type": "object"}, print)]
+
+    hub = make_hub(Malformed)
+    assert hub.tools() == []
+    assert "description of its tool 'bad'" in str(hub.plugins["malformed"].problems[0])

@@ -2,7 +2,9 @@ import json
 import sqlite3
 import stat
 import sys
+import time
 from contextlib import closing
+from importlib.metadata import EntryPoint
 
 import pytest
 
@@ -73,17 +75,39 @@ def test_a_failed_turn_is_tried_again_before_the_next(make_hub, home):
     assert Journal.of(home).rows() == []
 
 
+class SavesAtEnd(Refuses):
+    @memhub.hookimpl
+    def memhub_event(self, event):
+        if event.kind == "end":
+            self.saved, self.messages = self.asked, event.data["messages"]
+
+    @memhub.hookimpl
+    def memhub_stop(self):
+        self.saved_at_stop = self.saved
+
+
+def test_a_slow_plugin_gets_past_its_deadline_to_the_end_of_the_session(make_hub):
+    class Slow(SavesAtEnd):
+        def keep(self, value, session):
+            time.sleep(0.1)
+            super().keep(value, session)
+
+    settings = {"plugins": {"slow": {"deadline_s": 1, "tool_deadline_s": 60}}}
+    hub = make_hub(plugin := Slow("never"), settings=settings)
+    say(hub, *"abcdefghijklmno")
+    hub.event(Event("end", {"messages": []}))
+    hub.stop()
+    assert "".join(plugin.saved_at_stop) == "abcdefghijklmno"
+
+
+def test_turns_that_a_command_delivers_are_followed_by_an_end(make_hub, home):
+    say(make_hub({"a": NeverStarts()}), "left over")
+    send_again(home, plugin := SavesAtEnd("never"))
+    assert plugin.saved_at_stop == ["left over"]
+    assert [message["content"] for message in plugin.messages] == ["left over", "ok"]
+
+
 def test_a_plugin_that_saves_at_the_end_has_every_turn_by_then(make_hub):
-    class SavesAtEnd(Refuses):
-        @memhub.hookimpl
-        def memhub_event(self, event):
-            if event.kind == "end":
-                self.saved = self.asked
-
-        @memhub.hookimpl
-        def memhub_stop(self):
-            self.saved_at_stop = self.saved
-
     hub = make_hub(plugin := SavesAtEnd("2", times=1))
     say(hub, "1", "2", "3")
     hub.event(Event("end", {"messages": []}))
@@ -173,6 +197,12 @@ def test_a_write_that_keeps_failing_is_set_aside_until_it_is_retried(make_hub, h
         (Write("add", "user", "Likes tea"), Write("replace", "user", "Likes gin", "tea"), True),
         (Write("remove", "user", old_text="tea"), Write("add", "user", "Likes tea"), True),
         (Write("add", "user", "Likes tea"), Write("remove", "memory", old_text="tea"), False),
+        (Write("remove", "user", old_text="tea"), Write("add", "user", "Leads a team"), False),
+        (
+            Write("replace", "user", "In York", "In"),
+            Write("replace", "user", "In Hull", "In"),
+            True,
+        ),
     ],
 )
 def test_retry_drops_what_a_later_write_superseded(make_hub, home, stuck, later, is_superseded):
@@ -182,6 +212,39 @@ def test_retry_drops_what_a_later_write_superseded(make_hub, home, stuck, later,
     assert hub.flush()
     assert send_again(home, mended := Keeps()).superseded == is_superseded
     assert mended.got == ([] if is_superseded else [stuck])
+
+
+def test_of_a_superseded_replacement_the_removal_is_still_sent(make_hub, home):
+    hub = make_hub({"a": Refuses("Leeds")})
+    hub.write(Write("replace", "user", "Lives in York", "Leeds"))
+    hub.write(Write("replace", "user", "Lives in Hull", "York"))
+    assert hub.flush()
+    send_again(home, mended := Keeps())
+    assert mended.got == [Write("remove", "user", old_text="Leeds")]
+
+
+def test_a_chat_with_no_ids_keeps_its_lane_across_a_switch(make_hub, home):
+    hub = make_hub({"a": (plugin := Refuses("poison"))}, platform="api_server")
+    hub.switch("rotated", {})
+    say(hub, "poison", "after")
+    assert hub.flush()
+    send_again(home, mended := Keeps())
+    assert (plugin.asked, mended.asked) == (["after"], ["poison"])
+
+
+def test_rows_for_a_plugin_that_failed_to_import_go_if_it_takes_no_writes(make_hub, home):
+    say(make_hub({"a": EntryPoint("a", "no_such_module:Plugin", "memhub")}), "kept in case")
+    assert len(Journal.of(home).rows()) == 1
+    assert make_hub({"a": Says()}).flush()
+    assert Journal.of(home).rows() == []
+
+
+def test_a_lock_that_cannot_be_made_is_reported_and_stops_nothing(make_hub, home):
+    (home / "memhub").mkdir()
+    (home / "memhub/locks").touch()
+    say(hub := make_hub(plugin := Keeps()), "arrives")
+    assert plugin.wait_for(1)[0].user == "arrives"
+    assert "cannot be made" in json.dumps(status(hub, Session(home)))
 
 
 def test_retry_delivers_or_discards_what_a_chat_left_behind(make_hub, home):

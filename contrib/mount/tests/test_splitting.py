@@ -99,6 +99,28 @@ def test_the_same_words_under_another_heading_are_another_fact(write_provider, m
     assert text == "## [toy0] People\nInes\n- vegan\n\nOmar\nOmar: vegan"
 
 
+@pytest.mark.parametrize(
+    ("text", "repeated"),
+    [
+        ("Alice\n- allergic to nuts\nBob\n- vegan\n- allergic to nuts", "allergic to nuts"),
+        ("1. Stop\n2. Check the logs\n3. Migrate\n4. Check the logs", "Check the logs"),
+        ("User: is staging up?\nAssistant: Yes\nUser: is prod down?\nAssistant: Yes", "Yes"),
+        ("Host staging\nPort: 5432\n\nHost prod\nPort: 5432", "Port: 5432"),
+        ("- [2031-02-03] Paid rent\n- [2031-03-03] Paid rent", "Paid rent"),
+        ("Likes\n-----\n- nuts\n\nDislikes\n--------\n- nuts", "nuts"),
+    ],
+)
+def test_a_repeat_that_says_something_new_is_kept(write_provider, mount, text, repeated):
+    assert recall(write_provider, mount, text).count(repeated) == 2
+
+
+def test_a_lead_in_covers_its_list_and_no_more():
+    assert shape("Outdated:\n- the key is A\nThe key is B.") == [
+        ("Outdated", "", "- the key is A"),
+        ("", "", "The key is B."),
+    ]
+
+
 def test_the_budget_takes_whole_lines_and_leaves_no_heading_alone(write_provider, mount):
     text = f"# M\n## Long\n- {'word ' * 50}\n## Short\n- tea"
     assert recall(write_provider, mount, text, budget=80) == "## [toy0] M\nShort\n- tea"

@@ -12,7 +12,7 @@ from memhub._hub_settings import settings_file
 from memhub._jsonfile import update_json
 from memhub._values import Question
 from memhub.cli import hubs, interview, overview
-from memhub.cli.indexing import fetch_embedding_model
+from memhub.cli.indexing import fetch_embedding_model, index_running
 from memhub.cli.output import Page
 from memhub.hermes import slot
 from memhub.hermes.gateway import allowed_people
@@ -40,11 +40,13 @@ def activate(home: Path, target: Interpreter, ask: bool) -> None:
     replace(record, python=str(target.python), prefix=sys.prefix, package=package).save(home)
     slot.write_shim(home)
     slot.give_to(home, slot.NAME)
+    # Keywords take seconds and serve the very first turn. Embeddings can take an hour.
+    index_running(Hub(home, overrides={"embedding_model": ""}), "indexed by keyword")
     typer.echo()
     overview.show(Page(), overview.report(Hub(home)))
     typer.echo(
         "\nmemhub is now Hermes's memory provider. Start a new session, or restart the gateway."
-        "\nIndexes are built in the background; `hermes memhub index` builds them now."
+        "\nEmbeddings are made in the background; `hermes memhub index` makes them now."
     )
 
 

@@ -28,11 +28,18 @@ def index_all(hub: Hub) -> bool:
         if plugin.state in ("broken", "unavailable"):
             typer.echo(f"{plugin.name}: {' '.join(map(str, plugin.problems))}", err=True)
             succeeded &= plugin.state != "broken"
-        elif plugin.state == "on" and plugin.answers("memhub_index"):
+    return index_running(hub, "up to date") and succeeded
+
+
+def index_running(hub: Hub, done: str) -> bool:
+    """Whether every plugin that is on was indexed."""
+    succeeded = True
+    for plugin in hub.plugins.values():
+        if plugin.state == "on" and plugin.answers("memhub_index"):
             try:
                 with _bars() as bars:
                     upkeep.index(hub, plugin, partial(_advance, bars, {}, plugin.name))
-                typer.echo(f"{plugin.name}: up to date.")
+                typer.echo(f"{plugin.name}: {done}.")
             except MemhubError as error:
                 typer.echo(error, err=True)
                 succeeded = False

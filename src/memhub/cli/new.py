@@ -10,6 +10,7 @@ import typer
 
 from memhub._errors import MemhubError
 
+_RESERVED = ("auth", "config", "locks", "memhub")
 _FILES = {
     "pyproject.toml": "pyproject.toml.txt",
     "README.md": "README.md.txt",
@@ -26,9 +27,17 @@ def new(
     ] = None,
 ) -> None:
     """Write a working plugin, with tests."""
+    from importlib.metadata import entry_points
+
     name = name.removeprefix("memhub-")
-    if not re.fullmatch(r"[a-z][a-z0-9]*([_-][a-z0-9]+)*", name) or name in ("memhub", "config"):
+    if not re.fullmatch(r"[a-z][a-z0-9]*([_-][a-z0-9]+)*", name):
         raise MemhubError(f"`{name}` will not do. Use lower-case words, such as `team-wiki`.")
+    if name in _RESERVED:
+        raise MemhubError(
+            f"A file in Hermes's home is called `{name}`. Use other lower-case words."
+        )
+    if name in entry_points(group="memhub").names:
+        typer.echo(f"memhub: installing this will replace the plugin `{name}`.", err=True)
     folder = (folder or Path(f"memhub-{name}")).expanduser()
     snake = name.replace("-", "_")
     words = {

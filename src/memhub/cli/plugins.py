@@ -52,12 +52,13 @@ def _switch(home: Path, name: str, enabled: bool) -> None:
     from memhub._hub_settings import load_hub_settings, settings_file
     from memhub._jsonfile import update_json
     from memhub.cli import hubs
-    from memhub.hub import discovery, upkeep
+    from memhub.hub import Hub, discovery, upkeep
 
     hubs.require_home(home)
     # Where possible no plugin is loaded: the one to be disabled may be the one that hangs.
     if name not in discovery.installed() and name not in load_hub_settings(home)[0].plugins:
-        hub = hubs.load(home)
+        with redirect_stdout(sys.stderr):
+            hub = Hub(home, overrides={"rules": []})  # A rule may name it before it is there.
         if name not in upkeep.could_enable(hub):
             raise upkeep.unknown_plugin(hub, name)
     update_json(settings_file(home), {"plugins": {name: {"enabled": enabled}}})
@@ -97,6 +98,7 @@ def retry(
     from memhub.cli import hubs
     from memhub.hermes.lending import InstalledHermes
     from memhub.hub import retry as writes
+    from memhub.hub import upkeep
 
     home = context.obj
     hubs.require_home(home)
@@ -105,6 +107,8 @@ def retry(
             done = writes.discard(home, name)
         else:
             done = writes.retry(home, lambda: hubs.load(home), InstalledHermes(home), name)
+    if name and done == writes.Retried():
+        upkeep.find(hubs.load(home), name)  # A misspelt name must not look like success.
     if as_json:
         print_json(asdict(done))
     elif discard:

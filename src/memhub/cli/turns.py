@@ -3,7 +3,7 @@
 import sys
 import time
 from collections.abc import Mapping
-from typing import Annotated, Any
+from typing import Annotated, Any, get_args
 
 import typer
 
@@ -17,17 +17,21 @@ def prefetch(
     explain: Annotated[bool, typer.Option("--explain", help="Say what each plugin did.")] = False,
     as_json: AsJson = False,
     platform: Annotated[str, typer.Option(help="Try the rules as on this platform.")] = "",
-    chat_type: Annotated[str, typer.Option(help="... in this kind of chat: dm, group.")] = "",
+    chat_type: Annotated[str, typer.Option(help="... in a dm (the default) or group.")] = "",
     user_id: Annotated[str, typer.Option(help="... for this person.")] = "",
     chat_id: Annotated[str, typer.Option(help="... in this chat.")] = "",
 ) -> None:
     """Print exactly what Hermes would be given for a message."""
+    from memhub._hub_settings import ChatType
     from memhub.cli import hubs
     from memhub.hub.recall import MAX_MESSAGE_CHARS
 
     if text == "-":
         # Enough bytes to be sure of passing the limit, without reading on for ever.
         text = sys.stdin.buffer.read(4 * MAX_MESSAGE_CHARS + 8).decode("utf-8-sig", "replace")
+    chat_type = chat_type.strip().lower() or ("dm" if user_id else "")
+    if chat_type not in get_args(ChatType):
+        raise MemhubError(f"--chat-type is one of: {', '.join(filter(None, get_args(ChatType)))}.")
     asked = {"platform": platform, "chat_type": chat_type, "user_id": user_id, "chat_id": chat_id}
     who = {key: value for key, value in asked.items() if value}
     if who and not platform:
@@ -63,7 +67,7 @@ def why(
     hubs.require_home(context.obj)
     records = list(Records(context.obj).newest_first())
     turns = [each for each in records if each["kind"] == "turn" and each["door"] != "cli"]
-    turns, kept_out = turns[:last][::-1], last_kept_out(records)
+    turns, kept_out = turns[:last][::-1], last_kept_out(context.obj, records)
     page = Page()
     if as_json:
         print_json({"turns": turns, "kept_out": kept_out})

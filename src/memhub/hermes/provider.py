@@ -89,7 +89,8 @@ class MemhubProvider(MemoryProvider):
         self._agent = RunningHermes(home, self._plugin_context, kwargs)
         self._agent.look_again(session_id)
         self._hub.start(_session(home, session_id, self._agent, kwargs))
-        if self._hub.refusal and callable(warn := kwargs.get("warning_callback")):
+        if self._hub.refusal:
+            warn = kwargs.get("warning_callback") or log.warning
             warn(f"memhub stays silent. {self._hub.refusal}")
 
     def get_tool_schemas(self) -> list[dict[str, Any]]:
@@ -175,7 +176,7 @@ class MemhubProvider(MemoryProvider):
     # Hermes's `memory` commands and its dashboard
 
     def get_status_config(self, provider_config: object = None) -> dict[str, str]:
-        if reason := self.unavailable_reason():
+        if reason := self._hub.refusal:
             return {"problem": reason}
         return {
             name: " ".join([f"{plugin.state}.", *map(str, plugin.problems)])

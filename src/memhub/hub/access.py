@@ -45,18 +45,23 @@ def describe(session: Session) -> str:
     return f"{person} in a {session.chat_type}" if session.chat_type else person
 
 
-def way_in(session: Session, plugins: Sequence[str]) -> str:
+def way_in(session: Session, plugins: Sequence[str], settings: HubSettings) -> str:
     """The line of memhub.json that would let this person in."""
+
+    def add(key: str, value: object) -> str:
+        if key in settings.model_fields_set:
+            return f'add to the list "{key}" in memhub.json: {json.dumps(value)}'
+        return f'add to memhub.json: "{key}": {json.dumps([value])}'
+
     if session.chat_type == "dm" and session.user_id:
-        owner = json.dumps(f"{session.platform}:{session.user_id}")
-        return f'If that is you, add to memhub.json: "owners": [{owner}]'
+        return "If that is you, " + add("owners", f"{session.platform}:{session.user_id}")
     when = {"platform": session.platform}
     if session.chat_id:
         when["chat_id"] = session.chat_id
     elif session.chat_type:
         when["chat_type"] = session.chat_type
-    rule = json.dumps({"when": when, "plugins": list(plugins), "access": "read"})
-    return f'To let everyone there read them, add to memhub.json: "rules": [{rule}]'
+    rule = {"when": when, "plugins": list(plugins), "access": "read"}
+    return "To let everyone there read them, " + add("rules", rule)
 
 
 def scope(session: Session) -> str:

@@ -11,6 +11,7 @@ from typing import Any
 
 from memhub._errors import MemhubError
 from memhub._values import Deadline
+from memhub.hub.secrets import masked
 
 log = logging.getLogger("memhub")
 
@@ -89,14 +90,14 @@ def _start_all() -> None:
 
 def log_failure(name: str, error: BaseException) -> None:
     if isinstance(error, MemhubError):
-        log.info("%s: %s", name, error)
+        log.info("%s: %s", name, masked(str(error)))
     else:
-        log.warning("%s failed", name, exc_info=error)
+        log.warning("%s failed\n%s", name, masked("".join(traceback.format_exception(error))))
 
 
 def describe_error(error: BaseException) -> str:
     """One line. An expected failure speaks for itself; a bug gets its type and place."""
-    message = " ".join(str(error).split())
+    message = " ".join(masked(str(error)).split())
     if isinstance(error, MemhubError):
         return message
     place = ""

@@ -30,10 +30,13 @@ class Conversation:
         context = "cron" if platform == "cron" else session.agent_context
         session = replace(session, platform=platform, agent_context=context)
         self.session = replace(session, owner=access.is_owner(session, settings))
+        self.scope = access.scope(session)
+        """Fixed at the start, so that a chat keeps its lanes when its session id changes."""
         self.plugins = plugins
         self.dispatcher = dispatcher
         self.records = records
         self.publish: Callable[[Plugin, Sequence[Write]], None] | None = None
+        self._settings = settings
         self._sessions: dict[Plugin, Session] = {}
         self._turn_starts: dict[Plugin, Call] = {}
         for plugin in plugins:
@@ -44,7 +47,7 @@ class Conversation:
         names = [p.name for p in self.plugins if p.state == "on" and p.verdict.kept_out]
         if not names:
             return None
-        cure = access.way_in(self.session, names)
+        cure = access.way_in(self.session, names, self._settings)
         return {"who": access.describe(self.session), "plugins": names, "cure": cure}
 
     def start(self, only: Collection[str] | None) -> None:

@@ -36,8 +36,12 @@ class Hub:
         door: Door = "cli",
         reserved: Collection[str] = (),
         sources: Mapping[str, object] | None = None,
+        overrides: Mapping[str, object] | None = None,
     ) -> None:
-        """`reserved` are the door's own tool names. `sources` stand in for the entry points."""
+        """`reserved` are the door's own tool names.
+
+        `sources` stand in for the entry points, and `overrides` for the settings that they name.
+        """
         self.home = home
         self.door = door
         self.dispatcher = Dispatcher()
@@ -48,6 +52,7 @@ class Hub:
         """Why the hub stays silent: its own settings are broken, and defaults might be looser."""
         try:
             self.settings, self.problems = load_hub_settings(home)
+            self.settings = self.settings.model_copy(update=overrides)
             sources = discovery.installed() if sources is None else sources
             self.plugins = load_plugins(home, self.settings, sources, self.dispatcher)
         except SettingsError as error:
@@ -62,12 +67,17 @@ class Hub:
         self._echoes = Echoes()
 
     def start(
-        self, session: Session, *, read_only: bool = False, only: Collection[str] | None = None
+        self,
+        session: Session,
+        *,
+        read_only: bool = False,
+        only: Collection[str] | None = None,
+        scope: str = "",
     ) -> None:
         """Apply the rules and start the plugins, without waiting for them.
 
         With `read_only`, nobody gets `full` access. Plugins that `only` leaves out are not
-        started, but writes are still journalled for them.
+        started, but writes are still journalled for them. `scope` takes up an earlier chat's lanes.
         """
         self.dispatcher.context = copy_context()
         if self.door == "hermes":
@@ -76,6 +86,7 @@ class Hub:
         conversation = Conversation(
             session, self.plugins.values(), self.settings, self.dispatcher, self.records
         )
+        conversation.scope = scope or conversation.scope
         for plugin in self.plugins.values():
             if read_only and plugin.verdict.access == "full":
                 plugin.verdict = replace(plugin.verdict, access="read")
@@ -85,7 +96,7 @@ class Hub:
         self.conversation = self.toolbox.conversation = conversation
         conversation.start(only)
         self._writes.offer_existing()
-        self._writes.resume()
+        self._writes.resume(every_plugin=True)
         self._writes.tell(Event("start"))
 
     def system_prompt(self) -> str:

@@ -6,13 +6,14 @@ from functools import cache
 from importlib.metadata import EntryPoint, entry_points
 from typing import Any, get_type_hints
 
-from pydantic import BaseModel, SecretStr
+from pydantic import BaseModel
 
 from memhub import hookspecs
 from memhub._errors import MemhubError
 from memhub._host import Host
 from memhub._settings import load_settings, nearest
 from memhub._values import Problem
+from memhub.hub import secrets
 from memhub.hub.plugin import Plugin
 
 HOOKS = tuple(name for name in vars(hookspecs) if name.startswith("memhub_"))
@@ -41,8 +42,7 @@ def build(plugin: Plugin, source: object, host: Host) -> object:
         return source
     arguments, warnings = arguments_for(source, host, plugin.name)
     plugin.problems += warnings
-    secrets = (value for _, value in arguments.get("settings", ()) if isinstance(value, SecretStr))
-    plugin.secrets = [secret.get_secret_value() for secret in secrets if len(secret)]
+    secrets.remember(arguments.get("settings"))
     return source(**arguments)
 
 
@@ -80,10 +80,17 @@ def hooks_of(kind: type) -> frozenset[str]:
     """The hooks that a class answers itself. Raises if it is written in a way that cannot work."""
     if not issubclass(kind, Hashable):
         raise MemhubError("Its class is not hashable. If it is a dataclass, pass `eq=False`.")
-    return frozenset(_checked_hooks(kind))
+    found = list(_checked_hooks(kind))
+    answered = frozenset(hook for hook, wraps in found if not wraps)
+    for hook, wraps in found:
+        if wraps and hook in answered:
+            # Others' calls leave out the whole of a plugin that answers, so it would wrap nobody.
+            raise MemhubError(f"It both wraps and answers `{hook}`. Make those two plugins.")
+    return answered
 
 
-def _checked_hooks(kind: type) -> Iterator[str]:
+def _checked_hooks(kind: type) -> Iterator[tuple[str, bool]]:
+    """Each hook that the class implements, and whether as a wrapper."""
     for name in dir(kind):
         function = inspect.getattr_static(kind, name)
         function = getattr(function, "__func__", function)
@@ -103,8 +110,7 @@ def _checked_hooks(kind: type) -> Iterator[str]:
         if inspect.iscoroutinefunction(function) or inspect.isasyncgenfunction(function):
             raise MemhubError(f"`{name}` is async. Make it a plain method: it gets its own thread.")
         _check_arguments(name, hook, inspect.signature(function))
-        if not (options.get("wrapper") or options.get("hookwrapper")):
-            yield hook
+        yield hook, bool(options.get("wrapper") or options.get("hookwrapper"))
 
 
 def _check_arguments(name: str, hook: str, signature: inspect.Signature) -> None:

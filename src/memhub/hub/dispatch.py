@@ -3,6 +3,7 @@
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextvars import copy_context
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any, Literal
 
 import pluggy
@@ -10,8 +11,10 @@ import pluggy
 from memhub import hookspecs
 from memhub._errors import MemhubError
 from memhub._values import Deadline, Item, Problem
-from memhub.hub.calls import Call
+from memhub.hub.calls import Call, describe_error
 from memhub.hub.plugin import Plugin
+
+MAX_ITEMS = 1_000
 
 Status = Literal["ok", "late", "failed", "skipped"]
 
@@ -36,12 +39,16 @@ class Pending:
     def answer(self) -> Answer:
         plugin, call = self.plugin, self.call
         if call is None:
-            stuck = Problem(f"Its last {self.what} call is still running.", plugin.way_to_wait)
+            stuck = Problem(
+                f"Its last {self.what} call is still running.", plugin.way_to_wait(self.what)
+            )
             return Answer("skipped", problem=stuck)
         if not call.wait(self.deadline):
             plugin.overdue[self.what] = call
             late = f"{self.what} did not answer within {self.deadline.at - call.began:.1f} s."
-            return Answer("late", None, call.milliseconds, Problem(late, plugin.way_to_wait))
+            return Answer(
+                "late", None, call.milliseconds, Problem(late, plugin.way_to_wait(self.what))
+            )
         if call.error is None:
             return Answer("ok", call.result, call.milliseconds)
         return Answer("failed", None, call.milliseconds, failure(plugin, self.what, call.error))
@@ -49,8 +56,8 @@ class Pending:
 
 def failure(plugin: Plugin, what: str, error: BaseException) -> Problem:
     if isinstance(error, MemhubError):
-        return Problem(plugin.explain(error))
-    return Problem(f"{what} failed: {plugin.explain(error)}", plugin.way_out)
+        return Problem(describe_error(error))
+    return Problem(f"{what} failed: {describe_error(error)}", plugin.way_out)
 
 
 class Dispatcher:
@@ -105,13 +112,13 @@ class Dispatcher:
 
 
 def _flat(results: Iterable[Any] | None) -> list[Any]:
-    flat: list[Any] = []
-    for result in results or ():
-        if isinstance(result, Iterable) and not isinstance(result, str | bytes | dict):
-            flat.extend(result)
-        elif result is not None:
-            flat.append(result)
-    return flat
+    return [value for result in results or () for value in _each(result)]
+
+
+def _each(result: object) -> Iterable[Any]:
+    if isinstance(result, Iterable) and not isinstance(result, str | bytes | dict):
+        return result
+    return () if result is None else (result,)
 
 
 def as_items(values: Iterable[object]) -> Iterator[Item]:
@@ -131,4 +138,5 @@ class _ItemLists:
     @hookspecs.hookimpl(wrapper=True, trylast=True)
     def memhub_prefetch(self) -> Generator[None, list[Any], list[list[Item]]]:
         results = yield
-        return [list(as_items(_flat([result]))) for result in results]
+        # One more than the limit, so that passing it can be reported. A generator may be endless.
+        return [list(as_items(islice(_each(result), MAX_ITEMS + 1))) for result in results]

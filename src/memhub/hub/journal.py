@@ -16,7 +16,7 @@ from memhub._files import create_private
 from memhub._hub_settings import state_dir
 from memhub._session import Session
 from memhub._values import Turn, Write
-from memhub.hub.access import scope
+from memhub.hub.superseding import Undone, undone_by
 
 FORMAT = 1
 _SCHEMA = (
@@ -58,7 +58,7 @@ class Row:
     not_before: float
     error: str
     aside: bool
-    superseded: bool
+    superseded: Undone
 
 
 class Journal:
@@ -78,19 +78,21 @@ class Journal:
         self._connection: sqlite3.Connection | None = None
 
     def append(
-        self, session: Session, changes: Sequence[Write | Turn], plugins: Sequence[str]
+        self, session: Session, scope: str, changes: Sequence[Write | Turn], plugins: Sequence[str]
     ) -> dict[str, list[int]]:
         """Store each change for each plugin, all or nothing, and return the rows' ids."""
         with self._transaction() as db:
-            return _insert(db, session, changes, plugins)
+            return _insert(db, session, scope, changes, plugins)
 
     def was_given_existing(self, plugin: str) -> bool:
         return bool(self._select("SELECT 1 FROM given_existing WHERE plugin = ?", plugin))
 
-    def give_existing(self, session: Session, writes: Sequence[Write], plugin: str) -> list[int]:
+    def give_existing(
+        self, session: Session, scope: str, writes: Sequence[Write], plugin: str
+    ) -> list[int]:
         with self._transaction() as db:
             first = db.execute("INSERT OR IGNORE INTO given_existing VALUES (?)", [plugin]).rowcount
-            return _insert(db, session, writes, [plugin])[plugin] if first else []
+            return _insert(db, session, scope, writes, [plugin])[plugin] if first else []
 
     def head(self, plugin: str, scope: str, after: int = 0) -> Row | None:
         """The oldest row of a lane that is not set aside."""
@@ -112,10 +114,11 @@ class Journal:
         with self._transaction() as db:
             db.execute(f"UPDATE waiting SET {change} WHERE id = ?", values)
 
-    def revive(self, ids: Iterable[int]) -> None:
+    def revive(self, rows: Iterable[Row]) -> None:
+        """Make these rows due now, each with the change that it is given with."""
         with self._transaction() as db:
-            revive = "UPDATE waiting SET aside = 0, not_before = 0 WHERE id = ?"
-            db.executemany(revive, ([id_] for id_ in ids))
+            revive = "UPDATE waiting SET aside = 0, not_before = 0, kind = ?, body = ? WHERE id = ?"
+            db.executemany(revive, ([*_stored_form(row.change), row.id] for row in rows))
 
     def close(self) -> None:
         """Let go of the file. The next use opens it again."""
@@ -196,6 +199,7 @@ def _storable(text: str) -> str:
 def _insert(
     db: sqlite3.Connection,
     session: Session,
+    scope: str,
     changes: Sequence[Write | Turn],
     plugins: Sequence[str],
 ) -> dict[str, list[int]]:
@@ -203,7 +207,7 @@ def _insert(
     who = json.dumps({key: getattr(session, key) for key in _WHO} | {"details": details})
     ids: dict[str, list[int]] = {plugin: [] for plugin in plugins}
     for change in changes:
-        values = [scope(session), who, *_stored_form(change), time.time()]
+        values = [scope, who, *_stored_form(change), time.time()]
         for plugin in plugins:
             if isinstance(change, Write):
                 _mark_superseded(db, plugin, change)
@@ -225,22 +229,15 @@ def _stored_form(change: Write | Turn) -> tuple[str, str]:
 
 def _mark_superseded(db: sqlite3.Connection, plugin: str, later: Write) -> None:
     # Marked now, because `later` will be long gone by the time that anyone retries.
-    earlier = "SELECT id, body FROM waiting WHERE plugin = ? AND kind = 'write' AND NOT superseded"
+    earlier = "SELECT id, body FROM waiting WHERE plugin = ? AND kind = 'write'"
     for id_, body in db.execute(earlier, [plugin]).fetchall():
-        if _supersedes(later, Write(**json.loads(body))):
-            db.execute("UPDATE waiting SET superseded = 1 WHERE id = ?", [id_])
-
-
-def _supersedes(later: Write, earlier: Write) -> bool:
-    if later.target != earlier.target:
-        return False
-    if earlier.action == "remove":
-        return bool(earlier.old_text) and earlier.old_text in later.content
-    return bool(later.old_text) and later.old_text in earlier.content
+        if undone := undone_by(later, Write(**json.loads(body))):
+            mark = "UPDATE waiting SET superseded = superseded | ? WHERE id = ?"
+            db.execute(mark, [undone.value, id_])
 
 
 def _row(row: sqlite3.Row) -> Row:
     values = dict(row)
     kind, body = values.pop("kind"), json.loads(values.pop("body"))
-    values["session"] = json.loads(values["session"])
+    values |= {"session": json.loads(values["session"]), "superseded": Undone(values["superseded"])}
     return Row(**values, change=Write(**body) if kind == "write" else Turn(**body))

@@ -8,8 +8,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from memhub._values import Deadline, Message, Problem, Turn, Write
-from memhub.hub.access import scope
-from memhub.hub.calls import log_failure, spawn_soon
+from memhub.hub.calls import describe_error, log_failure, spawn_soon
 from memhub.hub.conversation import Conversation
 from memhub.hub.dispatch import failure
 from memhub.hub.journal import Journal, JournalError, Row
@@ -22,6 +21,7 @@ _COURTESY_S = 2.0
 _POLL_S = 0.05
 # Turns keep their `messages` in memory only, and only the newest few do.
 _KEPT_TRANSCRIPTS = 8
+_KEPT_LATE_TURNS = 100
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Lane:
         self.plugin = plugin
         self._conversation = conversation
         self._journal = journal
-        self._scope = scope(conversation.session)
+        self._scope = conversation.scope
         self._born = time.time()
         self._changed = threading.Condition()
         self._errands: deque[_Errand] = deque()
@@ -49,7 +49,11 @@ class Lane:
         self._last_row = 0
         self._undeletable = 0
         """The last row that was dealt with while the journal refused changes."""
-        self._running = self._woken = self._closed = self._delivering = False
+        self._running = self._woken = self._closed = False
+        self._handing_over_since: float | None = None
+        self.delivered = 0
+        self.late_turns: deque[Turn] = deque(maxlen=_KEPT_LATE_TURNS)
+        """The last turns that it delivered for other hubs."""
         self._resting_until = 0.0
 
     def expect(self, ids: Sequence[int], messages: Sequence[Message] = ()) -> None:
@@ -113,12 +117,18 @@ class Lane:
             self._changed.notify_all()
 
     def join(self, deadline: Deadline) -> None:
-        start = self.plugin.start
+        """Wait for the errands, unless the plugin is stuck in its start or in a write."""
         with self._changed:
-            self._changed.wait_for(
-                lambda: not self._running or self._delivering or bool(start and not start.done),
-                deadline.remaining,
-            )
+            while self._running and deadline.remaining and not self._is_stuck():
+                self._changed.wait(min(deadline.remaining, _POLL_S))
+            if self._running and self._errands:
+                lost = "It was still busy at exit, and never heard that the session had ended."
+                self._report(Problem(lost, self.plugin.way_to_wait("memhub_event")))
+
+    def _is_stuck(self) -> bool:
+        start, since = self.plugin.start, self._handing_over_since
+        is_overdue = since is not None and time.monotonic() - since > self.plugin.deadline_s
+        return is_overdue or bool(start and not start.done)
 
     def _run(self) -> None:
         try:
@@ -127,6 +137,8 @@ class Lane:
                 pass
         except BaseException as error:
             log_failure(f"{self.plugin.name}:writes", error)
+            if not (self.plugin.start and self.plugin.start.error):
+                self._report(Problem(f"Delivery stopped: {describe_error(error)}"))
             with self._changed:
                 self._errands.clear()
                 self._running = False
@@ -193,6 +205,10 @@ class Lane:
         except Timeout:
             # The holder works through the whole lane. Stay only to see our own rows through.
             return _POLL_S if row.id <= self._last_row else None
+        except OSError as error:
+            # A repeat is within the promise, and a write that never arrives is not.
+            cure = "Mend its permissions. Until then, two processes may deliver the same write."
+            self._report(Problem(f"{lock.lock_file} cannot be made: {error.strerror}.", cure))
         try:
             if self._head() == row:
                 self._deliver(row)
@@ -204,11 +220,13 @@ class Lane:
         change = row.change
         if isinstance(change, Turn):
             change = replace(change, messages=self._transcripts.get(row.id, ()))
-        with self._changed:
-            self._delivering = True
-            self._changed.notify_all()
+        self._handing_over_since = time.monotonic()
         problem = self._hand_over(change, row.session["id"])
-        self._delivering = False
+        self._handing_over_since = None
+        if not problem:
+            self.delivered += 1
+            if isinstance(change, Turn) and not self._is_own(row):
+                self.late_turns.append(change)
         try:
             if problem:
                 pause = BACKOFF_S[row.failures] if row.failures < len(BACKOFF_S) else None

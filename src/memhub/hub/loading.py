@@ -1,6 +1,6 @@
 """Deciding which plugins a hub has, and loading each so that a bad one costs only itself."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from memhub._errors import SettingsError
@@ -10,7 +10,7 @@ from memhub._settings import nearest
 from memhub._values import Deadline, Problem
 from memhub.hub.calls import Call
 from memhub.hub.discovery import build
-from memhub.hub.dispatch import Dispatcher, failure
+from memhub.hub.dispatch import Answer, Dispatcher, failure
 from memhub.hub.plugin import Plugin
 
 # A cold import can take seconds, so a tight deadline for turns does not bind loading.
@@ -24,11 +24,13 @@ def load_plugins(
     home: Path, settings: HubSettings, sources: Mapping[str, object], dispatcher: Dispatcher
 ) -> dict[str, Plugin]:
     """Load the `sources`, then the names that only the settings know. Raises `SettingsError`."""
-    names = [*sources, *(name for name in settings.plugins if name not in sources)]
+    spellings = {name.casefold(): name for name in sources}
+    entries = {spellings.get(key.casefold(), key): entry for key, entry in settings.plugins.items()}
+    names = [*sources, *(name for name in entries if name not in sources)]
     _check_names(home, settings, names)
     plugins: dict[str, Plugin] = {}
     for name in names:
-        entry = settings.plugins.get(name) or PluginEntry()
+        entry = entries.get(name) or PluginEntry()
         plugin = plugins[name] = Plugin(name, entry, entry.deadline_s or settings.deadline_s)
         host = Host(home, state_dir(home) / name, settings.embedding_model)
         if not entry.enabled:
@@ -38,8 +40,12 @@ def load_plugins(
                 plugin.problems.append(Problem(unknown, f"Did you mean `{guess}`?", "warning"))
         elif name in sources:
             _load(plugin, sources[name], host, dispatcher)
-        elif (source := _resolve(plugin, plugins, dispatcher)) is not None:
+        elif (source := _resolve(plugin, plugins, home, dispatcher)) is not None:
             _load(plugin, source, host, dispatcher)
+        elif entry.private and (guess := nearest(name, sources, cutoff=0.8)):
+            # The plugin that was meant would go on serving everyone.
+            unknown = f"{settings_file(home)}: `plugins.{name}`: there is no such plugin."
+            raise SettingsError(f"{unknown} Did you mean `{guess}`?")
     return plugins
 
 
@@ -48,27 +54,31 @@ def _check_names(home: Path, settings: HubSettings, names: list[str]) -> None:
         for name in rule.plugins:
             if name not in names:
                 guess = nearest(name, names)
-                cure = f"Did you mean `{guess}`?" if guess else "Install it, or take it out."
+                cure = (
+                    f"Did you mean `{guess}`?" if guess else "Install or enable it, or take it out."
+                )
                 place = f"{settings_file(home)}: `rules.{number}.plugins`"
                 raise SettingsError(f"{place}: there is no plugin `{name}`. {cure}")
 
 
-def _load_deadline(plugin: Plugin) -> Deadline:
-    return Deadline.after(max(plugin.deadline_s, LEAST_LOAD_S))
+def _import(
+    plugin: Plugin, work: Callable[[], object], home: Path, dispatcher: Dispatcher
+) -> Answer:
+    key = (home, plugin.name)
+    if (stuck := _stuck_loads.get(key)) and not stuck.done:
+        plugin.overdue["Loading"] = stuck
+    deadline = Deadline.after(max(plugin.deadline_s, LEAST_LOAD_S))
+    pending = dispatcher.begin(plugin, "Loading", work, deadline)
+    answer = pending.answer()
+    if answer.status == "late" and pending.call:
+        _stuck_loads[key] = pending.call
+    return answer
 
 
 def _load(plugin: Plugin, source: object, host: Host, dispatcher: Dispatcher) -> None:
     # One at a time: packages that are imported side by side can see each other half made.
-    key = (host.home, plugin.name)
-    if (stuck := _stuck_loads.get(key)) and not stuck.done:
-        plugin.overdue["Loading"] = stuck
-    pending = dispatcher.begin(
-        plugin, "Loading", lambda: build(plugin, source, host), _load_deadline(plugin)
-    )
-    built = pending.answer()
+    built = _import(plugin, lambda: build(plugin, source, host), host.home, dispatcher)
     if built.problem:
-        if built.status == "late" and pending.call:
-            _stuck_loads[key] = pending.call
         plugin.problems.append(built.problem)
         return
     plugin.instance = built.value
@@ -82,16 +92,18 @@ def _load(plugin: Plugin, source: object, host: Host, dispatcher: Dispatcher) ->
         if answer.problem:
             plugin.state = "broken"
             plugin.problems.append(answer.problem)
-        elif answer.value:
+        elif reasons := list(filter(None, answer.value)):
             plugin.state = "unavailable"
-            plugin.problems += map(as_problem, answer.value)
+            plugin.problems += map(as_problem, reasons)
 
 
 def as_problem(value: object) -> Problem:
     return value if isinstance(value, Problem) else Problem(str(value))
 
 
-def _resolve(plugin: Plugin, plugins: Mapping[str, Plugin], dispatcher: Dispatcher) -> object:
+def _resolve(
+    plugin: Plugin, plugins: Mapping[str, Plugin], home: Path, dispatcher: Dispatcher
+) -> object:
     for resolver in plugins.values():
         if resolver.state != "on" or not resolver.answers("memhub_resolve"):
             continue
@@ -99,7 +111,7 @@ def _resolve(plugin: Plugin, plugins: Mapping[str, Plugin], dispatcher: Dispatch
         def resolve(resolver: Plugin = resolver) -> list[object]:
             return dispatcher.invoke(resolver, "memhub_resolve", name=plugin.name)
 
-        answer = dispatcher.begin(plugin, "Loading", resolve, _load_deadline(plugin)).answer()
+        answer = _import(plugin, resolve, home, dispatcher)
         if answer.problem:
             plugin.problems.append(answer.problem)
             return None

@@ -6,9 +6,12 @@ from typing import Literal
 from memhub._hub_settings import PluginEntry
 from memhub._values import Problem
 from memhub.hub.access import Verdict
-from memhub.hub.calls import Call, describe_error
+from memhub.hub.calls import Call
 
 State = Literal["on", "disabled", "unavailable", "broken"]
+
+LONGEST_PREFETCH_S = 7.5
+"""In Hermes, which drops every plugin's part after 8 s."""
 
 
 @dataclass(eq=False)
@@ -24,7 +27,6 @@ class Plugin:
     hooks: frozenset[str] | None = None
     """The hooks that it answers, wrappers aside. None if it never loaded far enough to tell."""
     problems: list[Problem] = field(default_factory=list)
-    secrets: list[str] = field(default_factory=list, repr=False)
 
     verdict: Verdict = field(default=Verdict("off", "the hub has not started"))
     active: bool = False
@@ -46,18 +48,13 @@ class Plugin:
     def answers(self, hook: str) -> bool:
         return self.hooks is not None and hook in self.hooks
 
-    def explain(self, error: BaseException) -> str:
-        message = describe_error(error)
-        for secret in self.secrets:
-            message = message.replace(secret, "***")
-        return message
-
     @property
     def way_out(self) -> str:
         return f"Update or reinstall it, or run `memhub disable {self.name}`."
 
-    @property
-    def way_to_wait(self) -> str:
+    def way_to_wait(self, what: str) -> str:
+        if what == "memhub_prefetch" and self.deadline_s > LONGEST_PREFETCH_S - 1:
+            return f"Hermes cannot wait longer. Speed it up, or run `memhub disable {self.name}`."
         return (
             f"Raise `plugins.{self.name}.deadline_s` in memhub.json, "
             f"or run `memhub disable {self.name}`."

@@ -1,5 +1,6 @@
 """One turn's recall: ask the plugins side by side, merge, and account for every item."""
 
+import math
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -9,13 +10,12 @@ from memhub._block import defused
 from memhub._values import Deadline, Item
 from memhub.hub.access import RECALLS
 from memhub.hub.conversation import Conversation
-from memhub.hub.dispatch import Pending, as_items
+from memhub.hub.dispatch import MAX_ITEMS, Pending, as_items
 from memhub.hub.merge import Fate, Part, merge
-from memhub.hub.plugin import Plugin
+from memhub.hub.plugin import LONGEST_PREFETCH_S, Plugin
 from memhub.hub.repeats import Seen
 
 MAX_MESSAGE_CHARS = 200_000
-MAX_ITEMS = 1_000
 
 
 @dataclass(frozen=True)
@@ -115,7 +115,8 @@ def _excuse(plugin: Plugin) -> Outcome | None:
 
 def _ask(conversation: Conversation, plugin: Plugin, query: str) -> tuple[Pending, list[str]]:
     notes: list[str] = []
-    deadline = Deadline.after(plugin.deadline_s)
+    longest_s = LONGEST_PREFETCH_S if conversation.session.door == "hermes" else math.inf
+    deadline = Deadline.after(min(plugin.deadline_s, longest_s))
 
     def prefetch() -> list[Item]:
         conversation.wait_for_turn(plugin)
@@ -125,7 +126,7 @@ def _ask(conversation: Conversation, plugin: Plugin, query: str) -> tuple[Pendin
             plugin, "memhub_prefetch", query=query, deadline=deadline, explain=notes.append
         )
         if len(values) > MAX_ITEMS:
-            notes.append(f"Only the first {MAX_ITEMS:,} of its {len(values):,} items were read.")
+            notes.append(f"Only the first {MAX_ITEMS:,} of its items were read.")
         return [item for item in map(defused, as_items(values[:MAX_ITEMS])) if item.text]
 
     return conversation.dispatcher.begin(plugin, "memhub_prefetch", prefetch, deadline), notes

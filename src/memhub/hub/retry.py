@@ -1,12 +1,14 @@
 """Dealing with writes that were set aside, or whose chat never came back."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from memhub._session import Agent, Session
+from memhub.hub.calls import describe_error
 from memhub.hub.core import Hub
 from memhub.hub.journal import Journal, Row
+from memhub.hub.superseding import remainder
 
 _PATIENCE_S = 10.0
 
@@ -33,15 +35,17 @@ def retry(home: Path, build: Callable[[], Hub], agent: Agent, plugin: str = "") 
     rows = _rows(journal, plugin)
     if not rows:
         return Retried()
-    superseded = [row.id for row in rows if row.aside and row.superseded]
+    owed = {r.id: remainder(r.change, r.superseded) if r.aside else r.change for r in rows}
+    superseded = [id_ for id_, change in owed.items() if change is None]
     journal.delete(superseded)
-    rows = [row for row in rows if row.id not in superseded]
+    rows = [replace(row, change=change) for row in rows if (change := owed[row.id])]
     excuses: dict[int, str] = {}
     for scope in dict.fromkeys(row.scope for row in rows):
         chat = [row for row in rows if row.scope == scope]
-        journal.revive(row.id for row in chat)
+        journal.revive(chat)
         hub = build()
-        hub.start(Session(home, **chat[-1].session, agent=agent), only={r.plugin for r in chat})
+        session = Session(home, **chat[-1].session, agent=agent)
+        hub.start(session, only={row.plugin for row in chat}, scope=scope)
         waiting = len(journal.rows())
         while not hub.flush(_PATIENCE_S) and waiting > (waiting := len(journal.rows())):
             pass
@@ -66,5 +70,5 @@ def _excuse(hub: Hub, name: str) -> str:
     if plugin.verdict.access != "full":
         return f"It may not take this chat's writes: {plugin.verdict.reason}."
     if plugin.start and plugin.start.error:
-        return f"It could not start: {plugin.explain(plugin.start.error)}"
+        return f"It could not start: {describe_error(plugin.start.error)}"
     return ""

@@ -5,8 +5,10 @@ import time
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from itertools import islice
+from pathlib import Path
 from typing import Any
 
+from memhub._hub_settings import settings_file
 from memhub._session import Session
 from memhub._values import Problem
 from memhub.hub import discovery, upkeep
@@ -60,12 +62,15 @@ def status(hub: Hub, session: Session) -> dict[str, Any]:
         "problems": [asdict(problem) for problem in problems],
         "plugins": plugins,
         "could_enable": upkeep.could_enable(hub),
-        "kept_out": last_kept_out(history),
+        "kept_out": last_kept_out(hub.home, history),
     }
 
 
-def last_kept_out(newest_first: Sequence[Record]) -> Record | None:
-    return next((record for record in newest_first if record["kind"] == "kept_out"), None)
+def last_kept_out(home: Path, newest_first: Sequence[Record]) -> Record | None:
+    """Under today's settings: an older record would make a cure look as if it had failed."""
+    edited = path.stat().st_mtime if (path := settings_file(home)).exists() else 0
+    kept_out = (record for record in newest_first if record["kind"] == "kept_out")
+    return next((record for record in kept_out if record["time"] >= edited), None)
 
 
 def _checks(hub: Hub, session: Session) -> dict[Plugin, list[Problem]]:

@@ -13,6 +13,7 @@ from memhub._errors import MemhubError
 from memhub._session import Door
 from memhub._tool import Tool, as_tool, to_json
 from memhub._values import Deadline, Problem
+from memhub.hub.calls import describe_error
 from memhub.hub.conversation import Conversation
 from memhub.hub.dispatch import Dispatcher
 from memhub.hub.plugin import Plugin
@@ -69,7 +70,7 @@ class ToolTable:
     def _list(self, plugin: Plugin) -> list[Tool]:
         tools: dict[str, Tool] = {}
         for tool in map(as_tool, self._dispatcher.invoke(plugin, "memhub_tools")):
-            json.dumps(tool.parameters)  # One bad schema would fail every request to the model.
+            _check(tool)
             if self._door in tool.doors and _matches(tool.name, plugin.entry.tools):
                 reads = tool.read_only or _matches(tool.name, plugin.entry.read_only_tools)
                 tools.setdefault(tool.name, replace(tool, read_only=reads))
@@ -86,6 +87,14 @@ class ToolTable:
                 number += 1
             self._names[key] = name
         return Route(self._names[key], plugin, tool)
+
+
+def _check(tool: Tool) -> None:
+    """One bad schema would fail every request to the model."""
+    for key, kind in (("name", str), ("description", str), ("parameters", dict)):
+        if not isinstance(getattr(tool, key), kind):
+            raise MemhubError(f"The {key} of its tool {tool.name!r} must be a {kind.__name__}.")
+    json.dumps(tool.parameters)
 
 
 def _matches(name: str, globs: Iterable[str]) -> bool:
@@ -120,7 +129,7 @@ def run(route: Route, arguments: Mapping[str, Any], conversation: Conversation) 
         try:
             result = route.tool.handler(dict(arguments), conversation.session_for(plugin))
         except MemhubError as error:
-            return error_json(plugin.explain(error))
+            return error_json(describe_error(error))
         return result if isinstance(result, str) else to_json(result)
 
     answer = conversation.dispatcher.begin(plugin, route.name, call, deadline).answer()

@@ -1,6 +1,7 @@
 """Getting writes, turns and events to the plugins that are owed them."""
 
 import math
+import time
 from collections.abc import Sequence
 from functools import partial
 
@@ -23,10 +24,13 @@ class Writes:
         self._lanes: dict[Plugin, Lane] = {}
         conversation.publish = self._publish
 
-    def resume(self) -> None:
-        """Take up what earlier sessions and other processes left."""
+    def resume(self, every_plugin: bool = False) -> None:
+        """Take up what earlier sessions and other processes left.
+
+        A plugin that takes no writes has rows too, if it once failed to load.
+        """
         for plugin in self._conversation.having("full"):
-            if plugin.answers("memhub_write") or plugin.answers("memhub_turn"):
+            if every_plugin or plugin.answers("memhub_write") or plugin.answers("memhub_turn"):
                 self._lane(plugin).wake()
 
     def offer_existing(self) -> None:
@@ -45,7 +49,9 @@ class Writes:
         answers = conversation.noted(conversation.dispatcher.gather(sources, "memhub_existing"))
         if not any(answer.problem for answer in answers.values()):
             writes = [write for answer in answers.values() for write in answer.value]
-            ids = self._journal.give_existing(conversation.session, writes, plugin.name)
+            ids = self._journal.give_existing(
+                conversation.session, conversation.scope, writes, plugin.name
+            )
             self._lane(plugin).expect(ids)
 
     def send(self, change: Write | Turn) -> None:
@@ -84,7 +90,9 @@ class Writes:
         if not (changes and plugins):
             return
         names = [plugin.name for plugin in plugins]
-        ids = self._journal.append(self._conversation.session, changes, names)
+        ids = self._journal.append(
+            self._conversation.session, self._conversation.scope, changes, names
+        )
         messages = changes[0].messages if isinstance(changes[0], Turn) else ()
         for plugin in plugins:
             if plugin.active:
@@ -95,13 +103,17 @@ class Writes:
         readers = conversation.having("read") if event.kind in _EVENTS_FOR_READERS else []
         told = [p for p in (*conversation.having("full"), *readers) if p.answers("memhub_event")]
         for plugin in told:
-            session = conversation.session_for(plugin)
-            tell = partial(
-                conversation.invoke_and_report, plugin, "memhub_event", event=event, session=session
-            )
-            # Only the newest hint is worth keeping for a plugin that has fallen behind.
-            self._lane(plugin).submit(tell, event.kind if event.kind == "queue_prefetch" else "")
+            self._tell(plugin, event)
         return [self._lanes[plugin] for plugin in told]
+
+    def _tell(self, plugin: Plugin, event: Event) -> None:
+        invoke, session = (
+            self._conversation.invoke_and_report,
+            self._conversation.session_for(plugin),
+        )
+        tell = partial(invoke, plugin, "memhub_event", event=event, session=session)
+        # Only the newest hint is worth keeping for a plugin that has fallen behind.
+        self._lane(plugin).submit(tell, event.kind if event.kind == "queue_prefetch" else "")
 
     def flush(self, deadline: Deadline) -> bool:
         # Twice, because one plugin's lane may publish to a lane that has already drained.
@@ -110,17 +122,29 @@ class Writes:
         return all(drained)
 
     def finish(self) -> None:
-        lanes = self._all_lanes()
-        deadlines = [Deadline.after(lane.plugin.deadline_s) for lane in lanes]
-        last_deadlines = [Deadline.after(lane.plugin.slow_deadline_s) for lane in lanes]
-        for _ in range(2):
-            for lane, deadline in zip(lanes, deadlines, strict=True):
-                lane.drain(deadline, _LONGEST_REST_AT_EXIT_S)
-        for lane in lanes:
+        """Give the rows their time, then the end of the session, which is not journalled."""
+        began = time.monotonic()
+        lanes = {lane: lane.delivered for lane in self._all_lanes()}
+        for lane in [*lanes] * 2:
+            lane.drain(Deadline(began + lane.plugin.deadline_s), _LONGEST_REST_AT_EXIT_S)
+        for lane, delivered in lanes.items():
+            if lane.delivered > delivered:  # It is slow, not stuck.
+                spare_s = lane.plugin.slow_deadline_s - lane.plugin.deadline_s
+                lane.drain(Deadline(began + spare_s), _LONGEST_REST_AT_EXIT_S)
+            self._end_late_turns(lane)
             lane.close()
-        # The end of a session is not journalled, so it gets longer than the rows did.
-        for lane, deadline in zip(lanes, last_deadlines, strict=True):
-            lane.join(deadline)
+        for lane in lanes:
+            lane.join(Deadline(began + lane.plugin.slow_deadline_s))
+
+    def _end_late_turns(self, lane: Lane) -> None:
+        """A plugin may save only at a session's end, and outside Hermes none would come."""
+        if lane.late_turns and self._conversation.session.door != "hermes":
+            messages = [
+                {"role": role, "content": getattr(turn, role)}
+                for turn in list(lane.late_turns)
+                for role in ("user", "assistant")
+            ]
+            self._tell(lane.plugin, Event("end", {"messages": messages}))
 
     def release(self) -> None:
         self._journal.close()

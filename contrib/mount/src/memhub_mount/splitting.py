@@ -1,7 +1,7 @@
 """A provider's prefetch text as items: one for each entry, under the headings above it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 import memhub
@@ -19,6 +19,9 @@ _OPENING_TAG = re.compile(r"<(([A-Za-z][\w:.-]*)(?:\s[^<>]*)?)>")
 _TITLE_LINE = re.compile(r"\[([^][]+)\]|\*\*([^*]+)\*\*:?|\*([^*\s][^*]*)\*|={2,}([^=]+)={2,}")
 _NOISE = re.compile(r"([-=*_])\1{2,}|</?memory-context>", re.IGNORECASE)
 _CODE_FENCE = re.compile(r"(`{3,})[^`]*|(~{3,}).*")
+_NAME = re.compile(rf"[^\W\d][\w'-]*(?: [\w'-]+){{0,{_MOST_WORDS_IN_LABEL - 1}}}")
+_REPLY = re.compile(r"(?:a|ai|answer|assistant):", re.IGNORECASE)
+_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _BULLET = re.compile(r"(?:[-*+•]|\d{1,3}[.)])\s+")
 
 # Only what is known to be bookkeeping: `[false]` or `(status=retracted)` changes the fact.
@@ -31,6 +34,10 @@ _LEADING_NOTES = re.compile(
 )
 _NOTE = r"(?:(?:confidence|id|kind|score|source)=[^\s(),]+|evidence=\[[\d, ]*\])"
 _TRAILING_NOTES = re.compile(rf" \({_NOTE}(?:,? {_NOTE})*\)$")
+
+
+_Entry = tuple[list[str], str]
+"""The titles above an entry, and its text."""
 
 
 @dataclass
@@ -51,12 +58,8 @@ class _Block:
 
 def split(text: str) -> list[memhub.Item]:
     items = []
-    first_seen_under: dict[str, list[str]] = {}
-    for titles, entry in _entries(list(_blocks(text))):
+    for titles, entry in _told_apart(_entries(list(_blocks(text)))):
         bare = _bare(entry)
-        # The hub compares text alone, but "- nuts" under Likes is not "- nuts" under Allergies.
-        if first_seen_under.setdefault(_key(bare), titles) != titles and titles:
-            entry = bare = f"{' > '.join(titles[1:] or titles)}: {_without_bullet(entry)}"
         items.append(
             memhub.Item(
                 entry,
@@ -68,6 +71,28 @@ def split(text: str) -> list[memhub.Item]:
             )
         )
     return items
+
+
+def _told_apart(entries: Iterable[_Entry]) -> list[_Entry]:
+    """The hub compares text alone, so a repeated line that says something new needs context."""
+    distinct: list[_Entry] = []
+    first: dict[str, _Entry] = {}
+    for titles, entry in entries:
+        key = _key(_bare(entry))
+        earlier, first[key] = first.get(key), first.get(key, (titles, entry))
+        if earlier and earlier[0] != titles and titles:
+            # "- nuts" under Likes is not "- nuts" under Allergies.
+            entry = f"{' > '.join(titles[1:] or titles)}: {_without_bullet(entry)}"
+        elif earlier and distinct[-1][0] == titles and not _is_same_point(earlier[1], entry):
+            # A step that is done twice, a field of the next record, a payment on another day.
+            entry = f"{distinct.pop()[1]}\n{entry}"
+        distinct.append((titles, entry))
+    return distinct
+
+
+def _is_same_point(one: str, other: str) -> bool:
+    is_listed = _BULLET.match(other) and not other[0].isdigit()
+    return bool(is_listed) and _DATE.findall(one) == _DATE.findall(other)
 
 
 def _without_bullet(entry: str) -> str:
@@ -86,10 +111,12 @@ def _key(bare: str) -> str:
     return f"mount:{' '.join(bare.casefold().split())}"
 
 
-def _entries(blocks: list[_Block]) -> Iterator[tuple[list[str], str]]:
-    """Each entry, with the titles above it."""
+def _entries(blocks: list[_Block]) -> Iterator[_Entry]:
     above: list[_Block] = []
+    in_list = False
     for block, following in zip(blocks, [*blocks[1:], None], strict=False):
+        if block.rank is None and following and _names_a_list(block, following):
+            block.rank, block.title = _LEAD_IN, block.text
         if block.rank is not None and block.rank >= _TITLE and not _heads(block.rank, following):
             if block.rank == _LEAD_IN and len(block.title.split()) <= _MOST_WORDS_IN_LABEL:
                 continue
@@ -105,10 +132,16 @@ def _entries(blocks: list[_Block]) -> Iterator[tuple[list[str], str]]:
             if following and block.rank == _LEAD_IN:
                 following.after_gap = False
         else:
-            ends_list = block.after_gap and not _BULLET.match(block.text)
+            ends_list = (block.after_gap or in_list) and not _BULLET.match(block.text)
             if ends_list and above and above[-1].rank == _LEAD_IN:
                 above.pop()
             yield [heading.title for heading in above], block.text
+        in_list = block.rank is None and bool(_BULLET.match(block.text))
+
+
+def _names_a_list(block: _Block, following: _Block) -> bool:
+    is_list = following.rank is None and not following.after_gap and _BULLET.match(following.text)
+    return bool(is_list and _NAME.fullmatch(block.text))
 
 
 def _heads(rank: int, following: _Block | None) -> bool:
@@ -126,6 +159,8 @@ def _blocks(text: str) -> Iterator[_Block]:
             block.lines.append(line)
             fence = "" if content.startswith(fence) and not content.strip(fence[0]) else fence
         elif not content or _NOISE.fullmatch(content):
+            if block and not gap and _underlines(content, block):
+                block.rank, block.title = _TITLE, block.text
             gap = True
         else:
             if block and number not in tags and _continues(block, line, gap):
@@ -140,6 +175,12 @@ def _blocks(text: str) -> Iterator[_Block]:
             fence, gap = (opening[1] or opening[2]) if opening else "", False
     if block:
         yield block
+
+
+def _underlines(content: str, block: _Block) -> bool:
+    """A short rule is more often a separator between two facts."""
+    is_rule = content[:1] in ("-", "=") and len(content) >= max(4, len(block.text))
+    return is_rule and block.rank is None and bool(_NAME.fullmatch(block.text))
 
 
 def _paired_tags(lines: list[str]) -> dict[int, str]:
@@ -174,7 +215,11 @@ def _continues(block: _Block, line: str, gap: bool) -> bool:
         return True
     if gap or _BULLET.match(content) or _ATX.fullmatch(content):
         return False
-    if content.startswith(("}", "]", ")")) or _CODE_FENCE.fullmatch(content):
+    if (
+        content.startswith(("}", "]", ")"))
+        or _CODE_FENCE.fullmatch(content)
+        or _REPLY.match(content)
+    ):
         return True
     if content[0] == previous[0] and content[0] in "|>":
         return True
