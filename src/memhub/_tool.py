@@ -72,7 +72,10 @@ def as_tool(function: Tool | Callable[..., Any]) -> Tool:
 def to_json(value: object) -> str:
     from pydantic_core import to_jsonable_python
 
-    return json.dumps(value, ensure_ascii=False, default=to_jsonable_python)
+    try:
+        return json.dumps(value, ensure_ascii=False, allow_nan=False, default=to_jsonable_python)
+    except ValueError:  # JSON has no NaN.
+        return json.dumps(to_jsonable_python(value, inf_nan_mode="null"), ensure_ascii=False)
 
 
 @dataclass(frozen=True)

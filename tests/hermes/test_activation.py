@@ -58,6 +58,14 @@ def test_the_earlier_provider_is_mounted_and_uninstall_gives_the_slot_back(home)
     assert (home / "memhub.json").exists()
 
 
+def test_an_old_entry_does_not_switch_the_slots_holder_off(home):
+    toys.only_toys(home, plugins={"holographic": {"enabled": False, "private": True}})
+    (home / "config.yaml").write_text("memory:\n  provider: holographic\n")
+    assert "keeps it to owners" in run_memhub("install", "--yes").stdout
+    shown = json.loads(run_memhub("status", "--json").stdout)["plugins"]["holographic"]
+    assert (shown["state"], shown["private"]) == ("on", True)
+
+
 def test_the_slot_is_not_taken_from_a_provider_that_nothing_could_mount(home):
     toys.only_toys(home, plugins={"mount": {"enabled": False}})
     (home / "config.yaml").write_text("memory:\n  provider: holographic\n")
@@ -67,10 +75,11 @@ def test_the_slot_is_not_taken_from_a_provider_that_nothing_could_mount(home):
 
 def test_the_gateways_people_are_offered_as_owners_but_never_assumed(home):
     toys.only_toys(home)
-    (home / ".env").write_text("TELEGRAM_ALLOWED_USERS=42,43\n")
-    assert '"telegram:42"' in run_memhub("install", "--yes").stdout
+    (home / ".env").write_text("TELEGRAM_ALLOWED_USERS=42,43\nWHATSAPP_ALLOWED_USERS=+1 555\n")
+    offer = run_memhub("install", "--yes").stdout
+    assert '"telegram:42", "telegram:43", "whatsapp:1555@s.whatsapp.net"' in offer
     assert "owners" not in read_json(home / "memhub.json")
-    run_memhub("install", input="n\ny\n")
+    run_memhub("install", input="n\ny\nn\n")
     assert read_json(home / "memhub.json")["owners"] == ["telegram:43"]
 
 

@@ -209,6 +209,27 @@ def test_system_prompt_and_compression_texts_are_joined_without_fences(make_hub)
     assert kept == "Keep {'content': 'hi'}.\n\nKeep {'content': 'hi'}."
 
 
+def test_one_long_compression_text_leaves_room_for_the_others(make_hub):
+    class Keeper:
+        def __init__(self, text):
+            self.text = text
+
+        @memhub.hookimpl
+        def memhub_compress(self):
+            return self.text
+
+    kept = make_hub({"a": Keeper("long " * 5000), "b": Keeper("The code is 4417.")}).compress([])
+    assert kept.endswith("The code is 4417.")
+    assert 5900 < len(kept) <= 6000
+
+
+def test_a_huge_item_goes_in_cut_or_not_at_all(make_hub):
+    huge = "A line.\n" * 500_000
+    text = make_hub({"a": Says(huge), "b": Says(Item(f"Whole.\n{huge}"))}).prefetch("x").text
+    assert text.endswith("A line.\n[cut to fit]")
+    assert "Whole." not in text
+
+
 def test_an_endless_generator_is_read_only_up_to_the_limit(make_hub):
     class Endless:
         @memhub.hookimpl

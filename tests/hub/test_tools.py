@@ -7,7 +7,8 @@ from pydantic import Field
 
 import memhub
 from memhub import Session, Tool
-from memhub.hub import Hub
+from memhub.hub import Hub, folding
+from toys import example_home
 
 
 class Offers:
@@ -128,6 +129,7 @@ def test_past_the_budget_tools_fold_fairly_behind_one(make_hub):
     assert "memhub_tool" in hub.system_prompt()
     assert call(hub, "memhub_tool", {"name": "many_39"})["parameters"]["type"] == "object"
     assert call(hub, "memhub_tool", {"name": "many_39", "arguments": "{}"}) == 39
+    assert "inside `arguments`" in call(hub, "memhub_tool", {"name": "many_39", "n": 1})["error"]
 
 
 def test_nothing_is_offered_after_the_start_that_was_not_routed_before_it(home):
@@ -147,3 +149,18 @@ def test_a_malformed_tool_costs_only_its_plugin(make_hub, description):
     hub = make_hub(Malformed)
     assert hub.tools() == []
     assert "description of its tool 'bad'" in str(hub.plugins["malformed"].problems[0])
+
+
+def test_a_result_with_nan_is_still_json(make_hub):
+    def mean() -> dict:
+        """Average nothing."""
+        return {"mean": float("nan")}
+
+    assert make_hub(Offers(mean)).call("mean") == '{"mean": null}'
+
+
+def test_our_own_plugins_schemas_stay_small(home):
+    example_home(home)
+    routes = Hub(home).toolbox.routes()
+    assert {route.plugin.name for route in routes} == {"mindpouch", "skillsearch", "bridge"}
+    assert sum(folding.size(route.schema) for route in routes) < 9000

@@ -177,6 +177,24 @@ def test_two_live_hubs_each_deliver_their_own_turns(make_hub):
     assert ["".join(plugin.asked) for plugin in plugins] == ["02468", "13579"]
 
 
+def test_a_hung_write_does_not_keep_later_hubs_waiting(make_hub, release, monkeypatch):
+    monkeypatch.setattr(lane, "_LONGEST_LOCK_WAIT_S", 0.1)
+
+    class Hangs(Keeps):
+        def keep(self, value, session):
+            super().keep(value, session)
+            release.wait()
+
+    first = make_hub({"a": (hung := Hangs())})
+    say(first, "one")
+    hung.wait_for(1)
+    later = make_hub({"a": Keeps()})
+    say(later, "two")
+    assert later.flush(30)
+    release.set()
+    assert [turn.user for turn in hung.wait_for(2)] == ["one", "two"]
+
+
 def test_a_write_that_keeps_failing_is_set_aside_until_it_is_retried(make_hub, home):
     hub = make_hub({"a": (plugin := Refuses("poison"))})
     say(hub, "poison", "next")

@@ -54,9 +54,10 @@ def _inherit(hub: Hub, provider: str) -> None:
     """Keep the provider that held the slot running, as a plugin."""
     if provider in discovery.installed():
         typer.echo(f"memhub's own {provider} plugin takes over from the provider of that name.")
-    elif provider in hub.plugins:
-        typer.echo(f"{provider} keeps the entry that it has in memhub.json.")
-    elif provider in upkeep.could_enable(hub):
+    elif provider in hub.plugins and hub.plugins[provider].entry.private:
+        update_json(settings_file(hub.home), {"plugins": {provider: {"enabled": True}}})
+        typer.echo(f"{provider} goes on working, inside memhub. memhub.json keeps it to owners.")
+    elif provider in hub.plugins or provider in upkeep.could_enable(hub):
         entry = {"enabled": True, "private": False}
         update_json(settings_file(hub.home), {"plugins": {provider: entry}})
         typer.echo(

@@ -39,11 +39,14 @@ def install(
         from memhub.cli.activation import activate
 
         activate(home, target, ask=not yes)
+        if record.python and not python:
+            typer.echo(f"This is Hermes's own copy of memhub. To upgrade, run {record.reinstall}.")
         return
     typer.echo(f"Installing into {target.prefix}")
     packages.install(target, references)
-    if not target.is_running:
-        replace(record, reinstall=packages.reinstall_command(home, references)).save(home)
+    still_there = [each for each in record.plugins if "://" in each or Path(each).exists()]
+    added = list(dict.fromkeys([*still_there, *references]))
+    replace(record, plugins=added, reinstall=packages.reinstall_command(home, added)).save(home)
     # The rest is done by what was just installed, which sees the plugins that Hermes will.
     again = ["--home", str(home), "install", "--python", str(target.python), *["--yes"] * yes]
     raise typer.Exit(subprocess.call([target.python, "-P", "-m", "memhub", *again]))

@@ -1,6 +1,7 @@
 """The people whom Hermes's gateway lets in."""
 
 import io
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -25,12 +26,19 @@ def env_file(home: Path) -> dict[str, str]:
 def allowed_people(home: Path) -> list[str]:
     """Each as "platform:user_id", from .env, config.yaml and approved pairings."""
     people = (
-        f"{platform}:{user}"
+        f"{platform}:{_as_reported(platform, user)}"
         for platform, users in (*_from_env(home), *_from_config(home), *_from_pairing(home))
         for user in _listed(users)
         if user and user != "*"
     )
     return list(dict.fromkeys(people))
+
+
+def _as_reported(platform: str, user: str) -> str:
+    """WhatsApp's allow-list holds phone numbers, but its sessions name an address."""
+    if platform == "whatsapp" and re.fullmatch(r"\+?[\d ().-]+", user):
+        return re.sub(r"\D", "", user) + "@s.whatsapp.net"
+    return user
 
 
 def _listed(users: object) -> list[str]:

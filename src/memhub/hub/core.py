@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from memhub._block import without_fences
+from memhub._block import GAP, without_fences
 from memhub._errors import SettingsError
 from memhub._hub_settings import HubSettings, load_hub_settings
 from memhub._session import Door, Session
@@ -17,6 +17,7 @@ from memhub.hub.conversation import Conversation
 from memhub.hub.dispatch import Dispatcher
 from memhub.hub.echo import Echoes
 from memhub.hub.loading import load_plugins
+from memhub.hub.merge import shares
 from memhub.hub.plugin import Plugin
 from memhub.hub.recall import Recall, recall
 from memhub.hub.toolbox import Toolbox
@@ -24,6 +25,8 @@ from memhub.hub.writes import Writes
 
 # A provider must know the new session's id before the next prefetch, if it can be told quickly.
 _SWITCH_WAIT_S = 0.5
+# Hermes cuts the text for a summary here, which would cost the last plugins all of theirs.
+_COMPRESS_CHARS = 6000
 
 
 class Hub:
@@ -179,7 +182,11 @@ class Hub:
             return ""
         # Providers store what is about to be dropped, so this needs the right to write.
         plugins, stripped = conversation.having("full"), self._echoes.strip_messages(messages)
-        return _joined(conversation.gather(plugins, "memhub_compress", messages=stripped).values())
+        texts = conversation.gather(plugins, "memhub_compress", messages=stripped)
+        wants = [len(text) for text in texts.values()]
+        weights = [self.plugins[name].entry.weight for name in texts]
+        split = shares(wants, weights, _COMPRESS_CHARS - len(GAP) * len(texts))
+        return _joined([text[:share] for text, share in zip(texts.values(), split, strict=True)])
 
     def collect(self, hook: str, **arguments: object) -> list[Any]:
         """Call any hook of the running plugins, and return all that they gave as one list."""
@@ -218,4 +225,4 @@ class Hub:
 
 
 def _joined(texts: Collection[str]) -> str:
-    return "\n\n".join(filter(None, (without_fences(text).strip() for text in texts)))
+    return GAP.join(filter(None, (without_fences(text).strip() for text in texts)))

@@ -19,6 +19,8 @@ BACKOFF_S: Sequence[float] = (0.25, 0.5, 1, 2, 4, 8, 16, 30)
 # Another live hub gets this long to deliver its own row to its own instance of the plugin.
 _COURTESY_S = 2.0
 _POLL_S = 0.05
+# A holder that has hung must not keep a thread of every later hub waiting.
+_LONGEST_LOCK_WAIT_S = 60.0
 # Turns keep their `messages` in memory only, and only the newest few do.
 _KEPT_TRANSCRIPTS = 8
 _KEPT_LATE_TURNS = 100
@@ -55,6 +57,8 @@ class Lane:
         self.late_turns: deque[Turn] = deque(maxlen=_KEPT_LATE_TURNS)
         """The last turns that it delivered for other hubs."""
         self._resting_until = 0.0
+        self._locked_out = (0, 0.0)
+        """The row that another holder is delivering, and since when."""
 
     def expect(self, ids: Sequence[int], messages: Sequence[Message] = ()) -> None:
         """Take note of rows that this hub has just journalled."""
@@ -203,8 +207,7 @@ class Lane:
         try:
             lock.acquire(timeout=0)
         except Timeout:
-            # The holder works through the whole lane. Stay only to see our own rows through.
-            return _POLL_S if row.id <= self._last_row else None
+            return _POLL_S if self._is_worth_waiting_for(row) else None
         except OSError as error:
             # A repeat is within the promise, and a write that never arrives is not.
             cure = "Mend its permissions. Until then, two processes may deliver the same write."
@@ -215,6 +218,13 @@ class Lane:
             return 0
         finally:
             lock.release()
+
+    def _is_worth_waiting_for(self, row: Row) -> bool:
+        """The lock's holder works through the whole lane. Stay only to see our own rows through."""
+        if self._locked_out[0] != row.id:
+            self._locked_out = (row.id, time.monotonic())
+        is_stuck = time.monotonic() - self._locked_out[1] > _LONGEST_LOCK_WAIT_S
+        return row.id <= self._last_row and not is_stuck
 
     def _deliver(self, row: Row) -> None:
         change = row.change

@@ -89,8 +89,9 @@ def merge(
     for place, part in enumerate(parts):
         fill(part, room, parts[:place])
     if sum(part.cost for part in parts) > room:
-        for place, (part, share) in enumerate(zip(parts, _shares(parts, room), strict=True)):
-            fill(part, share, parts[:place])
+        split = shares([part.cost for part in parts], [part.weight for part in parts], room)
+        for place, part in enumerate(parts):
+            fill(part, split[place], parts[:place])
         # Whole items rarely fill a share, so pass what is left around.
         for part in sorted(parts, key=lambda part: -part.weight):
             others = [other for other in parts if other is not part]
@@ -98,13 +99,13 @@ def merge(
     return GAP.join(part.text for part in parts if part.text)
 
 
-def _shares(parts: Sequence[Part], room: int) -> list[int]:
-    """Split by weight. A part that wants less than its share leaves the rest to the others."""
-    shares = [0] * len(parts)
-    waiting = sorted(range(len(parts)), key=lambda place: parts[place].cost / parts[place].weight)
+def shares(wants: Sequence[int], weights: Sequence[float], room: int) -> list[int]:
+    """Split by weight. One that wants less than its share leaves the rest to the others."""
+    split = [0] * len(wants)
+    waiting = sorted(range(len(wants)), key=lambda place: wants[place] / weights[place])
     while waiting:
-        weight = sum(parts[place].weight for place in waiting)
-        part = parts[place := waiting.pop(0)]
-        shares[place] = min(part.cost, int(room * part.weight / weight))
-        room -= shares[place]
-    return shares
+        total = sum(weights[place] for place in waiting)
+        place = waiting.pop(0)
+        split[place] = min(wants[place], int(room * weights[place] / total))
+        room -= split[place]
+    return split

@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from memhub._block import defused
@@ -86,7 +86,7 @@ def recall(conversation: Conversation, query: str, budget: int) -> Recall:
                 outcomes[plugin.name] = outcome
             else:
                 outcomes[plugin.name] = Outcome("silent")  # Holds its place in the order.
-                asked.append(_ask(conversation, plugin, query))
+                asked.append(_ask(conversation, plugin, query, budget))
     answers = [(pending.plugin, pending.answer(), notes) for pending, notes in asked]
     parts = {p.name: Part(p.name, a.value, p.entry.weight) for p, a, _ in answers if a.value}
     agent = conversation.session.agent
@@ -113,7 +113,9 @@ def _excuse(plugin: Plugin) -> Outcome | None:
     return None
 
 
-def _ask(conversation: Conversation, plugin: Plugin, query: str) -> tuple[Pending, list[str]]:
+def _ask(
+    conversation: Conversation, plugin: Plugin, query: str, budget: int
+) -> tuple[Pending, list[str]]:
     notes: list[str] = []
     longest_s = LONGEST_PREFETCH_S if conversation.session.door == "hermes" else math.inf
     deadline = Deadline.after(min(plugin.deadline_s, longest_s))
@@ -127,6 +129,14 @@ def _ask(conversation: Conversation, plugin: Plugin, query: str) -> tuple[Pendin
         )
         if len(values) > MAX_ITEMS:
             notes.append(f"Only the first {MAX_ITEMS:,} of its items were read.")
-        return [item for item in map(defused, as_items(values[:MAX_ITEMS])) if item.text]
+        items = map(defused, as_items(values[:MAX_ITEMS]))
+        return [_clipped(item, budget) for item in items if item.text]
 
     return conversation.dispatcher.begin(plugin, "memhub_prefetch", prefetch, deadline), notes
+
+
+def _clipped(item: Item, budget: int) -> Item:
+    """The merge runs outside any deadline. With its heading, this much can never fit whole."""
+    if max(len(item.text), len(item.short)) <= budget:
+        return item
+    return replace(item, text=item.text[:budget], short=item.short[:budget])

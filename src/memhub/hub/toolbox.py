@@ -79,6 +79,8 @@ class Toolbox:
         if not isinstance(arguments, dict):
             return error_json('The arguments must be a JSON object, such as {"query": "tea"}.')
         if name == FOLD and self._folds:
+            if stray := sorted(arguments.keys() - {"name", "arguments"}):
+                return error_json(f"Put {', '.join(stray)} inside `arguments`.")
             return self._unfold(arguments.get("name"), arguments.get("arguments"))
         route = self._find(name)
         return run(route, arguments, self.conversation) if route else self._unknown(name)

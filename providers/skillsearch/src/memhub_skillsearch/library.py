@@ -2,6 +2,7 @@
 
 import contextlib
 import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
@@ -23,6 +24,7 @@ CANDIDATES_IF_HIDDEN = 600
 
 # A gateway has many conversations on one index. One of them builds it, and the others wait.
 _updating: dict[Path, threading.Lock] = {}
+_updating_since: dict[Path, float] = {}
 
 
 class Library:
@@ -43,8 +45,12 @@ class Library:
     def update(self, progress: Callable[[int, int], None] | None = None) -> dict[str, str]:
         """Bring the keyword index up to date, and return what could not be listed."""
         with self._lock:
-            found = find_skill_files(self.roots, self._host.state_dir)
-            self.index.update(found.files, _document, progress)
+            _updating_since[self.index.path] = time.monotonic()
+            try:
+                found = find_skill_files(self.roots, self._host.state_dir)
+                self.index.update(found.files, _document, progress)
+            finally:
+                del _updating_since[self.index.path]
         return found.problems
 
     def build_if_new(self) -> None:
@@ -53,6 +59,9 @@ class Library:
 
     def refresh(self, deadline: Deadline) -> dict[str, str]:
         """`update`, which goes on in the background if it is late. Raises `MemhubError`."""
+        if since := _updating_since.get(self.index.path):
+            # Counted from its start, or an update that takes a minute would delay every turn.
+            deadline = Deadline(since + deadline.remaining)
         if self._refresh and not self._refresh.done:
             self._refresh.result(deadline)  # It may have listed the folder before the last edit.
         self._refresh = Task("index", self.update)

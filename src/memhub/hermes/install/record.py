@@ -1,6 +1,6 @@
 """install.json: where memhub was installed for a home, and what held the slot before."""
 
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from typing import Self
 
@@ -15,6 +15,8 @@ class InstallRecord:
     package: str = ""
     """memhub's folder in that environment, to tell cheaply whether it is still there."""
     previous_provider: str = ""
+    plugins: list[str] = field(default_factory=list)
+    """The folders, wheels and URLs that the user added."""
     reinstall: str = "`memhub install` from your copy of memhub"
     """What to tell the user to run. The shim reads this too."""
 
