@@ -8,6 +8,7 @@ Prints memory, threads and open files after each tenth of the turns. Exits 1 if 
 import argparse
 import gc
 import json
+import logging
 import random
 import sys
 import tempfile
@@ -79,6 +80,7 @@ def main():
     parser.add_argument("--conversations", type=int, default=50)
     parser.add_argument("--turns", type=int, default=2000)
     args = parser.parse_args()
+    logging.getLogger("memhub").setLevel(logging.ERROR)  # The flaky plugin's tracebacks.
     chats = [str(number) for number in range(args.conversations)]
     each = args.turns // STAGES // len(chats)
     process, outcomes = psutil.Process(), []
@@ -86,7 +88,7 @@ def main():
         example_home(home := Path(scratch))
         owners = [f"telegram:{chat}" for chat in chats]
         (home / "memhub.json").write_text(json.dumps({"owners": owners}))
-        print("turns  memory (MB)  threads  open files")
+        print("turns  memory (MB)  Python blocks  threads  open files")
         for stage in range(STAGES):
             numbers = range(stage * each, (stage + 1) * each)
             with ThreadPoolExecutor(len(chats)) as pool:
@@ -94,7 +96,8 @@ def main():
                     outcomes += future.result()
             settle()
             memory, turns = process.memory_info().rss / 1e6, numbers.stop * len(chats)
-            print(f"{turns:5}  {memory:11.1f}  {process.num_threads():7}  {process.num_fds():10}")
+            counts = f"{sys.getallocatedblocks():13}  {process.num_threads():7}"
+            print(f"{turns:5}  {memory:11.1f}  {counts}  {process.num_fds():10}")
         left = len(Journal.of(home).rows())
     in_order = sum(received[chat] == list(range(STAGES * each)) for chat in chats)
     print(
