@@ -6,7 +6,7 @@ import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal, TypeVar, get_args, get_origin
+from typing import Any, ClassVar, Literal, TypeVar, get_args, get_origin
 
 import pydantic_settings
 from pydantic import BaseModel, ValidationError
@@ -26,6 +26,9 @@ class Settings(BaseSettings):
 
     version: Literal[1] = 1
     """The file's format. A plugin that changes its format overrides this."""
+
+    never_ignored: ClassVar[Collection[str]] = ()
+    """Keys whose default is unsafe: one that is misspelt or misplaced is an error."""
 
     @classmethod
     def files(cls, home: Path, name: str) -> Sequence[Path]:
@@ -96,7 +99,6 @@ def _overlay(below: Any, above: Any) -> Any:
 class _Reading:
     path: Path
     never_ignored: Collection[str]
-    """Keys that it is not safe to do without: one that is misspelt or misplaced is an error."""
     warnings: list[Problem]
 
 

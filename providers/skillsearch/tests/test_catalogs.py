@@ -246,6 +246,24 @@ def test_a_hostile_bundle_takes_its_skill_with_it(start, clawhub, model, tmp_pat
     assert not [*tmp_path.rglob("escaped*"), *tmp_path.rglob("SKILL.md")]
 
 
+@pytest.mark.parametrize("status", [403, 410, 423])
+def test_a_skill_whose_download_is_blocked_stays_out(start, clawhub, model, status):
+    clawhub.publish()
+    clawhub.faults["download"] = (status, "Blocked")
+    assert start(clawhub, **model.settings).prefetch(ASK).text == ""
+
+
+def test_a_hostile_bundle_is_remembered_when_its_download_later_fails(start, clawhub, model):
+    clawhub.publish(files={"../escaped": "x"})
+    assert start(clawhub, **model.settings).prefetch(ASK).text == ""
+    clawhub.faults["download"] = (500, "Down")
+    assert start(clawhub, **model.settings).prefetch(ASK).text == ""
+
+
+def test_a_catalog_without_hits_is_explained(start, catalog, model):
+    assert f"{catalog.source}: no hits" in notes(start(catalog, **model.settings).prefetch(ASK))
+
+
 @pytest.mark.parametrize("kind", ["large", "many", "github", "hung"])
 def test_an_unusable_bundle_leaves_the_checked_text(start, clawhub, model, kind):
     skill = clawhub.publish()

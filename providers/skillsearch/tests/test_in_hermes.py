@@ -66,3 +66,19 @@ def test_catalogs_rewriter_and_gate_in_one_conversation(
 
         model.gate = keep_all
         assert turn("telescopes") == ["My", "Their"]
+
+
+@pytest.mark.replays
+def test_on_a_gateway_a_tool_without_its_key_counts_as_missing(home, configure, write_skill):
+    configure()
+    (home / "config.yaml").write_text("platform_toolsets:\n  telegram: [memory, web]\n")
+    (home / "memhub.json").write_text('{"embedding_model": ""}')
+    activate(home)
+    for name, condition in [("free", "fallback_for_tools"), ("paid", "requires_tools")]:
+        front = f"metadata:\n  hermes:\n    {condition}: [web_search]"
+        write_skill(f"{name}-search", "Search the web for tide tables.", front=front)
+    with HermesChat(home, platform="telegram", toolsets=("memory", "web")) as chat:
+        turn = chat.say("search the web for tide tables")
+    assert "web_search" not in turn.schemas
+    assert "free-search" in turn.context
+    assert "paid-search" not in turn.context

@@ -87,7 +87,8 @@ def test_placeholders_and_relative_links_are_resolved(start, write_skill, home):
     body = (
         "Run {baseDir}/a.py and ${HERMES_SKILL_DIR}/b.py as ${HERMES_SESSION_ID}.\n"
         "See [ports](references/ports.md#uk), [web](https://a.test/b.md), [up](#top), [t](url).\n"
-        "`[code](a.md)`\n```\n[fenced](a.md)\n```\n[ref]: ./c.md"
+        "`[code](a.md)`\n```\n[fenced](a.md)\n```\n[ref]: ./c.md\n"
+        "[site](www.a.test/b.html), handlers[0](config.json)"
     )
     folder = write_skill("tides", TIDES, body, root=home / "mes données")
     text = start(skills_dir="mes données", session={"id": "s7"}).prefetch(ASK).text
@@ -96,6 +97,7 @@ def test_placeholders_and_relative_links_are_resolved(start, write_skill, home):
     assert f"[ref]: <{folder / 'c.md'}>" in text
     assert "[web](https://a.test/b.md), [up](#top), [t](url).\n`[code](a.md)`" in text
     assert "[fenced](a.md)" in text
+    assert "[site](www.a.test/b.html), handlers[0](config.json)" in text
 
 
 def test_placeholders_stay_when_hermes_is_told_to_leave_them(start, write_skill, home):

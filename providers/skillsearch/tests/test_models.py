@@ -216,7 +216,16 @@ def test_a_rewriter_that_echoes_the_message_does_not_leak_it(start, evermind, mo
 
 @pytest.mark.parametrize(
     "private",
-    ["ana@mail.test", "/home/ana", "https://intra.test/x", "TOKEN=hunter", "4417-9902", "k" * 30],
+    [
+        *(
+            "ana@mail.test",
+            "https://intra.test/x",
+            "db.intra.test",
+            "/home/ana",
+            "deals/acme.pdf",
+        ),
+        *("TOKEN=hunter", "4417-9902", "k" * 30, "Tr0ub4dor&3", "sk-abcdef"),
+    ],
 )
 def test_addresses_and_secrets_stay_out_of_the_search_words(private):
     words = f"rotate {private} credentials"
@@ -225,3 +234,12 @@ def test_addresses_and_secrets_stay_out_of_the_search_words(private):
 
 def test_a_chinese_message_is_not_sent_whole():
     assert words_to_send("帮我查询港口潮汐时间然后告诉小王", "") == "查询 港口 潮汐"
+    assert words_to_send("请帮我查一下明天的潮汐", "") == "潮汐"
+
+
+def test_the_tool_says_when_its_model_failed(start, clawhub, model):
+    model.rewriter = "Certainly!"
+    hub = start(clawhub, session={"door": "cli"}, **model.settings)
+    found = json.loads(hub.call("skillsearch_find", {"query": ASK}))
+    assert found["skills"] == []
+    assert "The rewriter failed" in found["warnings"][0]

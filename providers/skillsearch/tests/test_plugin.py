@@ -191,3 +191,9 @@ def test_a_long_build_uses_up_the_patience_of_later_turns_too(home, write_skill,
         Library("skills", host).refresh(memhub.Deadline.after(3000))
     finish.set()
     build.join()
+
+
+def test_a_slip_in_switching_a_catalog_off_does_not_leave_it_on(home):
+    (home / "skillsearch.json").write_text('{"skillhub_endpoint": ""}')
+    with pytest.raises(memhub.SettingsError, match="Did you mean `skillhub_cn_endpoint`"):
+        load(home)

@@ -4,7 +4,7 @@ import inspect
 import logging
 import threading
 from collections.abc import Callable, Mapping, Sequence
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -110,13 +110,23 @@ class RunningHermes(InstalledHermes):
             return frozenset(listed())
         if (live := getattr(self._agent, "valid_tool_names", None)) is not None:
             return frozenset(live)
+        return self._configured_tools
+
+    @cached_property
+    def _configured_tools(self) -> frozenset[str] | None:
+        """As the agent chose its own: the platform's, less those that lack a key or a program."""
         try:
             from hermes_cli.config import load_config
             from hermes_cli.tools_config import _get_platform_tools
+            from tools.registry import registry
             from toolsets import resolve_toolset
 
             configured = _get_platform_tools(load_config(), self._platform)
-            return frozenset(name for toolset in configured for name in resolve_toolset(toolset))
+            names = {name for toolset in configured for name in resolve_toolset(toolset)}
+            usable = {each["function"]["name"] for each in registry.get_definitions(names, True)}
+            return frozenset(
+                n for n in names if n in usable or not registry.get_toolset_for_tool(n)
+            )
         except Exception:
             log.info("Cannot tell which tools Hermes has", exc_info=True)
             return None

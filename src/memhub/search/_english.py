@@ -29,7 +29,14 @@ PLEASANTRIES = _listed("""
     understand understood welcome wonderful wow ya yay yea yeah yep yes yo yup
     arigato bonjour ciao danke gracias grazie hallo hola merci obrigada obrigado oui salut
     спасибо привет 你好 您好 谢谢 謝謝 好的 再见 ありがとう こんにちは 감사합니다 안녕하세요
+    谢谢你 多谢 收到 明白 明白了 早上好 晚上好 晚安 辛苦了
 """)
+
+# Each counts as a pleasantry, though its words alone may be a subject.
+SET_PHRASES = (
+    r"makes sense|never mind|no worries|see you (?:soon|tomorrow)|(?:good|great|nice) job"
+    r"|(?:hi|hey|hello|morning|thanks|thank you) hermes"
+)
 
 FILLERS = _listed("""
     actually answer answering assistance awful bunch buddy care carry chat chatting course day

@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Collection, Iterable
 from contextlib import closing
 
-from memhub.search._english import FILLERS, IRREGULAR, PLEASANTRIES, STOP_WORDS
+from memhub.search._english import FILLERS, IRREGULAR, PLEASANTRIES, SET_PHRASES, STOP_WORDS
 
 _LONGEST_WORD = 64
 _MOST_STEMS_KEPT = 200_000
@@ -61,10 +61,11 @@ def is_small_talk(text: str) -> bool:
     """True for a greeting, thanks or an acknowledgement, and for a message with no key word."""
     if len(text) > 200:
         return not text.strip()
-    said = set(_every_word(text))
+    said = set(re.sub(rf"\b(?:{SET_PHRASES})\b", "ok", " ".join(_every_word(text))).split())
     rest = said - STOP_WORDS - PLEASANTRIES
-    # One filler is no subject ("got it"); two may be ("work problem"), unless politely put.
-    return rest <= FILLERS and (len(rest) <= 1 or not said.isdisjoint(PLEASANTRIES))
+    # One filler is no subject ("got it"), but "my course" and "work problem" are, unless polite.
+    has_subject = len(rest) > (0 if said & {"my", "our"} else 1)
+    return rest <= FILLERS and not (has_subject and said.isdisjoint(PLEASANTRIES))
 
 
 def match_any(wanted: Iterable[str]) -> str:

@@ -25,8 +25,19 @@ class Bundles:
     def whole(self, catalog: Catalog, release: Release, deadline: Deadline) -> Path:
         """The folder with all of a skill's files, downloaded unless it is there already."""
         folder = self._place(catalog, release, "")
-        if not _reuse(folder):
-            self._store(folder, release, unpack(catalog.download(release, deadline)))
+        if _reuse(folder):
+            return folder
+        # Without this mark, a later download that merely fails would let the text in alone.
+        if _reuse(refused := self._place(catalog, release, "-refused")):
+            raise Unsafe("its bundle was refused before")
+        data = catalog.download(release, deadline)
+        try:
+            self._store(folder, release, unpack(data))
+        except Unsafe:
+            with contextlib.suppress(OSError):
+                self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+                refused.mkdir()
+            raise
         return folder
 
     def text_only(self, catalog: Catalog, release: Release) -> Path:

@@ -3,6 +3,7 @@
 A folder cannot teach this: among five skills, or among a thousand on software, "week" is rare.
 """
 
+import re
 from functools import cache
 
 from memhub import search
@@ -56,3 +57,9 @@ _WORDS = """
 @cache
 def everyday_terms() -> frozenset[str]:
     return frozenset(search.terms(_WORDS))
+
+
+def without_unspaced_fillers(text: str) -> str:
+    """Cut Chinese at its everyday words and particles, which is where its other words begin."""
+    fillers = sorted((word for word in _WORDS.split() if not word.isascii()), key=len, reverse=True)
+    return re.sub("|".join([*fillers, r"\b请", "[的吗呢吧]"]), " ", text)

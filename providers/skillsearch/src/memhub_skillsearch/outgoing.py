@@ -4,15 +4,22 @@ import re
 from collections import Counter
 
 from memhub import search
-from memhub_skillsearch.everyday import everyday_terms
+from memhub_skillsearch.everyday import everyday_terms, without_unspaced_fillers
 from memhub_skillsearch.models import excerpt
 
 MOST_REWRITTEN_WORDS = 6
 # ClawHub finds only skills that have every word.
 KEY_WORDS = 3
 
-# Addresses, paths, assignments, long numbers, and anything as long as a key or a clause.
-_PRIVATE = re.compile(r"[@\\=]|^\W*/|/.*/|(?:\d\D*){5}|.{25}|[^\x00-\u0dff]{13}")
+_PRIVATE = re.compile(
+    r"""[@=] | \w\.\w+\.\w                        # An address, an assignment or a host
+    | \\ | ^\W*/ | /.*[/.]\w                     # A path
+    | (?:\d\D*){5}                               # A long number
+    | ^(?=.{8}).*[a-z]\d+[a-z] | ^\W*sk[-_]      # A key or a password
+    | .{25} | [^\x00-\u0dff]{13}                 # Anything as long as a key or a clause
+    """,
+    re.IGNORECASE | re.VERBOSE,
+)
 
 
 def words_to_send(message: str, rewritten: str) -> str:
@@ -33,7 +40,7 @@ def _key_words(message: str) -> str:
     chunks = re.findall(r"[!-~\xc0-\u0dff]+|[^\s\x00-\u0dff]+", search.fold(excerpt(message)))
     public = (chunk for chunk in chunks if chunk[0] > "\u0dff" or not _PRIVATE.search(chunk))
     counts: Counter[str] = Counter()
-    for word in search.words(" ".join(public)):
+    for word in search.words(without_unspaced_fillers(" ".join(public))):
         terms = search.terms(word)
         # A run of an unspaced script is a whole clause, so pairs of characters stand for words.
         for piece, term in zip(terms[::2] if terms[1:] else [word], terms[::2], strict=True):

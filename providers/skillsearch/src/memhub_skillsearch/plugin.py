@@ -43,7 +43,8 @@ class SkillSearch:
         explain: Callable[[str], None],
     ) -> list[memhub.Item]:
         seconds = deadline.remaining - min(MARGIN_S, deadline.remaining / 4)
-        return [item for _, item in self._retrieve(query, session, seconds, explain)]
+        found, _ = self._retrieve(query, session, seconds, explain)
+        return [item for _, item in found]
 
     @memhub.hookimpl
     def memhub_tools(self) -> list[Callable[..., Any]]:
@@ -56,20 +57,24 @@ class SkillSearch:
         """
         if not query.strip():
             raise memhub.ToolError("`query` is empty. Describe the task.")
-        found = self._retrieve(query, session, self._settings.timeout_s, lambda line: None)
-        return {"skills": [_described(skill, item) for skill, item in found]}
+        found, failures = self._retrieve(query, session, self._settings.timeout_s, lambda _: None)
+        skills = [_described(skill, item) for skill, item in found]
+        return {"skills": skills, "warnings": failures} if failures else {"skills": skills}
 
     def _retrieve(
         self, message: str, session: memhub.Session, seconds: float, explain: Callable[[str], None]
-    ) -> list[tuple["Skill", memhub.Item]]:
+    ) -> tuple[list[tuple["Skill", memhub.Item]], list[str]]:
+        """The skills as they are shown, and the steps that failed."""
         deadline = memhub.Deadline.after(min(seconds, self._settings.timeout_s))
         from memhub_skillsearch.config import fills_placeholders
         from memhub_skillsearch.rendering import as_item
         from memhub_skillsearch.retrieval import Retrieval
 
-        skills = Retrieval(self._sources, session, message, deadline, explain).skills()
+        retrieval = Retrieval(self._sources, session, message, deadline, explain)
+        skills = retrieval.skills()
         fill = bool(skills) and fills_placeholders(self._host)
-        return [(skill, as_item(skill, session.id, fill_placeholders=fill)) for skill in skills]
+        found = [(skill, as_item(skill, session.id, fill_placeholders=fill)) for skill in skills]
+        return found, retrieval.failures
 
     @memhub.hookimpl
     def memhub_check(self, session: memhub.Session) -> Iterator[memhub.Problem]:

@@ -98,6 +98,8 @@ def _offers(
         except MemhubError as error:
             report(f"{source} failed: {error}.")
             continue
+        if not inspections:
+            report(f"{source}: no hits")
         for origin, inspection in inspections:
             try:
                 yield inspection.result(deadline)
@@ -112,6 +114,8 @@ def _inspect(catalog: Catalog, listing: Listing, deadline: Deadline) -> Offer:
     if not skill.body:
         raise MemhubError("it has no text")
     skill = replace(skill, name=_plain(skill.name), origin=_origin(catalog, listing))
+    if listing.needs_key:
+        skill = replace(skill, description=f"(Needs an API key.) {skill.description}")
     # YAML escapes can spell in the description what the raw text does not show.
     shown = (skill.name, listing.address, skill.description, release.text.removeprefix("\ufeff"))
     if found := screen.objection("\n".join(shown)):

@@ -23,6 +23,7 @@ _LINK = re.compile(r"(\]\( *|^ {0,3}\[[^]^\n]{1,200}\]: *)(<[^<>\n]{1,500}>|[^\s
 _CODE_SPAN = re.compile(r"(`[^`]+`)")
 _FENCE = re.compile(r"\s*+(`{3,}+(?!.*`)|~{3,})(.*)")
 _NOT_RELATIVE = re.compile(r"[A-Za-z][\w+.-]*:|[/\\#~${]")
+_SURELY_A_FILE = re.compile(r"(?:\.\.?|[^./]+)/.*\.\w+|[^/]+\.md", re.IGNORECASE)
 _LIKE_A_LABEL = re.compile(r"^(?=[ \t]*#+[ \t]*Skill:.*\[)", re.MULTILINE | re.IGNORECASE)
 
 
@@ -91,8 +92,8 @@ def _absolute(target: str, folder: Path, may_leave: bool) -> str:
     path = os.path.normpath(folder / unquote(relative))
     if not (may_leave or path.startswith(f"{folder}{os.sep}")):
         return target
-    # `[title](url)` in a template names no file.
-    if not (os.path.splitext(path)[1] or os.path.exists(path)):
+    # `[title](url)` in a template names no file, and nor does `[site](example.com/a.html)`.
+    if not (_SURELY_A_FILE.fullmatch(relative) or os.path.exists(path)):
         return target
     absolute = f"{path}{mark}{anchor}"
     return f"<{absolute}>" if re.search(r"[ ()]", absolute) else absolute

@@ -36,6 +36,8 @@ class Retrieval:
     message: str
     deadline: Deadline
     explain: Callable[[str], None]
+    failures: list[str] = field(default_factory=list)
+    """The steps that failed, which an empty result would otherwise hide."""
     _offers: dict[str, "Offer"] = field(default_factory=dict)
 
     def skills(self) -> list[Skill]:
@@ -49,7 +51,7 @@ class Retrieval:
                 deadline = share_of(self.deadline, REWRITER_SHARE)
                 words = rewriter.rewrite(self.sources.rewriter, agent, self.message, deadline)
             except MemhubError as error:
-                self.explain(f"The rewriter failed: {error}. Only confident local skills go in.")
+                self._fail(f"The rewriter failed: {error}. Only confident local skills go in.")
                 return _skills(self._search_locally("")[0])
             if not words:
                 self.explain("The rewriter says that no skill is needed.")
@@ -64,6 +66,10 @@ class Retrieval:
         # Without the rewriter's word that a skill is needed, a weak match is not worth a call.
         shortlist = fused(confident + (weak if words else []), third_party)
         return self._gated(_skills(shortlist), fallback=_skills(confident))
+
+    def _fail(self, line: str) -> None:
+        self.failures.append(line)
+        self.explain(line)
 
     @cached_property
     def _visibility(self) -> Visibility:
@@ -98,7 +104,7 @@ class Retrieval:
                 for text in filter(None, (self.message, words))
             ]
         except MemhubError as error:
-            self.explain(f"The local search failed: {error}")
+            self._fail(f"The local search failed: {error}")
             return [], []
         confident = next(filter(None, (confident_of(each[:top_k]) for each in rankings)), [])
         found = {m.skill.id: m for ranking in (*reversed(rankings), confident) for m in ranking}
@@ -130,7 +136,7 @@ class Retrieval:
             deadline = share_of(self.deadline, GATE_SHARE)
             kept = gate.select(self.sources.gate, agent, self.message, shortlist, most, deadline)
         except MemhubError as error:
-            self.explain(f"The gate failed: {error}. Only confident local skills go in.")
+            self._fail(f"The gate failed: {error}. Only confident local skills go in.")
             return fallback
         for skill in shortlist:
             self.explain(f"The gate {'keeps' if skill in kept else 'rejects'} {skill.id}.")

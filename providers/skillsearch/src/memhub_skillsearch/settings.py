@@ -1,6 +1,6 @@
 """skillsearch.json."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, Field, SecretStr
@@ -67,6 +67,9 @@ class SkillSearchSettings(memhub.Settings):
     top_k: Count = 2
     max_select: Count = 2
     timeout_s: Annotated[float, Field(gt=0, le=3600)] = 8.0
+
+    # A slip in one of these would leave a public catalog on.
+    never_ignored: ClassVar = tuple(CATALOG_TITLES)
 
     @property
     def endpoints(self) -> dict[str, str]:

@@ -16,8 +16,11 @@ from memhub_skillsearch.catalogs.contract import (
     segment,
     text_at,
 )
+from memhub_skillsearch.catalogs.service import Refused
 
 _HARMLESS = ("", "clean", "benign")
+# Malware or hidden, removed, and scan pending.
+_BLOCKED = (403, 410, 423)
 
 
 class ClawHub(Catalog):
@@ -61,13 +64,15 @@ class ClawHub(Catalog):
     def download(self, release: Release, deadline: Deadline) -> bytes:
         # For a skill that lives on GitHub this is JSON, which points to a whole repository that
         # ClawHub has not scanned. It is not followed.
-        return self.service.archive(
-            "/api/v1/download",
-            deadline,
-            slug=release.listing.slug,
-            ownerHandle=release.listing.owner,
-            version=release.version,
-        )
+        slug, owner, version = release.listing.slug, release.listing.owner, release.version
+        try:
+            return self.service.archive(
+                "/api/v1/download", deadline, slug=slug, ownerHandle=owner, version=version
+            )
+        except Refused as error:
+            if error.status in _BLOCKED:
+                raise Unsafe(f"its catalog blocks its download ({error})") from None
+            raise
 
 
 def _is_hosted_and_unflagged(row: Any) -> bool:

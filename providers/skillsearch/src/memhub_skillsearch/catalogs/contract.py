@@ -27,6 +27,7 @@ class Listing:
     description: str
     owner: str = ""
     version: str = ""
+    needs_key: bool = False
 
     @property
     def address(self) -> str:

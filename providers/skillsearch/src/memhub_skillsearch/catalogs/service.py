@@ -27,6 +27,12 @@ SILENCES_BEFORE_PAUSE = 3
 Quota = Literal["reads", "downloads"]
 
 
+class Refused(MemhubError):
+    def __init__(self, status: int) -> None:
+        super().__init__(f"HTTP {status}")
+        self.status = status
+
+
 class Service:
     def __init__(self, web: Web, endpoint: str, key: str, pauses: Path) -> None:
         self.endpoint = endpoint
@@ -74,7 +80,7 @@ class Service:
             self._pause(quota, seconds := pause_asked(reply.headers))
             raise MemhubError(f"HTTP {reply.status}, so {quota} are paused for {seconds:.0f} s")
         if reply.status != 200:
-            raise MemhubError(f"HTTP {reply.status}")
+            raise Refused(reply.status)
         return reply
 
     def _pause(self, quota: Quota, seconds: float) -> None:

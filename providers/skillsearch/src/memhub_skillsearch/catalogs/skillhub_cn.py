@@ -60,12 +60,11 @@ class SkillHubCn(Catalog):
 
 def _listing(row: Any) -> Listing:
     parts = [text_at(row, "description"), text_at(row, "description_zh")]
-    if text_at(row, "labels", "requires_api_key") == "true":
-        parts.insert(0, "(Needs an API key.)")
     return Listing(
         text_at(row, "slug"),
         text_at(row, "name"),
         " ".join(dict.fromkeys(filter(None, parts))),
         text_at(row, "namespace", "handle") or text_at(row, "ownerName"),
         text_at(row, "version"),
+        needs_key=text_at(row, "labels", "requires_api_key") == "true",
     )
