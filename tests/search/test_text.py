@@ -36,13 +36,27 @@ def test_words_are_not_stemmed():
 
 
 @pytest.mark.parametrize(
-    "text", ["thanks!", "OK, got it", "Good morning", "👍", "", "谢谢", "why?"]
+    "text",
+    [
+        "thanks!",
+        "OK, got it",
+        "Good morning",
+        "👍",
+        "",
+        "谢谢",
+        "why?",
+        "Hi Hermes!",
+        "makes sense",
+    ],
 )
 def test_small_talk(text):
     assert is_small_talk(text)
 
 
-@pytest.mark.parametrize("text", ["thanks, now deploy it", "kiln", "work problem", "京都"])
+@pytest.mark.parametrize(
+    "text",
+    ["thanks, now deploy it", "kiln", "work problem", "京都", "When is my course?", "Hermes?"],
+)
 def test_not_small_talk(text):
     assert not is_small_talk(text)
 
@@ -60,6 +74,11 @@ def test_passages_know_their_headings_but_not_those_in_code():
 def test_comments_go_except_in_code():
     found = passages("a %%one\n\ntwo%% b <!-- three --> `50%%`\n\n```\n%% kept\n```\n\n%% open")
     assert [each.text for each in found] == ["a  b  `50%%`", "```\n%% kept\n```"]
+
+
+@pytest.mark.parametrize("text", ["Use %%timeit here.", "- ```c\n  %% a %%\n  ```", "a <!-- b"])
+def test_a_mark_that_opens_no_comment_hides_nothing(text):
+    assert [each.text for each in passages(f"{text}\n\nMore.")] == [text, "More."]
 
 
 def test_each_part_of_a_long_table_keeps_the_head():

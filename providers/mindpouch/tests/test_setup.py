@@ -115,6 +115,8 @@ def test_setup_recall_and_doctor_at_the_terminal(pouch, capsys, monkeypatch):
     monkeypatch.chdir(pouch.vault)
     status, out, _ = run(capsys, "setup", "agent", "--vault", ".", "--exclude", "Old", "--json")
     assert (status, json.loads(out)["notes"]) == (0, 1)
+    out = run(capsys, "setup", "--vault", ".", "--exclude", "New", "--json")[1]
+    assert json.loads(out)["notes"] == 1
     monkeypatch.chdir(pouch.home)
     assert run(capsys, "recall", "heron census")[1].endswith("\n> Heron census \ufffd[2J.\n")
     assert run(capsys, "recall", "thanks") == (0, "", "")

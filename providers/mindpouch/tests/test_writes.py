@@ -201,6 +201,52 @@ def test_an_original_that_is_edited_after_a_merge_is_recalled_again(pouch):
     assert "nepheline" in pouch.recall("celadon feldspar")
 
 
+@pytest.mark.parametrize("now", [f"{RECIPE} Shake.", "---\nprivate: true\n---\nStir.", None])
+def test_a_merged_note_never_outlives_what_an_original_said(pouch, now):
+    pouch.start({"a.md": RECIPE, "b.md": f"{RECIPE} Stir.", "Shed.md": "Behind the house."})
+    pouch.tool("relate", source="a", target="Shed", type="stored_in")
+    (proposal,) = pouch.tool("propose_consolidation")["proposals"]
+    merged = pouch.tool("accept_proposal", id=proposal["id"])["note"]
+    assert f"{merged} —stored_in→ Shed.md" in pouch.recall("celadon feldspar")
+    if now:
+        pouch.write({"b.md": now})
+    else:
+        (pouch.vault / "b.md").unlink()
+    block = pouch.recall("celadon feldspar")
+    assert "feldspar" in block
+    assert ("Stir." in block) == (merged not in pouch.problems()) == (now is None)
+
+
+def test_the_entries_of_two_days_are_not_duplicates(pouch):
+    pouch.start({"2031-02-03.md": RECIPE, "2031-02-10.md": RECIPE})
+    assert pouch.tool("propose_consolidation") == {"proposals": []}
+
+
+def test_a_rejection_outlives_a_renaming_that_updates_no_link(pouch):
+    pouch.start({"Kiln.md": "Cone 04.", "Shed.md": "The kiln is here."})
+    (proposal,) = pouch.tool("propose_relationships")["proposals"]
+    pouch.tool("reject_proposal", id=proposal["id"])
+    (pouch.vault / "Shed.md").rename(pouch.vault / "Studio.md")
+    assert pouch.tool("propose_relationships") == {"proposals": []}
+
+
+def test_what_the_agent_writes_has_no_comments(pouch):
+    pouch.start().tool("remember", content=(text := "In Jupyter use %%timeit or %%capture."))
+    assert text in pouch.recall("jupyter timeit")
+
+
+def test_a_short_answer_is_recalled_with_its_question(pouch):
+    asked = pouch.start().tool("ask", question="Is the boiler pump NOT covered?")
+    pouch.tool("answer_question", id=asked["id"], answer="Yes.")
+    assert "> Q: Is the boiler pump NOT covered?\n> A: Yes." in pouch.recall("boiler pump")
+
+
+def test_remembering_what_the_user_has_since_corrected_says_so(pouch):
+    saved = pouch.start().tool("remember", content="The locker code is 1234.")
+    edit(pouch.vault / saved["path"], "1234", "5678")
+    assert "edited" in pouch.tool("remember", content="The locker code is 1234.")["warning"]
+
+
 def test_unknown_names_and_ids_are_refused(pouch):
     pouch.start({"Kiln.md": "Cone 04."})
     assert "No note" in pouch.tool("relate", source="Kiln", target="../x", type="a")["error"]

@@ -10,10 +10,11 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
 
-# Code comes first, so that comment marks inside it are left alone.
+# Code comes first, so that comment marks inside it are left alone. A mark that is never closed
+# hides the rest only if it opens a line: "use %%timeit" is prose.
 _CODE_OR_COMMENT = re.compile(
-    r"(^[ \t>]*(`{3,}|~{3,})[^`\n]*\n.*?(?:^[ \t>]*\2|\Z)|`[^`\n]+`)"
-    r"|%%.*?(?:%%|\Z)|<!--.*?(?:-->|\Z)",
+    r"(^[ \t>]*(?:[-*+] |\d+[.)] )?(`{3,}|~{3,})[^`\n]*\n.*?(?:^[ \t>]*\2|\Z)|`[^`\n]+`)"
+    r"|%%.*?%%|^%%\s.*|^<!--.*?(?:-->|\Z)|<!--(?:(?!<!--).)*?-->",
     re.DOTALL | re.MULTILINE,
 )
 _SENTENCE_END = re.compile(r"(?<=[.!?]\s)|(?<=[。！？])")
@@ -29,13 +30,13 @@ class Passage:
     code: bool = False
 
 
-def passages(body: str, chars: int = 1000) -> list[Passage]:
-    """The blocks of a page's body, without `%%comments%%` or `<!-- comments -->`.
+def passages(body: str, chars: int = 1000, *, comments: bool = False) -> list[Passage]:
+    """The blocks of a page's body, without `%%comments%%` or `<!-- comments -->` unless asked.
 
     A block longer than about `chars` is cut between items, rows, lines or sentences. A heading
     with nothing under it is a passage of its own.
     """
-    if "%%" in body or "<!--" in body:
+    if not comments and ("%%" in body or "<!--" in body):
         body = _CODE_OR_COMMENT.sub(lambda match: match[1] or "", body)
     body = body.replace("\r\n", "\n").replace("\r", "\n")
     lines, tokens = body.split("\n"), _parser().parse(body)

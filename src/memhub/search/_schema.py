@@ -45,7 +45,8 @@ def connect(path: Path, fields: int, version: int) -> Iterator[sqlite3.Connectio
     try:
         create_private(path)
         inode = path.stat().st_ino
-        with contextlib.closing(sqlite3.connect(path, _BUSY_S, isolation_level=None)) as db:
+        db = sqlite3.connect(path, timeout=_BUSY_S, isolation_level=None)
+        with contextlib.closing(db):
             db.execute("PRAGMA synchronous = NORMAL")
             if _marks(db) != (_APPLICATION_ID, version):
                 _create(db, path, fields, version)

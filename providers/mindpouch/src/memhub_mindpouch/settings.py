@@ -78,7 +78,10 @@ def save_vault(home: Path, vault: str, exclude: Sequence[str] = ()) -> None:
     folder = Path(os.path.abspath(typed))
     if not typed or not folder.is_dir():
         raise memhub.MemhubError(f"{typed!r} is not a folder. Name the folder of your notes.")
-    changes = {"vault": str(folder)} | ({"exclude": list(exclude)} if exclude else {})
+    changes: dict[str, object] = {"vault": str(folder)}
+    if exclude:
+        stored, _ = memhub.load_settings(MindpouchSettings, home, NAME)
+        changes["exclude"] = list(dict.fromkeys([*stored.exclude, *exclude]))
     memhub.update_json(config_file(home), {"version": 1} | changes)
     # provider.json overrides the shared file, so an old value there would undo this one.
     overriding = {key.lower() for key in memhub.read_json(provider_file(home))}

@@ -45,6 +45,8 @@ def save(
         result["warning"] = "The note is private or outside `scope`, so it will not be recalled."
     elif saved.status == "false":
         result["warning"] = "The user has confirmed this false, and it stays so."
+    elif note and kind == "note" and body not in memhub.read_text(vault.root / note.path):
+        result["warning"] = "This was saved before. The user has edited it, and their text stands."
     return result
 
 
@@ -63,7 +65,7 @@ def unreviewed(vault: Vault) -> Result:
             {
                 "path": view.cite(note).path,
                 "date": note.date,
-                "text": "\n\n".join(row.text for row in view.rows(note, 20)),
+                "text": "\n\n".join(row.text for row in view.rows(note)),
             }
             for note in view.having("standing:captured")
             if view.is_current(note) and files.is_ours(vault, note.path)
@@ -78,6 +80,7 @@ def mark(vault: Vault, note: str, verdict: str = "reviewed") -> Result:
     if verdict not in _VERDICTS:
         raise memhub.MemhubError(f"`verdict` should be one of: {', '.join(_VERDICTS)}.")
     with vault.writing():
-        path = vault.ask(lambda view: view.named(note)).path
-        files.change(vault, path, _VERDICTS[verdict])
-    return {"path": path, "verdict": verdict}
+        found = vault.ask(lambda view: view.named(note))
+        undone = {"status": "current"} if found.status in ("false", "discarded") else {}
+        files.change(vault, found.path, {**undone, **_VERDICTS[verdict]})
+    return {"path": found.path, "verdict": verdict}

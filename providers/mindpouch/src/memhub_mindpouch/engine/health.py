@@ -23,6 +23,11 @@ def status(vault: Vault) -> Result:
             f"{file.removeprefix(vault.prefix)}: {problem}"
             for file, problem in reader.problems().items()
         ]
+        problems += [
+            f"{note.path}: It is not recalled, as a note that it merges has changed. Delete it."
+            for note in view.having("merged")
+            if view.is_outdated(note)
+        ]
         if more := problems[_MOST_FILES_NAMED:]:
             problems[_MOST_FILES_NAMED:] = [f"{len(more):,} more files have a problem."]
         return {

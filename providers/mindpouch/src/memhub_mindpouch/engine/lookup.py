@@ -68,7 +68,8 @@ def _best_of_each(view: View, message: Message, limit: int) -> list[tuple[Note, 
     for match in rank(view, message, everything=True).matches:
         if match.stands_alone and len(best) < limit:
             note = view.cite(view.note_of(match.row))
-            best.setdefault(note.path, (note, match))
+            if not view.is_outdated(note):  # It may copy a note that is now private.
+                best.setdefault(note.path, (note, match))
     return list(best.values())
 
 

@@ -127,7 +127,7 @@ def read(file: Path, path: str, capture_dir: str, scope: Sequence[str]) -> Docum
     keys = {f"id:{page.text('id').lower()}"} if kind and page.text("id") else set()
     if _PRIVATE.search(_top(text, page)) or page.text("private").lower() in _YES:
         # Its id stays, so that the same thing is not written again in the open.
-        return Document(keys={*keys, "private"})
+        return Document(keys={*keys, "private", f"private:{without_suffix(path)}"})
     if kind and page.text("version").isdecimal() and int(page.text("version")[:9]) > FORMAT:
         return Document(keys=keys, problem="A newer Mindpouch wrote it. Upgrade memhub-mindpouch.")
     data: dict[str, Any] = {
@@ -182,7 +182,7 @@ def _as_record(
 ) -> list[Entry]:
     """A relationship, a proposal or a question. It is found by its keys, never by a search."""
     status = _status(page) or ("accepted" if kind == "relationship" else "open")
-    body = [each.text for each in passages(page.body)]
+    body = [each.text for each in passages(page.body, comments=True)]
     record = {"id": page.text("id").lower() or f"{kind[0]}-{digest(path)[:8]}"}
     keys |= {f"id:{record['id']}", f"{kind}:{status}"}
     if kind == "question":
@@ -206,7 +206,9 @@ def _as_note(
     page: Page, path: str, kind: str, scope: Sequence[str], data: dict[str, Any], keys: set[str]
 ) -> list[Entry]:
     # A mirrored entry stays in one piece, so that the hub can recognise it in Hermes's prompt.
-    blocks = passages(_DATA_URL.sub("data:…", page.body), 3000 if kind == "memory" else 1000)
+    chars = 3000 if kind == "memory" else 1000
+    # In what the agent wrote, `%%` is text.
+    blocks = passages(_DATA_URL.sub("data:…", page.body), chars, comments=bool(kind))
     prose = [block.text for block in blocks if not block.code]
     tags = _tags(page, prose)
     data["status"] = status = _standing(page, kind)
@@ -236,7 +238,7 @@ def _as_note(
     keys |= {f"link:{name_of(link)}" for link in links}
     if kind and status in ("yours", "captured") and (merged := links_in(page.text("supersedes"))):
         data["record"] = {"supersedes": merged, "digests": page.values("superseded_digests")}
-        keys |= {f"supersedes:{name_of(link)}" for link in merged}
+        keys |= {"merged", *(f"supersedes:{name_of(link)}" for link in merged)}
     blocks = [*_properties(page, bool(kind), bare=not blocks), *blocks]
     about = [*names, *tags, _in_words(data["date"]) if kind != "memory" else ""]
     if not kind:

@@ -65,6 +65,9 @@ def _propose(
 
     def new_signals(view: View) -> list[signals.Signal]:
         found: dict[str, signals.Signal] = {}
+        refused = view.having("proposal:rejected", "proposal:false")
+        # After a renaming outside Obsidian, the evidence is all that still matches.
+        orphans = {n.record["evidence"] for n in refused if not relations.resolved(view, [n])}
         for source, target, evidence in find(view):
             if len(found) >= limit:
                 break
@@ -72,6 +75,7 @@ def _propose(
             # The id outlives a note being marked private, and the links outlive a renaming.
             if (
                 id not in found
+                and evidence not in orphans
                 and not view.having(f"id:{id}")
                 and not any(
                     target in (each.source, each.target) and each.file.record["kind"] == kind

@@ -22,7 +22,8 @@ def ask(vault: Vault, question: str) -> Result:
             path = files.create(vault, "question", id, question, {"status": "open"}, question)
         elif (path := known.path) and known.status != "open":
             files.change(vault, path, {"status": "open"})
-    return {"id": id, "title": question, "status": "open", "path": path, "created": not known}
+    title = known.title if known and known.kind else question  # It may have been edited.
+    return {"id": id, "title": title, "status": "open", "path": path, "created": not known}
 
 
 def questions(vault: Vault) -> Result:
@@ -43,7 +44,8 @@ def answer_question(vault: Vault, id: str, answer: str) -> Result:
         # The note comes first: after a crash, answering again finds it and closes the question.
         note_id, about = f"n-{digest(f'{question.title}/{answer}')}", {"title": question.title}
         properties = about | {"answers": question.record["id"]}
-        note = capture.save(vault, note_id, question.title, properties, answer)
+        body = f"Q: {question.title}\nA: {answer}"  # "Yes." alone would say nothing.
+        note = capture.save(vault, note_id, question.title, properties, body)
         closed = {"status": "answered", "answer": files.link_to(Note(note["path"]))}
         files.change(vault, question.path, closed)
     return _described(question) | {"status": "answered", "note": note["path"]}

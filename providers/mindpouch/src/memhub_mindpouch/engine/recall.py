@@ -65,7 +65,8 @@ def _recall(
     offers = _fitting(offers, settings.recall_chars)
     search = "keywords and embeddings" if ranking.cosines else "keywords"
     unfinished = [] if view.reader.updated else ["The first index is not finished."]
-    return _result(offers, [f"Searched by {search}. {verdict.reason}", *unfinished])
+    cramped = ["No passage fits in `recall_chars`."] if matches and not offers else []
+    return _result(offers, [f"Searched by {search}. {verdict.reason}", *unfinished, *cramped])
 
 
 def _within(matches: Sequence[Match], chars: int) -> list[Match]:
@@ -87,15 +88,7 @@ def _offers(view: View, message: Message, matches: Sequence[Match], limit: int) 
     ]
     strong = sum(match.score >= _STRONG * matches[0].score for match in matches)
     leading = list({note.path: note for note in notes[:strong]}.values())[:_LEADING_NOTES]
-    related = [
-        each
-        for each in relations.touching(view, leading)
-        if each.file.status in ("open", "accepted", "false")
-        and (each.file.status == "open" or not each.is_merge)
-        and view.is_current(each.source)
-        and view.is_current(each.target)
-    ]
-    related.sort(key=lambda each: each.file.status == "open")
+    related = sorted(_related(view, leading), key=lambda each: each.file.status == "open")
     yield from blocks[:_LEADING_NOTES]
     yield from (("relationships", each.described(view)) for each in related[:_MOST_RELATIONSHIPS])
     if gaps := message.unknown_names(view)[:_MOST_GAPS]:
@@ -105,6 +98,17 @@ def _offers(view: View, message: Message, matches: Sequence[Match], limit: int) 
     linked = _linked(view, leading, related, shown={note.path for note in notes})
     yield from (("blocks", block) for block in linked[: limit - len(blocks)])
     yield from blocks[strong:]
+
+
+def _related(view: View, leading: Sequence[Note]) -> Iterator[relations.Relation]:
+    """A merged note inherits the relationships of its originals."""
+    originals = [original for note in leading for original in view.originals(note)]
+    for each in relations.touching(view, [*leading, *originals]):
+        source, target = (view.successor(end) or end for end in (each.source, each.target))
+        shown = ("open",) if each.is_merge else ("open", "accepted", "false")
+        is_live = source != target and view.is_current(source) and view.is_current(target)
+        if is_live and each.file.status in shown:
+            yield replace(each, source=source, target=target)
 
 
 def _linked(
@@ -118,7 +122,10 @@ def _linked(
             continue
         ends = [(each.source, each.target) for each in accepted]
         partners = [end for pair in ends if note in pair for end in pair]
-        for other in (*partners, *relations.linked_from(view, note, 4 * _MOST_LINKED)):
+        # A relative link in a merged note leads somewhere only from its original.
+        for each in (note, *view.originals(note)):
+            partners += relations.linked_from(view, each, 4 * _MOST_LINKED)
+        for other in partners:
             other = view.successor(other) or other
             if other.path in shown or len(blocks) >= _MOST_LINKED or not view.is_current(other):
                 continue

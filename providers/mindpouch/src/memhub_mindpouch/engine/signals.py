@@ -17,6 +17,7 @@ Signal = tuple[Note, Note, str]
 _ALIKE = 0.7
 _TELLING_TERMS = 6
 _LARGEST_GROUP = 40
+_DAY = re.compile(r"\d{4}-\d\d-\d\d")
 
 
 def mentions(view: View) -> Iterator[Signal]:
@@ -67,6 +68,8 @@ def near_duplicates(view: View) -> Iterator[Signal]:
     for (a, b), share in sorted(likeness.items(), key=lambda pair: (-pair[1], pair[0])):
         if share < _ALIKE:
             return
+        if _DAY.findall(notes[a].path) != _DAY.findall(notes[b].path):
+            continue  # A journal's entries share a template, but each is about its own day.
         openings = (_around(view.rows(notes[number], 1)[0].text, "") for number in (a, b))
         quotes = "\n\n".join(f"> {opening}" for opening in openings)
         yield (

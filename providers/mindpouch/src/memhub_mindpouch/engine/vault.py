@@ -26,7 +26,7 @@ from memhub_mindpouch.settings import SET_UP, MindpouchSettings
 Result = dict[str, Any]
 T = TypeVar("T")
 
-_DOCUMENTS = 2
+_DOCUMENTS = 3
 """Raise it when `note.read` gives something new: indexes then rebuild."""
 # A small vault is checked within this, so its newest note is found in the same turn.
 _GRACE_S = 0.025

@@ -17,6 +17,7 @@ class View:
         self._notes = {prefix + path: Note(path) for path in distrusted}
         self._distrusted = distrusted
         self._successors: dict[str, Note | None] = {}
+        self._outdated: dict[str, bool] = {}
 
     def cite(self, note: Note) -> Note:
         if note.path not in self._distrusted:
@@ -98,16 +99,35 @@ class View:
             self._successors[note.path] = None
             for merged in self.having(f"supersedes:{name_of(note.path)}"):
                 digests = merged.record.get("digests")
-                if (not digests or note.digest in digests) and note in (
-                    self.resolve(link) for link in merged.record.get("supersedes", ())
-                ):
+                is_unchanged = not digests or note.digest in digests
+                if is_unchanged and note in self.originals(merged) and not self.is_outdated(merged):
                     self.cite(note)
                     self._successors[note.path] = self.cite(merged)
         return self._successors[note.path]
 
+    def originals(self, merged: Note) -> list[Note]:
+        return list(filter(None, map(self.resolve, merged.record.get("supersedes", ()))))
+
+    def is_outdated(self, merged: Note) -> bool:
+        """It copies a note that was since edited or made private. A deleted one is no matter."""
+        if not (links := merged.record.get("supersedes")):
+            return False
+        if merged.path not in self._outdated:
+            self._outdated[merged.path] = False  # Files that were edited by hand may form a ring.
+            digests = merged.record.get("digests")
+            # Once an original is deleted, its link may lead to a namesake in another folder.
+            same = [self.cite(n) for n in self.originals(merged) if without_suffix(n.path) in links]
+            hidden = [self.cite(n) for n in self.having(*(f"private:{link}" for link in links))]
+            self._outdated[merged.path] = bool(hidden) or any(
+                (digests and note.digest not in digests) or self.is_outdated(note) for note in same
+            )
+        return self._outdated[merged.path]
+
     def is_current(self, note: Note) -> bool:
         """It may be injected."""
-        return note.is_note and note.status not in RETIRED and not self.successor(note)
+        return note.is_note and not (
+            note.status in RETIRED or self.is_outdated(note) or self.successor(note)
+        )
 
     def usable(self, files: Collection[str], retired: bool) -> set[str]:
         """Those of these paths of the index that may be injected, or with `retired`, listed."""
@@ -121,5 +141,7 @@ class View:
         return {
             file
             for file, note in notes.items()
-            if note.status not in RETIRED and not (keys[file] in merged and self.successor(note))
+            if note.status not in RETIRED
+            and not self.is_outdated(note)
+            and not (keys[file] in merged and self.successor(note))
         }
