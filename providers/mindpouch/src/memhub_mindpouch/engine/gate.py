@@ -26,10 +26,12 @@ class _Points(NamedTuple):
     cosine: float
     size: float
     """Lost each time the vault grows e-fold: chance matches grow with it."""
+    lone: float
+    """Lost when one word is found and as much is missing: "review my code" and a gate's code."""
 
 
-_BY_KEYWORDS = _Points(start=0.4, found=4.3, missing=4.5, cosine=0, size=0.35)
-_BY_BOTH = _Points(start=-3.8, found=2.8, missing=4.2, cosine=18, size=0.45)
+_BY_KEYWORDS = _Points(start=0.4, found=4.3, missing=4.5, cosine=0, size=0.35, lone=0)
+_BY_BOTH = _Points(start=-3.8, found=2.8, missing=4.2, cosine=18, size=0.45, lone=1.5)
 _CUES = (
     # A vault is about its owner and their past, not about the assistant.
     (re.compile(r"\b(?:i|my|we|our)\b", re.IGNORECASE), 2.2),
@@ -103,11 +105,13 @@ def _points(message: Message, ranking: Ranking, scale: _Points, cosine: float) -
         missing = sum(worth[term] for term in said) - found
         titles = (title for title in ranking.titled.values() if all(t in said for t in title))
         titled = max((sum(worth[term] for term in title) for title in titles), default=0)
+        is_named = not names.isdisjoint(said)
         return (
             scale.found * min(found, _MOST_FOUND)
             - scale.missing * math.log1p(max(missing, 0))
-            + max(_TITLE_WORD * min(titled, 2), _NAME * (not names.isdisjoint(said)))
+            + max(_TITLE_WORD * min(titled, 2), _NAME * is_named)
             - _REMARK * (len(said) <= 2 and not titled and bool(_POINTS_BACK.search(text)))
+            - scale.lone * (found <= 1 and missing >= 0.8 * found and not (titled or is_named))
             - _NO_SUBJECT * (not titled and everyday_terms().issuperset(said))
             + (sum(points for cue, points in _CUES if cue.search(text)) if found or cosine else -9)
         )
