@@ -3,7 +3,6 @@
 import gc
 import json
 import threading
-import time
 
 import psutil
 import pytest
@@ -25,22 +24,15 @@ def converse(home):
     return recall.text
 
 
-def leftovers(threads_before, home):
-    gc.collect()
-    files = [each.path for each in psutil.Process().open_files() if str(home) in each.path]
-    return [thread.name for thread in set(threading.enumerate()) - threads_before] + files
-
-
 def test_two_hundred_dropped_hubs_leave_no_threads_or_open_files(home):
     toys.example_home(home)
     (home / "memhub.json").write_text('{"embedding_model": ""}')
     before = set(threading.enumerate())
     for _ in range(200):
         assert "## [mindpouch]" in converse(home)
-    give_up = time.monotonic() + 60
-    while leftovers(before, home) and time.monotonic() < give_up:
-        time.sleep(0.1)
-    assert leftovers(before, home) == []
+    assert toys.threads_left(before) == []
+    gc.collect()
+    assert [each.path for each in psutil.Process().open_files() if str(home) in each.path] == []
 
 
 def make_profile(home, word):
@@ -79,7 +71,7 @@ def test_two_profiles_in_one_process_never_see_each_others_data(tmp_path):
 
 
 @pytest.mark.hermes
-@pytest.mark.replays
+@pytest.mark.recent_hermes
 def test_a_provider_keeps_its_profile_on_threads_that_have_lost_it(tmp_path):
     from hermes_constants import reset_hermes_home_override, set_hermes_home_override
 

@@ -88,7 +88,7 @@ def test_a_plugin_is_never_installed_by_bare_name(home):
     assert slot.holder(home) == ""
 
 
-@pytest.mark.replays
+@pytest.mark.recent_hermes
 def test_hermes_own_commands_work_with_it(home, tmp_path):
     (tmp_path / "vault").mkdir()
     (tmp_path / "vault/shed.md").write_text("The shed gate code is 4417.")

@@ -1,5 +1,3 @@
-from importlib.metadata import version
-
 import pytest
 
 import toys
@@ -11,4 +9,4 @@ def test_a_vault_skills_and_memory_md_answer_the_same_conversation(home, monkeyp
     monkeypatch.setenv("MEMHUB_EMBEDDING_MODEL", "")
     toys.example_home(home)
     toys.run_memhub("install", "--yes")
-    check_main_job(home, replays=version("hermes-agent") != "0.13.0")
+    check_main_job(home, replays=not toys.is_oldest_hermes())

@@ -74,7 +74,7 @@ def test_clashing_and_late_tools_can_be_called(home, diary):
     assert "diary_late" in turn.system_prompt
 
 
-@pytest.mark.replays
+@pytest.mark.recent_hermes
 def test_recall_is_not_repeated_unless_its_turn_was_undone(home, diary):
     with HermesChat(home) as chat:
         assert "900 C" in chat.say("how is the kiln?").context
@@ -96,7 +96,7 @@ def test_an_echoed_block_is_not_handed_over_for_storing(home, diary):
     with HermesChat(home) as chat:
         assert chat.say("the kiln?", answer=f"I know this:\n{block}\nSo wait.").context == block
         chat.say("thanks")
-    assert diary.read_text().count("So wait.") >= 2
+    assert diary.read_text().count("So wait.") >= (1 if toys.is_oldest_hermes() else 2)
     assert "900 C" not in diary.read_text()
 
 

@@ -1,10 +1,13 @@
 """Small plugins for the host's tests."""
 
+import gc
 import json
 import shutil
 import subprocess
 import sys
 import threading
+import time
+from importlib.metadata import version
 from pathlib import Path
 
 import memhub
@@ -70,6 +73,22 @@ def run_memhub(*arguments, python=sys.executable, check=True, **options):
     assert "Traceback" not in done.stderr, done.stderr
     assert not (check and done.returncode), done.stdout + done.stderr
     return done
+
+
+def is_oldest_hermes():
+    """Hermes 0.13 replays no block, passes no messages with a turn and reports no removal."""
+    return version("hermes-agent") == "0.13.0"
+
+
+def threads_left(before):
+    """The names of the threads that are not in `before`, once they have had time to end."""
+    give_up = time.monotonic() + 60
+    while True:
+        gc.collect()  # A loopback server's thread ends only once its client has been collected.
+        left = [thread.name for thread in set(threading.enumerate()) - before]
+        if not left or time.monotonic() > give_up:
+            return left
+        time.sleep(0.1)
 
 
 def only_toys(home, **settings):

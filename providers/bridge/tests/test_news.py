@@ -254,7 +254,7 @@ def test_real_hermes_hears_of_outside_edits_but_not_of_its_own(hermes_home, memo
 
 
 @pytest.mark.hermes
-@pytest.mark.replays
+@pytest.mark.recent_hermes
 def test_real_hermes_is_told_once_across_a_resume(hermes_home, memory):
     memory.save("Likes tea")
     with HermesChat(hermes_home) as hermes:
@@ -271,7 +271,7 @@ def test_real_hermes_is_told_once_across_a_resume(hermes_home, memory):
 
 
 @pytest.mark.hermes
-@pytest.mark.replays
+@pytest.mark.recent_hermes
 def test_real_hermes_may_act_on_news_without_hearing_of_it_again(hermes_home, memory):
     memory.save("Likes tea", "Has a cat")
     with HermesChat(hermes_home) as hermes:

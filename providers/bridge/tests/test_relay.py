@@ -15,7 +15,7 @@ from memhub import Event, Session, Write
 from memhub.hub import Hub
 from memhub_bridge import relay
 from memhub_bridge.plugin import Bridge
-from toys import Keeps
+from toys import Keeps, threads_left
 
 GUEST = {"platform": "telegram", "user_id": "7", "chat_type": "dm"}
 
@@ -255,8 +255,6 @@ def test_200_dropped_hubs_leave_no_threads_or_open_files(home, memory):
         assert hub.prefetch("hello").outcomes["bridge"].status in ("ok", "silent")
         assert "case_dream" in hub.call("recent_sessions")
     del hub
-    for thread in set(threading.enumerate()) - threads:
-        thread.join(30)
+    assert threads_left(threads) == []
     gc.collect()
-    assert set(threading.enumerate()) <= threads
     assert [file.path for file in psutil.Process().open_files() if str(home) in file.path] == []

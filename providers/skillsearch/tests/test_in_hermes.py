@@ -68,7 +68,7 @@ def test_catalogs_rewriter_and_gate_in_one_conversation(
         assert turn("telescopes") == ["My", "Their"]
 
 
-@pytest.mark.replays
+@pytest.mark.recent_hermes
 def test_on_a_gateway_a_tool_without_its_key_counts_as_missing(home, configure, write_skill):
     configure()
     (home / "config.yaml").write_text("platform_toolsets:\n  telegram: [memory, web]\n")

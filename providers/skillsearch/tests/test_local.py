@@ -293,6 +293,7 @@ def test_environments_bind(start, write_skill, monkeypatch):
 
 
 @pytest.mark.hermes
+@pytest.mark.recent_hermes
 def test_hermes_lists_the_same_skills(start, write_skill, home):
     from agent.prompt_builder import build_skills_system_prompt
 

@@ -19,6 +19,7 @@ from memhub_skillsearch.library import Library
 from memhub_skillsearch.plugin import SkillSearch
 from memhub_skillsearch.settings import CATALOG_TITLES, SkillSearchSettings
 from memhub_skillsearch.tasks import Late
+from toys import threads_left
 
 TIDES = "Tide tables for ports and harbours."
 ASK = "tide tables for Falmouth"
@@ -149,11 +150,8 @@ def test_dropped_hubs_leave_no_threads_or_files(home, configure, write_skill, cl
         if number % 10 == 0:
             assert hub.prefetch(ASK).text.count("### Skill:") == 2
     del hub
-    for _ in range(3):  # The servers' threads end only once the clients have been collected.
-        gc.collect()
-        for thread in set(threading.enumerate()) - threads:
-            thread.join(2)
-    assert set(threading.enumerate()) <= threads
+    assert threads_left(threads) == []
+    gc.collect()
     assert psutil.Process().num_fds() <= files
 
 
