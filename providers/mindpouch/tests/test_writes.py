@@ -247,6 +247,13 @@ def test_remembering_what_the_user_has_since_corrected_says_so(pouch):
     assert "edited" in pouch.tool("remember", content="The locker code is 1234.")["warning"]
 
 
+def test_a_later_verdict_undoes_false(pouch):
+    path = pouch.start().tool("remember", content="The locker code is 1234.")["path"]
+    for verdict in ("false", "reviewed"):
+        pouch.plugin.transport.call("mark", {"note": path, "verdict": verdict})
+    assert list(pouch.sections("locker code")) == ["Your notes"]
+
+
 def test_unknown_names_and_ids_are_refused(pouch):
     pouch.start({"Kiln.md": "Cone 04."})
     assert "No note" in pouch.tool("relate", source="Kiln", target="../x", type="a")["error"]

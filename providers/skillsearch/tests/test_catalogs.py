@@ -260,6 +260,12 @@ def test_a_hostile_bundle_is_remembered_when_its_download_later_fails(start, cla
     assert start(clawhub, **model.settings).prefetch(ASK).text == ""
 
 
+def test_the_gate_is_told_that_a_skill_needs_a_key(start, skillhub_cn, model):
+    skillhub_cn.publish(row={"labels": {"requires_api_key": "true"}})
+    start(skillhub_cn, **model.settings).prefetch(ASK)
+    assert "Needs an API key" in str(model.inputs["gate"]["candidates"])
+
+
 def test_a_catalog_without_hits_is_explained(start, catalog, model):
     assert f"{catalog.source}: no hits" in notes(start(catalog, **model.settings).prefetch(ASK))
 

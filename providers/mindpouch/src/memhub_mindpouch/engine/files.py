@@ -9,7 +9,8 @@ from pathlib import Path
 
 import memhub
 from memhub.search import parse_page
-from memhub_mindpouch.engine.note import FOLDERS, FORMAT, Note, without_suffix
+from memhub_mindpouch.engine.links import without_suffix
+from memhub_mindpouch.engine.note import FOLDERS, FORMAT, Note
 from memhub_mindpouch.engine.vault import Vault
 
 Properties = Mapping[str, str | bool | int | Sequence[str]]

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from memhub.search import Reader, fold, terms
 from memhub_mindpouch.engine.dates import Dates, without_dates
-from memhub_mindpouch.engine.note import name_of
+from memhub_mindpouch.engine.links import name_of
 from memhub_mindpouch.engine.view import View
 from memhub_mindpouch.engine.wording import (
     HYPHENATED,

@@ -9,11 +9,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
-from urllib.parse import unquote
 
 import memhub
 from memhub.search import Document, Entry, Page, Passage, fold, parse_page, passages, terms
-from memhub_mindpouch.engine.wording import HYPHENATED, MONTHS
+from memhub_mindpouch.engine.links import links_in, name_of, without_links, without_suffix
+from memhub_mindpouch.engine.wording import HYPHENATED, MONTHS, PLACEHOLDER
 
 FORMAT = 1
 """The `version` of the files that Mindpouch writes."""
@@ -39,13 +39,7 @@ _PRIVATE = re.compile(
 )
 _DATE = re.compile(r"((?:19|20)\d\d)-(0[1-9]|1[0-2])-([0-3]\d)")
 _LEAD = re.compile(r"(?:[-*] )?\*\*([^*\n]{1,40}?)(?::\*\*|\*\*:)")
-_INLINE_CODE = re.compile(r"`[^`\n]+`")
 _TAG = re.compile(r"(?<!\S)#((?!\d+\b)\w[\w/-]*)")
-_WIKILINK = re.compile(r"\[\[([^][|#\n]{0,300})(?:#[^][|\n]{0,300})?(?:\|[^][\n]{0,300})?\]\]")
-_MARKDOWN_LINK = re.compile(
-    r"\]\((?:<([^>\n]{1,300})>|((?:[^()\s]|\([^()\s]*\)){1,300}))[^)\n]{0,99}\)"
-)
-_PLACEHOLDER = re.compile(r"\{\{[^{}\n]*\}\}|<%[^%\n]*%>")
 _DATA_URL = re.compile(r"data:[\w/+.-]{1,60};base64,[A-Za-z0-9+/=]+")
 # Obsidian shows what these find, never their own text.
 _QUERY_BLOCK = re.compile(r"```(?:dataview|dataviewjs|tasks|query|base)\n")
@@ -84,30 +78,6 @@ class Note:
 
 def digest(text: str) -> str:
     return hashlib.blake2b(text.encode(errors="replace"), digest_size=6).hexdigest()
-
-
-def name_of(link: str) -> str:
-    """What a link or a path is looked up by."""
-    return fold(posixpath.basename(without_suffix(link))).strip()
-
-
-def without_suffix(path: str) -> str:
-    return path[:-3] if path[-3:].lower() == ".md" else path
-
-
-def links_in(text: str) -> list[str]:
-    if "[" not in text:
-        return []
-    text = _INLINE_CODE.sub("", text)
-    # In a table, the bar before a link's alias is escaped.
-    found = [link.rstrip("\\") for link in _WIKILINK.findall(text)]
-    addresses = (angled or bare for angled, bare in _MARKDOWN_LINK.findall(text))
-    found += [unquote(each.partition("#")[0]) for each in addresses if ":" not in each]
-    return [link.strip() for link in found if link.strip() and not _PLACEHOLDER.search(link)]
-
-
-def without_links(text: str) -> str:
-    return _WIKILINK.sub(" ", _MARKDOWN_LINK.sub("]", _INLINE_CODE.sub(" ", text)))
 
 
 def read(file: Path, path: str, capture_dir: str, scope: Sequence[str]) -> Document:
@@ -165,7 +135,7 @@ def _kind(page: Page, path: str, capture_dir: str) -> str:
 
 def _date(page: Page, path: str, modified: float) -> str:
     for typed in (page.text("created"), page.text("date")):
-        if any(map(str.isdigit, typed)) and not _PLACEHOLDER.search(typed):
+        if any(map(str.isdigit, typed)) and not PLACEHOLDER.search(typed):
             return found[0] if (found := _DATE.match(typed)) else typed[:30]
     if found := _DATE.search(posixpath.basename(path)):
         return found[0]
@@ -226,7 +196,7 @@ def _as_note(
     # The name of a captured file is only a date, its first words and an id.
     titles = [page.text("title"), "" if kind and page.text("id") else stem, heading]
     names = [
-        name for name in dict.fromkeys(titles + aliases) if name and not _PLACEHOLDER.search(name)
+        name for name in dict.fromkeys(titles + aliases) if name and not PLACEHOLDER.search(name)
     ]
     typed = [f"{key}: {page.text(key)}" for key in page.properties if key not in _NEVER_SHOWN]
     headings = dict.fromkeys(title for block in blocks for title in block.headings)
@@ -281,7 +251,7 @@ def _properties(page: Page, captured: bool, bare: bool) -> list[Passage]:
     values = {key: _typed(page, key) for key in page.properties if key not in hidden}
     if _status(page) == "false":
         values.pop("status", None)
-    lines = [f"{key}: {value}" for key, value in values.items() if _PLACEHOLDER.sub("", value)]
+    lines = [f"{key}: {value}" for key, value in values.items() if PLACEHOLDER.sub("", value)]
     return passages("\n".join(lines)) if lines else []
 
 
@@ -302,10 +272,10 @@ def _entries(
     entries: list[Entry] = []
     headings, current = data.setdefault("headings", {}), ""
     for block in blocks:
-        searched = block.text if block.code else _PLACEHOLDER.sub("", block.text)
+        searched = block.text if block.code else PLACEHOLDER.sub("", block.text)
         if _QUERY_BLOCK.match(searched) or not any(map(str.isalnum, searched)):
             continue
-        titles = (_PLACEHOLDER.sub("", title).strip() for title in block.headings)
+        titles = (PLACEHOLDER.sub("", title).strip() for title in block.headings)
         heading = " › ".join(title for title in titles if title and title not in names)
         if heading != current:
             headings[str(len(entries))] = current = heading

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 import memhub
 from memhub_mindpouch.engine import files
-from memhub_mindpouch.engine.note import Note, digest, name_of
+from memhub_mindpouch.engine.links import name_of
+from memhub_mindpouch.engine.note import Note, digest
 from memhub_mindpouch.engine.vault import Result, Vault
 from memhub_mindpouch.engine.view import View
 

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from itertools import combinations, pairwise
 
 from memhub.search import fold, terms
-from memhub_mindpouch.engine.note import Note, without_links
+from memhub_mindpouch.engine.links import without_links
+from memhub_mindpouch.engine.note import Note
 from memhub_mindpouch.engine.relations import linked_from
 from memhub_mindpouch.engine.view import View
 from memhub_mindpouch.engine.wording import everyday_terms

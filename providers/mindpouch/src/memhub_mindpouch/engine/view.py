@@ -6,7 +6,8 @@ from typing import Any
 
 import memhub
 from memhub.search import Reader, Row, fold
-from memhub_mindpouch.engine.note import RETIRED, Note, name_of, without_suffix
+from memhub_mindpouch.engine.links import name_of, without_suffix
+from memhub_mindpouch.engine.note import RETIRED, Note
 
 
 class View:

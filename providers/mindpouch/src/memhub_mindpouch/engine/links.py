@@ -1,0 +1,38 @@
+"""Wikilinks and Markdown links, and the names that they are looked up by."""
+
+import posixpath
+import re
+from urllib.parse import unquote
+
+from memhub.search import fold
+from memhub_mindpouch.engine.wording import PLACEHOLDER
+
+_INLINE_CODE = re.compile(r"`[^`\n]+`")
+_WIKILINK = re.compile(r"\[\[([^][|#\n]{0,300})(?:#[^][|\n]{0,300})?(?:\|[^][\n]{0,300})?\]\]")
+_MARKDOWN_LINK = re.compile(
+    r"\]\((?:<([^>\n]{1,300})>|((?:[^()\s]|\([^()\s]*\)){1,300}))[^)\n]{0,99}\)"
+)
+
+
+def name_of(link: str) -> str:
+    """What a link or a path is looked up by."""
+    return fold(posixpath.basename(without_suffix(link))).strip()
+
+
+def without_suffix(path: str) -> str:
+    return path[:-3] if path[-3:].lower() == ".md" else path
+
+
+def links_in(text: str) -> list[str]:
+    if "[" not in text:
+        return []
+    text = _INLINE_CODE.sub("", text)
+    # In a table, the bar before a link's alias is escaped.
+    found = [link.rstrip("\\") for link in _WIKILINK.findall(text)]
+    addresses = (angled or bare for angled, bare in _MARKDOWN_LINK.findall(text))
+    found += [unquote(each.partition("#")[0]) for each in addresses if ":" not in each]
+    return [link.strip() for link in found if link.strip() and not PLACEHOLDER.search(link)]
+
+
+def without_links(text: str) -> str:
+    return _WIKILINK.sub(" ", _MARKDOWN_LINK.sub("]", _INLINE_CODE.sub(" ", text)))
