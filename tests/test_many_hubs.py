@@ -1,10 +1,8 @@
 """A gateway runs many hubs in one process, and drops them without a word."""
 
-import gc
 import json
 import threading
 
-import psutil
 import pytest
 
 import toys
@@ -31,8 +29,7 @@ def test_two_hundred_dropped_hubs_leave_no_threads_or_open_files(home):
     for _ in range(200):
         assert "## [mindpouch]" in converse(home)
     assert toys.threads_left(before) == []
-    gc.collect()
-    assert [each.path for each in psutil.Process().open_files() if str(home) in each.path] == []
+    assert toys.files_open_in(home) == []
 
 
 def make_profile(home, word):

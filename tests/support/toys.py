@@ -10,6 +10,8 @@ import time
 from importlib.metadata import version
 from pathlib import Path
 
+import psutil
+
 import memhub
 
 
@@ -89,6 +91,11 @@ def threads_left(before):
         if not left or time.monotonic() > give_up:
             return left
         time.sleep(0.1)
+
+
+def files_open_in(home):
+    gc.collect()
+    return [file.path for file in psutil.Process().open_files() if str(home) in file.path]
 
 
 def only_toys(home, **settings):

@@ -1,13 +1,11 @@
 """Which changes reach the other plugins, and from whom."""
 
-import gc
 import shutil
 import threading
 import time
 from pathlib import Path
 from types import SimpleNamespace
 
-import psutil
 import pytest
 
 import state_db
@@ -15,7 +13,7 @@ from memhub import Event, Session, Write
 from memhub.hub import Hub
 from memhub_bridge import relay
 from memhub_bridge.plugin import Bridge
-from toys import Keeps, threads_left
+from toys import Keeps, files_open_in, threads_left
 
 GUEST = {"platform": "telegram", "user_id": "7", "chat_type": "dm"}
 
@@ -256,5 +254,4 @@ def test_200_dropped_hubs_leave_no_threads_or_open_files(home, memory):
         assert "case_dream" in hub.call("recent_sessions")
     del hub
     assert threads_left(threads) == []
-    gc.collect()
-    assert [file.path for file in psutil.Process().open_files() if str(home) in file.path] == []
+    assert files_open_in(home) == []

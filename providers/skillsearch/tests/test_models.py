@@ -217,14 +217,16 @@ def test_a_rewriter_that_echoes_the_message_does_not_leak_it(start, evermind, mo
 @pytest.mark.parametrize(
     "private",
     [
-        *(
-            "ana@mail.test",
-            "https://intra.test/x",
-            "db.intra.test",
-            "/home/ana",
-            "deals/acme.pdf",
-        ),
-        *("TOKEN=hunter", "4417-9902", "k" * 30, "Tr0ub4dor&3", "sk-abcdef"),
+        "ana@mail.test",
+        "https://intra.test/x",
+        "db.intra.test",
+        "/home/ana",
+        "deals/acme.pdf",
+        "TOKEN=hunter",
+        "4417-9902",
+        "k" * 30,
+        "Tr0ub4dor&3",
+        "sk-abcdef",
     ],
 )
 def test_addresses_and_secrets_stay_out_of_the_search_words(private):

@@ -171,14 +171,16 @@ def test_a_short_process_imports_little_and_exits_behind_a_hung_catalog(
     assert "Open the almanac." in done.stdout
 
 
-def test_a_long_build_uses_up_the_patience_of_later_turns_too(home, write_skill, monkeypatch):
+def test_a_long_build_uses_up_the_patience_of_later_turns_too(
+    home, write_skill, monkeypatch, release
+):
     write_skill("tides", TIDES)
     host = memhub.Host(home, home / "memhub/skillsearch")
-    begun, finish = threading.Event(), threading.Event()
+    begun = threading.Event()
 
     def stall(*_):
         begun.set()
-        finish.wait()
+        release.wait()
 
     build = threading.Thread(target=Library("skills", host).update, args=(stall,))
     build.start()
@@ -187,7 +189,7 @@ def test_a_long_build_uses_up_the_patience_of_later_turns_too(home, write_skill,
     with monkeypatch.context() as clock, pytest.raises(Late):
         clock.setattr(time, "monotonic", lambda: an_hour_on)
         Library("skills", host).refresh(memhub.Deadline.after(3000))
-    finish.set()
+    release.set()
     build.join()
 
 

@@ -24,13 +24,14 @@ class Conversation:
         settings: HubSettings,
         dispatcher: Dispatcher,
         records: Records,
+        scope: str = "",
     ) -> None:
         platform = session.platform.lower()
         # Hermes calls a cron run "primary".
         context = "cron" if platform == "cron" else session.agent_context
         session = replace(session, platform=platform, agent_context=context)
         self.session = replace(session, owner=access.is_owner(session, settings))
-        self.scope = access.scope(session)
+        self.scope = scope or access.scope(session)
         """Fixed at the start, so that a chat keeps its lanes when its session id changes."""
         self.plugins = plugins
         self.dispatcher = dispatcher

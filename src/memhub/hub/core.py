@@ -87,9 +87,8 @@ class Hub:
             self.toolbox.list_early()
         session = replace(session, door=self.door)
         conversation = Conversation(
-            session, self.plugins.values(), self.settings, self.dispatcher, self.records
+            session, self.plugins.values(), self.settings, self.dispatcher, self.records, scope
         )
-        conversation.scope = scope or conversation.scope
         for plugin in self.plugins.values():
             if read_only and plugin.verdict.access == "full":
                 plugin.verdict = replace(plugin.verdict, access="read")

@@ -107,10 +107,8 @@ class Writes:
         return [self._lanes[plugin] for plugin in told]
 
     def _tell(self, plugin: Plugin, event: Event) -> None:
-        invoke, session = (
-            self._conversation.invoke_and_report,
-            self._conversation.session_for(plugin),
-        )
+        invoke = self._conversation.invoke_and_report
+        session = self._conversation.session_for(plugin)
         tell = partial(invoke, plugin, "memhub_event", event=event, session=session)
         # Only the newest hint is worth keeping for a plugin that has fallen behind.
         self._lane(plugin).submit(tell, event.kind if event.kind == "queue_prefetch" else "")

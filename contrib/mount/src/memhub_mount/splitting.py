@@ -79,7 +79,8 @@ def _told_apart(entries: Iterable[_Entry]) -> list[_Entry]:
     first: dict[str, _Entry] = {}
     for titles, entry in entries:
         key = _key(_bare(entry))
-        earlier, first[key] = first.get(key), first.get(key, (titles, entry))
+        earlier = first.get(key)
+        first.setdefault(key, (titles, entry))
         if earlier and earlier[0] != titles and titles:
             # "- nuts" under Likes is not "- nuts" under Allergies.
             entry = f"{' > '.join(titles[1:] or titles)}: {_without_bullet(entry)}"

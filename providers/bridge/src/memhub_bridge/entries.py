@@ -10,7 +10,7 @@ from memhub import Agent, ToolError, screen
 _SEPARATOR = re.compile(r"^[^\S\n]*§[^\S\n]*$", re.MULTILINE)
 # Ordinary spelling in emoji and many scripts, so the screen lets them pass. Hermes does not.
 _HIDDEN_BY_HERMES = re.compile("[\u200b-\u200d\ufeff]")
-_SURROGATE = re.compile("[\ud800-\udfff]")
+SURROGATE = re.compile("[\ud800-\udfff]")
 _PREVIEW_CHARS = 60
 _PREVIEWS = 5
 
@@ -33,7 +33,7 @@ def check(entry: str, agent: Agent) -> None:
     """Refuse a tidied text that would not come back from the file as one visible entry."""
     if not entry:
         raise ToolError("`entry` is empty. To delete an entry, use remove_memory_entry.")
-    if half := _SURROGATE.search(entry):
+    if half := SURROGATE.search(entry):
         raise ToolError(
             f"`entry` holds U+{ord(half[0]):04X}, which is half of a character, such as an emoji "
             "that was cut in two. Take it out."

@@ -61,5 +61,10 @@ def everyday_terms() -> frozenset[str]:
 
 def without_unspaced_fillers(text: str) -> str:
     """Cut Chinese at its everyday words and particles, which is where its other words begin."""
+    return _unspaced_fillers().sub(" ", text)
+
+
+@cache
+def _unspaced_fillers() -> re.Pattern[str]:
     fillers = sorted((word for word in _WORDS.split() if not word.isascii()), key=len, reverse=True)
-    return re.sub("|".join([*fillers, r"\b请", "[的吗呢吧]"]), " ", text)
+    return re.compile("|".join([*fillers, r"\b请", "[的吗呢吧]"]))

@@ -1,16 +1,15 @@
 """A stored message as text that a person or a model can read."""
 
 import json
-import re
 from collections.abc import Iterator
 from datetime import datetime
 from sqlite3 import Row
 from typing import Any
 
 from memhub import ToolError
+from memhub_bridge.entries import SURROGATE
 
 _MULTIMODAL = "\0json:"
-_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def text_of(message: Row) -> str:
@@ -18,7 +17,7 @@ def text_of(message: Row) -> str:
     if message["tool_calls"]:
         calls = (f"[calls {name} {arguments}]" for _, name, arguments in tool_calls(message))
         text = "\n".join(filter(None, [text, *calls]))
-    return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
+    return text if text.isascii() else SURROGATE.sub("\ufffd", text)
 
 
 def is_plain(message: Row) -> bool:

@@ -99,9 +99,8 @@ class View:
         if note.path not in self._successors:
             self._successors[note.path] = None
             for merged in self.having(f"supersedes:{name_of(note.path)}"):
-                digests = merged.record.get("digests")
-                is_unchanged = not digests or note.digest in digests
-                if is_unchanged and note in self.originals(merged) and not self.is_outdated(merged):
+                is_merged = not _was_edited(note, merged) and note in self.originals(merged)
+                if is_merged and not self.is_outdated(merged):
                     self.cite(note)
                     self._successors[note.path] = self.cite(merged)
         return self._successors[note.path]
@@ -115,12 +114,11 @@ class View:
             return False
         if merged.path not in self._outdated:
             self._outdated[merged.path] = False  # Files that were edited by hand may form a ring.
-            digests = merged.record.get("digests")
             # Once an original is deleted, its link may lead to a namesake in another folder.
             same = [self.cite(n) for n in self.originals(merged) if without_suffix(n.path) in links]
             hidden = [self.cite(n) for n in self.having(*(f"private:{link}" for link in links))]
             self._outdated[merged.path] = bool(hidden) or any(
-                (digests and note.digest not in digests) or self.is_outdated(note) for note in same
+                _was_edited(note, merged) or self.is_outdated(note) for note in same
             )
         return self._outdated[merged.path]
 
@@ -137,12 +135,13 @@ class View:
         }
         if retired:
             return set(notes)
-        keys = {file: f"supersedes:{name_of(file)}" for file in notes}
+        # One query for all of them spares `successor` one for each.
+        keys = {note.path: f"supersedes:{name_of(note.path)}" for note in notes.values()}
         merged = self.reader.find(keys.values())
-        return {
-            file
-            for file, note in notes.items()
-            if note.status not in RETIRED
-            and not self.is_outdated(note)
-            and not (keys[file] in merged and self.successor(note))
-        }
+        self._successors |= {path: None for path, key in keys.items() if key not in merged}
+        return {file for file, note in notes.items() if self.is_current(note)}
+
+
+def _was_edited(original: Note, merged: Note) -> bool:
+    digests = merged.record.get("digests", ())
+    return bool(digests) and original.digest not in digests
