@@ -72,7 +72,9 @@ def managers(home, delay):
     for name in "abc":
         plain._has_external = False
         plain.add_provider(Toy(name))
-    with patch("memhub.hub.discovery.installed", lambda: {name: Toy(name) for name in "abc"}):
+    with patch(
+        "memhub.hub.plugins.discovery.installed", lambda: {name: Toy(name) for name in "abc"}
+    ):
         hub.add_provider(MemhubProvider())
         hub.initialize_all("benchmark", hermes_home=str(home))
     assert hub.prefetch_all("tea?").count("A fact") == (3 if delay else 0)

@@ -21,8 +21,9 @@ from pathlib import Path
 import psutil
 
 import memhub
-from memhub.hub import Hub, discovery
-from memhub.hub.journal import Journal
+from memhub.hub import Hub
+from memhub.hub.plugins import discovery
+from memhub.hub.writes.journal import Journal
 
 sys.path.append(str(Path(__file__).parents[1] / "tests/support"))
 from toys import example_home

@@ -10,7 +10,7 @@ import pytest
 from memhub import hookspecs
 from memhub._hub_settings import HubSettings, PluginEntry
 from memhub.cli.app import app
-from memhub.hub.discovery import HOOKS
+from memhub.hub.plugins.discovery import HOOKS
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

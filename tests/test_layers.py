@@ -1,9 +1,12 @@
 """Imports point one way: plugins and doors lean on the hub, and the hub on nothing of theirs."""
 
 import ast
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import pytest
+
+from memhub import search
 
 ROOT = Path(__file__).parents[1]
 HERMES = ("agent", "hermes_cli", "hermes_constants", "hermes_state", "plugins", "tools", "toolsets")
@@ -20,7 +23,6 @@ def imports(pattern):
                 found |= {alias.name for alias in node.names}
             elif isinstance(node, ast.ImportFrom) and not node.level:
                 found |= {f"{node.module}.{alias.name}" for alias in node.names}
-    assert found
     return found
 
 
@@ -32,13 +34,14 @@ def within(names, packages):
     ("pattern", "forbidden"),
     [
         ("src/memhub/_[a-z]*.py", (*HERMES, *DOORS, *TOOLKITS, "memhub.hub")),
-        ("src/memhub/hub/*.py", (*HERMES, *DOORS, *TOOLKITS)),
-        ("src/memhub/search/*.py", (*HERMES, *DOORS, "memhub.hub")),
+        ("src/memhub/hub/**/*.py", (*HERMES, *DOORS, *TOOLKITS)),
+        ("src/memhub/search/**/*.py", (*HERMES, *DOORS, "memhub.hub")),
         ("src/memhub/cli/*.py", HERMES),
         ("src/memhub/**/*.py", [plugin.name for plugin in PLUGINS]),
     ],
 )
 def test_the_hosts_layers(pattern, forbidden):
+    assert imports(pattern)
     assert within(imports(pattern), forbidden) == set()
 
 
@@ -49,3 +52,23 @@ def test_a_plugin_imports_only_the_public_api(plugin):
     hermes = () if plugin.name == "memhub_mount" else HERMES
     assert within(used, (*others, *hermes, *DOORS, "memhub.hub")) == set()
     assert {name for name in within(used, ["memhub"]) if "._" in name} == set()
+    assert {name.rpartition(".")[2] for name in within(used, ["memhub.search"])} <= {
+        "search",
+        *search.__all__,
+    }
+
+
+def test_no_modules_import_each_other_in_a_circle():
+    files = {
+        ".".join(path.relative_to(ROOT / "src").with_suffix("").parts): path
+        for path in ROOT.glob("src/memhub/**/*.py")
+    }
+    files = {name.removesuffix(".__init__"): path for name, path in files.items()}
+    graph = {
+        module: {
+            name if name in files else name.rpartition(".")[0]
+            for name in within(imports(path.relative_to(ROOT).as_posix()), ["memhub"])
+        }
+        for module, path in files.items()
+    }
+    assert len(list(TopologicalSorter(graph).static_order())) >= len(files)

@@ -7,7 +7,8 @@ import pytest
 
 import toys
 from memhub import Event, Session, Turn, Write
-from memhub.hub import Hub, discovery
+from memhub.hub import Hub
+from memhub.hub.plugins import discovery
 
 QUESTION = "How do I deploy the staging site?"
 

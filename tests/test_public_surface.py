@@ -13,9 +13,10 @@ import typer.main
 from memhub import hookspecs
 from memhub._hub_settings import HubSettings, PluginEntry, Rule, When
 from memhub.cli.app import app
-from memhub.hub import Hub, discovery
-from memhub.hub.folding import FOLD_SCHEMA
-from memhub.hub.recall import Outcome, Recall
+from memhub.hub import Hub
+from memhub.hub.plugins import discovery
+from memhub.hub.recall.prefetch import Outcome, Recall
+from memhub.hub.tools.folding import FOLD_SCHEMA
 from memhub_mindpouch.cli import _parser as mindpouch_parser
 
 LISTED = Path(__file__).with_name("public_surface.txt")

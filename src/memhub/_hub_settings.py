@@ -7,7 +7,7 @@ from typing import Annotated, Any, ClassVar, Literal
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
 from memhub._errors import SettingsError
-from memhub._host import read_hermes_config
+from memhub._hermes_config import read_hermes_config
 from memhub._session import Access
 from memhub._settings import Settings, load_settings, nearest
 from memhub._values import Problem

@@ -22,9 +22,9 @@ from mcp.shared import exceptions
 from memhub._errors import MemhubError, SettingsError
 from memhub._session import Session
 from memhub._values import Event, Prompt
-from memhub.hermes.lending import InstalledHermes
+from memhub.hermes.agent import InstalledHermes
 from memhub.hub import Hub
-from memhub.hub.tools import error_json, is_error
+from memhub.hub.tools.routing import error_json, is_error
 
 RECALL = "memhub_recall"
 _RECALL_SCHEMA = {

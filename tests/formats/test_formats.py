@@ -10,8 +10,9 @@ import pytest
 
 import memhub
 from memhub.hermes.install.record import InstallRecord
-from memhub.hub import Hub, retry
-from memhub.hub.status import status
+from memhub.hub import Hub
+from memhub.hub.admin import retry
+from memhub.hub.admin.status import status
 from toys import Keeps, run_memhub
 
 

@@ -5,7 +5,7 @@ import pytest
 import memhub
 from memhub import Write
 from memhub.hermes.provider import MemhubProvider
-from memhub.hub import discovery
+from memhub.hub.plugins import discovery
 from toys import Keeps
 
 

@@ -7,7 +7,8 @@ import time
 WRITER = """
 import os, pathlib, random, sys, time
 import memhub
-from memhub.hub import Hub, lane
+from memhub.hub import Hub
+from memhub.hub.writes import lane
 
 home, first, count = pathlib.Path(sys.argv[1]), int(sys.argv[2]), int(sys.argv[3])
 lane.BACKOFF_S = (0.005,) * 100

@@ -6,7 +6,7 @@ import pytest
 from pydantic import SecretStr
 
 import memhub
-from memhub.hub import loading
+from memhub.hub.plugins import loading
 from toys import Says
 
 

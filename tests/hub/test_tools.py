@@ -7,7 +7,8 @@ from pydantic import Field
 
 import memhub
 from memhub import Session, Tool
-from memhub.hub import Hub, folding
+from memhub.hub import Hub
+from memhub.hub.tools import folding
 from toys import example_home
 
 

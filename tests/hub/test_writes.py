@@ -10,9 +10,11 @@ import pytest
 
 import memhub
 from memhub import Event, Item, Session, Turn, Write
-from memhub.hub import Hub, lane, retry
-from memhub.hub.journal import Journal
-from memhub.hub.status import status
+from memhub.hub import Hub
+from memhub.hub.admin import retry
+from memhub.hub.admin.status import status
+from memhub.hub.writes import lane
+from memhub.hub.writes.journal import Journal
 from toys import Keeps, Says
 
 GUEST = {"platform": "telegram", "user_id": "7", "chat_id": "7", "chat_type": "dm"}

@@ -9,7 +9,7 @@ from mcp import ClientSession, StdioServerParameters
 from mcp.client.stdio import stdio_client
 
 import toys
-from memhub.hub import discovery
+from memhub.hub.plugins import discovery
 
 
 class Client:

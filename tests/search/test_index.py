@@ -15,11 +15,11 @@ from memhub.search import (
     Entry,
     Index,
     IndexDamaged,
-    _vectors,
     fetch_model,
     model_problem,
     terms,
 )
+from memhub.search.store import vectors
 
 MODEL = "Xenova/all-MiniLM-L6-v2"
 TEXTS = {
@@ -170,8 +170,8 @@ index.update({str(n): 1 for n in range(700)}, lambda path: Document([Entry({"bod
 @needs_model
 @pytest.mark.parametrize("kept_whole", [8192, 1])
 def test_vectors_find_by_meaning_and_follow_changes(index, monkeypatch, kept_whole):
-    monkeypatch.setattr(_vectors, "_KEPT_WHOLE", kept_whole)
-    monkeypatch.setattr(_vectors, "_RESCORED", 1)
+    monkeypatch.setattr(vectors, "_KEPT_WHOLE", kept_whole)
+    monkeypatch.setattr(vectors, "_RESCORED", 1)
     index = replace(index, model=MODEL)
     fill(index, TEXTS)
     with index.open() as reader:

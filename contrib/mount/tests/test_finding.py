@@ -6,7 +6,8 @@ from importlib.util import find_spec
 import pytest
 
 from memhub.hermes import slot
-from memhub.hub import Hub, discovery
+from memhub.hub import Hub
+from memhub.hub.plugins import discovery
 from memhub.testing import check_plugin
 from memhub_mount import finding
 
@@ -100,7 +101,8 @@ def test_memhub_never_mounts_itself(home, mount, problems, name):
 def test_a_composite_that_loads_memhub_does_not_recurse(write_provider, mount):
     write_provider("""
         def prefetch(self, query):
-            from memhub.hub import Hub, discovery
+            from memhub.hub import Hub
+            from memhub.hub.plugins import discovery
             sources = {"mount": discovery.installed()["mount"]}
             inner = Hub(Path(__file__).parents[2], sources=sources)
             return str(inner.plugins["toy"].problems[0])

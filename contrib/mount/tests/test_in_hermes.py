@@ -2,7 +2,8 @@ import json
 
 import pytest
 
-from memhub.hub import Hub, discovery
+from memhub.hub import Hub
+from memhub.hub.plugins import discovery
 from memhub.testing import check_plugin
 from scripted_hermes import HermesChat, activate
 

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import memhub
-from memhub.hermes.lending import InstalledHermes
+from memhub.hermes.agent import InstalledHermes
 from memhub.testing import check_plugin
 from memhub_bridge import entries, locking
 

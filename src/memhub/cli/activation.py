@@ -19,7 +19,9 @@ from memhub.hermes.gateway import allowed_people
 from memhub.hermes.install.interpreter import Interpreter
 from memhub.hermes.install.packages import reinstall_command
 from memhub.hermes.install.record import InstallRecord
-from memhub.hub import Hub, discovery, upkeep
+from memhub.hub import Hub
+from memhub.hub.admin import maintenance
+from memhub.hub.plugins import discovery
 
 
 def activate(home: Path, target: Interpreter, ask: bool) -> None:
@@ -57,7 +59,7 @@ def _inherit(hub: Hub, provider: str) -> None:
     elif provider in hub.plugins and hub.plugins[provider].entry.private:
         update_json(settings_file(hub.home), {"plugins": {provider: {"enabled": True}}})
         typer.echo(f"{provider} goes on working, inside memhub. memhub.json keeps it to owners.")
-    elif provider in hub.plugins or provider in upkeep.could_enable(hub):
+    elif provider in hub.plugins or provider in maintenance.could_enable(hub):
         entry = {"enabled": True, "private": False}
         update_json(settings_file(hub.home), {"plugins": {provider: entry}})
         typer.echo(
@@ -76,14 +78,14 @@ def _inherit(hub: Hub, provider: str) -> None:
 def _set_up_plugins(hub: Hub, ask: bool) -> None:
     for plugin in hub.plugins.values():
         # A mounted provider was set up in Hermes, or is by `memhub setup NAME`.
-        if not upkeep.can_set_up(plugin) or plugin.name not in discovery.installed():
+        if not maintenance.can_set_up(plugin) or plugin.name not in discovery.installed():
             continue
         try:
-            questions = [each for each in upkeep.questions(hub, plugin) if not each.answered]
+            questions = [each for each in maintenance.questions(hub, plugin) if not each.answered]
             if questions and ask:
                 interview.set_up(hub, plugin, questions)
             elif questions:
-                upkeep.set_up(hub, plugin, {each.key: each.default for each in questions})
+                maintenance.set_up(hub, plugin, {each.key: each.default for each in questions})
         except MemhubError as error:
             typer.echo(f"{error} Run `memhub setup {plugin.name}` later.", err=True)
 

@@ -10,7 +10,7 @@ import typer
 
 from memhub._errors import MemhubError, SettingsError
 from memhub._session import Session
-from memhub.hermes.lending import InstalledHermes
+from memhub.hermes.agent import InstalledHermes
 from memhub.hub import Hub
 
 

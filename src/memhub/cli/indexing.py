@@ -7,7 +7,8 @@ import typer
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TextColumn
 
 from memhub._errors import MemhubError
-from memhub.hub import Hub, upkeep
+from memhub.hub import Hub
+from memhub.hub.admin import maintenance
 from memhub.search import fetch_model
 
 
@@ -38,7 +39,7 @@ def index_running(hub: Hub, done: str) -> bool:
         if plugin.state == "on" and plugin.answers("memhub_index"):
             try:
                 with _bars() as bars:
-                    upkeep.index(hub, plugin, partial(_advance, bars, {}, plugin.name))
+                    maintenance.index(hub, plugin, partial(_advance, bars, {}, plugin.name))
                 typer.echo(f"{plugin.name}: {done}.")
             except MemhubError as error:
                 typer.echo(error, err=True)

@@ -57,7 +57,7 @@ def uninstall(context: typer.Context) -> None:
     from memhub.cli.hubs import require_home
     from memhub.hermes import slot
     from memhub.hermes.install.record import InstallRecord
-    from memhub.hub.journal import Journal
+    from memhub.hub.writes.journal import Journal
 
     home: Path = context.obj
     require_home(home)

@@ -7,8 +7,9 @@ import typer
 
 from memhub._errors import MemhubError
 from memhub._values import Question
-from memhub.hub import Hub, upkeep
-from memhub.hub.plugin import Plugin
+from memhub.hub import Hub
+from memhub.hub.admin import maintenance
+from memhub.hub.plugins.plugin import Plugin
 
 
 def set_up(hub: Hub, plugin: Plugin, questions: Sequence[Question]) -> None:
@@ -16,7 +17,7 @@ def set_up(hub: Hub, plugin: Plugin, questions: Sequence[Question]) -> None:
     while True:
         answers = {question.key: ask(question) for question in questions}
         try:
-            upkeep.set_up(hub, plugin, answers)
+            maintenance.set_up(hub, plugin, answers)
             return
         except MemhubError as error:
             if not (questions and sys.stdin.isatty() and ask(_again(error))):

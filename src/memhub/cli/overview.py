@@ -14,7 +14,7 @@ from memhub.cli.output import Page
 from memhub.cli.turns import show_kept_out
 from memhub.hermes import slot
 from memhub.hub import Hub
-from memhub.hub.status import status
+from memhub.hub.admin.status import status
 
 
 def report(hub: Hub) -> dict[str, Any]:

@@ -52,32 +52,34 @@ def _switch(home: Path, name: str, enabled: bool) -> None:
     from memhub._hub_settings import load_hub_settings, settings_file
     from memhub._jsonfile import update_json
     from memhub.cli import hubs
-    from memhub.hub import Hub, discovery, upkeep
+    from memhub.hub import Hub
+    from memhub.hub.admin import maintenance
+    from memhub.hub.plugins import discovery
 
     hubs.require_home(home)
     # Where possible no plugin is loaded: the one to be disabled may be the one that hangs.
     if name not in discovery.installed() and name not in load_hub_settings(home)[0].plugins:
         with redirect_stdout(sys.stderr):
             hub = Hub(home, overrides={"rules": []})  # A rule may name it before it is there.
-        if name not in upkeep.could_enable(hub):
-            raise upkeep.unknown_plugin(hub, name)
+        if name not in maintenance.could_enable(hub):
+            raise maintenance.unknown_plugin(hub, name)
     update_json(settings_file(home), {"plugins": {name: {"enabled": enabled}}})
 
 
 def setup(context: typer.Context, name: Name = "") -> None:
     """Ask for a plugin's settings, or for every plugin's."""
     from memhub.cli import hubs, interview
-    from memhub.hub import upkeep
+    from memhub.hub.admin import maintenance
 
     hub = hubs.load(context.obj)
-    chosen = [upkeep.find(hub, name)] if name else list(hub.plugins.values())
+    chosen = [maintenance.find(hub, name)] if name else list(hub.plugins.values())
     if name and chosen[0].state in ("broken", "disabled"):
         cure = " ".join(map(str, chosen[0].problems)) or f"Run `memhub enable {name}`."
         raise MemhubError(f"{name} is {chosen[0].state}. {cure}")
-    if not (chosen := list(filter(upkeep.can_set_up, chosen))):
+    if not (chosen := list(filter(maintenance.can_set_up, chosen))):
         typer.echo("There is nothing to set up.")
     for plugin in chosen:
-        interview.set_up(hub, plugin, upkeep.questions(hub, plugin))
+        interview.set_up(hub, plugin, maintenance.questions(hub, plugin))
 
 
 def index(context: typer.Context) -> None:
@@ -96,9 +98,9 @@ def retry(
 ) -> None:
     """Send the writes that were set aside, or whose chat never came back."""
     from memhub.cli import hubs
-    from memhub.hermes.lending import InstalledHermes
-    from memhub.hub import retry as writes
-    from memhub.hub import upkeep
+    from memhub.hermes.agent import InstalledHermes
+    from memhub.hub.admin import maintenance
+    from memhub.hub.admin import retry as writes
 
     home = context.obj
     hubs.require_home(home)
@@ -108,7 +110,7 @@ def retry(
         else:
             done = writes.retry(home, lambda: hubs.load(home), InstalledHermes(home), name)
     if name and done == writes.Retried():
-        upkeep.find(hubs.load(home), name)  # A misspelt name must not look like success.
+        maintenance.find(hubs.load(home), name)  # A misspelt name must not look like success.
     if as_json:
         print_json(asdict(done))
     elif discard:

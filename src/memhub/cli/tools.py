@@ -12,7 +12,7 @@ from memhub.cli.output import AsJson, Page, print_json
 def tools(context: typer.Context, as_json: AsJson = False) -> None:
     """List the plugins' tools."""
     from memhub.cli import hubs
-    from memhub.hub.folding import gist
+    from memhub.hub.tools.folding import gist
 
     with hubs.running(context.obj) as hub:
         hub.tools()  # Waits for the starts, which may bring more.
@@ -40,7 +40,7 @@ def call(
 ) -> None:
     """Call a tool and print its JSON result. Exits 1 if that is an error."""
     from memhub.cli import hubs
-    from memhub.hub.tools import error_json, is_error
+    from memhub.hub.tools.routing import error_json, is_error
 
     try:
         parsed = json.loads(sys.stdin.buffer.read() if arguments == "-" else arguments)

@@ -24,7 +24,7 @@ def prefetch(
     """Print exactly what Hermes would be given for a message."""
     from memhub._hub_settings import ChatType
     from memhub.cli import hubs
-    from memhub.hub.recall import MAX_MESSAGE_CHARS
+    from memhub.hub.recall.prefetch import MAX_MESSAGE_CHARS
 
     if text == "-":
         # Enough bytes to be sure of passing the limit, without reading on for ever.
@@ -61,8 +61,8 @@ def why(
     """Explain the last real turns, oldest first."""
     from memhub._hub_settings import load_hub_settings
     from memhub.cli import hubs
-    from memhub.hub.records import Records
-    from memhub.hub.status import last_kept_out
+    from memhub.hub.admin.records import Records
+    from memhub.hub.admin.status import last_kept_out
 
     hubs.require_home(context.obj)
     records = list(Records(context.obj).newest_first())

@@ -4,8 +4,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from memhub._values import Question
-from memhub.hub import Hub, discovery, upkeep
-from memhub.hub.plugin import Plugin
+from memhub.hub import Hub
+from memhub.hub.admin import maintenance
+from memhub.hub.plugins import discovery
+from memhub.hub.plugins.plugin import Plugin
 
 
 def fields(hub: Hub) -> list[dict[str, Any]]:
@@ -29,15 +31,15 @@ def save(hub: Hub, values: Mapping[str, Any]) -> None:
             answer = is_yes if isinstance(question.default, bool) else text
             answers.setdefault(plugin, {})[question.key] = answer
     for plugin, given in answers.items():
-        upkeep.set_up(hub, plugin, given)
+        maintenance.set_up(hub, plugin, given)
 
 
 def _questions(hub: Hub) -> dict[str, tuple[Plugin, Question]]:
     """Secrets, and providers with a set-up of their own, are left to `memhub setup`."""
     found: dict[str, tuple[Plugin, Question]] = {}
     for plugin in hub.plugins.values():
-        if upkeep.can_set_up(plugin) and plugin.name in discovery.installed():
-            for question in upkeep.questions(hub, plugin):
+        if maintenance.can_set_up(plugin) and plugin.name in discovery.installed():
+            for question in maintenance.questions(hub, plugin):
                 key = f"{plugin.name}_{question.key}" if question.key in found else question.key
                 if not question.secret:
                     found[key] = (plugin, question)

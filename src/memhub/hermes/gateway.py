@@ -8,7 +8,7 @@ from pathlib import Path
 from dotenv import dotenv_values
 
 from memhub._files import read_text
-from memhub._host import read_hermes_config
+from memhub._hermes_config import read_hermes_config
 from memhub._jsonfile import read_json
 
 _SUFFIX = "_ALLOWED_USERS"

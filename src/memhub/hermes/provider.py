@@ -18,7 +18,7 @@ from memhub._hub_settings import load_hub_settings
 from memhub._session import Session
 from memhub._values import Event, Turn, Write
 from memhub.hermes import form
-from memhub.hermes.lending import RunningHermes, core_tool_names, has_hermes
+from memhub.hermes.agent import RunningHermes, core_tool_names, has_hermes
 from memhub.hub import Hub
 
 if TYPE_CHECKING or not has_hermes():

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from memhub._errors import SettingsError
 from memhub._files import read_text, write_text
-from memhub._host import read_hermes_config
+from memhub._hermes_config import read_hermes_config
 
 NAME = "memhub"
 _SHIM_FILES = ("__init__.py", "cli.py", "plugin.yaml")

@@ -10,10 +10,10 @@ from memhub._hub_settings import HubSettings
 from memhub._session import Access, Session
 from memhub._values import Deadline, Event, Write
 from memhub.hub import access
-from memhub.hub.calls import Call
-from memhub.hub.dispatch import Answer, Dispatcher, failure
-from memhub.hub.plugin import Plugin
-from memhub.hub.records import Records
+from memhub.hub.admin.records import Records
+from memhub.hub.plugins.calls import Call
+from memhub.hub.plugins.dispatch import Answer, Dispatcher, failure
+from memhub.hub.plugins.plugin import Plugin
 
 
 class Conversation:

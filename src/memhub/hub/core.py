@@ -11,17 +11,18 @@ from memhub._errors import SettingsError
 from memhub._hub_settings import HubSettings, load_hub_settings
 from memhub._session import Door, Session
 from memhub._values import Deadline, Event, Message, Problem, Turn, Write
-from memhub.hub import discovery, records
 from memhub.hub.access import RECALLS, describe
+from memhub.hub.admin import records
 from memhub.hub.conversation import Conversation
-from memhub.hub.dispatch import Dispatcher
-from memhub.hub.echo import Echoes
-from memhub.hub.loading import load_plugins
-from memhub.hub.merge import shares
-from memhub.hub.plugin import Plugin
-from memhub.hub.recall import Recall, recall
-from memhub.hub.toolbox import Toolbox
-from memhub.hub.writes import Writes
+from memhub.hub.plugins import discovery
+from memhub.hub.plugins.dispatch import Dispatcher
+from memhub.hub.plugins.loading import load_plugins
+from memhub.hub.plugins.plugin import Plugin
+from memhub.hub.recall.echo import Echoes
+from memhub.hub.recall.merge import shares
+from memhub.hub.recall.prefetch import Recall, recall
+from memhub.hub.tools.toolbox import Toolbox
+from memhub.hub.writes.delivery import Writes
 
 # A provider must know the new session's id before the next prefetch, if it can be told quickly.
 _SWITCH_WAIT_S = 0.5

@@ -3,15 +3,15 @@
 Importing it is cheap: YAML, markdown-it, numpy and onnxruntime load when first needed.
 """
 
-from memhub.search._frontmatter import Page, parse_page
-from memhub.search._index import Document, Entry, Index
-from memhub.search._markdown import Passage, passages
-from memhub.search._model import fetch_model, model_problem
-from memhub.search._reader import Reader, Row
-from memhub.search._scan import Scan, scan, stamp
-from memhub.search._schema import IndexDamaged
-from memhub.search._terms import fold, is_small_talk, terms, words
-from memhub.search._vectors import Likeness
+from memhub.search.formats.frontmatter import Page, parse_page
+from memhub.search.formats.markdown import Passage, passages
+from memhub.search.models.embedding import fetch_model, model_problem
+from memhub.search.store.index import Document, Entry, Index
+from memhub.search.store.reader import Reader, Row
+from memhub.search.store.scan import Scan, scan, stamp
+from memhub.search.store.schema import IndexDamaged
+from memhub.search.store.vectors import Likeness
+from memhub.search.text.tokenizer import fold, is_small_talk, terms, words
 
 __all__ = [
     "Document",

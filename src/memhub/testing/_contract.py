@@ -12,8 +12,9 @@ from typing import Any
 
 from memhub._host import Host
 from memhub._session import Session
-from memhub.hub import Hub, discovery
-from memhub.hub.tools import Route, is_error
+from memhub.hub import Hub
+from memhub.hub.plugins import discovery
+from memhub.hub.tools.routing import Route, is_error
 from memhub.testing._fixtures import named, write_settings
 
 _NONSENSE = ("zxqv wrrpt klumb fjordle", "'\"(*) -- \\ %_ {{}} \0")

@@ -10,7 +10,8 @@ import pytest
 from memhub._files import write_text
 from memhub._hub_settings import settings_file
 from memhub._session import Session
-from memhub.hub import Hub, discovery
+from memhub.hub import Hub
+from memhub.hub.plugins import discovery
 
 
 @pytest.fixture

@@ -11,12 +11,13 @@ from typing import Any
 from memhub._hub_settings import settings_file
 from memhub._session import Session
 from memhub._values import Problem
-from memhub.hub import discovery, upkeep
+from memhub.hub.admin import maintenance
+from memhub.hub.admin.records import Record
 from memhub.hub.core import Hub
-from memhub.hub.journal import Journal, JournalError, Row
-from memhub.hub.loading import as_problem
-from memhub.hub.plugin import Plugin
-from memhub.hub.records import Record
+from memhub.hub.plugins import discovery
+from memhub.hub.plugins.loading import as_problem
+from memhub.hub.plugins.plugin import Plugin
+from memhub.hub.writes.journal import Journal, JournalError, Row
 
 _RECENT_RECORDS = 200
 _RECENT_FAULT_S = 24 * 3600
@@ -61,7 +62,7 @@ def status(hub: Hub, session: Session) -> dict[str, Any]:
     return {
         "problems": [asdict(problem) for problem in problems],
         "plugins": plugins,
-        "could_enable": upkeep.could_enable(hub),
+        "could_enable": maintenance.could_enable(hub),
         "kept_out": last_kept_out(hub.home, history),
     }
 

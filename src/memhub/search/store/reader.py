@@ -5,9 +5,9 @@ import sqlite3
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
-from memhub.search._model import load_model
-from memhub.search._terms import match_any
-from memhub.search._vectors import Likeness, matrix_of
+from memhub.search.models.embedding import load_model
+from memhub.search.store.vectors import Likeness, matrix_of
+from memhub.search.text.tokenizer import match_any
 
 
 class Row(NamedTuple):

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from memhub._block import GAP, choose, lay_out
 from memhub._values import Item
-from memhub.hub.repeats import Identity, identities
+from memhub.hub.recall.duplicates import Identity, identities
 
 SEEN = "the model already sees it"
 NO_ROOM = "no room in the budget"

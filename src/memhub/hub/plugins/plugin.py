@@ -6,7 +6,7 @@ from typing import Literal
 from memhub._hub_settings import PluginEntry
 from memhub._values import Problem
 from memhub.hub.access import Verdict
-from memhub.hub.calls import Call
+from memhub.hub.plugins.calls import Call
 
 State = Literal["on", "disabled", "unavailable", "broken"]
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from memhub._session import Agent, Session
-from memhub.hub.calls import describe_error
 from memhub.hub.core import Hub
-from memhub.hub.journal import Journal, Row
-from memhub.hub.superseding import remainder
+from memhub.hub.plugins.calls import describe_error
+from memhub.hub.writes.journal import Journal, Row
+from memhub.hub.writes.superseding import remainder
 
 _PATIENCE_S = 10.0
 

@@ -8,11 +8,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from memhub._values import Deadline, Message, Problem, Turn, Write
-from memhub.hub.calls import describe_error, log_failure, spawn_soon
 from memhub.hub.conversation import Conversation
-from memhub.hub.dispatch import failure
-from memhub.hub.journal import Journal, JournalError, Row
-from memhub.hub.plugin import Plugin
+from memhub.hub.plugins.calls import describe_error, log_failure, spawn_soon
+from memhub.hub.plugins.dispatch import failure
+from memhub.hub.plugins.plugin import Plugin
+from memhub.hub.writes.journal import Journal, JournalError, Row
 
 BACKOFF_S: Sequence[float] = (0.25, 0.5, 1, 2, 4, 8, 16, 30)
 """The pauses between tries. A write that fails once more is set aside."""

@@ -10,10 +10,10 @@ from memhub._block import defused
 from memhub._values import Deadline, Item
 from memhub.hub.access import RECALLS
 from memhub.hub.conversation import Conversation
-from memhub.hub.dispatch import MAX_ITEMS, Pending, as_items
-from memhub.hub.merge import Fate, Part, merge
-from memhub.hub.plugin import LONGEST_PREFETCH_S, Plugin
-from memhub.hub.repeats import Seen
+from memhub.hub.plugins.dispatch import MAX_ITEMS, Pending, as_items
+from memhub.hub.plugins.plugin import LONGEST_PREFETCH_S, Plugin
+from memhub.hub.recall.duplicates import Seen
+from memhub.hub.recall.merge import Fate, Part, merge
 
 MAX_MESSAGE_CHARS = 200_000
 

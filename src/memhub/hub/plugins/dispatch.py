@@ -11,8 +11,8 @@ import pluggy
 from memhub import hookspecs
 from memhub._errors import MemhubError
 from memhub._values import Deadline, Item, Problem
-from memhub.hub.calls import Call, describe_error
-from memhub.hub.plugin import Plugin
+from memhub.hub.plugins.calls import Call, describe_error
+from memhub.hub.plugins.plugin import Plugin
 
 MAX_ITEMS = 1_000
 

@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from memhub.hub.tools import Route
+from memhub.hub.tools.routing import Route
 
 FOLD = "memhub_tool"
 FOLD_SCHEMA: dict[str, Any] = {

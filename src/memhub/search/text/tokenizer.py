@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Collection, Iterable
 from contextlib import closing
 
-from memhub.search._english import FILLERS, IRREGULAR, PLEASANTRIES, SET_PHRASES, STOP_WORDS
+from memhub.search.text.english import FILLERS, IRREGULAR, PLEASANTRIES, SET_PHRASES, STOP_WORDS
 
 _LONGEST_WORD = 64
 _MOST_STEMS_KEPT = 200_000

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from memhub._errors import MemhubError
-from memhub._host import read_hermes_config
+from memhub._hermes_config import read_hermes_config
 from memhub._session import Agent, Model
 from memhub._values import Message
 from memhub.hermes.transcript import Transcript, read_transcript

@@ -13,10 +13,10 @@ from memhub._errors import MemhubError
 from memhub._session import Door
 from memhub._tool import Tool, as_tool, to_json
 from memhub._values import Deadline, Problem
-from memhub.hub.calls import describe_error
 from memhub.hub.conversation import Conversation
-from memhub.hub.dispatch import Dispatcher
-from memhub.hub.plugin import Plugin
+from memhub.hub.plugins.calls import describe_error
+from memhub.hub.plugins.dispatch import Dispatcher
+from memhub.hub.plugins.plugin import Plugin
 
 _MAX_NAME = 64
 

@@ -6,12 +6,12 @@ from typing import Any
 
 from memhub._session import Door
 from memhub._settings import nearest
-from memhub.hub import folding
 from memhub.hub.conversation import Conversation
-from memhub.hub.dispatch import Dispatcher
-from memhub.hub.folding import FOLD, FOLD_SCHEMA
-from memhub.hub.plugin import Plugin
-from memhub.hub.tools import Route, ToolTable, error_json, run
+from memhub.hub.plugins.dispatch import Dispatcher
+from memhub.hub.plugins.plugin import Plugin
+from memhub.hub.tools import folding
+from memhub.hub.tools.folding import FOLD, FOLD_SCHEMA
+from memhub.hub.tools.routing import Route, ToolTable, error_json, run
 
 # How long building an agent waits for starts, to learn whether they bring more tools.
 _PATIENCE_S = 0.25

@@ -13,7 +13,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from memhub.search._model import Model
+from memhub.search.models.embedding import Model
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray

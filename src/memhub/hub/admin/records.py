@@ -20,7 +20,7 @@ from typing import Any
 from memhub._files import create_private
 from memhub._hub_settings import state_dir
 from memhub._values import Problem
-from memhub.hub.calls import spawn
+from memhub.hub.plugins.calls import spawn
 
 FORMAT = 1
 MAX_BYTES = 1_000_000

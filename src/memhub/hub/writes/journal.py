@@ -16,7 +16,7 @@ from memhub._files import create_private
 from memhub._hub_settings import state_dir
 from memhub._session import Session
 from memhub._values import Turn, Write
-from memhub.hub.superseding import Undone, undone_by
+from memhub.hub.writes.superseding import Undone, undone_by
 
 FORMAT = 1
 _SCHEMA = (

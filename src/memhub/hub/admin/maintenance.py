@@ -6,10 +6,10 @@ from typing import Any
 from memhub._errors import MemhubError
 from memhub._settings import nearest
 from memhub._values import Question
-from memhub.hub.calls import log_failure
 from memhub.hub.core import Hub
-from memhub.hub.dispatch import failure
-from memhub.hub.plugin import Plugin
+from memhub.hub.plugins.calls import log_failure
+from memhub.hub.plugins.dispatch import failure
+from memhub.hub.plugins.plugin import Plugin
 
 
 def find(hub: Hub, name: str) -> Plugin:

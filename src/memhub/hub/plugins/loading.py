@@ -8,10 +8,10 @@ from memhub._host import Host
 from memhub._hub_settings import HubSettings, PluginEntry, settings_file, state_dir
 from memhub._settings import nearest
 from memhub._values import Deadline, Problem
-from memhub.hub.calls import Call
-from memhub.hub.discovery import build
-from memhub.hub.dispatch import Answer, Dispatcher, failure
-from memhub.hub.plugin import Plugin
+from memhub.hub.plugins.calls import Call
+from memhub.hub.plugins.discovery import build
+from memhub.hub.plugins.dispatch import Answer, Dispatcher, failure
+from memhub.hub.plugins.plugin import Plugin
 
 # A cold import can take seconds, so a tight deadline for turns does not bind loading.
 LEAST_LOAD_S = 5.0

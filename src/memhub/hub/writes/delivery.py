@@ -7,9 +7,9 @@ from functools import partial
 
 from memhub._values import Deadline, Event, Problem, Turn, Write
 from memhub.hub.conversation import Conversation
-from memhub.hub.journal import Journal, JournalError
-from memhub.hub.lane import Lane
-from memhub.hub.plugin import Plugin
+from memhub.hub.plugins.plugin import Plugin
+from memhub.hub.writes.journal import Journal, JournalError
+from memhub.hub.writes.lane import Lane
 
 # These serve recall. Every other event is an occasion to store something.
 _EVENTS_FOR_READERS = frozenset({"queue_prefetch", "switch"})

@@ -14,7 +14,7 @@ from memhub._host import Host
 from memhub._settings import load_settings, nearest
 from memhub._values import Problem
 from memhub.hub import secrets
-from memhub.hub.plugin import Plugin
+from memhub.hub.plugins.plugin import Plugin
 
 HOOKS = tuple(name for name in vars(hookspecs) if name.startswith("memhub_"))
 

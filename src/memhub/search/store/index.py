@@ -15,11 +15,11 @@ from pathlib import Path
 from typing import Any
 
 from memhub._errors import MemhubError
-from memhub.search._model import Exiting, load_model, model_problem
-from memhub.search._reader import Reader
-from memhub.search._schema import FORMAT, IndexDamaged, connect, writing
-from memhub.search._terms import terms
-from memhub.search._vectors import packed
+from memhub.search.models.embedding import Exiting, load_model, model_problem
+from memhub.search.store.reader import Reader
+from memhub.search.store.schema import FORMAT, IndexDamaged, connect, writing
+from memhub.search.store.vectors import packed
+from memhub.search.text.tokenizer import terms
 
 _FILES_PER_COMMIT = 200
 _VECTORS_PER_COMMIT = 32

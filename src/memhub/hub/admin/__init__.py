@@ -1,0 +1,1 @@
+"""Status, records and maintenance: what a person asks of a hub."""

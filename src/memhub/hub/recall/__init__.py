@@ -1,0 +1,1 @@
+"""One turn's block: ask the plugins, rank, decide and merge."""

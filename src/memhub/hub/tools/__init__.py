@@ -1,0 +1,1 @@
+"""Listing the plugins' tools, and routing calls to them."""

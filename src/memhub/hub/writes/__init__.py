@@ -1,0 +1,1 @@
+"""Journalling writes, and delivering them in order."""

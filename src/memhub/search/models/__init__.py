@@ -1,0 +1,1 @@
+"""Embedding models: finding, downloading and running them."""

@@ -1,0 +1,1 @@
+"""From text to terms: languages, stemming and reading a message."""
