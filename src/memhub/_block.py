@@ -14,9 +14,12 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
+from memhub._errors import MemhubError
 from memhub._values import Item
 
 GAP = "\n\n"
+NAMED_SECTION = "May be relevant"
+MOST_NAMED = 3
 CUT_MARK = "\n[cut to fit]"
 HEADING = re.compile(r"^## \[[\w.-]+(?:: ([^]\n]+))?\].*$", re.MULTILINE)
 
@@ -32,12 +35,33 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 
 def render(plugin: str, items: Iterable[Item]) -> str:
     """The text that the hub injects for these items of one plugin."""
-    return lay_out(plugin, [defused(item) for item in items])
+    return lay_out(plugin, decided([defused(item) for item in items]).values())
 
 
 def fit(plugin: str, items: Iterable[Item], chars: int) -> list[Item]:
     """Those of `items`, best first, that `render` to at most `chars` characters."""
-    return list(choose(plugin, [defused(item) for item in items], chars).values())
+    forms = decided([defused(item) for item in items])
+    return list(choose(plugin, list(forms.values()), chars).values())
+
+
+def decided(items: Sequence[Item]) -> dict[int, Item]:
+    """Map the index of each item that is not dropped to itself, or to the line that names it."""
+    forms = {index: item for index, item in enumerate(items) if item.decision == "quote"}
+    shown = {item.source or item.label for item in forms.values()}
+    doubtful = [(index, item) for index, item in enumerate(items) if item.decision == "name"]
+    room = MOST_NAMED
+    for index, item in sorted(doubtful, key=lambda pair: -(pair[1].score or 0)):
+        if room and (item.source or item.label) not in shown and not item.aside:
+            shown.add(item.source or item.label)
+            forms[index] = _named(item)
+            room -= 1
+    return forms
+
+
+def _named(item: Item) -> Item:
+    # Only the label is shown, so a wrapper that redacts labels and texts misses nothing.
+    line = "- " + item.label.lstrip("# ") + (f": {item.hint}" if item.hint else "")
+    return Item(line, section=NAMED_SECTION, standing=item.standing, source=item.source)
 
 
 def without_fences(text: str) -> str:
@@ -63,9 +87,19 @@ def defused(item: Item) -> Item:
         # Wrong types must fail here, on the plugin's thread, rather than in the merge.
         key=str(item.key or ""),
         position=operator.index(item.position),
+        score=None if item.score is None else checked_score(item.score),
+        basis=line(item.basis),
+        source=str(item.source or ""),
+        hint=line(item.hint),
         section=line(item.section),
         standing=line(item.standing.replace("]", "")).strip(),
     )
+
+
+def checked_score(score: float) -> float:
+    if not 0 <= (score := float(score)) <= 1:
+        raise MemhubError(f"It gave the score {score}. A score is a number from 0 to 1.")
+    return score
 
 
 def lay_out(plugin: str, items: Iterable[Item]) -> str:
@@ -99,7 +133,8 @@ def choose(plugin: str, items: Sequence[Item], chars: int) -> dict[int, Item]:
     owed = sum(_short_cost(item) for item in items)
     for index, item in sorted(enumerate(items), key=lambda pair: pair[1].aside):
         owed -= _short_cost(item)
-        if not item.text or (item.aside and not chosen):
+        quoted = (each for each in chosen.values() if each.section != NAMED_SECTION)
+        if not item.text or (item.aside and not any(quoted)):
             continue
         heading = _heading(plugin, item)
         frame = len(GAP) + (heading not in printed) * (len(heading) + 1)

@@ -108,6 +108,7 @@ class PluginEntry(BaseModel):
     deadline_s: Seconds | None = None
     tool_deadline_s: Seconds | None = None
     private: bool | None = None
+    judge: bool = True
     tools: Annotated[list[str], _Listed] = ["*"]
     read_only_tools: Annotated[list[str], _Listed] = []
 

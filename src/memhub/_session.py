@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Literal, Protocol
 
 from memhub._errors import MemhubError
-from memhub._values import Message, Write
+from memhub._values import Message, Turn, Write
 
 Door = Literal["hermes", "mcp", "cli"]
 Access = Literal["full", "read", "tools", "off"]
@@ -44,6 +44,14 @@ class Agent:
     def injected(self) -> Sequence[str]:
         """Earlier turns' blocks that the model is certain to see again, oldest first."""
         return ()
+
+    def earlier(self) -> Sequence[Turn]:
+        """The last exchanges of the stored conversation, oldest first."""
+        return ()
+
+    def loaded_skills(self) -> frozenset[str]:
+        """The names of the skills that the model has loaded and still sees."""
+        return frozenset()
 
     def objection(self, entry: str) -> str | None:
         """Why Hermes would hide this memory entry from its prompt, if it is installed and would."""

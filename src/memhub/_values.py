@@ -8,6 +8,12 @@ from typing import Any, Literal, Self
 Message = Mapping[str, Any]
 """One chat message in the OpenAI format."""
 
+NAME_THRESHOLD = 0.4
+QUOTE_THRESHOLD = 0.5
+# Hermes replays a block on every later turn, so a long text must be surer than a short one.
+LONG_QUOTE_THRESHOLD = 0.8
+LONG_CHARS = 2000
+
 
 @dataclass(frozen=True)
 class Item:
@@ -31,6 +37,24 @@ class Item:
     """Inject it only beside another of this plugin's items that is no aside."""
     plain: bool = False
     """The text may be cut at a line. A bare string from a hook becomes such an item."""
+    score: float | None = None
+    """The chance that it helps, from 0 to 1. An item without a score is always quoted."""
+    basis: str = ""
+    """What the score came from, for `memhub why`."""
+    source: str = ""
+    """The document that it is from. One text in two of a plugin's sources is two facts."""
+    hint: str = ""
+    """How to open the source, in fixed words. It follows the label if the item is only named."""
+
+    @property
+    def decision(self) -> Literal["quote", "name", "drop"]:
+        """What the hub does with an item of this score: a named one is a line with its label."""
+        if self.score is None:
+            return "quote"
+        is_long = self.label and len(self.text) > LONG_CHARS
+        if self.score >= (LONG_QUOTE_THRESHOLD if is_long else QUOTE_THRESHOLD):
+            return "quote"
+        return "name" if self.label and self.score >= NAME_THRESHOLD else "drop"
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ instance, and one process may run many hubs, for different people and profiles.
 
 The constructor does no I/O. It may take `settings`, annotated with a `memhub.Settings` class, and
 `host`, a `memhub.Host`. A class that sets `private = True` serves only the home's owner, unless
-the hub's settings say otherwise.
+the hub's settings say otherwise. One that sets `budget_chars` takes no more of a block than that.
 
 Every hook is optional and takes only the arguments it needs. Unless its docstring says otherwise,
 a hook runs on a thread of its own, under the plugin's deadline, and a failure costs only that
@@ -76,12 +76,27 @@ def memhub_system_prompt(session: Session) -> str | None:
 
 @hookspec
 def memhub_prefetch(
-    query: str, session: Session, deadline: Deadline, explain: Callable[[str], None]
+    query: str,
+    session: Session,
+    deadline: Deadline,
+    explain: Callable[[str], None],
+    earlier: Sequence[Turn],
 ) -> Iterable[Item | str] | str | None:
     """Offer context for the coming turn, best first.
 
     Runs beside other plugins, and possibly beside your own writes. A line passed to `explain` is
-    shown by `memhub why` and `--explain`, never to the model.
+    shown by `memhub why` and `--explain`, never to the model. `earlier` holds the conversation's
+    last few exchanges, oldest first.
+    """
+
+
+@hookspec
+def memhub_rank(
+    query: str, earlier: Sequence[Turn], items: Sequence[Item], session: Session, deadline: Deadline
+) -> Iterable[float | None] | None:
+    """Score every plugin's candidates anew: one score for each item, or None to keep its own.
+
+    Runs after the prefetches, in the time that they left. A late or failing ranker changes nothing.
     """
 
 

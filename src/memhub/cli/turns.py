@@ -112,13 +112,21 @@ def show_account(page: Page, turn: Mapping[str, Any]) -> None:
         for note in outcome["notes"]:
             page.line(f"{name}: {note}", "note")
     items = [
-        (name, "in" if item["included"] else "out", _title(item), item["reason"])
+        (name, "in" if item["included"] else "out", _score(item), _title(item), _reason(item))
         for name, outcome in plugins.items()
         for item in outcome["items"]
     ]
     if items:
         page.line()
-        page.table(("plugin", "", "item", "why"), items)
+        page.table(("plugin", "", "score", "item", "why"), items)
+
+
+def _score(item: Mapping[str, Any]) -> str:
+    return "" if item.get("score") is None else f"{item['score']:.2f}"
+
+
+def _reason(item: Mapping[str, Any]) -> str:
+    return "; ".join(filter(None, (item["reason"], item.get("basis"))))
 
 
 def _title(item: Mapping[str, Any]) -> str:

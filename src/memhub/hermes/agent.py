@@ -12,8 +12,8 @@ from typing import Any
 from memhub._errors import MemhubError
 from memhub._hermes_config import read_hermes_config
 from memhub._session import Agent, Model
-from memhub._values import Message
-from memhub.hermes.transcript import Transcript, read_transcript
+from memhub._values import Message, Turn
+from memhub.hermes.transcript import Transcript, read_transcript, skills_invoked_in
 
 log = logging.getLogger("memhub")
 
@@ -73,6 +73,8 @@ class RunningHermes(InstalledHermes):
         self._reading = threading.Lock()
         self._session_id = ""
         self._transcript: Transcript | None = None
+        self.message = ""
+        """This turn's message, with any skill that it invokes. It may not be stored yet."""
 
     def look_again(self, session_id: str) -> None:
         """Forget the transcript: Hermes retries, undoes and compresses without a word."""
@@ -93,6 +95,12 @@ class RunningHermes(InstalledHermes):
         # These turns do not replay blocks that were stored by earlier, ordinary ones.
         mode, provider = (getattr(self._agent, name, "") for name in ("api_mode", "provider"))
         return () if mode == "codex_app_server" or provider == "moa" else self._read().blocks
+
+    def earlier(self) -> Sequence[Turn]:
+        return self._read().earlier
+
+    def loaded_skills(self) -> frozenset[str]:
+        return self._read().skills.union(skills_invoked_in(self.message))
 
     def model(self) -> Model | None:
         for name in ("model_client", "llm"):

@@ -104,6 +104,8 @@ class MemhubProvider(MemoryProvider):
 
     def on_turn_start(self, turn_number: int, message: str, **kwargs: Any) -> None:
         self._recalled = 0
+        if self._agent:
+            self._agent.message = _text(message)
         self._hub.event(Event("turn_start", kwargs | {"number": turn_number, "message": message}))
 
     def prefetch(self, query: str, *, session_id: str = "", **kwargs: Any) -> str:

@@ -1,5 +1,6 @@
 """The hub: one object per conversation, behind every door."""
 
+from collections import deque
 from collections.abc import Collection, Mapping, Sequence
 from contextvars import copy_context
 from dataclasses import replace
@@ -7,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from memhub._block import GAP, without_fences
-from memhub._errors import SettingsError
+from memhub._errors import SettingsError, ToolError
 from memhub._hub_settings import HubSettings, load_hub_settings
 from memhub._session import Door, Session
 from memhub._values import Deadline, Event, Message, Problem, Turn, Write
@@ -21,6 +22,7 @@ from memhub.hub.plugins.plugin import Plugin
 from memhub.hub.recall.echo import Echoes
 from memhub.hub.recall.merge import shares
 from memhub.hub.recall.prefetch import Recall, recall
+from memhub.hub.tools.routing import error_json
 from memhub.hub.tools.toolbox import Toolbox
 from memhub.hub.writes.delivery import Writes
 
@@ -28,6 +30,7 @@ from memhub.hub.writes.delivery import Writes
 _SWITCH_WAIT_S = 0.5
 # Hermes cuts the text for a summary here, which would cost the last plugins all of theirs.
 _COMPRESS_CHARS = 6000
+_EARLIER_TURNS = 3
 
 
 class Hub:
@@ -69,6 +72,7 @@ class Hub:
         self.conversation: Conversation | None = None
         self._writes: Writes | None = None
         self._echoes = Echoes()
+        self._earlier: deque[Turn] = deque(maxlen=_EARLIER_TURNS)
 
     def start(
         self,
@@ -112,10 +116,11 @@ class Hub:
         """The block for this message, and an account of how it came about."""
         if not (conversation := self.conversation):
             return Recall(refusal=self.refusal or "The hub has not started.")
-        budget = self.settings.budget_chars
-        result = (
-            Recall(refusal=self.refusal) if self.refusal else recall(conversation, query, budget)
-        )
+        result = Recall(refusal=self.refusal)
+        if not self.refusal:
+            # A gateway rebuilds its agents, so a new hub may be in the middle of a conversation.
+            earlier = tuple(self._earlier or conversation.session.agent.earlier())
+            result = recall(conversation, query, earlier, self.settings.budget_chars)
         self._echoes.expect(result.text)
         session, excerpt, kept_out = conversation.session, query[:200], conversation.kept_out()
 
@@ -132,7 +137,13 @@ class Hub:
 
     def call(self, name: str, arguments: object = None) -> str:
         """Call a tool. The result is JSON, and a failure is `{"error": "..."}`."""
-        return self.toolbox.call(name, {} if arguments is None else arguments)
+        arguments = {} if arguments is None else arguments
+        if self.toolbox.reads_only(name):
+            return self.toolbox.call(name, arguments)
+        try:
+            return self.toolbox.call(name, self._echoes.strip_arguments(arguments))
+        except ToolError as error:
+            return error_json(error)
 
     def write(self, write: Write) -> None:
         """Report a change that Hermes made to a memory file. It is journalled on return."""
@@ -144,7 +155,10 @@ class Hub:
                 for plugin in self.plugins.values()
                 if plugin.state == "on" and plugin.answers("memhub_witness")
             ]
-            self._writes.send(write)
+            if (content := self._echoes.strip(write.content)) or not write.content:
+                self._writes.send(replace(write, content=content))
+            elif write.old_text:  # An entry was replaced by nothing but an injected block.
+                self._writes.send(replace(write, action="remove", content=""))
             self.conversation.noted({each.plugin: each.answer() for each in witnesses})
 
     def turn(self, turn: Turn) -> None:
@@ -152,7 +166,8 @@ class Hub:
         if self._writes:
             strip = self._echoes.strip
             messages = self._echoes.strip_messages(turn.messages)
-            self._writes.send(Turn(strip(turn.user), strip(turn.assistant), messages))
+            self._earlier.append(exchange := Turn(strip(turn.user), strip(turn.assistant)))
+            self._writes.send(replace(exchange, messages=messages))
             self._writes.resume()
 
     def event(self, event: Event) -> None:
@@ -172,6 +187,14 @@ class Hub:
     def switch(self, session_id: str, data: Mapping[str, Any]) -> None:
         """Go on under another session id."""
         if self._writes and self.conversation:
+            # Compression goes on with the same conversation. Anything else is another one.
+            is_same = session_id == self.conversation.session.id
+            if (
+                data.get("reset")
+                or data.get("rewound")
+                or not (is_same or data.get("reason") == "compression")
+            ):
+                self._earlier.clear()
             self.conversation.session = replace(self.conversation.session, id=session_id)
             deadline = Deadline.after(_SWITCH_WAIT_S)
             for lane in self._writes.tell(Event("switch", data)):

@@ -41,6 +41,12 @@ class Plugin:
         return self.kind is None or bool(getattr(self.instance or self.kind, "private", False))
 
     @property
+    def budget_chars(self) -> int | None:
+        """The most that it wants of a block, if it says."""
+        chars = getattr(self.instance, "budget_chars", None)
+        return chars if isinstance(chars, int) else None
+
+    @property
     def slow_deadline_s(self) -> float:
         """For tools and the end of a session, which hold up no message and may call a model."""
         return self.entry.tool_deadline_s or 3 * self.deadline_s

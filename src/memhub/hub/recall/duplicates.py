@@ -6,6 +6,7 @@ Matching is exact after normalising. Anything fuzzier would merge a fact with it
 import re
 from collections.abc import Iterator
 from functools import lru_cache
+from typing import NamedTuple
 
 from memhub._block import HEADING
 from memhub._session import Agent
@@ -37,6 +38,13 @@ def identities(item: Item) -> set[Identity]:
     return found | {(item.standing, "key", item.key)} if item.key else found
 
 
+class _Section(NamedTuple):
+    plugin: str
+    standing: str
+    text: str
+    """Normalised, with a line end on either side."""
+
+
 class Seen:
     """The text that the model really has. No ledger is kept: Hermes undoes turns unannounced."""
 
@@ -44,26 +52,37 @@ class Seen:
         texts = (agent.system_prompt() or "", *agent.injected())
         self._newest_first = [section for text in texts for section in _sections(text)][::-1]
 
-    def has(self, item: Item) -> bool:
-        for form in (item.text, item.short):
-            if lines := normalised(form):
-                needle = f"\n{lines}\n"
-                # Only the latest telling counts: a fact may have been retracted since.
-                told = (standing for standing, text in self._newest_first if needle in text)
-                if next(told, None) == item.standing:
-                    return True
+    def has(self, plugin: str, item: Item) -> bool:
+        label = f"\n{normalised(item.label)}\n" if item.source and item.label else ""
+        for lines in filter(None, map(normalised, (item.text, item.short))):
+            needle = f"\n{lines}\n"
+            told = (
+                section.standing
+                for section in self._newest_first
+                if (place := section.text.rfind(needle)) >= 0
+                # The same words under another of the plugin's labels are another fact.
+                and (section.plugin != plugin or label in section.text[: place + 1])
+            )
+            # Only the latest telling counts: a fact may have been retracted since.
+            if next(told, None) == item.standing:
+                return True
         return False
 
 
 @lru_cache(maxsize=128)
-def _sections(text: str) -> tuple[tuple[str, str], ...]:
-    """The standing and the normalised lines of each section of an injected block."""
+def _sections(text: str) -> tuple[_Section, ...]:
+    """The sections of an injected block. Any other text is one section, of no plugin."""
 
-    def split() -> Iterator[tuple[str, str]]:
-        standing, start = "", 0
+    def split() -> Iterator[tuple[str, str, str]]:
+        plugin, standing, start = "", "", 0
         for heading in HEADING.finditer(text):
-            yield standing, text[start : heading.start()]
+            yield plugin, standing, text[start : heading.start()]
+            plugin = re.split(r"[]:]", heading[0].removeprefix("## ["))[0]
             standing, start = heading[1] or "", heading.end()
-        yield standing, text[start:]
+        yield plugin, standing, text[start:]
 
-    return tuple((standing, f"\n{normalised(part)}\n") for standing, part in split() if part)
+    return tuple(
+        _Section(plugin, standing, f"\n{normalised(part)}\n")
+        for plugin, standing, part in split()
+        if part
+    )

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from memhub._block import HEADING, without_fences
+from memhub._errors import ToolError
 from memhub._values import Message
 
 _OPEN = re.compile(r"<\s*memory-context\s*>", re.IGNORECASE)
@@ -41,6 +42,18 @@ class Echoes:
             }
             for message in messages or ()
         ]
+
+    def strip_arguments(self, value: Any) -> Any:
+        """A tool's arguments, with every text in them stripped. Raises if one is only an echo."""
+        if isinstance(value, dict):
+            return {key: self.strip_arguments(each) for key, each in value.items()}
+        if isinstance(value, list):
+            return [self.strip_arguments(each) for each in value]
+        if not isinstance(value, str):
+            return value
+        if value and not (value := self.strip(value)):
+            raise ToolError("That text was recalled from memory. Save only what is new.")
+        return value
 
     def _strip_content(self, content: Any) -> Any:
         if isinstance(content, str):

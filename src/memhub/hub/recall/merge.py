@@ -3,12 +3,17 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from memhub._block import GAP, choose, lay_out
+from memhub._block import GAP, choose, decided, lay_out
 from memhub._values import Item
 from memhub.hub.recall.duplicates import Identity, identities
 
 SEEN = "the model already sees it"
 NO_ROOM = "no room in the budget"
+TOO_WEAK = "too weak"
+NAMED = "named, not quoted"
+
+IsSeen = Callable[[str, Item], bool]
+"""Whether the model already has this item of this plugin."""
 
 
 @dataclass(frozen=True)
@@ -27,8 +32,11 @@ class Part:
     name: str
     items: Sequence[Item]
     weight: float = 1.0
+    budget: int | None = None
     text: str = ""
-    _marks: list[set[Identity]] = field(default_factory=list)
+    _forms: dict[int, Item] = field(default_factory=dict)
+    _identities: dict[int, set[Identity]] = field(default_factory=dict)
+    _seen: set[int] = field(default_factory=set)
     _chosen: dict[int, Item] = field(default_factory=dict)
     _refused: dict[int, str] = field(default_factory=dict)
 
@@ -36,54 +44,79 @@ class Part:
     def cost(self) -> int:
         return len(self.text) + len(GAP) if self.text else 0
 
-    def fill(self, room: int, taken: Mapping[Identity, str], seen: Callable[[Item], bool]) -> None:
-        """Choose afresh. `taken` gives the reason for each identity that is spoken for."""
-        taken = dict(taken)
-        self._refused = {}
-        for index, marks in enumerate(self._marks):
-            if reason := next((taken[mark] for mark in marks if mark in taken), ""):
+    def decide(self, is_seen: IsSeen) -> set[Identity]:
+        """Quote, name or drop each item. Returns the identities of those that the model has."""
+        self._forms = decided(self.items)
+        self._identities = {index: identities(form) for index, form in self._forms.items()}
+        self._seen = {
+            index
+            for index, form in self._forms.items()
+            if is_seen(self.name, form)
+            or (form is not self.items[index] and is_seen(self.name, self.items[index]))
+        }
+        return {identity for index in self._seen for identity in self._identities[index]}
+
+    def fill(self, room: int, taken: Mapping[Identity, str], is_seen: IsSeen) -> None:
+        """Choose afresh. `taken` gives the reason for each identity that another part has."""
+        self._refused = dict.fromkeys(self._seen, SEEN)
+        own = {each: SEEN for index in self._seen for each in self._within_source(index)}
+        candidates = []
+        for index in (index for index in self._forms if index not in self._seen):
+            reasons = [
+                *map(taken.get, self._identities[index]),
+                *map(own.get, self._within_source(index)),
+            ]
+            if reason := next(filter(None, reasons), ""):
                 self._refused[index] = reason
             else:
-                taken |= dict.fromkeys(marks, "a duplicate of an earlier item")
-        open_ = [index for index in range(len(self.items)) if index not in self._refused]
-        chosen = choose(self.name, [self.items[index] for index in open_], room - len(GAP))
+                own |= dict.fromkeys(self._within_source(index), "a duplicate of an earlier item")
+                candidates.append(index)
+        chars = room - len(GAP) if self.budget is None else min(room - len(GAP), self.budget)
+        chosen = choose(self.name, [self._forms[index] for index in candidates], chars)
         self._chosen = {}
         for place, form in chosen.items():
-            if form.plain and seen(form):  # It was cut at the same line in an earlier turn.
-                self._refused[open_[place]] = SEEN
+            if form.plain and is_seen(self.name, form):  # An earlier turn cut it at the same line.
+                self._refused[candidates[place]] = SEEN
             else:
-                self._chosen[open_[place]] = form
+                self._chosen[candidates[place]] = form
         self.text = lay_out(self.name, self._chosen.values())
+
+    def _within_source(self, index: int) -> list[tuple[str, Identity]]:
+        """Equal texts from two sources are two facts: each may be about its own note's subject."""
+        source = self._forms[index].source
+        return [(source if each[1] == "text" else "", each) for each in self._identities[index]]
 
     def claims(self) -> dict[Identity, str]:
         reason = f"a duplicate of an item from {self.name}"
-        return {mark: reason for index in self._chosen for mark in self._marks[index]}
+        return {each: reason for index in self._chosen for each in self._identities[index]}
 
     def fates(self) -> list[Fate]:
         return [self._fate(index, item) for index, item in enumerate(self.items)]
 
     def _fate(self, index: int, item: Item) -> Fate:
         if form := self._chosen.get(index):
+            if item.decision == "name":
+                return Fate(item, True, NAMED)
             change = "in its shorter form" if form.text == item.short else "cut to fit"
             return Fate(item, True, "" if form.text == item.text else change)
-        alone = "it never goes in alone" if item.aside and not self._chosen else NO_ROOM
-        return Fate(item, False, self._refused.get(index, alone))
+        if index in self._refused:
+            return Fate(item, False, self._refused[index])
+        if item.aside and not (self._chosen and index in self._forms):
+            return Fate(item, False, "it never goes in alone")
+        return Fate(item, False, NO_ROOM if index in self._forms else TOO_WEAK)
 
 
-def merge(
-    parts: Sequence[Part], budget: int, seen: Callable[[Item], bool] = lambda item: False
-) -> str:
-    """Fill each part, and return the block. The items must have been `defused`."""
-    told: dict[Identity, str] = {}
-    for part in parts:
-        part._marks = [identities(item) for item in part.items]
-        for item, marks in zip(part.items, part._marks, strict=True):
-            if seen(item):
-                told |= dict.fromkeys(marks, SEEN)
+def merge(parts: Sequence[Part], budget: int, is_seen: IsSeen = lambda *_: False) -> str:
+    """Drop what is weak, then what is seen, then duplicates, and fit the rest into the budget.
+
+    The items must have been `defused`.
+    """
+    seen = {part.name: part.decide(is_seen) for part in parts}
 
     def fill(part: Part, room: int, rivals: Sequence[Part]) -> None:
-        taken = {mark: why for rival in rivals for mark, why in rival.claims().items()}
-        part.fill(room, taken | told, seen)
+        taken = {each: why for rival in rivals for each, why in rival.claims().items()}
+        taken |= {each: SEEN for name in seen if name != part.name for each in seen[name]}
+        part.fill(room, taken, is_seen)
 
     room = budget + len(GAP)  # The last part has no gap after it.
     for place, part in enumerate(parts):

@@ -1,19 +1,20 @@
-"""One turn's recall: ask the plugins side by side, merge, and account for every item."""
+"""One turn's recall: ask the plugins side by side, rank, merge, and account for every item."""
 
 import math
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from memhub._block import defused
-from memhub._values import Deadline, Item
+from memhub._values import Deadline, Item, Turn
 from memhub.hub.access import RECALLS
 from memhub.hub.conversation import Conversation
 from memhub.hub.plugins.dispatch import MAX_ITEMS, Pending, as_items
 from memhub.hub.plugins.plugin import LONGEST_PREFETCH_S, Plugin
 from memhub.hub.recall.duplicates import Seen
-from memhub.hub.recall.merge import Fate, Part, merge
+from memhub.hub.recall.merge import TOO_WEAK, Fate, Part, merge
+from memhub.hub.recall.ranking import rank
 
 MAX_MESSAGE_CHARS = 200_000
 
@@ -37,6 +38,9 @@ class Outcome:
                 "section": fate.item.section[:60],
                 "excerpt": " ".join(fate.item.text[:200].split())[:80],
                 "chars": len(fate.item.text),
+                "source": fate.item.source[:300],
+                "score": fate.item.score and round(fate.item.score, 3),
+                "basis": fate.item.basis[:200],
                 "included": fate.included,
                 "reason": fate.reason,
             }
@@ -71,13 +75,15 @@ class Recall:
         }
 
 
-def recall(conversation: Conversation, query: str, budget: int) -> Recall:
+def recall(conversation: Conversation, query: str, earlier: Sequence[Turn], budget: int) -> Recall:
     began = time.monotonic()
     if len(query) > MAX_MESSAGE_CHARS:
         too_long = f"The message is over the limit of {MAX_MESSAGE_CHARS:,} characters."
         return Recall(budget=budget, refusal=f"{too_long} Send a part of it.")
     if not query.strip():
         return Recall(budget=budget)
+    longest_s = LONGEST_PREFETCH_S if conversation.session.door == "hermes" else math.inf
+    latest = Deadline(began + longest_s)
     outcomes: dict[str, Outcome] = {}
     asked: list[tuple[Pending, list[str]]] = []
     for plugin in conversation.plugins:
@@ -86,22 +92,32 @@ def recall(conversation: Conversation, query: str, budget: int) -> Recall:
                 outcomes[plugin.name] = outcome
             else:
                 outcomes[plugin.name] = Outcome("silent")  # Holds its place in the order.
-                asked.append(_ask(conversation, plugin, query, budget))
+                asked.append(_ask(conversation, plugin, query, earlier, budget, latest))
     answers = [(pending.plugin, pending.answer(), notes) for pending, notes in asked]
-    parts = {p.name: Part(p.name, a.value, p.entry.weight) for p, a, _ in answers if a.value}
+    offered = {plugin: answer.value for plugin, answer, _ in answers if answer.value}
+    parts = {
+        each.name: Part(each.name, _judged(each, items), each.entry.weight, each.budget_chars)
+        for each, items in rank(conversation, offered, query, earlier, latest).items()
+    }
     agent = conversation.session.agent
     text = merge(list(parts.values()), budget, Seen(agent).has) if parts else ""
     for plugin, answer, notes in answers:
         part = parts.get(plugin.name)
+        fates = part.fates() if part else []
+        is_silent = answer.status == "ok" and all(fate.reason == TOO_WEAK for fate in fates)
         outcomes[plugin.name] = Outcome(
-            "silent" if answer.status == "ok" and not part else answer.status,
+            "silent" if is_silent else answer.status,
             str(answer.problem or ""),
             answer.milliseconds,
             len(part.text) if part else 0,
-            part.fates() if part else [],
+            fates,
             list(map(str, notes)),
         )
     return Recall(text, outcomes, budget, round((time.monotonic() - began) * 1000, 2))
+
+
+def _judged(plugin: Plugin, items: list[Item]) -> list[Item]:
+    return items if plugin.entry.judge else [replace(item, score=None, basis="") for item in items]
 
 
 def _excuse(plugin: Plugin) -> Outcome | None:
@@ -114,18 +130,27 @@ def _excuse(plugin: Plugin) -> Outcome | None:
 
 
 def _ask(
-    conversation: Conversation, plugin: Plugin, query: str, budget: int
+    conversation: Conversation,
+    plugin: Plugin,
+    query: str,
+    earlier: Sequence[Turn],
+    budget: int,
+    latest: Deadline,
 ) -> tuple[Pending, list[str]]:
     notes: list[str] = []
-    longest_s = LONGEST_PREFETCH_S if conversation.session.door == "hermes" else math.inf
-    deadline = Deadline.after(min(plugin.deadline_s, longest_s))
+    deadline = Deadline.after(min(plugin.deadline_s, latest.remaining))
 
     def prefetch() -> list[Item]:
         conversation.wait_for_turn(plugin)
         if not deadline.remaining:
             return []  # The turn went on without it; an answer now would only be thrown away.
         values = conversation.invoke(
-            plugin, "memhub_prefetch", query=query, deadline=deadline, explain=notes.append
+            plugin,
+            "memhub_prefetch",
+            query=query,
+            earlier=earlier,
+            deadline=deadline,
+            explain=notes.append,
         )
         if len(values) > MAX_ITEMS:
             notes.append(f"Only the first {MAX_ITEMS:,} of its items were read.")

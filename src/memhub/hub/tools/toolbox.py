@@ -73,6 +73,9 @@ class Toolbox:
     def notice(self) -> str:
         return folding.notice(self.routes(), self.folded()) if self._folds else ""
 
+    def reads_only(self, name: str) -> bool:
+        return any(route.name == name and route.tool.read_only for route in self.routes())
+
     def call(self, name: str, arguments: object) -> str:
         if not self.conversation:
             return error_json("memhub has not started. Run `memhub status` to see why.")

@@ -1,0 +1,70 @@
+"""Letting plugins score each other's candidates anew, before the merge."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+from memhub._block import checked_score
+from memhub._errors import MemhubError
+from memhub._values import Deadline, Item, Turn
+from memhub.hub.access import RECALLS
+from memhub.hub.conversation import Conversation
+from memhub.hub.plugins.plugin import Plugin
+
+Candidates = dict[Plugin, list[Item]]
+
+
+def rank(
+    conversation: Conversation,
+    candidates: Candidates,
+    query: str,
+    earlier: Sequence[Turn],
+    latest: Deadline,
+) -> Candidates:
+    """The candidates after each `memhub_rank` in turn. Nothing waits beyond `latest`."""
+    for ranker in conversation.having(*RECALLS):
+        if not (candidates and ranker.answers("memhub_rank")):
+            continue
+        deadline = Deadline.after(min(ranker.deadline_s, latest.remaining))
+        work = partial(_rescore, conversation, ranker, candidates, query, earlier, deadline)
+        answer = conversation.dispatcher.begin(ranker, "memhub_rank", work, deadline).answer()
+        conversation.noted({ranker: answer})
+        candidates = answer.value or candidates
+    return candidates
+
+
+def _rescore(
+    conversation: Conversation,
+    ranker: Plugin,
+    candidates: Candidates,
+    query: str,
+    earlier: Sequence[Turn],
+    deadline: Deadline,
+) -> Candidates:
+    conversation.wait_for_start(ranker)
+    items = tuple(item for offered in candidates.values() for item in offered)
+    scores = conversation.invoke(
+        ranker, "memhub_rank", query=query, earlier=earlier, items=items, deadline=deadline
+    )
+    if not scores:
+        return candidates
+    if len(scores) != len(items):
+        raise MemhubError(
+            f"memhub_rank gave {len(scores)} scores for {len(items)} items. Give one for each."
+        )
+    basis = f"set by {ranker.name}"
+    rescored = (
+        item if score is None else replace(item, score=checked_score(score), basis=basis)
+        for item, score in zip(items, scores, strict=True)
+    )
+    return {
+        plugin: _best_first([next(rescored) for _ in offered])
+        for plugin, offered in candidates.items()
+    }
+
+
+def _best_first(items: list[Item]) -> list[Item]:
+    """Sort the items that have a score. The others keep their places."""
+    scored = [item for item in items if item.score is not None]
+    best = iter(sorted(scored, key=lambda item: -(item.score or 0)))
+    return [item if item.score is None else next(best) for item in items]
