@@ -3,10 +3,11 @@
 import os
 import sys
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Self
 
-from memhub._hermes_config import read_hermes_config
+from memhub._compat.config import effective_config, timezone
 
 
 def default_home() -> Path:
@@ -40,5 +41,13 @@ class Host:
         return self.home / os.path.expanduser(os.path.expandvars(value))
 
     def hermes_config(self) -> dict[str, Any]:
-        """The profile's config.yaml as it is now; `{}` if there is none. Do not change it."""
-        return read_hermes_config(self.home)
+        """The profile's config.yaml as Hermes sees it now; `{}` if there is none.
+
+        Where Hermes is installed, variables are expanded and managed settings apply. Do not
+        change it.
+        """
+        return effective_config(self.home)
+
+    def now(self) -> datetime:
+        """The current time in Hermes's `timezone`, else in the machine's."""
+        return datetime.now(UTC).astimezone(timezone(self.home))
