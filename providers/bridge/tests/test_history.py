@@ -84,12 +84,31 @@ def test_words_match_whatever_their_case_and_accents(call, history):
     assert found(call, "привет ecole") == found(call, "E\u0301COLE ?") == ["case_scripts"]
 
 
-@pytest.mark.parametrize(
-    "query",
-    ["needleparent OR needlecjk", "NOT needleparent", "_", "image_url", "QUJD", "needlemeta"],
-)
-def test_neither_syntax_nor_storage_shows_through(call, history, query):
-    assert found(call, query) == []
+def test_neither_syntax_nor_storage_shows_through(call, history):
+    for query in ("_", "image_url", "QUJD", "needlemeta", "which image_url is needlemeta?"):
+        assert found(call, query) == []
+    assert found(call, "NOT needleparent") == ["case_parent"]
+    assert "No message has" in call("session_search", query="needleparent OR needlecjk")["note"]
+
+
+@pytest.mark.parametrize("has_index", [True, False])
+def test_a_whole_question_finds_the_chats_with_most_of_its_key_words(
+    call, home, history, alter, has_index
+):
+    store(home, "case_branch", ["Ines booked the ferry.", "Tickets to Skye cost 40 pounds."])
+    store(home, "case_revived", ["Is the ferry to Skye late? I have a ticket."])
+    store(home, "case_dream", ["What did the ferry do when we were on it?"])
+    if not has_index:
+        alter("DROP TABLE messages_fts; DROP TABLE messages_fts_trigram")
+    answer = call("session_search", query="What did Ines's ferry ticket to Skye cost in June?")
+    assert [(hit["session_id"], hit["snippet"]) for hit in answer["results"]] == [
+        ("case_branch", "Tickets to Skye cost 40 pounds."),
+        ("case_revived", "Is the ferry to Skye late? I have a ticket."),
+    ]
+    assert "No message has every word" in answer["note"]
+    assert found(call, "备份放在哪个机房？") == ["case_cjk"]
+    assert found(call, "Where is the zeppelin?") == found(call, '"Skye ferry"') == []
+    assert found(call, "Where is needlerewound or needletoolsource?") == []
 
 
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture])

@@ -127,7 +127,7 @@ class Bridge:
 
     @memhub.tool(read_only=True, doors=_NOT_IN_HERMES)
     def session_search(self, query: str, limit: int = 20, source: str | None = None) -> Result:
-        """Find messages (up to 100) in past Hermes chats that hold every word of the query."""
+        """Find messages (up to 100) in past Hermes chats, by words or by a whole question."""
         return search.search(self._home, query, limit, (source or "").strip())
 
     @memhub.tool(read_only=True)

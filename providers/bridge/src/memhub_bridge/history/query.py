@@ -9,9 +9,11 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Self
 
-from memhub import ToolError
+from memhub import ToolError, search
 
 MAX_CHARS = 500
+_MAX_KEY_WORDS = 16
+_SHORTEST_PREFIX = 4
 _EXCERPT_CHARS = 240
 _LEAD_CHARS = 60
 
@@ -34,6 +36,8 @@ class Query:
     words: tuple[str, ...]
     fragments: tuple[str, ...]
     """Terms that are looked for inside words: unspaced scripts, emoji and bare signs."""
+    is_prefix: bool = False
+    """The last word may go on: "backup" then finds "backups"."""
 
     @classmethod
     def of(cls, text: str) -> Self:
@@ -56,6 +60,14 @@ class Query:
     @property
     def terms(self) -> tuple[str, ...]:
         return self.words + self.fragments
+
+    def key_words(self) -> list["Query"]:
+        """A query for each term that is no stop word. It also finds the word's other endings."""
+        queries = [_any_ending(word) for word in self.words if search.words(word)]
+        for fragment in self.fragments:
+            if re.search(_UNSPACED, fragment):
+                queries += (Query((), (part,)) for part in search.terms(fragment))
+        return list(dict.fromkeys(queries))[:_MAX_KEY_WORDS]
 
     def escaped_match(self) -> str:
         """An FTS expression for the terms as they are indexed inside ASCII-escaped JSON."""
@@ -92,6 +104,16 @@ def match_all(terms: Iterable[str]) -> str:
 def like(fragment: str) -> str:
     """A pattern for `LIKE ? ESCAPE '!'`."""
     return "%" + re.sub("[!%_]", r"!\g<0>", fragment) + "%"
+
+
+def _any_ending(word: str) -> Query:
+    word = re.sub(r"['’]s$", "", word.lower())
+    if word.isalpha() and (stems := search.terms(word)):
+        # A stemmer may change the last letter: "ferry" becomes "ferri".
+        stem = stems[0] if word.startswith(stems[0]) else stems[0][:-1]
+        if len(stem) >= _SHORTEST_PREFIX and word.startswith(stem):
+            return Query((stem,), (), is_prefix=True)
+    return Query((word,), ())
 
 
 def _shortened(text: str) -> str:

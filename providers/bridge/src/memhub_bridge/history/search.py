@@ -1,11 +1,12 @@
 """Finding messages, with the indexes that Hermes keeps where it has them."""
 
 import json
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 from sqlite3 import Row
-from typing import Any
+from typing import Any, NamedTuple
 
 from memhub_bridge.history import chains
 from memhub_bridge.history.database import Condition, Database, opened, source_filter
@@ -15,16 +16,28 @@ from memhub_bridge.history.query import MAX_CHARS, Query, like, match_all
 _MAX_RESULTS = 100
 # Ranking is what a common word costs, so matches are ranked in batches, the newest first.
 _RANKED_TOGETHER = 1000
+_MATCHES_PER_KEY_WORD = 2000
 _WORD_INDEX, _TRIGRAM_INDEX = "messages_fts", "messages_fts_trigram"
 
 # SQL's text functions stop at the NUL that such a message starts with. Comparison does not.
 _IS_MULTIMODAL: Condition = ("m.content BETWEEN char(0) AND ?", "\x01")
 
 
+class _Hit(NamedTuple):
+    row: Row
+    text: str
+    chat: str
+    query: Query
+
+
 def search(home: Path, text: str, limit: int, source: str) -> dict[str, Any]:
     query, limit = Query.of(text), capped("limit", limit, _MAX_RESULTS)
+    hits, notes = [], []
     with opened(home) as database:
-        hits = list(islice(_Search(database, query, source).hits(), limit + 1)) if database else []
+        if database:
+            hits = list(islice(_Search(database, query, source).hits(), limit + 1))
+        if database and not hits and (hits := _closest_chats(database, query, source)):
+            notes.append("No message has every word. These chats have the most key words.")
     results = [
         {
             "session_id": row["session_id"],
@@ -32,11 +45,10 @@ def search(home: Path, text: str, limit: int, source: str) -> dict[str, Any]:
             "source": row["source"],
             "role": row["role"],
             "time": when(row["timestamp"]),
-            "snippet": query.excerpt(content),
+            "snippet": matched.excerpt(content),
         }
-        for row, content in hits[:limit]
+        for row, content, _, matched in hits[:limit]
     ]
-    notes = []
     if len(hits) > limit:
         cure = f"Add words, or set `limit` (at most {_MAX_RESULTS})."
         notes.append(f"Only {limit} matches are shown. {cure}")
@@ -46,6 +58,32 @@ def search(home: Path, text: str, limit: int, source: str) -> dict[str, Any]:
     return result | ({"note": " ".join(notes)} if notes else {})
 
 
+def _closest_chats(database: Database, query: Query, source: str) -> list[_Hit]:
+    """The best message of each chat that has many of the query's key words, best chat first."""
+    matches = [
+        list(islice(_Search(database, word, source).hits(), _MATCHES_PER_KEY_WORD))
+        for word in query.key_words()
+    ]
+    chats: dict[str, dict[str, list[_Hit]]] = defaultdict(lambda: defaultdict(list))
+    rarity = {}
+    for hits in sorted(filter(None, matches), key=len):
+        rarity[hits[0].query] = 1 / len(hits)
+        for hit in hits:
+            chats[hit.chat][hit.text].append(hit)
+
+    def coverage(hits: Iterable[_Hit]) -> tuple[int, float]:
+        words = {hit.query for hit in hits}
+        return len(words), sum(rarity[word] for word in words)
+
+    ranked = []
+    for messages in chats.values():
+        best = max(messages.values(), key=coverage)
+        count, weight = coverage(hit for hits in messages.values() for hit in hits)
+        ranked.append(((count, coverage(best), weight, best[0].row["id"]), best[0]))
+    ranked.sort(key=lambda each: each[0], reverse=True)
+    return [hit for (count, *_), hit in ranked if 2 * count > ranked[0][0][0]]
+
+
 class _Search:
     def __init__(self, database: Database, query: Query, source: str) -> None:
         self._database = database
@@ -53,7 +91,7 @@ class _Search:
         self._source = source
         self._seen: set[tuple[str, str, str]] = set()
 
-    def hits(self) -> Iterator[tuple[Row, str]]:
+    def hits(self) -> Iterator[_Hit]:
         """Lazily, so that a later and slower way is tried only while there is room."""
         query = self._query
         is_indexed = self._has(_WORD_INDEX)
@@ -72,14 +110,14 @@ class _Search:
             yield from self._new(self._inside_words(may_scan=False))
             yield from self._new(self._multimodal("^json", _may_hold(query)))
 
-    def _new(self, rows: Iterable[Row]) -> Iterator[tuple[Row, str]]:
+    def _new(self, rows: Iterable[Row]) -> Iterator[_Hit]:
         for row in rows:
             text = text_of(row)
             # Compression stores the messages that it keeps a second time.
             identity = (self._chat_of(row), row["role"], text)
             if identity not in self._seen and (is_plain(row) or self._query.is_in(text)):
                 self._seen.add(identity)
-                yield row, text
+                yield _Hit(row, text, identity[0], self._query)
 
     def _chat_of(self, row: Row) -> str:
         """The id that all the sessions of a chain share: that of its first."""
@@ -95,7 +133,8 @@ class _Search:
 
     def _ranked(self, index: str, terms: Sequence[str], fragments: Sequence[str]) -> Iterator[Row]:
         newest_first = f"SELECT rank, -rowid FROM {index}(?) ORDER BY rowid DESC"
-        matches = self._database.rows(newest_first, [match_all(terms)])
+        star = "*" if self._query.is_prefix and index == _WORD_INDEX else ""
+        matches = self._database.rows(newest_first, [match_all(terms) + star])
         matches.row_factory = None
         while batch := matches.fetchmany(_RANKED_TOGETHER):
             ids = json.dumps([-negated_id for _, negated_id in sorted(batch)])
@@ -118,8 +157,8 @@ class _Search:
         tests = ["m.role IN ('user', 'assistant')", *(sql for sql, _ in conditions)]
         tests.append(self._database.visible)
         return (
-            "SELECT m.session_id, m.role, m.content, m.tool_calls, m.timestamp, s.title, s.source,"
-            f" s.parent_session_id IS NOT NULL AS has_parent FROM {tables}"
+            "SELECT m.id, m.session_id, m.role, m.content, m.tool_calls, m.timestamp, s.title,"
+            f" s.source, s.parent_session_id IS NOT NULL AS has_parent FROM {tables}"
             f" CROSS JOIN sessions s ON s.id = m.session_id WHERE {' AND '.join(tests)}"
         ), [value for _, value in conditions]
 
