@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from memhub._session import Agent, Model, Session
     from memhub._settings import Settings, load_settings
     from memhub._tool import Tool, tool
-    from memhub._values import Deadline, Event, Item, Problem, Prompt, Question, Turn, Write
+    from memhub._values import Deadline, Event, Item, Problem, Prompt, Question, Source, Turn, Write
     from memhub.hookspecs import hookimpl
 
 __all__ = [
@@ -29,6 +29,7 @@ __all__ = [
     "Session",
     "Settings",
     "SettingsError",
+    "Source",
     "Tool",
     "ToolError",
     "Turn",

@@ -123,3 +123,4 @@ class HubSettings(Settings):
     plugins: dict[PluginName, PluginEntry] = Field(default_factory=dict)
     owners: Annotated[list[Annotated[str, AfterValidator(_owner)]], _Listed] = Field(default=[])
     rules: list[Rule] = Field(default=[])
+    muted: dict[PluginName, Annotated[list[str], _Listed]] = Field(default_factory=dict)

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
+from pathlib import Path
 from typing import Any, Literal, Self
 
 Message = Mapping[str, Any]
@@ -55,6 +56,20 @@ class Item:
         if self.score >= (LONG_QUOTE_THRESHOLD if is_long else QUOTE_THRESHOLD):
             return "quote"
         return "name" if self.label and self.score >= NAME_THRESHOLD else "drop"
+
+
+@dataclass(frozen=True)
+class Source:
+    """A document that a person may ask about or mute."""
+
+    name: str
+    """As in `Item.source`. A slash in it marks a folder."""
+    _: KW_ONLY
+    title: str = ""
+    path: Path | None = None
+    state: Literal["indexed", "hidden", "not indexed"] = "indexed"
+    detail: str = ""
+    """Why it is hidden or not indexed, and the cure."""
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,18 @@ import pluggy
 
 from memhub._session import Session
 from memhub._tool import Tool
-from memhub._values import Deadline, Event, Item, Message, Problem, Prompt, Question, Turn, Write
+from memhub._values import (
+    Deadline,
+    Event,
+    Item,
+    Message,
+    Problem,
+    Prompt,
+    Question,
+    Source,
+    Turn,
+    Write,
+)
 
 hookspec = pluggy.HookspecMarker("memhub")
 hookimpl = pluggy.HookimplMarker("memhub")
@@ -81,12 +92,14 @@ def memhub_prefetch(
     deadline: Deadline,
     explain: Callable[[str], None],
     earlier: Sequence[Turn],
+    muted: Callable[[str], bool],
 ) -> Iterable[Item | str] | str | None:
     """Offer context for the coming turn, best first.
 
     Runs beside other plugins, and possibly beside your own writes. A line passed to `explain` is
     shown by `memhub why` and `--explain`, never to the model. `earlier` holds the conversation's
-    last few exchanges, oldest first.
+    last few exchanges, oldest first. The hub drops the items of a source that is `muted`, so ask
+    only to keep one from taking another's place or being mentioned by it.
     """
 
 
@@ -177,6 +190,11 @@ def memhub_index(progress: Callable[[str, int, int], None]) -> None:
 
     Runs on the caller's thread with no deadline, in a plugin that has not been started.
     """
+
+
+@hookspec
+def memhub_sources() -> Iterable[Source] | None:
+    """List your documents, hidden ones too, for `memhub why` and `mute`. Asked without a start."""
 
 
 @hookspec

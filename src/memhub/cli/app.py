@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 
 from memhub._errors import MemhubError
-from memhub.cli import install, mcp, new, plugins, tools, turns
+from memhub.cli import install, mcp, muting, new, plugins, tools, turns
 
 app = typer.Typer(
     add_completion=False,
@@ -31,6 +31,8 @@ for command in (
     plugins.retry,
     turns.prefetch,
     turns.why,
+    muting.mute,
+    muting.unmute,
     tools.tools,
     tools.call,
     mcp.mcp,

@@ -30,6 +30,13 @@ def load(home: Path) -> Hub:
     return hub
 
 
+@contextmanager
+def loaded(home: Path) -> Iterator[Hub]:
+    """A hub that is not started. Inside the block, what plugins print goes to stderr."""
+    with redirect_stdout(sys.stderr):
+        yield load(home)
+
+
 def require_home(home: Path) -> None:
     if not home.is_dir():
         raise MemhubError(f"The home {home} is not a folder. Name one with --home or $HERMES_HOME.")

@@ -21,6 +21,7 @@ from memhub.hub.plugins.loading import load_plugins
 from memhub.hub.plugins.plugin import Plugin
 from memhub.hub.recall.echo import Echoes
 from memhub.hub.recall.merge import shares
+from memhub.hub.recall.mutes import Mutes
 from memhub.hub.recall.prefetch import Recall, recall
 from memhub.hub.tools.routing import error_json
 from memhub.hub.tools.toolbox import Toolbox
@@ -72,6 +73,7 @@ class Hub:
         self.conversation: Conversation | None = None
         self._writes: Writes | None = None
         self._echoes = Echoes()
+        self._mutes = Mutes(home, self.settings)
         self._earlier: deque[Turn] = deque(maxlen=_EARLIER_TURNS)
 
     def start(
@@ -120,7 +122,7 @@ class Hub:
         if not self.refusal:
             # A gateway rebuilds its agents, so a new hub may be in the middle of a conversation.
             earlier = tuple(self._earlier or conversation.session.agent.earlier())
-            result = recall(conversation, query, earlier, self.settings.budget_chars)
+            result = recall(conversation, query, earlier, self.settings.budget_chars, self._mutes)
         self._echoes.expect(result.text)
         session, excerpt, kept_out = conversation.session, query[:200], conversation.kept_out()
 

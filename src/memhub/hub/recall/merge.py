@@ -10,6 +10,7 @@ from memhub.hub.recall.duplicates import Identity, identities
 SEEN = "the model already sees it"
 NO_ROOM = "no room in the budget"
 TOO_WEAK = "too weak"
+MUTED = "muted"
 NAMED = "named, not quoted"
 
 IsSeen = Callable[[str, Item], bool]

@@ -13,7 +13,8 @@ from memhub.hub.conversation import Conversation
 from memhub.hub.plugins.dispatch import MAX_ITEMS, Pending, as_items
 from memhub.hub.plugins.plugin import LONGEST_PREFETCH_S, Plugin
 from memhub.hub.recall.duplicates import Seen
-from memhub.hub.recall.merge import TOO_WEAK, Fate, Part, merge
+from memhub.hub.recall.merge import MUTED, TOO_WEAK, Fate, Part, merge
+from memhub.hub.recall.mutes import Muted, Mutes
 from memhub.hub.recall.ranking import rank
 
 MAX_MESSAGE_CHARS = 200_000
@@ -75,7 +76,9 @@ class Recall:
         }
 
 
-def recall(conversation: Conversation, query: str, earlier: Sequence[Turn], budget: int) -> Recall:
+def recall(
+    conversation: Conversation, query: str, earlier: Sequence[Turn], budget: int, mutes: Mutes
+) -> Recall:
     began = time.monotonic()
     if len(query) > MAX_MESSAGE_CHARS:
         too_long = f"The message is over the limit of {MAX_MESSAGE_CHARS:,} characters."
@@ -85,6 +88,7 @@ def recall(conversation: Conversation, query: str, earlier: Sequence[Turn], budg
     longest_s = LONGEST_PREFETCH_S if conversation.session.door == "hermes" else math.inf
     latest = Deadline(began + longest_s)
     outcomes: dict[str, Outcome] = {}
+    muted = {plugin: mutes.of(plugin.name) for plugin in conversation.plugins}
     asked: list[tuple[Pending, list[str]]] = []
     for plugin in conversation.plugins:
         if plugin.state == "broken" or (plugin.state == "on" and plugin.answers("memhub_prefetch")):
@@ -92,9 +96,15 @@ def recall(conversation: Conversation, query: str, earlier: Sequence[Turn], budg
                 outcomes[plugin.name] = outcome
             else:
                 outcomes[plugin.name] = Outcome("silent")  # Holds its place in the order.
-                asked.append(_ask(conversation, plugin, query, earlier, budget, latest))
+                asked.append(
+                    _ask(conversation, plugin, query, earlier, budget, latest, muted[plugin])
+                )
     answers = [(pending.plugin, pending.answer(), notes) for pending, notes in asked]
-    offered = {plugin: answer.value for plugin, answer, _ in answers if answer.value}
+    offered = {
+        plugin: items
+        for plugin, answer, _ in answers
+        if (items := [item for item in answer.value or () if not muted[plugin](item.source)])
+    }
     parts = {
         each.name: Part(each.name, _judged(each, items), each.entry.weight, each.budget_chars)
         for each, items in rank(conversation, offered, query, earlier, latest).items()
@@ -104,7 +114,8 @@ def recall(conversation: Conversation, query: str, earlier: Sequence[Turn], budg
     for plugin, answer, notes in answers:
         part = parts.get(plugin.name)
         fates = part.fates() if part else []
-        is_silent = answer.status == "ok" and all(fate.reason == TOO_WEAK for fate in fates)
+        fates += [Fate(i, False, MUTED) for i in answer.value or () if muted[plugin](i.source)]
+        is_silent = answer.status == "ok" and all(f.reason in (TOO_WEAK, MUTED) for f in fates)
         outcomes[plugin.name] = Outcome(
             "silent" if is_silent else answer.status,
             str(answer.problem or ""),
@@ -136,6 +147,7 @@ def _ask(
     earlier: Sequence[Turn],
     budget: int,
     latest: Deadline,
+    muted: Muted,
 ) -> tuple[Pending, list[str]]:
     notes: list[str] = []
     deadline = Deadline.after(min(plugin.deadline_s, latest.remaining))
@@ -151,6 +163,7 @@ def _ask(
             earlier=earlier,
             deadline=deadline,
             explain=notes.append,
+            muted=muted,
         )
         if len(values) > MAX_ITEMS:
             notes.append(f"Only the first {MAX_ITEMS:,} of its items were read.")

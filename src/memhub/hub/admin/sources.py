@@ -1,0 +1,117 @@
+"""Finding the note, folder, skill or chat that a person names."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+from memhub._errors import MemhubError
+from memhub._settings import nearest
+from memhub._values import Source
+from memhub.hub.admin import maintenance
+from memhub.hub.core import Hub
+from memhub.hub.recall.mutes import normalised
+
+MAX_NAME_CHARS = 1_000
+_MOST_SHOWN = 5
+
+Catalog = Mapping[str, Sequence[Source]]
+"""Each plugin's sources."""
+
+
+class UnknownSource(MemhubError):
+    """No plugin has a source of that name."""
+
+
+@dataclass(frozen=True)
+class Match:
+    plugin: str
+    name: str
+    """A source's name, or a folder's with a slash at its end."""
+    source: Source | None = None
+
+
+def catalog(hub: Hub) -> Catalog:
+    """What the plugins list, and whatever else they offered in the turns on record."""
+    found: dict[str, dict[str, Source]] = {name: {} for name in hub.plugins}
+    asked = [plugin for plugin in hub.plugins.values() if plugin.state == "on"]
+    listed = set()
+    for plugin, answer in hub.dispatcher.gather(asked, "memhub_sources").items():
+        if answer.problem:
+            hub.records.fault(plugin.name, answer.problem)
+        else:
+            listed.add(plugin.name)
+            found[plugin.name] = {s.name: s for s in answer.value if isinstance(s, Source)}
+    for record in hub.records.newest_first():
+        for name, outcome in record.get("plugins", {}).items() if record["kind"] == "turn" else ():
+            for source in filter(None, (item.get("source") for item in outcome["items"])):
+                found.get(name, {}).setdefault(
+                    source,
+                    Source(source, state="not indexed") if name in listed else Source(source),
+                )
+    return {name: list(sources.values()) for name, sources in found.items()}
+
+
+def find(hub: Hub, what: str, plugin: str = "") -> Match:
+    """The one source or folder that `what` stands for. Raises if there is none, or several."""
+    if not normalised(what) or len(what) > MAX_NAME_CHARS:
+        raise MemhubError("Name a note's path, a folder, a skill or a chat's id.")
+    known = catalog(hub)
+    if plugin:
+        known = {plugin: known[maintenance.find(hub, plugin).name]}
+    for way in (_by_name, _by_folder, _by_path, _by_title):
+        matches = list(dict.fromkeys(way(known, what)))
+        matches = [match for match in matches if match.name == what] or matches
+        if len(matches) == 1:
+            return matches[0]
+        if matches:
+            shown = ", ".join(f"`{m.name}` in {m.plugin}" for m in matches[:_MOST_SHOWN])
+            raise MemhubError(f"`{what}` could be {shown}. Give the whole name, or add --plugin.")
+    names = {normalised(match.name): match.name for match in _all(known)}
+    stems = {PurePosixPath(key).stem: name for key, name in names.items()} | names
+    guess = nearest(normalised(what), stems, cutoff=0.75)
+    hint = f" Did you mean `{stems[guess]}`?" if guess else ""
+    raise UnknownSource(f"No plugin has a note, folder, skill or chat `{what}`.{hint}")
+
+
+def _all(known: Catalog) -> Iterator[Match]:
+    return (Match(plugin, each.name, each) for plugin in known for each in known[plugin])
+
+
+def _by_name(known: Catalog, what: str) -> Iterator[Match]:
+    wanted = None if what.endswith(("/", "\\")) else normalised(what)
+    return (match for match in _all(known) if normalised(match.name) == wanted)
+
+
+def _by_folder(known: Catalog, what: str) -> Iterator[Match]:
+    wanted = normalised(what) + "/"
+    for match in _all(known):
+        if normalised(match.name).startswith(wanted):
+            folders = match.name.split("/")[: wanted.count("/")]
+            yield Match(match.plugin, "/".join(folders) + "/")
+
+
+def _by_path(known: Catalog, what: str) -> Iterator[Match]:
+    """A file or folder on disk, as a shell completes it."""
+    if not os.path.exists(typed := os.path.expanduser(what)):
+        return
+    spellings = {Path(os.path.abspath(typed)), Path(os.path.realpath(typed))}
+    for match in _all(known):
+        path = match.source and match.source.path
+        for wanted in filter(path.is_relative_to, spellings) if path else ():
+            inside = path.relative_to(wanted).as_posix() if path else ""
+            if match.name.endswith(f"/{inside}"):
+                yield Match(match.plugin, match.name.removesuffix(inside))
+            elif inside == "." or match.name != inside:
+                yield match
+
+
+def _by_title(known: Catalog, what: str) -> Iterator[Match]:
+    """A title, or the end of a path, with or without its extension."""
+    wanted = normalised(what.strip().removeprefix("[[").removesuffix("]]"))
+    for match in _all(known):
+        name = f"/{normalised(match.name)}"
+        ends = (name, name.removesuffix(PurePosixPath(name).suffix))
+        title = normalised(match.source.title) if match.source else ""
+        if (title and title == wanted) or any(end.endswith(f"/{wanted}") for end in ends):
+            yield match

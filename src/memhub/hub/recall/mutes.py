@@ -1,0 +1,55 @@
+"""The sources that the owner never wants injected."""
+
+import unicodedata
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from memhub._errors import SettingsError
+from memhub._hub_settings import HubSettings, load_hub_settings, settings_file
+
+
+def normalised(name: str) -> str:
+    """One spelling for a name, whichever system or keyboard it came from."""
+    name = unicodedata.normalize("NFC", name).casefold().replace("\\", "/")
+    return name.strip().removeprefix("./").strip("/")
+
+
+class Muted:
+    """One plugin's entries in `muted`. Each covers a source, or every source in a folder."""
+
+    def __init__(self, entries: Iterable[str]) -> None:
+        self._entries = {normalised(entry): entry for entry in entries}
+
+    def entry_for(self, source: str) -> str:
+        """The entry that mutes this source, or "" if none does."""
+        name = normalised(source) if self._entries else ""
+        while name and name not in self._entries:
+            name = name.rpartition("/")[0]
+        return self._entries[name] if name else ""
+
+    def __call__(self, source: str) -> bool:
+        return bool(self.entry_for(source))
+
+
+class Mutes:
+    """Follows memhub.json. Unlike other settings, a mute holds from the next turn on."""
+
+    def __init__(self, home: Path, settings: HubSettings) -> None:
+        self._home = home
+        self._entries = settings.muted
+        self._version = self._stat()
+
+    def of(self, plugin: str) -> Muted:
+        if (version := self._stat()) not in (None, self._version):
+            self._version = version
+            with suppress(SettingsError):  # A file that is being edited unmutes nothing.
+                self._entries = load_hub_settings(self._home)[0].muted
+        return Muted(self._entries.get(plugin, ()))
+
+    def _stat(self) -> tuple[int, ...] | None:
+        try:
+            stat = settings_file(self._home).stat()
+        except OSError:
+            return None
+        return stat.st_ino, stat.st_mtime_ns, stat.st_size

@@ -1,0 +1,110 @@
+import json
+from pathlib import Path
+
+import pytest
+
+import memhub
+from memhub import Item, Source
+from memhub.hub.admin import muting
+from memhub.hub.admin.muting import Mute
+from toys import Says
+
+NAMES = ("Pottery/Kiln.md", "Pottery/Glazes/Céladon.md", "Pottery notes.md", "Home/Kiln.md")
+
+
+class Notes:
+    def __init__(self, host):
+        self.vault = host.home / "vault"
+
+    @memhub.hookimpl
+    def memhub_sources(self):
+        return [Source(name, path=self.vault / name) for name in NAMES]
+
+    @memhub.hookimpl
+    def memhub_prefetch(self, query):
+        score = 0.45 if query == "unsure" else 0.9
+        return [Item(f"About {name}", name, source=name, score=score) for name in NAMES]
+
+
+def injected(hub, message="sure"):
+    text = hub.prefetch(message).text
+    return [name for name in NAMES if name in text]
+
+
+@pytest.mark.parametrize("message", ["sure", "unsure"])
+def test_a_muted_note_is_neither_quoted_nor_named_from_the_next_turn_on(make_hub, message):
+    hub = make_hub(Notes)
+    assert NAMES[0] in injected(hub, message)
+    muting.mute(hub, NAMES[0])
+    assert injected(hub, message) == list(NAMES[1:])
+    assert hub.prefetch(message).as_json()["plugins"]["notes"]["items"][-1]["reason"] == "muted"
+    muting.unmute(hub, NAMES[0])
+    assert NAMES[0] in injected(hub, message)
+
+
+@pytest.mark.parametrize(
+    ("typed", "entry"),
+    [
+        ("pottery\\kiln.md", "Pottery/Kiln.md"),
+        ("./Pottery/Kiln", "Pottery/Kiln.md"),
+        ("[[Ce\u0301ladon]]", "Pottery/Glazes/Céladon.md"),
+        ("pottery", "Pottery/"),
+        ("{vault}/Pottery/Kiln.md", "Pottery/Kiln.md"),
+        ("{vault}/Pottery", "Pottery/"),
+    ],
+)
+def test_a_source_can_be_named_as_people_type_it(make_hub, home, typed, entry):
+    (home / "vault/Pottery").mkdir(parents=True)
+    (home / "vault/Pottery/Kiln.md").touch()
+    hub, typed = make_hub(Notes), typed.format(vault=home / "vault")
+    assert muting.mute(hub, typed) == muting.mute(hub, typed) == Mute("notes", entry)
+    assert muting.muted(home) == muting.unmute(hub, typed) == [Mute("notes", entry)]
+    assert muting.muted(home) == []
+
+
+def test_a_folder_covers_what_is_in_it_and_nothing_that_only_begins_alike(make_hub):
+    hub = make_hub(Notes)
+    muting.mute(hub, "Pottery")
+    assert injected(hub) == list(NAMES[2:])
+    with pytest.raises(memhub.MemhubError, match="memhub unmute Pottery/"):
+        muting.unmute(hub, NAMES[0])
+
+
+@pytest.mark.parametrize(
+    ("typed", "error"),
+    [("Kiln", "could be `Pottery/Kiln.md`"), ("Celadon", "Did you mean"), ("/", "Name a note")],
+)
+def test_a_doubtful_name_mutes_nothing(make_hub, home, typed, error):
+    with pytest.raises(memhub.MemhubError, match=error):
+        muting.mute(make_hub(Notes), typed)
+    assert muting.muted(home) == []
+
+
+def test_a_source_that_no_plugin_lists_is_known_from_the_turns_or_by_its_plugin(make_hub):
+    hub = make_hub(Says(Item("one", source="chat-1"), Item("two", source="chat-2"), "three"))
+    muting.mute(hub, "chat-1", "says")
+    assert hub.prefetch("x").text == "## [says]\ntwo\n\nthree"
+    muting.mute(hub, "chat-2")
+    assert hub.prefetch("x").text == "## [says]\nthree"
+
+
+def test_no_ranker_sees_a_muted_item_and_no_setting_lets_it_in(make_hub):
+    seen = []
+
+    class Ranks:
+        @memhub.hookimpl
+        def memhub_rank(self, items):
+            seen.extend(item.source for item in items)
+
+    settings = {"muted": {"notes": "pottery"}, "plugins": {"notes": {"judge": False}}}
+    assert injected(make_hub(Notes, Ranks, settings=settings)) == seen == list(NAMES[2:])
+
+
+def test_muting_keeps_the_rest_of_the_file_and_a_broken_file_unmutes_nothing(make_hub, home):
+    hub, file = make_hub(Notes), Path(home, "memhub.json")
+    file.write_text('{\n  // mine\n  "budget_chars": 9000\n}\n')
+    muting.mute(hub, "Home")
+    assert "// mine" in file.read_text()
+    assert NAMES[3] not in injected(hub)
+    file.write_text(json.dumps({"muted": 3}))
+    assert NAMES[3] not in injected(hub)
