@@ -72,8 +72,14 @@ class Session:
     door: Door = "hermes"
     platform: str = "cli"
     user_id: str = ""
+    aliases: Sequence[str] = ()
+    """The person's other ids on this platform."""
     chat_id: str = ""
     chat_type: str = ""
+    shared: bool = False
+    """Other people take turns in the same conversation."""
+    audience: Sequence["Session"] = ()
+    """Whoever else gets the answer, such as the chats to which a scheduled job posts."""
     agent_context: str = "primary"
     details: Mapping[str, Any] = field(default_factory=dict)
     """Every keyword that Hermes passed to `initialize`."""

@@ -31,18 +31,23 @@ def main(url, options):
     history = database.get_messages_as_conversation(agent.session_id)
     print(json.dumps(agent.session_id), file=replies, flush=True)
     for line in sys.stdin:
-        command, text = json.loads(line)
+        command, text, keywords = json.loads(line)
+        result = None
         if command == "say":
-            history = agent.run_conversation(text, conversation_history=list(history))["messages"]
+            turn = agent.run_conversation(text, conversation_history=list(history), **keywords)
+            history = turn["messages"]
             if flush := getattr(agent._memory_manager, "flush_pending", None):
                 flush(timeout=10)
+        elif command == "run":
+            exec(text, names := {"agent": agent, "database": database, **keywords})
+            result = names.get("result")
         else:
             asked = [
                 row for row in database.get_messages(agent.session_id) if row["role"] == "user"
             ]
             database.rewind_to_message(agent.session_id, asked[-1]["id"])
             history = database.get_messages_as_conversation(agent.session_id)
-        print(json.dumps(command), file=replies, flush=True)
+        print(json.dumps(result), file=replies, flush=True)
     agent.shutdown_memory_provider(history)
     agent.close()
     database.close()

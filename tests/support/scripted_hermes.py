@@ -154,18 +154,23 @@ class HermesChat:
         )
         self.session_id = self._receive()
 
-    def say(self, text, *calls, answer=ANSWER):
+    def say(self, text, *calls, answer=ANSWER, **keywords):
         """Run a turn in which the model makes these `(tool, arguments)` calls, then answers."""
         self.model.turn = ScriptedTurn(calls, answer)
-        self._send("say", text)
+        self._send("say", text, **keywords)
         return self.model.turn
+
+    def run(self, code, **names):
+        """Run Python in Hermes's process, with `agent` and `database`. Returns its `result`."""
+        self.model.turn = ScriptedTurn()
+        return self._send("run", code, **names)
 
     def undo(self):
         """Drop the last turn without telling the provider, as the gateway does."""
         self._send("undo", "")
 
-    def _send(self, command, text):
-        print(json.dumps([command, text]), file=self.process.stdin, flush=True)
+    def _send(self, command, text, **keywords):
+        print(json.dumps([command, text, keywords]), file=self.process.stdin, flush=True)
         return self._receive()
 
     def _receive(self):

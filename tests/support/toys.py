@@ -7,7 +7,7 @@ import subprocess
 import sys
 import threading
 import time
-from importlib.metadata import version
+from importlib.util import find_spec
 from pathlib import Path
 
 import psutil
@@ -79,7 +79,7 @@ def run_memhub(*arguments, python=sys.executable, check=True, **options):
 
 def is_oldest_hermes():
     """Hermes 0.13 replays no block, passes no messages with a turn and reports no removal."""
-    return version("hermes-agent") == "0.13.0"
+    return not find_spec("hermes_cli.managed_scope")
 
 
 def threads_left(before):

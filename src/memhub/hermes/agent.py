@@ -4,11 +4,11 @@ import inspect
 import logging
 import threading
 from collections.abc import Callable, Mapping, Sequence
-from functools import cache, cached_property, partial
-from importlib.util import find_spec
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
+from memhub._compat.features import has_hermes
 from memhub._errors import MemhubError
 from memhub._hermes_config import read_hermes_config
 from memhub._session import Agent, Model
@@ -16,11 +16,6 @@ from memhub._values import Message, Turn
 from memhub.hermes.transcript import Transcript, read_transcript, skills_invoked_in
 
 log = logging.getLogger("memhub")
-
-
-@cache
-def has_hermes() -> bool:
-    return find_spec("hermes_cli") is not None
 
 
 def core_tool_names() -> frozenset[str]:
@@ -75,6 +70,8 @@ class RunningHermes(InstalledHermes):
         self._transcript: Transcript | None = None
         self.message = ""
         """This turn's message, with any skill that it invokes. It may not be stored yet."""
+        self.mixed = False
+        """The transcript may hold turns that are not for every plugin."""
 
     def look_again(self, session_id: str) -> None:
         """Forget the transcript: Hermes retries, undoes and compresses without a word."""
@@ -97,7 +94,7 @@ class RunningHermes(InstalledHermes):
         return () if mode == "codex_app_server" or provider == "moa" else self._read().blocks
 
     def earlier(self) -> Sequence[Turn]:
-        return self._read().earlier
+        return () if self.mixed else self._read().earlier
 
     def loaded_skills(self) -> frozenset[str]:
         return self._read().skills.union(skills_invoked_in(self.message))

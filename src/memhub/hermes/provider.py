@@ -8,17 +8,19 @@ import logging
 import subprocess
 import sys
 from contextvars import copy_context
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from memhub._compat.features import active_home, has_hermes
 from memhub._errors import SettingsError
 from memhub._host import default_home
 from memhub._hub_settings import load_hub_settings
-from memhub._session import Session
 from memhub._values import Event, Turn, Write
 from memhub.hermes import form
-from memhub.hermes.agent import RunningHermes, core_tool_names, has_hermes
+from memhub.hermes.agent import RunningHermes, core_tool_names
+from memhub.hermes.participants import Participants
+from memhub.hermes.sessions import opening_session
 from memhub.hub import Hub
 
 if TYPE_CHECKING or not has_hermes():
@@ -47,6 +49,7 @@ class MemhubProvider(MemoryProvider):
         self._context = copy_context()
         self._built: Hub | None = None
         self._agent: RunningHermes | None = None
+        self._participants: Participants | None = None
         self._session_id = ""
         self._recalled = 0
 
@@ -56,10 +59,17 @@ class MemhubProvider(MemoryProvider):
 
     @property
     def _hub(self) -> Hub:
-        if self._built is None:
-            build = self._context.copy().run
-            self._built = build(Hub, self._home, door="hermes", reserved=core_tool_names())
+        """The hub of the person for whom Hermes built the agent."""
+        self._built = self._built or self._build_hub()
         return self._built
+
+    @property
+    def _turn_hub(self) -> Hub:
+        """The hub of this turn's author."""
+        return self._participants.current().hub if self._participants else self._hub
+
+    def _build_hub(self) -> Hub:
+        return self._context.copy().run(Hub, self._home, door="hermes", reserved=core_tool_names())
 
     def is_available(self) -> bool:
         if reason := self.unavailable_reason():
@@ -88,7 +98,9 @@ class MemhubProvider(MemoryProvider):
         self._home, self._context, self._session_id = home, copy_context(), session_id
         self._agent = RunningHermes(home, self._plugin_context, kwargs)
         self._agent.look_again(session_id)
-        self._hub.start(_session(home, session_id, self._agent, kwargs))
+        session = replace(opening_session(home, session_id, kwargs), agent=self._agent)
+        self._hub.start(session)
+        self._participants = Participants(self._hub, self._agent, session, self._build_hub)
         if self._hub.refusal:
             warn = kwargs.get("warning_callback") or log.warning
             warn(f"memhub stays silent. {self._hub.refusal}")
@@ -97,7 +109,7 @@ class MemhubProvider(MemoryProvider):
         return self._hub.tools()
 
     def handle_tool_call(self, tool_name: str, args: dict[str, Any], **kwargs: Any) -> str:
-        return self._hub.call(tool_name, args)
+        return self._turn_hub.call(tool_name, args)
 
     def system_prompt_block(self) -> str:
         return self._hub.system_prompt()
@@ -106,12 +118,15 @@ class MemhubProvider(MemoryProvider):
         self._recalled = 0
         if self._agent:
             self._agent.message = _text(message)
-        self._hub.event(Event("turn_start", kwargs | {"number": turn_number, "message": message}))
+        if self._participants:
+            self._participants.begin_turn(kwargs.get("author_id"), kwargs.get("author_name"))
+        data = kwargs | {"number": turn_number, "message": message}
+        self._turn_hub.event(Event("turn_start", data))
 
     def prefetch(self, query: str, *, session_id: str = "", **kwargs: Any) -> str:
         if self._agent:
             self._agent.look_again(session_id or self._session_id)
-        recall = self._hub.prefetch(query)
+        recall = self._turn_hub.prefetch(query)
         fates = (fate for outcome in recall.outcomes.values() for fate in outcome.fates)
         self._recalled = sum(fate.included for fate in fates)
         return recall.text
@@ -120,7 +135,8 @@ class MemhubProvider(MemoryProvider):
         return RecallStatus(self.name, self._recalled) if self._recalled else None
 
     def queue_prefetch(self, query: str, *, session_id: str = "", **kwargs: Any) -> None:
-        self._hub.event(Event("queue_prefetch", {"query": query}))
+        if self._participants:
+            self._participants.last_answered().hub.event(Event("queue_prefetch", {"query": query}))
 
     def sync_turn(
         self,
@@ -129,9 +145,12 @@ class MemhubProvider(MemoryProvider):
         *,
         session_id: str = "",
         messages: Messages | None = None,
+        turn_author: dict[str, Any] | None = None,
         **kwargs: Any,
     ) -> None:
-        self._hub.turn(Turn(_text(user_content), _text(assistant_content), messages or ()))
+        if self._participants:
+            turn = Turn(_text(user_content), _text(assistant_content), messages or ())
+            self._participants.end_turn(turn, turn_author)
 
     def on_memory_write(
         self,
@@ -145,13 +164,14 @@ class MemhubProvider(MemoryProvider):
         old_text = metadata.get("previous_content") or metadata.get("old_text") or ""
         if action == "remove":
             content, old_text = "", old_text or content
-        self._hub.write(Write(action, target, (content or "").strip(), old_text or "", metadata))
+        self._turn_hub.write(Write(action, target, (content or "").strip(), old_text, metadata))
 
     def on_pre_compress(self, messages: Messages, **kwargs: Any) -> str:
-        return self._hub.compress(messages)
+        return self._participants.compress(messages) if self._participants else ""
 
     def on_session_end(self, messages: Messages, **kwargs: Any) -> None:
-        self._hub.event(Event("end", kwargs | {"messages": messages}))
+        if self._participants:
+            self._participants.end_session(messages, kwargs)
 
     def on_session_switch(
         self,
@@ -164,13 +184,14 @@ class MemhubProvider(MemoryProvider):
     ) -> None:
         self._session_id = new_session_id
         how = {"parent_session_id": parent_session_id, "reset": reset, "rewound": rewound}
-        self._hub.switch(new_session_id, kwargs | how)
+        if self._participants:
+            self._participants.switch(new_session_id, kwargs | how)
 
     def on_delegation(
         self, task: str, result: str, *, child_session_id: str = "", **kwargs: Any
     ) -> None:
         data = {"task": task, "result": result, "child_session_id": child_session_id}
-        self._hub.event(Event("delegation", kwargs | data))
+        self._turn_hub.event(Event("delegation", kwargs | data))
 
     def backup_paths(self) -> list[str]:
         return list(dict.fromkeys(map(str, self._hub.collect("memhub_backup_paths"))))
@@ -198,38 +219,16 @@ class MemhubProvider(MemoryProvider):
             raise SystemExit(status)
 
     def shutdown(self) -> None:
+        if self._participants:
+            self._participants.stop_guests()
+            self._participants = None
         if self._built:
             self._built.stop()
             self._built = None
 
 
 def _current_home() -> Path:
-    if not has_hermes():
-        return default_home()
-    from hermes_constants import get_hermes_home
-
-    return Path(get_hermes_home()).absolute()
-
-
-def _session(home: Path, session_id: str, agent: RunningHermes, details: dict[str, Any]) -> Session:
-    def field(name: str) -> str:
-        return str(details.get(name) or "")
-
-    chat_type = field("chat_type").lower()
-    # Slack reports a group DM as a DM, but only a real one has an id that starts with D.
-    if field("platform") == "slack" and field("chat_id").startswith(("C", "G")):
-        chat_type = "group" if chat_type == "dm" else chat_type
-    return Session(
-        home,
-        session_id,
-        platform=field("platform") or "cli",
-        user_id=field("user_id"),
-        chat_id=field("chat_id"),
-        chat_type=chat_type,
-        agent_context=field("agent_context") or "primary",
-        details=details,
-        agent=agent,
-    )
+    return active_home() or default_home()
 
 
 def _text(content: object) -> str:

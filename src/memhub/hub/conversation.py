@@ -42,14 +42,21 @@ class Conversation:
         self._turn_starts: dict[Plugin, Call] = {}
         for plugin in plugins:
             plugin.verdict = access.decide(plugin.name, plugin.private, self.session, settings)
+        self.restricted = {
+            plugin
+            for plugin in plugins
+            if access.varies_by_person(plugin.name, plugin.private, self.session, settings)
+        }
+        """The plugins to which the people who share this conversation have unequal access."""
 
     def kept_out(self) -> dict[str, Any] | None:
         """Whom the defaults refused, and the line that would let them in."""
         names = [p.name for p in self.plugins if p.state == "on" and p.verdict.kept_out]
         if not names:
             return None
-        cure = access.way_in(self.session, names, self._settings)
-        return {"who": access.describe(self.session), "plugins": names, "cure": cure}
+        who = access.outsider(self.session, self._settings)
+        cure = access.way_in(who, names, self._settings)
+        return {"who": access.describe(who), "plugins": names, "cure": cure}
 
     def start(self, only: Collection[str] | None) -> None:
         """Start, without waiting, each plugin that may take part."""

@@ -111,7 +111,9 @@ class Hub:
     def system_prompt(self) -> str:
         if not (conversation := self.conversation):
             return ""
-        texts = conversation.gather(conversation.having(*RECALLS), "memhub_system_prompt")
+        # One prompt serves the turns of everyone who shares the conversation.
+        plugins = [p for p in conversation.having(*RECALLS) if p not in conversation.restricted]
+        texts = conversation.gather(plugins, "memhub_system_prompt")
         return _joined([*texts.values(), self.toolbox.notice()])
 
     def prefetch(self, query: str) -> Recall:

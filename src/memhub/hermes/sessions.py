@@ -1,0 +1,77 @@
+"""Turning what Hermes says about a conversation into a `Session`: who speaks, and who reads."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from memhub._compat import gateway
+from memhub._session import Session
+from memhub.hub.access import UNKNOWN_PLATFORM
+
+
+def opening_session(home: Path, session_id: str, details: Mapping[str, Any]) -> Session:
+    """The session of the person, or the scheduled job, for whom Hermes built the agent."""
+    session = _from_details(home, session_id, details)
+    if session.platform == "cron":
+        return replace(session, audience=tuple(_audience(home, session_id)))
+    return session
+
+
+def author_session(opening: Session, author_id: str, name: str) -> Session:
+    """The session for the turns of someone else in the same conversation."""
+    details = {k: v for k, v in opening.details.items() if not k.startswith("user_")}
+    details |= {k: v for k, v in {"user_id": author_id, "user_name": name}.items() if v}
+    aliases = tuple(gateway.aliases(opening.platform, {"user_id": author_id}))
+    author = replace(opening, user_id=author_id, aliases=aliases, details=details, shared=True)
+    # There any client can claim to be anyone, so a name may lose access but not gain it.
+    return replace(opening, audience=(author,)) if opening.platform == "api_server" else author
+
+
+def _from_details(home: Path, session_id: str, details: Mapping[str, Any]) -> Session:
+    def field(name: str) -> str:
+        return str(details.get(name) or "")
+
+    platform, chat_type = field("platform").lower() or "cli", field("chat_type").lower()
+    # Slack reports a group DM as a DM, but only a real one has an id that starts with D.
+    if platform == "slack" and chat_type == "dm" and field("chat_id").startswith(("C", "G")):
+        chat_type = "group"
+    # Where each member of a group has a session of their own, its key ends with their id.
+    member = field("user_id_alt") or field("user_id")
+    is_personal = bool(member) and field("gateway_session_key").endswith(f":{member}")
+    return Session(
+        home,
+        session_id,
+        platform=platform,
+        user_id=field("user_id"),
+        aliases=tuple(gateway.aliases(platform, details)),
+        chat_id=field("chat_id"),
+        chat_type=chat_type,
+        shared=chat_type not in ("", "dm") and not is_personal,
+        agent_context=field("agent_context") or "primary",
+        details=details,
+    )
+
+
+def _audience(home: Path, session_id: str) -> Iterator[Session]:
+    targets = gateway.delivery_targets(home, session_id)
+    for platform, chat_id in [(UNKNOWN_PLATFORM, "")] if targets is None else targets:
+        if (platform, chat_id) == ("bot-chat", ""):  # This profile's own chat in the desktop app.
+            continue
+        yield from _readers(home, platform, chat_id)
+
+
+def _readers(home: Path, platform: str, chat_id: str) -> list[Session]:
+    """Who reads what is posted to a chat."""
+    chat = {"platform": platform, "chat_id": chat_id}
+    members = [
+        _from_details(home, "", member | chat)
+        for member in gateway.chat_members(home, platform, chat_id)
+    ]
+    if members and all(member.chat_type == "dm" for member in members):
+        return members
+    if members:  # In a group, also people who have never spoken.
+        kinds = {member.chat_type for member in members} - {"dm"}
+        return [_from_details(home, "", chat | {"chat_type": kind}) for kind in sorted(kinds)]
+    # Many platforms address a DM by its person's id. The hub tries that among the owners.
+    return [_from_details(home, "", chat | {"user_id": chat_id})]
