@@ -1,6 +1,7 @@
 import json
 
 import pytest
+import yaml
 
 from memhub import SettingsError
 from memhub.hermes import slot
@@ -29,6 +30,30 @@ def test_only_the_provider_changes_in_config_yaml(home, before, after):
     (home / "config.yaml").write_bytes(before.encode())
     slot.give_to(home, "memhub")
     assert (home / "config.yaml").read_bytes().decode() == after
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("model: x\n", "model: x\nplugins:\n  enabled:\n    - memhub\n"),
+        ("plugins:\n  enabled: []  # a\n", "plugins:\n  enabled: [memhub]  # a\n"),
+        ("plugins:\n  enabled: [a/b]\n", "plugins:\n  enabled: [a/b, memhub]\n"),
+        (
+            "plugins:\n  enabled:  # a\n  - 'x'  # b\n  # c\n  - y\n  off:\n  - z\n",
+            "plugins:\n  enabled:  # a\n  - 'x'  # b\n  # c\n  - y\n  - memhub\n  off:\n  - z\n",
+        ),
+        ("plugins:\n  store: {a: 1}\n", "plugins:\n  enabled:\n    - memhub\n  store: {a: 1}\n"),
+        ("plugins: {enabled: [x]}\n", None),
+    ],
+)
+def test_enabling_a_plugin_changes_nothing_else_and_can_be_undone(home, before, after):
+    (config := home / "config.yaml").write_text(before)
+    assert slot.enable_plugins(home, ["memhub"]) == ["memhub"]
+    assert slot.enable_plugins(home, ["memhub"]) == []
+    assert after in (None, config.read_text())
+    slot.unlist_plugins(home, "enabled", ["memhub"])
+    assert after is None or config.read_text() == before
+    assert yaml.safe_load(config.read_text()) == yaml.safe_load(before)
 
 
 def test_a_broken_config_is_left_alone_and_not_quoted(home):

@@ -41,6 +41,8 @@ def activate(home: Path, target: Interpreter, ask: bool) -> None:
     package = str(Path(memhub.__file__).parent)
     replace(record, python=str(target.python), prefix=sys.prefix, package=package).save(home)
     slot.write_shim(home)
+    slot.enable_plugins(home, [slot.NAME])
+    slot.unlist_plugins(home, "disabled", [slot.NAME])
     slot.give_to(home, slot.NAME)
     # Keywords take seconds and serve the very first turn. Embeddings can take an hour.
     index_running(Hub(home, overrides={"embedding_model": ""}), "indexed by keyword")

@@ -64,6 +64,7 @@ def uninstall(context: typer.Context) -> None:
     record = InstallRecord.load(home)
     if slot.holder(home) == slot.NAME:
         slot.give_to(home, record.previous_provider)
+    slot.unlist_plugins(home, "enabled", [slot.NAME])
     slot.remove_shim(home)
     InstallRecord.path(home).unlink(missing_ok=True)
     typer.echo(f"Hermes's memory provider is now {slot.holder(home) or 'the built-in one alone'}.")

@@ -1,16 +1,14 @@
 """Taking Hermes's memory slot, and giving it back."""
 
-import io
-import re
 import shutil
+from collections.abc import Collection
 from pathlib import Path
 
-from memhub._errors import SettingsError
-from memhub._files import read_text, write_text
-from memhub._hermes_config import read_hermes_config
+from memhub._compat.config import effective_config, section
+from memhub.hermes import config_edit
 
 NAME = "memhub"
-_SHIM_FILES = ("__init__.py", "cli.py", "plugin.yaml")
+_SHIM = Path(__file__).with_name("shim")
 
 
 def shim_dir(home: Path) -> Path:
@@ -18,80 +16,51 @@ def shim_dir(home: Path) -> Path:
 
 
 def write_shim(home: Path) -> None:
-    shim_dir(home).mkdir(parents=True, exist_ok=True)
-    for name in _SHIM_FILES:
-        shutil.copyfile(Path(__file__).parent / "shim" / name, shim_dir(home) / name)
+    """Copy the folder through which Hermes finds memhub, over any earlier version of it."""
+    folder = shim_dir(home)
+    for each in _SHIM.iterdir():
+        if each.is_dir():
+            shutil.rmtree(folder / each.name, ignore_errors=True)
+    # File by file, because copytree would pass on the modes of a read-only source.
+    for source in _SHIM.rglob("*"):
+        if source.is_file() and source.parent.name != "__pycache__":
+            copy = folder / source.relative_to(_SHIM)
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(source, copy)
 
 
 def remove_shim(home: Path) -> None:
+    """Remove what `write_shim` wrote. Anything else in the folder is the user's, and stays."""
     folder = shim_dir(home)
-    for name in _SHIM_FILES:
+    for name in {"__pycache__", *(each.name for each in _SHIM.iterdir())}:
+        if (folder / name).is_dir():
+            shutil.rmtree(folder / name)
         (folder / name).unlink(missing_ok=True)
-    shutil.rmtree(folder / "__pycache__", ignore_errors=True)
-    if folder.is_dir() and not any(folder.iterdir()):
-        folder.rmdir()
+    for each in (folder, folder.parent):
+        if each.is_dir() and not each.is_symlink() and not any(each.iterdir()):
+            each.rmdir()
 
 
 def holder(home: Path) -> str:
-    """The provider that config.yaml names."""
-    memory = read_hermes_config(home).get("memory") or {}
-    if not isinstance(memory, dict):
-        raise SettingsError(f"{home / 'config.yaml'}: `memory` must hold `key: value` settings.")
-    return str(memory.get("provider") or "").strip()
+    """The provider that Hermes is set to use. Raises if config.yaml cannot say."""
+    config_edit.read_section(home, "memory")
+    return str(section(effective_config(home), "memory").get("provider") or "").strip()
 
 
 def give_to(home: Path, provider: str) -> None:
     """Set `memory.provider`, and change nothing else in config.yaml."""
-    if holder(home) == provider:
-        return
-    path = home / "config.yaml"
-    text = read_text(path) if path.exists() else ""
-    config = read_hermes_config(home)
-    wanted = config | {"memory": (config.get("memory") or {}) | {"provider": provider}}
-    value = provider if re.fullmatch(r"[A-Za-z_][\w.-]*", provider) else f"'{provider}'"
-    # A round trip keeps comments but not layout, so it is for the unusual file only.
-    for edit in (_edit_lines, _round_trip):
-        if _parses_as(edited := edit(text, value), wanted):
-            write_text(path, edited)
-            return
-    raise SettingsError(f"{path} cannot be edited safely. Set `memory.provider: {value}` by hand.")
+    config_edit.set_value(home, "memory", "provider", provider)
 
 
-def _edit_lines(text: str, value: str) -> str:
-    text += "\n" if text and not text.endswith("\n") else ""
-    section = re.search(r"^memory:[ \t]*(?:#.*)?\n((?:(?:[ \t#].*)?\n)*)", text, re.MULTILINE)
-    if not section:
-        return f"{text}memory:\n  provider: {value}\n"
-    first = re.search(r"^( +)[^\s#]", section[1], re.MULTILINE)
-    key = f"{first[1] if first else '  '}provider:"
-    line = re.compile(rf"^{key}.*?([ \t]+#.*)?$", re.MULTILINE)
-    body, found = line.subn(lambda match: f"{key} {value}{match[1] or ''}", section[1], count=1)
-    body = body if found else f"{key} {value}\n{body}"
-    return text[: section.start(1)] + body + text[section.end(1) :]
+def enable_plugins(home: Path, names: Collection[str]) -> list[str]:
+    """Have Hermes load these plugins and keep their packages. Returns those that were added."""
+    enabled = config_edit.read_list(home, "plugins", "enabled")
+    added = [name for name in names if name not in enabled]
+    config_edit.set_value(home, "plugins", "enabled", enabled + added)
+    return added
 
 
-def _round_trip(text: str, value: str) -> str:
-    from ruamel.yaml import YAML
-    from ruamel.yaml.error import YAMLError
-
-    yaml, edited = YAML(), io.StringIO()
-    yaml.preserve_quotes = True
-    try:
-        config = yaml.load(text) or {}
-    except YAMLError:
-        return text
-    config["memory"] = config.get("memory") or {}
-    config["memory"]["provider"] = value.strip("'")
-    yaml.dump(config, edited)
-    return edited.getvalue()
-
-
-def _parses_as(text: str, wanted: object) -> bool:
-    import yaml
-
-    try:
-        # PyYAML lets a second `memory` key replace the first, which would strand the user's own.
-        keys = [key.value for key, _ in getattr(yaml.compose(text), "value", ())]
-        return keys.count("memory") == 1 and bool(yaml.safe_load(text) == wanted)
-    except yaml.YAMLError:
-        return False
+def unlist_plugins(home: Path, key: str, names: Collection[str]) -> None:
+    """Take these out of `plugins.enabled` or `plugins.disabled`."""
+    listed = config_edit.read_list(home, "plugins", key)
+    config_edit.set_value(home, "plugins", key, [name for name in listed if name not in names])

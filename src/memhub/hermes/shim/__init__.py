@@ -9,6 +9,18 @@ from typing import Any
 
 
 def register(context: Any) -> None:
+    """Hermes loads this folder twice: as a general plugin, and as the memory provider."""
+    if __name__.startswith("hermes_plugins."):
+        register_general_plugin(context)
+    else:
+        register_provider(context)
+
+
+def register_general_plugin(context: Any) -> None:
+    """Runs at every start of Hermes, so it imports nothing of memhub's."""
+
+
+def register_provider(context: Any) -> None:
     try:
         from memhub.hermes import register as register_memhub
 

@@ -1,3 +1,3 @@
 name: memhub
-kind: exclusive
+kind: standalone
 description: Notes, skills and any other memory provider, all at once
