@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from memhub._block import fit, render
     from memhub._errors import MemhubError, SettingsError, ToolError
     from memhub._files import read_text, write_text
+    from memhub._forgetting import ForgetAction, Phrase, Trace
     from memhub._host import Host, default_home
     from memhub._jsonfile import read_json, update_json
     from memhub._session import Agent, Model, Session
@@ -19,10 +20,12 @@ __all__ = [
     "Agent",
     "Deadline",
     "Event",
+    "ForgetAction",
     "Host",
     "Item",
     "MemhubError",
     "Model",
+    "Phrase",
     "Problem",
     "Prompt",
     "Question",
@@ -32,6 +35,7 @@ __all__ = [
     "Source",
     "Tool",
     "ToolError",
+    "Trace",
     "Turn",
     "Write",
     "default_home",
@@ -51,6 +55,7 @@ _MODULES = (
     "_errors",
     "_values",
     "_files",
+    "_forgetting",
     "_jsonfile",
     "_host",
     "_session",

@@ -18,6 +18,7 @@ from typing import Any
 
 import pluggy
 
+from memhub._forgetting import ForgetAction, Phrase, Trace
 from memhub._session import Session
 from memhub._tool import Tool
 from memhub._values import (
@@ -165,6 +166,27 @@ def memhub_existing() -> Iterable[Write] | None:
 
     They go, once per home and from an owner's session, to each plugin whose class sets
     `wants_existing = True`.
+    """
+
+
+# Forgetting
+
+
+@hookspec
+def memhub_find(phrase: Phrase, session: Session) -> Iterable[Trace] | None:
+    """List the places that hold the phrase now, changing nothing.
+
+    Asked again after `memhub_forget`, so that the report claims only what was checked. A plugin
+    that is disabled, or that a rule keeps out, is asked without a start.
+    """
+
+
+@hookspec
+def memhub_forget(phrase: Phrase, action: ForgetAction, session: Session) -> None:
+    """`erase` every byte of the phrase, `retract` it from recall, or `restore` a retraction.
+
+    It must be safe to kill and to repeat. Plugins that answer `memhub_existing` go first, and what
+    they publish is delivered before the others are called.
     """
 
 
