@@ -11,13 +11,14 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from contextvars import Context
 from itertools import groupby
 from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
-from memhub._files import create_private
+from memhub._files import create_private, write_text
 from memhub._hub_settings import state_dir
 from memhub._values import Problem
 from memhub.hub.plugins.calls import spawn
@@ -37,11 +38,11 @@ _writer = threading.Lock()
 
 class Records:
     def __init__(self, home: Path) -> None:
-        self._path = state_dir(home) / "records.jsonl"
+        self.path = state_dir(home) / "records.jsonl"
 
     def add(self, kind: str, describe: Callable[[], Record]) -> None:
         head = {"version": FORMAT, "kind": kind, "time": time.time()}
-        _waiting.append((self._path, lambda: head | describe()))
+        _waiting.append((self.path, lambda: head | describe()))
         if _writer.acquire(blocking=False) and not spawn("records", _write_soon, Context()):
             _writer.release()
             flush()
@@ -51,7 +52,7 @@ class Records:
 
     def newest_first(self) -> Iterator[Record]:
         flush()
-        for path in (self._path, _older(self._path)):
+        for path in (self.path, _older(self.path)):
             try:
                 lines = path.read_bytes().splitlines()
             except OSError:
@@ -63,6 +64,17 @@ class Records:
                     continue  # Torn by a crash or a full disk.
                 if isinstance(record, dict) and record.get("version") == FORMAT:
                     yield record
+
+    def rewrite(self, change: Callable[[Record], Record]) -> None:
+        """Change every record, and drop the lines that are torn."""
+        flush()
+        with _writing:
+            for path in filter(Path.exists, (self.path, _older(self.path))):
+                lines = []
+                for line in path.read_bytes().splitlines():
+                    with suppress(ValueError):
+                        lines.append(json.dumps(change(json.loads(line))) + "\n")
+                write_text(path, "".join(lines))
 
 
 def _write_soon() -> None:

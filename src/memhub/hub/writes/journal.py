@@ -120,6 +120,13 @@ class Journal:
             revive = "UPDATE waiting SET aside = 0, not_before = 0, kind = ?, body = ? WHERE id = ?"
             db.executemany(revive, ([*_stored_form(row.change), row.id] for row in rows))
 
+    def purge(self) -> None:
+        """Leave no byte of deleted rows in the file or its write-ahead log."""
+        if self.path.exists():
+            with self._connected() as db:
+                db.execute("VACUUM")
+                db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
     def close(self) -> None:
         """Let go of the file. The next use opens it again."""
         with self._lock:

@@ -1,0 +1,71 @@
+"""`memhub forget`."""
+
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import redirect_stdout
+from dataclasses import asdict
+from itertools import groupby
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from memhub.cli.output import AsJson, Page, print_json
+
+if TYPE_CHECKING:
+    from memhub._forgetting import ForgetAction, Trace
+
+_HEADINGS = {
+    "erased": "Erased",
+    "found": "memhub can erase",
+    "retracted": "No longer recalled, but not erased",
+    "failed": "Could not be erased",
+    "remains": "Remains",
+    "unchecked": "Not checked",
+}
+
+
+def forget(
+    context: typer.Context,
+    text: Annotated[str, typer.Argument(help="The words to forget. `-` reads standard input.")],
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Erase without asking.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """List everything that holds a text, and erase what is memhub's to erase."""
+    from memhub.cli import hubs
+    from memhub.hub.admin import forget as forgetting
+
+    home, can_ask = context.obj, sys.stdin.isatty() and not (as_json or yes)
+    text = sys.stdin.read() if text == "-" else text
+
+    def run(action: "ForgetAction | None") -> list["Trace"]:
+        with redirect_stdout(sys.stderr):
+            session = hubs.terminal_session(home)
+            traces = forgetting.forget(lambda: hubs.load(home), session, text, action)
+        if as_json:
+            print_json({"erased": bool(action), "traces": list(map(asdict, traces))})
+        else:
+            Page().line("\n".join(lines(traces)))
+        return traces
+
+    traces = run("erase" if yes else None)
+    if not (yes or as_json) and any(trace.state != "unchecked" for trace in traces):
+        if not can_ask:
+            typer.echo("\nNothing was changed. Add --yes to erase.")
+        elif typer.confirm("\nErase for good? Entries and captured notes go whole"):
+            traces = run("erase")
+    if any(trace.state == "failed" for trace in traces):
+        raise typer.Exit(1)
+
+
+def lines(traces: Sequence["Trace"]) -> Iterator[str]:
+    """The report in words, grouped by state."""
+    if all(trace.state == "unchecked" for trace in traces):
+        yield "The text was not found."
+    for state, heading in _HEADINGS.items():
+        if group := [trace for trace in traces if trace.state == state]:
+            yield f"{heading}:"
+        for (place, advice), same in groupby(group, lambda trace: (trace.place, trace.advice)):
+            details = [*(f"> {trace.excerpt}" for trace in same if trace.excerpt), advice]
+            # A name or an excerpt must not pass for a line of the report.
+            yield "  " + " ".join(place.splitlines())
+            yield from ("      " + " ".join(detail.split()) for detail in details if detail)

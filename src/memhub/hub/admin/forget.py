@@ -1,0 +1,134 @@
+"""Finding everything that holds a text, and erasing what is memhub's to erase.
+
+Each step is safe to repeat, and no step hides from a later run what an unfinished one left.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from memhub._errors import MemhubError, SettingsError
+from memhub._forgetting import ForgetAction, Phrase, Trace
+from memhub._hub_settings import state_dir
+from memhub._session import Session
+from memhub._sweep import sweep
+from memhub.hub import access
+from memhub.hub.admin import forget_stores as stores
+from memhub.hub.admin.forget_plugins import Participant, participants
+from memhub.hub.core import Hub
+from memhub.hub.writes.journal import JournalError
+
+_SIDE_FILES = ("-wal", "-shm", "-journal")
+_UNTOLD = "It did not take the removal. Run this again once it works."
+
+
+def forget(
+    build: Callable[[], Hub], session: Session, text: str, action: ForgetAction | None = None
+) -> list[Trace]:
+    """Take the action, if any, and list the places that held or hold the text.
+
+    `build` makes a hub that is not started. Only a person's own command may `erase`.
+    """
+    phrase, hub = Phrase(text), build()
+    if hub.refusal:
+        raise SettingsError(hub.refusal)
+    if not access.is_owner(session, hub.settings):
+        raise MemhubError("Only the owner can make memhub forget. See `owners` in memhub.json.")
+    if action is None:
+        return _survey(hub, session, phrase, None)
+    if action != "erase":
+        with participants(hub, session, read_only=False) as asked:
+            failures = _act(hub, asked, phrase, action)
+        return failures + _survey(build(), session, phrase, action)
+    before = _find_in_stores(hub.home, phrase)
+    # Before the start, which would deliver what is about to be forgotten.
+    failures = _erase_from_journal(hub.home, phrase, keep_removals=True)
+    with participants(hub, session, read_only=False) as asked:
+        before += [trace for each in asked for trace in each.find(phrase, was_told=False)]
+        failures += _act(hub, asked, phrase, action)
+    # In a new hub, because a provider may save or cache until it is stopped.
+    return _compare(before, failures + _survey(build(), session, phrase, action))
+
+
+def _act(
+    hub: Hub, asked: Sequence[Participant], phrase: Phrase, action: ForgetAction
+) -> list[Trace]:
+    """The memory files first, since other plugins copy from them. Returns what went wrong."""
+    failures = []
+    for watches_files in (True, False):
+        hub.flush()
+        for each in asked:
+            if each.plugin.answers("memhub_existing") == watches_files:
+                failures += each.forget(phrase, action)
+    return failures
+
+
+def _survey(hub: Hub, session: Session, phrase: Phrase, action: ForgetAction | None) -> list[Trace]:
+    home, is_erasing = hub.home, action == "erase"
+    with participants(hub, session, read_only=action is None) as asked:
+        was_told = action in ("erase", "retract")
+        traces = [trace for each in asked for trace in each.find(phrase, was_told=was_told)]
+    if is_erasing:  # Last, because the plugins' removals and errors pass through these two.
+        traces += _erase_from_journal(home, phrase, keep_removals=False)
+        stores.erase_from_records(home, phrase)
+    traces += _find_in_stores(home, phrase)
+    erasers = [] if is_erasing else [each.plugin.name for each in asked if each.has_hooks]
+    return traces + list(_unclaimed(home, phrase, traces, erasers, is_erasing))
+
+
+def _erase_from_journal(home: Path, phrase: Phrase, *, keep_removals: bool) -> list[Trace]:
+    try:
+        untold = stores.erase_from_journal(home, phrase, keep_removals=keep_removals)
+    except JournalError as error:
+        return [Trace("waiting writes", state="failed", advice=str(error))]
+    return [Trace(name, state="unchecked", advice=_UNTOLD, plugin=name) for name in sorted(untold)]
+
+
+def _find_in_stores(home: Path, phrase: Phrase) -> list[Trace]:
+    try:
+        waiting = stores.find_in_journal(home, phrase)
+    except JournalError as error:
+        waiting = [Trace("waiting writes", state="unchecked", advice=str(error))]
+    return waiting + stores.find_in_records(home, phrase)
+
+
+def _unclaimed(
+    home: Path, phrase: Phrase, claimed: Iterable[Trace], erasers: Sequence[str], is_erased: bool
+) -> Iterator[Trace]:
+    """Each file of the home that holds the phrase and that nobody has named."""
+    named = {trace.place: trace for trace in claimed}
+    for place, reason in sweep(home, phrase).items():
+        path = Path(place)
+        main_file = next((place.removesuffix(s) for s in _SIDE_FILES if place.endswith(s)), "")
+        if place in named:
+            continue
+        if reason:
+            yield Trace(place, state="unchecked", advice=reason)
+        elif main_file in named:
+            yield replace(named[main_file], place=place, excerpt="", source="")
+        elif path.name.startswith("state.db"):
+            advice = "Hermes's own chats. `hermes sessions delete ID` deletes one."
+            yield Trace(place, state="remains", advice=advice)
+        elif not path.is_relative_to(state_dir(home)):
+            yield Trace(place, state="remains", advice="It is not memhub's. Edit or delete it.")
+        else:
+            owner = path.relative_to(state_dir(home)).parts[0]
+            if not is_erased and (owner in erasers or owner.startswith(("journal.", "records."))):
+                yield Trace(place, plugin=owner if owner in erasers else "")
+            else:
+                advice = "If it is an index of a file above, change that file and run this again."
+                yield Trace(place, state="remains", advice=advice)
+
+
+def _compare(before: Sequence[Trace], after: Sequence[Trace]) -> list[Trace]:
+    """A trace is erased only if its plugin has looked again, and has not found it."""
+    unsure = {t.plugin for t in after if t.state in ("unchecked", "failed") and t.place == t.plugin}
+    places = {trace.place for trace in after}
+    erasable = ("found", "retracted")
+    erased = [
+        replace(trace, state="erased", advice="")
+        for trace in before
+        if trace.state in erasable and trace.plugin not in unsure and trace.place not in places
+    ]
+    left = [replace(t, state="failed") if t.state in erasable else t for t in after]
+    return list(dict.fromkeys([*erased, *left]))
