@@ -6,11 +6,11 @@ from pathlib import Path
 
 import pytest
 
-from memhub import search
+from memhub import history, search
 
 ROOT = Path(__file__).parents[1]
 HERMES = ("agent", "hermes_cli", "hermes_constants", "hermes_state", "plugins", "tools", "toolsets")
-TOOLKITS = ("memhub.search", "memhub.screen", "memhub.testing")
+TOOLKITS = ("memhub.history", "memhub.search", "memhub.screen", "memhub.testing")
 DOORS = ("memhub.cli", "memhub.hermes", "memhub.mcp")
 PLUGINS = sorted([*ROOT.glob("providers/*/src/memhub_*"), *ROOT.glob("contrib/*/src/memhub_*")])
 
@@ -36,6 +36,7 @@ def within(names, packages):
         ("src/memhub/_[a-z]*.py", (*HERMES, *DOORS, *TOOLKITS, "memhub.hub")),
         ("src/memhub/hub/**/*.py", (*HERMES, *DOORS, *TOOLKITS)),
         ("src/memhub/search/**/*.py", (*HERMES, *DOORS, "memhub.hub")),
+        ("src/memhub/history/*.py", (*HERMES, *DOORS)),
         ("src/memhub/cli/*.py", HERMES),
         ("src/memhub/**/*.py", [plugin.name for plugin in PLUGINS]),
     ],
@@ -52,10 +53,15 @@ def test_a_plugin_imports_only_the_public_api(plugin):
     hermes = () if plugin.name == "memhub_mount" else HERMES
     assert within(used, (*others, *hermes, *DOORS, "memhub.hub")) == set()
     assert {name for name in within(used, ["memhub"]) if "._" in name} == set()
-    assert {name.rpartition(".")[2] for name in within(used, ["memhub.search"])} <= {
-        "search",
-        *search.__all__,
-    }
+    for toolkit in (history, search):
+        public = {toolkit.__name__, *(f"{toolkit.__name__}.{name}" for name in toolkit.__all__)}
+        assert within(used, [toolkit.__name__]) <= public
+
+
+def test_one_package_reads_hermes_database():
+    sources = [*ROOT.glob("src/**/*.py"), *(f for p in PLUGINS for f in p.glob("**/*.py"))]
+    readers = {path.parent.name for path in sources if b"FROM messages" in path.read_bytes()}
+    assert readers == {"history"}
 
 
 def test_no_modules_import_each_other_in_a_circle():

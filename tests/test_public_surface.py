@@ -20,7 +20,7 @@ from memhub.hub.tools.folding import FOLD_SCHEMA
 from memhub_mindpouch.cli import _parser as mindpouch_parser
 
 LISTED = Path(__file__).with_name("public_surface.txt")
-MODULES = ("memhub", "memhub.screen", "memhub.search", "memhub.testing")
+MODULES = ("memhub", "memhub.history", "memhub.screen", "memhub.search", "memhub.testing")
 PLUGINS = ("bridge", "mindpouch", "mount", "skillsearch")
 # Only memhub builds these, so their constructors are no promise.
 HANDED_OUT = ("memhub.Model", "memhub.search.Likeness", "memhub.search.Reader")

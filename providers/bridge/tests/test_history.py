@@ -14,14 +14,14 @@ from memhub.hub import Hub
 from memhub_bridge.plugin import Bridge
 
 
-@pytest.fixture(params=["0.13", "0.19"])
+@pytest.fixture(params=["0.13", "0.19", "0.22"])
 def history(request, home):
     state_db.unpack(home, request.param)
 
 
-@pytest.fixture
-def newest_history(home):
-    state_db.unpack(home)
+@pytest.fixture(params=["0.19", "0.22"])
+def newest_history(request, home):
+    state_db.unpack(home, request.param)
 
 
 @pytest.fixture
@@ -113,7 +113,9 @@ def test_a_whole_question_finds_the_chats_with_most_of_its_key_words(
 
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.text() | st.text(st.sampled_from("\"'*^:()-+ {}\\%_!\0AND茶é\u0301"), max_size=600))
-def test_any_text_is_a_valid_query(call, newest_history, query):
+def test_any_text_is_a_valid_query(call, home, query):
+    if not (home / "state.db").exists():
+        state_db.unpack(home)
     result = call("session_search", query=query)
     assert "results" in result or not query.replace("\0", "").replace('"', "").strip(), result
 

@@ -7,8 +7,8 @@ from typing import Any, Literal
 import memhub
 from memhub import Event, Host, Item, MemhubError, Problem, Prompt, Session, Write
 from memhub_bridge import editing
+from memhub_bridge.chat_tools import ChatTools
 from memhub_bridge.health import examine
-from memhub_bridge.history import listing, search, transcript
 from memhub_bridge.ledger import Ledger
 from memhub_bridge.relay import Relay, may_publish
 from memhub_bridge.store import Store, StoreName, stores_of
@@ -25,7 +25,7 @@ class Bridge:
     private = True
 
     def __init__(self, host: Host) -> None:
-        self._home = host.home
+        self._host = host
         self._stores = stores_of(host)
         self._ledger = Ledger(host.state_dir / "ledger.json")
         self._watch = Watch(self._stores)
@@ -128,17 +128,17 @@ class Bridge:
     @memhub.tool(read_only=True, doors=_NOT_IN_HERMES)
     def session_search(self, query: str, limit: int = 20, source: str | None = None) -> Result:
         """Find messages (up to 100) in past Hermes chats, by words or by a whole question."""
-        return search.search(self._home, query, limit, (source or "").strip())
+        return ChatTools(self._host).search(query, limit, (source or "").strip())
 
     @memhub.tool(read_only=True)
     def session_read(self, session_id: str, last_n: int = 50) -> Result:
         """Read the last messages (up to 200) of a past Hermes chat."""
-        return transcript.read(self._home, session_id.strip(), last_n)
+        return ChatTools(self._host).read(session_id.strip(), last_n)
 
     @memhub.tool(read_only=True)
     def recent_sessions(self, limit: int = 10, source: str | None = None) -> Result:
         """List Hermes chats (up to 50), latest first. source is a platform: cli, telegram..."""
-        return listing.recent(self._home, limit, (source or "").strip())
+        return ChatTools(self._host).recent(limit, (source or "").strip())
 
     def _enabled(self) -> list[Store]:
         return [store for store in self._stores.values() if store.policy().enabled]

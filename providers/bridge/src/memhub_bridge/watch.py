@@ -8,7 +8,7 @@ from operator import itemgetter
 from memhub import Item, MemhubError, Session, Write
 from memhub_bridge import news
 from memhub_bridge.entries import matching, objection, parse, preview, tidy
-from memhub_bridge.history.own_writes import OwnWrite, own_writes
+from memhub_bridge.own_writes import OwnWrite, own_writes
 from memhub_bridge.store import Store
 
 _Explain = Callable[[str], None]

@@ -1,49 +1,40 @@
 """Reading one conversation."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from sqlite3 import Row
-from typing import Any
 
-from memhub import ToolError
-from memhub_bridge.entries import preview
-from memhub_bridge.history import chains
-from memhub_bridge.history.database import Database, opened
-from memhub_bridge.history.messages import capped, text_of, when
+from memhub.history import chains
+from memhub.history.database import Database, opened
+from memhub.history.messages import COLUMNS, Message, message_of, text_of
 
-_MAX_MESSAGES = 200
-_MAX_MESSAGE_CHARS = 2000
-_MAX_TOTAL_CHARS = 100_000
 # Compression keeps a few opening messages and a summary, and then copies the last messages.
 _BEFORE_THE_COPIES = 8
-_MOST_COPIES = 2 * _MAX_MESSAGES
+_MOST_COPIES = 400
 _SUMMARY_MARK = "[CONTEXT COMPACTION"
 
 
-def read(home: Path, session_id: str, last_n: int) -> dict[str, Any]:
-    last_n = capped("last_n", last_n, _MAX_MESSAGES)
+@dataclass(frozen=True)
+class Transcript:
+    title: str | None
+    source: str
+    model: str | None
+    messages: list[Message]
+    continued_in: str | None
+    """The session that goes on after a compression."""
+
+
+def read(home: Path, session_id: str, last_n: int) -> Transcript | None:
+    """A session's last messages, reaching back through compressions. None if it does not exist."""
     with opened(home) as database:
         if not (database and (session := chains.session(database, session_id))):
-            raise ToolError(
-                f"There is no session {preview(session_id)}. "
-                "Take an id from recent_sessions or session_search."
-            )
-        rows = _last_messages(database, session, last_n + 1)
+            return None
+        rows = _last_messages(database, session, last_n)
         heir = chains.continuation(database, session)
-    messages: list[dict[str, Any]] = []
-    room = _MAX_TOTAL_CHARS
-    for message in map(_describe, reversed(rows[-last_n:])):
-        if (room := room - len(message["content"])) < 0:
-            break
-        messages.insert(0, message)
-    result = {key: session[key] for key in ("title", "source", "model")}
-    result |= {"messages": messages, "truncated": len(messages) < len(rows)}
-    if result["truncated"]:
-        result["note"] = (
-            f"Only the last {len(messages)} messages are shown. `last_n` goes up to "
-            f"{_MAX_MESSAGES}, within {_MAX_TOTAL_CHARS:,} characters."
-        )
-    return {"session_id": session_id} | result | ({"continued_in": heir["id"]} if heir else {})
+    messages = [message_of(row) for row in rows[max(0, len(rows) - last_n) :]]
+    continued_in = heir["id"] if heir else None
+    return Transcript(session["title"], session["source"], session["model"], messages, continued_in)
 
 
 def _last_messages(database: Database, session: Row, count: int) -> list[Row]:
@@ -61,7 +52,7 @@ def _stretches(database: Database, session: Row, count: int) -> Iterator[list[Ro
 
     def last(link: Row, condition: str, limit: int = -1) -> list[Row]:
         return database.rows(
-            "SELECT role, content, tool_calls, tool_name, timestamp FROM messages m WHERE"
+            f"SELECT {COLUMNS} FROM messages m WHERE"
             f" session_id = ? AND {database.visible} AND {condition} ORDER BY id DESC LIMIT ?",
             [link["id"], limit],
         ).fetchall()[::-1]
@@ -90,12 +81,3 @@ def _copied(earlier: list[Row], later: list[Row]) -> int:
         if any(new[start : start + length] == old[-length:] for start in range(_BEFORE_THE_COPIES)):
             return length
     return 0
-
-
-def _describe(row: Row) -> dict[str, Any]:
-    text = text_of(row)
-    message = {"role": row["role"], "time": when(row["timestamp"]), "content": text}
-    if len(text) > _MAX_MESSAGE_CHARS:
-        mark = f"… [cut: {len(text):,} characters in all]"
-        message["content"] = text[: _MAX_MESSAGE_CHARS - len(mark)] + mark
-    return message | ({"tool": row["tool_name"]} if row["tool_name"] else {})

@@ -6,10 +6,13 @@ from contextlib import closing, contextmanager
 from functools import cached_property
 from pathlib import Path
 
-from memhub import ToolError
+from memhub._errors import ToolError
 
 HELPER_SOURCES = "('subagent', 'tool')"
 """Sessions that Hermes runs for itself. They are shown only to a caller who names the source."""
+
+TURN_PATIENCE_S = 0.2
+"""How long to wait for a writer while a person waits for a reply."""
 
 # A call reads most pages once, and reusing a few buffers is faster than allocating one for each.
 _BEGIN = "BEGIN; PRAGMA cache_size = 32; SELECT 1 FROM sqlite_master LIMIT 1"
@@ -60,6 +63,19 @@ class Database:
     def compacted(self) -> str:
         """The condition on `messages m` for what the model now knows only from a summary."""
         return "(m.compacted IS 1)" if "compacted" in self.message_columns else "(0)"
+
+    @cached_property
+    def in_context(self) -> str:
+        """The condition on `messages m` for what is sent to the model again."""
+        return "m.active IS NOT 0" if "active" in self.message_columns else "1"
+
+    @cached_property
+    def spoken(self) -> str:
+        """The condition on `messages m` for the two sides of a chat, without work with tools."""
+        conditions = ["m.role IN ('user', 'assistant')", "coalesce(m.tool_calls, '[]') = '[]'"]
+        if "display_kind" in self.message_columns:
+            conditions.append("coalesce(m.display_kind, '') IN ('', 'steer', 'skill_invocation')")
+        return " AND ".join(conditions)
 
     def close(self) -> None:
         # An unfinished cursor would outlive the connection, and keep Hermes's log from shrinking.

@@ -1,29 +1,40 @@
 """The conversations that were active last."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
 from itertools import islice
 from pathlib import Path
 from sqlite3 import Row
-from typing import Any
 
-from memhub_bridge.history import chains
-from memhub_bridge.history.database import Database, opened, source_filter
-from memhub_bridge.history.messages import capped, text_of, when
-
-_MAX_SESSIONS = 50
-_PREVIEW_CHARS = 120
+from memhub.history import chains
+from memhub.history.database import Database, opened, source_filter
+from memhub.history.messages import text_of, time_of
 
 
-def recent(home: Path, limit: int, source: str) -> dict[str, Any]:
-    limit = capped("limit", limit, _MAX_SESSIONS)
+@dataclass(frozen=True)
+class Chat:
+    """One conversation, however many sessions compression has split it into."""
+
+    session_id: str
+    """Its newest session."""
+    title: str | None
+    source: str
+    model: str | None
+    started: datetime | None
+    last_active: datetime | None
+    message_count: int
+    opening: str
+    """The first message."""
+
+
+def recent(home: Path, limit: int, source: str = "") -> list[Chat]:
+    """The chats that were active last, from one platform if `source` names it."""
     with opened(home) as database:
         if database is None:
-            return {"sessions": [], "truncated": False}
-        found = list(islice(_newest_first(database, source), limit + 1))
-        sessions = [_describe(database, *each) for each in found[:limit]]
-    result = {"sessions": sessions, "truncated": len(found) > limit}
-    note = f"Only the latest {limit} are shown. Set `limit` (at most {_MAX_SESSIONS}) or `source`."
-    return result | ({"note": note} if len(found) > limit else {})
+            return []
+        found = islice(_newest_first(database, source), limit)
+        return [_describe(database, *each) for each in found]
 
 
 def _newest_first(database: Database, source: str) -> Iterator[tuple[list[Row], float]]:
@@ -44,7 +55,7 @@ def _newest_first(database: Database, source: str) -> Iterator[tuple[list[Row], 
                 yield links, active_at
 
 
-def _describe(database: Database, links: list[Row], active_at: float) -> dict[str, Any]:
+def _describe(database: Database, links: list[Row], active_at: float) -> Chat:
     last, first = links[0], links[-1]
     messages = f"FROM messages m WHERE session_id = ? AND {database.visible}"
     counts = (database.rows(f"SELECT count(*) {messages}", [link["id"]]) for link in links)
@@ -52,14 +63,13 @@ def _describe(database: Database, links: list[Row], active_at: float) -> dict[st
         f"SELECT content, tool_calls {messages} AND role = 'user' ORDER BY timestamp LIMIT 1",
         first["id"],
     )
-    preview = " ".join(text_of(opening)[: 4 * _PREVIEW_CHARS].split()) if opening else ""
-    return {
-        "session_id": last["id"],
-        "title": next((link["title"] for link in links if link["title"]), None),
-        "source": last["source"],
-        "model": last["model"],
-        "started": when(first["started_at"]),
-        "last_active": when(active_at),
-        "message_count": sum(count.fetchone()[0] for count in counts),
-        "preview": preview[:_PREVIEW_CHARS] + "…" * (len(preview) > _PREVIEW_CHARS),
-    }
+    return Chat(
+        last["id"],
+        next((link["title"] for link in links if link["title"]), None),
+        last["source"],
+        last["model"],
+        time_of(first["started_at"]),
+        time_of(active_at),
+        sum(count.fetchone()[0] for count in counts),
+        text_of(opening) if opening else "",
+    )

@@ -9,9 +9,8 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Self
 
-from memhub import ToolError, search
+from memhub._errors import ToolError
 
-MAX_CHARS = 500
 _MAX_KEY_WORDS = 16
 _SHORTEST_PREFIX = 4
 _EXCERPT_CHARS = 240
@@ -41,10 +40,10 @@ class Query:
 
     @classmethod
     def of(cls, text: str) -> Self:
-        text = unicodedata.normalize("NFC", _UNSTORABLE.sub(" ", _shortened(text)))
+        text = unicodedata.normalize("NFC", _UNSTORABLE.sub(" ", text))
         terms = [term for match in _TERM.finditer(text) if (term := (match[1] or match[2]).strip())]
         if not terms:
-            raise ToolError("`query` is empty. Give words to look for, or call recent_sessions.")
+            raise ToolError("`query` is empty. Give words to look for.")
         words, fragments = [], []
         for term in dict.fromkeys(terms):
             if not term.isascii() and re.search(_UNSPACED, term):
@@ -63,7 +62,10 @@ class Query:
 
     def key_words(self) -> list["Query"]:
         """A query for each term that is no stop word. It also finds the word's other endings."""
-        queries = [_any_ending(word) for word in self.words if search.words(word)]
+        from memhub import search  # Here, so that Hermes's start does not pay for it.
+
+        found = ((word, search.terms(word)) for word in self.words if search.words(word))
+        queries = [_any_ending(word, stems[0]) for word, stems in found if stems]
         for fragment in self.fragments:
             if re.search(_UNSPACED, fragment):
                 queries += (Query((), (part,)) for part in search.terms(fragment))
@@ -106,22 +108,13 @@ def like(fragment: str) -> str:
     return "%" + re.sub("[!%_]", r"!\g<0>", fragment) + "%"
 
 
-def _any_ending(word: str) -> Query:
+def _any_ending(word: str, stem: str) -> Query:
     word = re.sub(r"['’]s$", "", word.lower())
-    if word.isalpha() and (stems := search.terms(word)):
-        # A stemmer may change the last letter: "ferry" becomes "ferri".
-        stem = stems[0] if word.startswith(stems[0]) else stems[0][:-1]
-        if len(stem) >= _SHORTEST_PREFIX and word.startswith(stem):
-            return Query((stem,), (), is_prefix=True)
+    # A stemmer may change the last letter: "ferry" becomes "ferri".
+    stem = stem if word.startswith(stem) else stem[:-1]
+    if word.isalpha() and len(stem) >= _SHORTEST_PREFIX and word.startswith(stem):
+        return Query((stem,), (), is_prefix=True)
     return Query((word,), ())
-
-
-def _shortened(text: str) -> str:
-    text = text.strip()
-    if len(text) <= MAX_CHARS:
-        return text
-    # Half a word would match nothing.
-    return text[: MAX_CHARS + 1].rsplit(None, 1)[0]
 
 
 def _without_punctuation(term: str) -> list[str]:

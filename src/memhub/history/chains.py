@@ -2,8 +2,8 @@
 
 from sqlite3 import Row
 
-from memhub_bridge.history.database import HELPER_SOURCES, Database
-from memhub_bridge.history.messages import loaded
+from memhub.history.database import HELPER_SOURCES, Database
+from memhub.history.messages import loaded
 
 _COLUMNS = (
     "id, source, model, model_config, title, parent_session_id, started_at, ended_at, end_reason"

@@ -3,17 +3,17 @@
 import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 from sqlite3 import Row
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from memhub_bridge.history import chains
-from memhub_bridge.history.database import Condition, Database, opened, source_filter
-from memhub_bridge.history.messages import capped, is_plain, text_of, when
-from memhub_bridge.history.query import MAX_CHARS, Query, like, match_all
+from memhub.history import chains
+from memhub.history.database import Condition, Database, opened, source_filter
+from memhub.history.messages import COLUMNS, Message, is_plain, message_of, text_of
+from memhub.history.query import Query, like, match_all
 
-_MAX_RESULTS = 100
 # Ranking is what a common word costs, so matches are ranked in batches, the newest first.
 _RANKED_TOGETHER = 1000
 _MATCHES_PER_KEY_WORD = 2000
@@ -23,55 +23,50 @@ _WORD_INDEX, _TRIGRAM_INDEX = "messages_fts", "messages_fts_trigram"
 _IS_MULTIMODAL: Condition = ("m.content BETWEEN char(0) AND ?", "\x01")
 
 
-class _Hit(NamedTuple):
+@dataclass(frozen=True)
+class Hit:
+    message: Message
+    title: str | None
+    source: str
+    snippet: str
+    has_every_word: bool
+
+
+class _Match(NamedTuple):
     row: Row
     text: str
     chat: str
     query: Query
 
 
-def search(home: Path, text: str, limit: int, source: str) -> dict[str, Any]:
-    query, limit = Query.of(text), capped("limit", limit, _MAX_RESULTS)
-    hits, notes = [], []
+def search(home: Path, text: str, limit: int, source: str = "") -> list[Hit]:
+    """The messages that hold every word; else the best one of each chat with most key words."""
+    query = Query.of(text)
     with opened(home) as database:
-        if database:
-            hits = list(islice(_Search(database, query, source).hits(), limit + 1))
-        if database and not hits and (hits := _closest_chats(database, query, source)):
-            notes.append("No message has every word. These chats have the most key words.")
-    results = [
-        {
-            "session_id": row["session_id"],
-            "title": row["title"],
-            "source": row["source"],
-            "role": row["role"],
-            "time": when(row["timestamp"]),
-            "snippet": matched.excerpt(content),
-        }
-        for row, content, _, matched in hits[:limit]
+        if database is None:
+            return []
+        whole = list(islice(_Search(database, query, source).hits(), limit))
+        matches = whole or _closest_chats(database, query, source)[:limit]
+    return [
+        Hit(message_of(row, text), row["title"], row["source"], words.excerpt(text), bool(whole))
+        for row, text, _, words in matches
     ]
-    if len(hits) > limit:
-        cure = f"Add words, or set `limit` (at most {_MAX_RESULTS})."
-        notes.append(f"Only {limit} matches are shown. {cure}")
-    if len(text.strip()) > MAX_CHARS:
-        notes.append(f"Only the first {MAX_CHARS} characters of the query were used.")
-    result = {"results": results, "truncated": len(hits) > limit}
-    return result | ({"note": " ".join(notes)} if notes else {})
 
 
-def _closest_chats(database: Database, query: Query, source: str) -> list[_Hit]:
+def _closest_chats(database: Database, query: Query, source: str) -> list[_Match]:
     """The best message of each chat that has many of the query's key words, best chat first."""
     matches = [
         list(islice(_Search(database, word, source).hits(), _MATCHES_PER_KEY_WORD))
         for word in query.key_words()
     ]
-    chats: dict[str, dict[str, list[_Hit]]] = defaultdict(lambda: defaultdict(list))
+    chats: dict[str, dict[str, list[_Match]]] = defaultdict(lambda: defaultdict(list))
     rarity = {}
     for hits in sorted(filter(None, matches), key=len):
         rarity[hits[0].query] = 1 / len(hits)
         for hit in hits:
             chats[hit.chat][hit.text].append(hit)
 
-    def coverage(hits: Iterable[_Hit]) -> tuple[int, float]:
+    def coverage(hits: Iterable[_Match]) -> tuple[int, float]:
         words = {hit.query for hit in hits}
         return len(words), sum(rarity[word] for word in words)
 
@@ -91,7 +86,7 @@ class _Search:
         self._source = source
         self._seen: set[tuple[str, str, str]] = set()
 
-    def hits(self) -> Iterator[_Hit]:
+    def hits(self) -> Iterator[_Match]:
         """Lazily, so that a later and slower way is tried only while there is room."""
         query = self._query
         is_indexed = self._has(_WORD_INDEX)
@@ -110,14 +105,14 @@ class _Search:
             yield from self._new(self._inside_words(may_scan=False))
             yield from self._new(self._multimodal("^json", _may_hold(query)))
 
-    def _new(self, rows: Iterable[Row]) -> Iterator[_Hit]:
+    def _new(self, rows: Iterable[Row]) -> Iterator[_Match]:
         for row in rows:
             text = text_of(row)
             # Compression stores the messages that it keeps a second time.
             identity = (self._chat_of(row), row["role"], text)
             if identity not in self._seen and (is_plain(row) or self._query.is_in(text)):
                 self._seen.add(identity)
-                yield _Hit(row, text, identity[0], self._query)
+                yield _Match(row, text, identity[0], self._query)
 
     def _chat_of(self, row: Row) -> str:
         """The id that all the sessions of a chain share: that of its first."""
@@ -157,8 +152,8 @@ class _Search:
         tests = ["m.role IN ('user', 'assistant')", *(sql for sql, _ in conditions)]
         tests.append(self._database.visible)
         return (
-            "SELECT m.id, m.session_id, m.role, m.content, m.tool_calls, m.timestamp, s.title,"
-            f" s.source, s.parent_session_id IS NOT NULL AS has_parent FROM {tables}"
+            f"SELECT {COLUMNS}, s.title, s.source,"
+            f" s.parent_session_id IS NOT NULL AS has_parent FROM {tables}"
             f" CROSS JOIN sessions s ON s.id = m.session_id WHERE {' AND '.join(tests)}"
         ), [value for _, value in conditions]
 

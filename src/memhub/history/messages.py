@@ -1,23 +1,44 @@
 """A stored message as text that a person or a model can read."""
 
 import json
+import re
 from collections.abc import Iterator
-from datetime import datetime
+from dataclasses import dataclass
+from datetime import UTC, datetime
 from sqlite3 import Row
 from typing import Any
 
-from memhub import ToolError
-from memhub_bridge.entries import SURROGATE
+COLUMNS = "m.id, m.session_id, m.role, m.content, m.tool_calls, m.tool_name, m.timestamp"
+"""What `message_of` needs from `messages m`."""
 
 _MULTIMODAL = "\0json:"
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+@dataclass(frozen=True)
+class Message:
+    id: int
+    session_id: str
+    role: str
+    time: datetime | None
+    text: str
+    """Pictures read as `[image]`, and tool calls as `[calls NAME ARGUMENTS]`."""
+    tool: str = ""
+    """The tool whose output this is."""
+
+
+def message_of(row: Row, text: str | None = None) -> Message:
+    text = text_of(row) if text is None else text
+    time = time_of(row["timestamp"])
+    return Message(row["id"], row["session_id"], row["role"], time, text, row["tool_name"] or "")
 
 
 def text_of(message: Row) -> str:
     text = _content(message["content"])
     if message["tool_calls"]:
-        calls = (f"[calls {name} {arguments}]" for _, name, arguments in tool_calls(message))
+        calls = (f"[calls {name} {arguments}]" for _, name, arguments in calls_in(message))
         text = "\n".join(filter(None, [text, *calls]))
-    return text if text.isascii() else SURROGATE.sub("\ufffd", text)
+    return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
 
 
 def is_plain(message: Row) -> bool:
@@ -25,7 +46,7 @@ def is_plain(message: Row) -> bool:
     return not message["tool_calls"] and not str(message["content"]).startswith(_MULTIMODAL)
 
 
-def tool_calls(message: Row) -> Iterator[tuple[str, str, str]]:
+def calls_in(message: Row) -> Iterator[tuple[str, str, str]]:
     """The id, the tool's name and the JSON arguments of each call."""
     calls = loaded(message["tool_calls"])
     for call in calls if isinstance(calls, list) else ():
@@ -66,15 +87,11 @@ def _part(part: object) -> str:
     return "[image]" if "image" in str(fields.get("type")) else "[attachment]"
 
 
-def when(timestamp: object) -> str | None:
-    """Local time with its offset, or None for a value that is no time."""
+def time_of(timestamp: object) -> datetime | None:
+    """None for a value that is no time."""
     try:
-        return datetime.fromtimestamp(int(float(str(timestamp)))).astimezone().isoformat()
+        time = datetime.fromtimestamp(float(str(timestamp)), UTC)
     except (ValueError, OverflowError, OSError):
         return None
-
-
-def capped(name: str, asked: int, most: int) -> int:
-    if asked < 1:
-        raise ToolError(f"`{name}` must be between 1 and {most}.")
-    return min(asked, most)
+    # At the calendar's ends, a change of time zone would overflow.
+    return time if 1 < time.year < 9999 else None

@@ -1,0 +1,111 @@
+"""The answers of the three tools that read past chats, each within its limits."""
+
+from datetime import datetime
+from typing import Any
+
+from memhub import Host, ToolError, history
+from memhub_bridge.entries import preview
+
+Result = dict[str, Any]
+
+_MAX_RESULTS = 100
+_MAX_QUERY_CHARS = 500
+_MAX_MESSAGES = 200
+_MAX_MESSAGE_CHARS = 2000
+_MAX_TOTAL_CHARS = 100_000
+_MAX_SESSIONS = 50
+_PREVIEW_CHARS = 120
+
+
+class ChatTools:
+    def __init__(self, host: Host) -> None:
+        self._home = host.home
+        self._zone = host.now().tzinfo
+
+    def search(self, query: str, limit: int, source: str) -> Result:
+        limit, notes = _capped("limit", limit, _MAX_RESULTS), []
+        if len(query := query.strip()) > _MAX_QUERY_CHARS:
+            # Half a word would match nothing.
+            query = query[: _MAX_QUERY_CHARS + 1].rsplit(None, 1)[0]
+            notes.append(f"Only the first {_MAX_QUERY_CHARS} characters of the query were used.")
+        hits = history.search(self._home, query, limit + 1, source)
+        if hits and not hits[0].has_every_word:
+            notes.append("No message has every word. These chats have the most key words.")
+        if len(hits) > limit:
+            cure = f"Add words, or set `limit` (at most {_MAX_RESULTS})."
+            notes.append(f"Only {limit} matches are shown. {cure}")
+        results = [
+            {
+                "session_id": hit.message.session_id,
+                "title": hit.title,
+                "source": hit.source,
+                "role": hit.message.role,
+                "time": self._when(hit.message.time),
+                "snippet": hit.snippet,
+            }
+            for hit in hits[:limit]
+        ]
+        result = {"results": results, "truncated": len(hits) > limit}
+        return result | ({"note": " ".join(notes)} if notes else {})
+
+    def read(self, session_id: str, last_n: int) -> Result:
+        last_n = _capped("last_n", last_n, _MAX_MESSAGES)
+        chat = history.read(self._home, session_id, last_n + 1)
+        if chat is None:
+            raise ToolError(
+                f"There is no session {preview(session_id)}. "
+                "Take an id from recent_sessions or session_search."
+            )
+        messages: list[Result] = []
+        room = _MAX_TOTAL_CHARS
+        for message in map(self._message, reversed(chat.messages[-last_n:])):
+            if (room := room - len(message["content"])) < 0:
+                break
+            messages.insert(0, message)
+        result: Result = {"session_id": session_id, "title": chat.title, "source": chat.source}
+        result |= {"model": chat.model, "messages": messages}
+        result["truncated"] = len(messages) < len(chat.messages)
+        if result["truncated"]:
+            result["note"] = (
+                f"Only the last {len(messages)} messages are shown. `last_n` goes up to "
+                f"{_MAX_MESSAGES}, within {_MAX_TOTAL_CHARS:,} characters."
+            )
+        return result | ({"continued_in": chat.continued_in} if chat.continued_in else {})
+
+    def recent(self, limit: int, source: str) -> Result:
+        limit = _capped("limit", limit, _MAX_SESSIONS)
+        chats = history.recent(self._home, limit + 1, source)
+        result = {"sessions": list(map(self._chat, chats[:limit])), "truncated": len(chats) > limit}
+        cure = f"Set `limit` (at most {_MAX_SESSIONS}) or `source`."
+        note = f"Only the latest {limit} are shown. {cure}"
+        return result | ({"note": note} if len(chats) > limit else {})
+
+    def _message(self, message: history.Message) -> Result:
+        text = message.text
+        if len(text) > _MAX_MESSAGE_CHARS:
+            mark = f"… [cut: {len(text):,} characters in all]"
+            text = text[: _MAX_MESSAGE_CHARS - len(mark)] + mark
+        result = {"role": message.role, "time": self._when(message.time), "content": text}
+        return result | ({"tool": message.tool} if message.tool else {})
+
+    def _chat(self, chat: history.Chat) -> Result:
+        opening = " ".join(chat.opening[: 4 * _PREVIEW_CHARS].split())
+        return {
+            "session_id": chat.session_id,
+            "title": chat.title,
+            "source": chat.source,
+            "model": chat.model,
+            "started": self._when(chat.started),
+            "last_active": self._when(chat.last_active),
+            "message_count": chat.message_count,
+            "preview": opening[:_PREVIEW_CHARS] + "…" * (len(opening) > _PREVIEW_CHARS),
+        }
+
+    def _when(self, time: datetime | None) -> str | None:
+        return time.astimezone(self._zone).isoformat(timespec="seconds") if time else None
+
+
+def _capped(name: str, asked: int, most: int) -> int:
+    if asked < 1:
+        raise ToolError(f"`{name}` must be between 1 and {most}.")
+    return min(asked, most)

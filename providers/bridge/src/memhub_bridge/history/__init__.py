@@ -1,1 +1,0 @@
-"""Hermes's chat history in state.db, strictly read-only."""

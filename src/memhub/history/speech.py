@@ -1,0 +1,41 @@
+"""What a person or the assistant said, without what Hermes stores under their roles."""
+
+import re
+from sqlite3 import Row
+
+from memhub.history.messages import text_of
+
+BLOCK_OPEN, BLOCK_CLOSE = "<memory-context>", "</memory-context>"
+
+_FRAMES = re.compile(
+    rf"{BLOCK_OPEN}.*?(?:{BLOCK_CLOSE}|$)|\[/?OUT-OF-BAND USER MESSAGE[^]]{{0,300}}\]", re.DOTALL
+)
+# Summaries, reminders, and the reports of processes, subagents and cron jobs.
+_HERMES_OWN = (
+    "[ASYNC DELEGATION",
+    "[CONTEXT ",
+    "[Cron delivery:",
+    "[IMPORTANT: ",
+    "[PRIOR CONTEXT",
+    "[Planning state preserved",
+    "[SYSTEM: ",
+    "[System: ",
+    "[Your active task list",
+    "Cronjob Response:",
+)
+_SKILL_INVOCATION = "[IMPORTANT: The user has invoked the "
+_INSTRUCTION = re.compile(
+    r"(?:alongside the skill invocation|\nUser instruction): (.*?)"
+    r"(?:\n\n\[Runtime note:|\n\n\[Loaded as part of the |$)",
+    re.DOTALL,
+)
+# What `@file` and `@url` bring in follows the person's words.
+_ATTACHED = re.compile(r"\n\n--- (?:Attached Context|Context Warnings) ---\n")
+
+
+def speech_of(row: Row) -> str:
+    """Empty for a message that Hermes wrote itself."""
+    text = _FRAMES.sub("", text_of(row)).strip()
+    if text.startswith(_SKILL_INVOCATION):
+        return "".join(_INSTRUCTION.findall(text)[-1:]).strip()
+    return "" if text.startswith(_HERMES_OWN) else _ATTACHED.split(text)[0]
