@@ -34,7 +34,8 @@ _LEAD = (
 )
 _LONGEST_LEAD = 50
 _PAST = (
-    r"\b(?:did(?:n['’]t)?|was|were|had|been|ago|saw|left|(?:have|has) (?:i|we|you)|[a-z]{2,20}[a-df-z]ed"
+    r"\b(?:did(?:n['’]t)?|was|were|had|been|ago|saw|left|(?:have|has) (?:i|we|you)"
+    r"|[a-z]{2,20}[a-df-z]ed"
     rf"|{'|'.join(sorted(IRREGULAR.keys() - {'children', 'feet', 'goes', 'men', 'women'}))})\b"
 )
 _FUTURE = (
