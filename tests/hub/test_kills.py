@@ -12,6 +12,7 @@ from memhub.hub.writes import lane
 
 home, first, count = pathlib.Path(sys.argv[1]), int(sys.argv[2]), int(sys.argv[3])
 lane.BACKOFF_S = (0.005,) * 100
+lane.MOST_CRASHES = 100  # These kills are no write's fault.
 chance = random.Random(first)
 
 def log(name, line):

@@ -216,6 +216,8 @@ def test_a_write_that_keeps_failing_is_set_aside_until_it_is_retried(make_hub, h
         (Write("add", "user", "Likes tea"), Write("remove", "user", old_text="tea"), True),
         (Write("add", "user", "Likes tea"), Write("replace", "user", "Likes gin", "tea"), True),
         (Write("remove", "user", old_text="tea"), Write("add", "user", "Likes tea"), True),
+        (Write("add", "user", "Owns a teapot"), Write("remove", "user", old_text="tea"), False),
+        (Write("add", "user", "有一把茶壶"), Write("replace", "user", "喝咖啡", "茶"), False),
         (Write("add", "user", "Likes tea"), Write("remove", "memory", old_text="tea"), False),
         (Write("remove", "user", old_text="tea"), Write("add", "user", "Leads a team"), False),
         (
@@ -232,6 +234,25 @@ def test_retry_drops_what_a_later_write_superseded(make_hub, home, stuck, later,
     assert hub.flush()
     assert send_again(home, mended := Keeps()).superseded == is_superseded
     assert mended.got == ([] if is_superseded else [stuck])
+
+
+def test_retry_sends_an_entry_that_is_still_in_its_file(make_hub, home):
+    hub = make_hub({"a": Refuses("tea set")})
+    hub.write(stuck := Write("add", "user", "Owns a tea set"))
+    hub.write(Write("remove", "user", old_text="tea"))
+    assert hub.flush()
+    memhub.write_text(home / "memories/USER.md", "Lives in York\n§\nOwns a tea set\n")
+    send_again(home, mended := Keeps())
+    assert mended.got == [stuck]
+
+
+def test_an_entry_is_not_sent_while_its_removal_is_waiting_too(make_hub, home):
+    hub = make_hub({"a": Refuses("tea")})
+    hub.write(Write("add", "user", "Likes tea"))
+    hub.write(removal := Write("remove", "user", old_text="tea"))
+    assert hub.flush()
+    assert send_again(home, mended := Keeps()).superseded == 1
+    assert mended.got == [removal]
 
 
 def test_of_a_superseded_replacement_the_removal_is_still_sent(make_hub, home):
@@ -293,7 +314,7 @@ def test_a_full_disk_breaks_no_turn_and_delivery_goes_on_in_order(make_hub, home
     hub = make_hub(plugin := Keeps())
     say(hub, "before")
     assert hub.flush()
-    with Journal.of(home)._connected() as db:
+    with Journal.of(home)._database.connected() as db:
         db.execute("PRAGMA max_page_count = 1")  # SQLite now answers as on a full disk.
     say(hub, "big" * 50_000, "small")
     assert hub.flush()

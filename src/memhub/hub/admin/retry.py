@@ -1,16 +1,21 @@
 """Dealing with writes that were set aside, or whose chat never came back."""
 
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from memhub._files import read_text
 from memhub._session import Agent, Session
+from memhub._values import Turn, Write
 from memhub.hub.core import Hub
 from memhub.hub.plugins.calls import describe_error
 from memhub.hub.writes.journal import Journal, Row
-from memhub.hub.writes.superseding import remainder
+from memhub.hub.writes.overflow import markers
+from memhub.hub.writes.superseding import Undone, remainder, undone_by
 
 _PATIENCE_S = 10.0
+_FILES = {"memory": "MEMORY.md", "user": "USER.md"}
 
 
 @dataclass
@@ -23,10 +28,15 @@ class Retried:
 
 
 def discard(home: Path, plugin: str = "") -> Retried:
+    """Delete the rows, and the markers of those that were lost with their process."""
     journal = Journal.of(home)
     if rows := _rows(journal, plugin):
         journal.delete(row.id for row in rows)
-    return Retried(discarded=len(rows))
+    unsaved = markers(journal.path.parent)
+    lost = [path for name, paths in unsaved.items() if plugin in ("", name) for path in paths]
+    for marker in lost:
+        marker.unlink(missing_ok=True)
+    return Retried(discarded=len(rows) + len(lost))
 
 
 def retry(home: Path, build: Callable[[], Hub], agent: Agent, plugin: str = "") -> Retried:
@@ -35,19 +45,19 @@ def retry(home: Path, build: Callable[[], Hub], agent: Agent, plugin: str = "") 
     rows = _rows(journal, plugin)
     if not rows:
         return Retried()
-    owed = {r.id: remainder(r.change, r.superseded) if r.aside else r.change for r in rows}
-    superseded = [id_ for id_, change in owed.items() if change is None]
-    journal.delete(superseded)
-    rows = [replace(row, change=change) for row in rows if (change := owed[row.id])]
+    owed = _still_owed(home, rows)
+    journal.delete({row.id for row in rows} - {row.id for row in owed})
+    chats: dict[str, list[Row]] = {}
+    for row in owed:
+        chats.setdefault(row.scope, []).append(row)
     excuses: dict[int, str] = {}
-    for scope in dict.fromkeys(row.scope for row in rows):
-        chat = [row for row in rows if row.scope == scope]
+    for scope, chat in chats.items():
         journal.revive(chat)
         hub = build()
         session = Session(home, **chat[-1].session, agent=agent)
         hub.start(session, only={row.plugin for row in chat}, scope=scope)
-        waiting = len(journal.rows())
-        while not hub.flush(_PATIENCE_S) and waiting > (waiting := len(journal.rows())):
+        waiting = journal.count(scope)
+        while not hub.flush(_PATIENCE_S) and waiting > (waiting := journal.count(scope)):
             pass
         hub.stop()
         excuses |= {row.id: _excuse(hub, row.plugin) for row in chat}
@@ -55,7 +65,38 @@ def retry(home: Path, build: Callable[[], Hub], agent: Agent, plugin: str = "") 
     lines = [
         f"{r.plugin}: {excuses[r.id] or r.error or 'It did not answer in time.'}" for r in left
     ]
-    return Retried(len(rows) - len(left), len(superseded), left=lines)
+    return Retried(len(owed) - len(left), len(rows) - len(owed), left=lines)
+
+
+def _still_owed(home: Path, rows: Sequence[Row]) -> list[Row]:
+    """The rows, less what later writes have undone of those that were set aside."""
+    memory = {target: _entries(home / "memories" / name) for target, name in _FILES.items()}
+    later: dict[str, list[Write]] = defaultdict(list)
+    later_removals: dict[str, list[Write]] = defaultdict(list)
+    owed = []
+    for row in reversed(rows):
+        change: Write | Turn | None = row.change
+        if isinstance(write := row.change, Write):
+            if row.aside:
+                undone = row.superseded
+                for each in (later if write.old_text else later_removals)[row.plugin]:
+                    undone |= undone_by(each, write)
+                if write.content in memory.get(write.target, ()):
+                    undone &= ~Undone.ADDITION  # The fragment meant another entry.
+                change = remainder(write, undone)
+            later[row.plugin].append(write)
+            if write.old_text:
+                later_removals[row.plugin].append(write)
+        if change:
+            owed.append(replace(row, change=change))
+    return owed[::-1]
+
+
+def _entries(path: Path) -> set[str]:
+    try:
+        return {entry.strip() for entry in read_text(path).split("\n§\n")}
+    except OSError:
+        return set()
 
 
 def _rows(journal: Journal, plugin: str) -> list[Row]:

@@ -4,11 +4,11 @@ import statistics
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
-from itertools import islice
+from itertools import islice, starmap
 from pathlib import Path
 from typing import Any
 
-from memhub._hub_settings import settings_file
+from memhub._hub_settings import settings_file, state_dir
 from memhub._session import Session
 from memhub._values import Problem
 from memhub.hub.admin import maintenance
@@ -18,6 +18,7 @@ from memhub.hub.plugins import discovery
 from memhub.hub.plugins.loading import as_problem
 from memhub.hub.plugins.plugin import Plugin
 from memhub.hub.writes.journal import Journal, JournalError, Row
+from memhub.hub.writes.overflow import markers
 
 _RECENT_RECORDS = 200
 _RECENT_FAULT_S = 24 * 3600
@@ -36,6 +37,7 @@ def status(hub: Hub, session: Session) -> dict[str, Any]:
             problems.append(
                 Problem(f"Writes are waiting for {name}, which is gone.", cure, "warning")
             )
+    problems += starmap(_unsaved, markers(state_dir(hub.home)).items())
     history = list(hub.records.newest_first())
     recent = history[:_RECENT_RECORDS]
     checks = _checks(hub, session)
@@ -89,6 +91,14 @@ def _write_problems(name: str, rows: Sequence[Row]) -> Iterator[Problem]:
     if waiting := [row for row in rows if not row.aside and row.created < time.time() - 60]:
         since = time.strftime("%Y-%m-%d %H:%M", time.localtime(waiting[0].created))
         yield Problem(f"Writes waiting: {len(waiting)}, since {since}.", cure, "warning")
+
+
+def _unsaved(name: str, found: Sequence[Path]) -> Problem:
+    return Problem(
+        f"Writes for {name} that the journal could not take: {len(found)}. "
+        "They were lost, unless the process that holds them in memory is still running.",
+        f"If it is, free some space. If not, `memhub retry {name} --discard` clears this.",
+    )
 
 
 def _recent_problems(

@@ -2,13 +2,13 @@
 
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
 from memhub._values import Deadline, Event, Problem, Turn, Write
 from memhub.hub.conversation import Conversation
 from memhub.hub.plugins.plugin import Plugin
-from memhub.hub.writes.journal import Journal, JournalError
+from memhub.hub.writes.journal import Journal, JournalError, Row
 from memhub.hub.writes.lane import Lane
 
 # These serve recall. Every other event is an occasion to store something.
@@ -18,11 +18,19 @@ _LONGEST_REST_AT_EXIT_S = 1.5
 
 
 class Writes:
-    def __init__(self, conversation: Conversation) -> None:
+    def __init__(self, conversation: Conversation, backlog: bool = True) -> None:
+        """Without `backlog`, a plugin for which writes are waiting already is handed none."""
         self._conversation = conversation
         self._journal = Journal.of(conversation.session.home)
         self._lanes: dict[Plugin, Lane] = {}
+        self._paused = set() if backlog else set(filter(self._has_backlog, conversation.plugins))
         conversation.publish = self._publish
+
+    def _has_backlog(self, plugin: Plugin) -> bool:
+        try:
+            return self._journal.head(plugin.name, self._conversation.scope) is not None
+        except JournalError:
+            return False  # The lane will report it.
 
     def resume(self, every_plugin: bool = False) -> None:
         """Take up what earlier sessions and other processes left.
@@ -49,21 +57,20 @@ class Writes:
         answers = conversation.noted(conversation.dispatcher.gather(sources, "memhub_existing"))
         if not any(answer.problem for answer in answers.values()):
             writes = [write for answer in answers.values() for write in answer.value]
-            ids = self._journal.give_existing(
+            rows = self._journal.give_existing(
                 conversation.session, conversation.scope, writes, plugin.name
             )
-            self._lane(plugin).expect(ids)
+            self._lane(plugin).expect([row.id for row in rows])
 
     def send(self, change: Write | Turn) -> None:
         """Journal a change. If the journal fails, hold it in memory: a turn must not break."""
         owed = self._owed("memhub_write" if isinstance(change, Write) else "memhub_turn")
         try:
-            self._append([change], owed)
+            self._queue(self._journal.append, [change], owed)
         except JournalError as error:
             for plugin in owed:
                 self._conversation.records.fault(plugin.name, Problem(str(error)))
-                if plugin.active:
-                    self._lane(plugin).hold(change)
+            self._queue(self._journal.hold, [change], owed)
 
     def withholds(self) -> bool:
         """Whether this conversation's writes are a guest's, or are kept from a plugin."""
@@ -74,7 +81,7 @@ class Writes:
     def _publish(self, publisher: Plugin, writes: Sequence[Write]) -> None:
         # A failure reaches the publisher, who still has the change and can offer it again.
         owed = [plugin for plugin in self._owed("memhub_write") if plugin is not publisher]
-        self._append(list(writes), owed)
+        self._queue(self._journal.append, list(writes), owed)
 
     def _owed(self, hook: str) -> list[Plugin]:
         """A broken plugin is owed its writes too: they wait until it has been mended."""
@@ -86,17 +93,21 @@ class Writes:
             and (plugin.hooks is None or hook in plugin.hooks)
         ]
 
-    def _append(self, changes: Sequence[Write | Turn], plugins: Sequence[Plugin]) -> None:
+    def _queue(
+        self,
+        store: Callable[..., list[Row]],
+        changes: Sequence[Write | Turn],
+        plugins: Sequence[Plugin],
+    ) -> None:
         if not (changes and plugins):
             return
         names = [plugin.name for plugin in plugins]
-        ids = self._journal.append(
-            self._conversation.session, self._conversation.scope, changes, names
-        )
+        rows = store(self._conversation.session, self._conversation.scope, changes, names)
         messages = changes[0].messages if isinstance(changes[0], Turn) else ()
         for plugin in plugins:
             if plugin.active:
-                self._lane(plugin).expect(ids[plugin.name], messages)
+                ids = [row.id for row in rows if row.plugin == plugin.name]
+                self._lane(plugin).expect(ids, messages)
 
     def tell(self, event: Event) -> list[Lane]:
         conversation = self._conversation
@@ -152,5 +163,5 @@ class Writes:
 
     def _lane(self, plugin: Plugin) -> Lane:
         return self._lanes.get(plugin) or self._lanes.setdefault(
-            plugin, Lane(plugin, self._conversation, self._journal)
+            plugin, Lane(plugin, self._conversation, self._journal, plugin in self._paused)
         )

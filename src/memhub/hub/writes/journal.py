@@ -1,68 +1,41 @@
-"""The SQLite file in which writes wait until their plugin has taken them."""
+"""The queue in which writes wait until their plugin has taken them."""
 
-import json
+import atexit
 import sqlite3
 import threading
 import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from contextvars import Context
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, ClassVar
-from weakref import WeakValueDictionary, finalize
+from typing import ClassVar
+from weakref import WeakValueDictionary
 
-from memhub._errors import MemhubError
-from memhub._files import create_private
 from memhub._hub_settings import state_dir
 from memhub._session import Session
 from memhub._values import Turn, Write
-from memhub.hub.writes.superseding import Undone, undone_by
+from memhub.hub.plugins.calls import spawn
+from memhub.hub.writes.database import Database, JournalError
+from memhub.hub.writes.overflow import Overflow
+from memhub.hub.writes.rows import Row, from_columns, session_fields, to_columns
+from memhub.hub.writes.superseding import undone_by
 
-FORMAT = 1
-_SCHEMA = (
-    """CREATE TABLE IF NOT EXISTS waiting (
-        id INTEGER PRIMARY KEY AUTOINCREMENT,
-        plugin TEXT NOT NULL,
-        scope TEXT NOT NULL,
-        session TEXT NOT NULL,
-        kind TEXT NOT NULL,
-        body TEXT NOT NULL,
-        created REAL NOT NULL,
-        failures INTEGER NOT NULL DEFAULT 0,
-        not_before REAL NOT NULL DEFAULT 0,
-        error TEXT NOT NULL DEFAULT '',
-        aside INTEGER NOT NULL DEFAULT 0,
-        superseded INTEGER NOT NULL DEFAULT 0
-    )""",
-    "CREATE INDEX IF NOT EXISTS lanes ON waiting (plugin, scope, aside, id)",
-    "CREATE INDEX IF NOT EXISTS memory_writes ON waiting (plugin) WHERE kind = 'write'",
-    "CREATE TABLE IF NOT EXISTS given_existing (plugin TEXT PRIMARY KEY)",
-    f"PRAGMA user_version = {FORMAT}",
-)
-_WHO = ("id", "door", "platform", "user_id", "chat_id", "chat_type", "agent_context")
+__all__ = ["Journal", "JournalError", "Row"]
 
+MOST_CRASHES = 3
+"""A row is set aside once the process has died this many times in a row while delivering it."""
+_SAVE_INTERVAL_S = 2.0
 
-class JournalError(MemhubError):
-    """The journal cannot be used just now."""
-
-
-@dataclass(frozen=True)
-class Row:
-    id: int
-    plugin: str
-    scope: str
-    session: Mapping[str, Any]
-    change: Write | Turn
-    created: float
-    failures: int
-    not_before: float
-    error: str
-    aside: bool
-    superseded: Undone
+_INSERT = """INSERT INTO waiting VALUES (:id, :plugin, :scope, :session, :kind, :body, :created,
+    :failures, :not_before, :error, :aside, :superseded)"""
+_UPDATE = """UPDATE waiting SET kind = :kind, body = :body, failures = :failures,
+    not_before = :not_before, error = :error, aside = :aside WHERE id = :id"""
+_UNDO_ATTEMPT = "UPDATE unfinished_attempts SET count = max(count - 1, 0) WHERE id = ?"
 
 
 class Journal:
-    """One connection per home, shared by the process's hubs and closed with the last of them."""
+    """One per home, shared by the process's hubs and closed with the last of them."""
 
     _shared: ClassVar["WeakValueDictionary[Path, Journal]"] = WeakValueDictionary()
     _sharing = threading.Lock()
@@ -74,51 +47,144 @@ class Journal:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._lock = threading.Lock()
-        self._connection: sqlite3.Connection | None = None
+        self._lock = threading.RLock()
+        self._database = Database(path)
+        self._overflow = Overflow(path.parent)
+        self._is_saving = False
+        self._last_id = 0
+        self._attempts: set[int] = set()
 
     def append(
         self, session: Session, scope: str, changes: Sequence[Write | Turn], plugins: Sequence[str]
-    ) -> dict[str, list[int]]:
-        """Store each change for each plugin, all or nothing, and return the rows' ids."""
-        with self._transaction() as db:
-            return _insert(db, session, scope, changes, plugins)
+    ) -> list[Row]:
+        """Store each change for each plugin, all or nothing."""
+        with self._lock:
+            self._save_overflow()
+            with self._database.transaction() as db:
+                return self._insert(db, session, scope, changes, plugins)
+
+    def hold(
+        self, session: Session, scope: str, changes: Sequence[Write | Turn], plugins: Sequence[str]
+    ) -> list[Row]:
+        """Queue in memory what `append` failed to store, and store it as soon as that works."""
+        changes = [replace(c, messages=()) if isinstance(c, Turn) else c for c in changes]
+        with self._lock:
+            self._overflow.add(rows := self._new_rows(session, scope, changes, plugins))
+            self._is_saving = self._is_saving or spawn("journal", self._keep_saving, Context())
+            return rows
 
     def was_given_existing(self, plugin: str) -> bool:
-        return bool(self._select("SELECT 1 FROM given_existing WHERE plugin = ?", plugin))
+        with self._lock:
+            given = "SELECT 1 FROM given_existing WHERE plugin = ?"
+            return bool(self._database.select(given, plugin))
 
     def give_existing(
         self, session: Session, scope: str, writes: Sequence[Write], plugin: str
-    ) -> list[int]:
-        with self._transaction() as db:
+    ) -> list[Row]:
+        with self._lock, self._database.transaction() as db:
             first = db.execute("INSERT OR IGNORE INTO given_existing VALUES (?)", [plugin]).rowcount
-            return _insert(db, session, scope, writes, [plugin])[plugin] if first else []
+            return self._insert(db, session, scope, writes, [plugin]) if first else []
 
     def head(self, plugin: str, scope: str, after: int = 0) -> Row | None:
         """The oldest row of a lane that is not set aside."""
-        where = "plugin = ? AND scope = ? AND aside = 0 AND id > ? ORDER BY id LIMIT 1"
-        rows = self._select(f"SELECT * FROM waiting WHERE {where}", plugin, scope, after)
-        return _row(rows[0]) if rows else None
+        with self._lock:
+            held = (
+                row
+                for row in self._overflow.rows.values()
+                if (row.plugin, row.scope) == (plugin, scope) and not row.aside
+            )
+            where = "plugin = ? AND scope = ? AND aside = 0 AND id > ? ORDER BY id LIMIT 1"
+            try:
+                stored = self._stored(where, plugin, scope, after)
+            except JournalError:
+                if row := next(held, None):
+                    return row
+                raise
+            return stored[0] if stored else next(held, None)
 
     def rows(self) -> list[Row]:
-        return [_row(row) for row in self._select("SELECT * FROM waiting ORDER BY id")]
+        with self._lock:
+            return [*self._stored("1 ORDER BY id"), *self._overflow.rows.values()]
 
-    def delete(self, ids: Iterable[int]) -> None:
-        with self._transaction() as db:
-            db.executemany("DELETE FROM waiting WHERE id = ?", ([id_] for id_ in ids))
+    def count(self, scope: str) -> int:
+        """How many of a chat's stored rows are not set aside."""
+        with self._lock:
+            count = "SELECT count(*) FROM waiting WHERE scope = ? AND aside = 0"
+            return sum(row[0] for row in self._database.select(count, scope))
 
-    def record_failure(self, id_: int, error: str, retry_in_s: float | None) -> None:
+    def begin_attempt(self, row: Row) -> None:
+        """Note that a row is being handed over. If the process dies, the note stays."""
+        note = """INSERT INTO unfinished_attempts SELECT id, 1 FROM waiting WHERE id = ?
+            ON CONFLICT (id) DO UPDATE SET count = count + 1"""
+        with self._lock, suppress(JournalError), self._database.transaction() as db:
+            db.execute(note, [row.id])
+            self._attempts.add(row.id)
+
+    def excuse_attempts(self, ids: Iterable[int]) -> None:
+        """Do not count these attempts as crashes: they are only unfinished at an orderly exit."""
+        with self._lock, suppress(JournalError):
+            if unfinished := self._attempts.intersection(ids):
+                self._attempts -= unfinished
+                with self._database.transaction() as db:
+                    db.executemany(_UNDO_ATTEMPT, ([id_] for id_ in unfinished))
+
+    def crashes(self, row: Row) -> int:
+        """How often the process has died while it delivered this row."""
+        with self._lock, suppress(JournalError):
+            count = "SELECT count FROM unfinished_attempts WHERE id = ?"
+            return sum(each[0] for each in self._database.select(count, row.id))
+        return 0
+
+    def record_delivery(self, row: Row) -> None:
+        """Delete a row, and mark the older ones that it has overtaken and undone."""
+        with self._lock:
+            self._attempts.discard(row.id)
+            if row.id in self._overflow.rows:
+                self._overflow.remove([row.id])
+                with suppress(JournalError), self._database.transaction() as db:
+                    self._mark_superseded(db, row)
+                return
+            with self._database.transaction() as db:
+                self._mark_superseded(db, row)
+                db.execute("DELETE FROM waiting WHERE id = ?", [row.id])
+
+    def record_failure(self, row: Row, error: str, retry_in_s: float | None) -> None:
         """Count a failure. With no time for a retry, the row is set aside."""
-        change = "failures = failures + 1, error = ?, not_before = ?, aside = ?"
-        values = [_storable(error), time.time() + (retry_in_s or 0), retry_in_s is None, id_]
-        with self._transaction() as db:
-            db.execute(f"UPDATE waiting SET {change} WHERE id = ?", values)
+        due, aside = time.time() + (retry_in_s or 0), retry_in_s is None
+        failed = replace(row, failures=row.failures + 1, error=error, not_before=due, aside=aside)
+        with self._lock:
+            self._attempts.discard(row.id)
+            if row.id in self._overflow.rows:
+                self._overflow.rows[row.id] = failed
+                return
+            with self._database.transaction() as db:
+                db.execute(_UPDATE, to_columns(failed))
+                # A row that is set aside keeps its crashes but one: `retry` gives it one more try.
+                if aside:
+                    db.execute(_UNDO_ATTEMPT, [row.id])
+                else:
+                    db.execute("DELETE FROM unfinished_attempts WHERE id = ?", [row.id])
 
     def revive(self, rows: Iterable[Row]) -> None:
         """Make these rows due now, each with the change that it is given with."""
-        with self._transaction() as db:
-            revive = "UPDATE waiting SET aside = 0, not_before = 0, kind = ?, body = ? WHERE id = ?"
-            db.executemany(revive, ([*_stored_form(row.change), row.id] for row in rows))
+        revived = (to_columns(replace(row, aside=False, not_before=0)) for row in rows)
+        with self._lock:
+            self._save_overflow()
+            with self._database.transaction() as db:
+                db.executemany(_UPDATE, revived)
+
+    def delete(self, ids: Iterable[int]) -> None:
+        ids = list(ids)
+        with self._lock:
+            self._overflow.remove(ids)
+            with self._database.transaction() as db:
+                db.executemany("DELETE FROM waiting WHERE id = ?", ([id_] for id_ in ids))
+
+    def purge(self) -> None:
+        """Leave no byte of deleted rows in the file or its write-ahead log."""
+        with self._lock:
+            self._database.select("VACUUM")
+            self._database.select("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def purge(self) -> None:
         """Leave no byte of deleted rows in the file or its write-ahead log."""
@@ -130,121 +196,79 @@ class Journal:
     def close(self) -> None:
         """Let go of the file. The next use opens it again."""
         with self._lock:
-            if self._connection:
-                self._connection = None
-                self._close()
+            with suppress(JournalError):
+                self._save_overflow()
+            self._database.close()
 
-    def _select(self, sql: str, *values: object) -> list[sqlite3.Row]:
-        if self._connection is None and not self.path.exists():
-            return []
-        with self._connected() as db:
-            return db.execute(sql, values).fetchall()
+    def _stored(self, where: str, *values: object) -> list[Row]:
+        rows = self._database.select(f"SELECT * FROM waiting WHERE {where}", *values)
+        return list(map(from_columns, rows))
 
-    @contextmanager
-    def _transaction(self) -> Iterator[sqlite3.Connection]:
-        with self._connected() as db, db:
-            db.execute("BEGIN IMMEDIATE")
-            yield db
+    def _insert(
+        self,
+        db: sqlite3.Connection,
+        session: Session,
+        scope: str,
+        changes: Sequence[Write | Turn],
+        plugins: Sequence[str],
+    ) -> list[Row]:
+        self._last_id = max(self._last_id, _highest_id(db))
+        rows = self._new_rows(session, scope, changes, plugins)
+        db.executemany(_INSERT, map(to_columns, rows))
+        return rows
 
-    @contextmanager
-    def _connected(self) -> Iterator[sqlite3.Connection]:
-        with self._lock:
-            try:
-                yield self._connection or self._connect()
-            except (sqlite3.Error, OSError) as error:
-                cure = "Free some space or mend its permissions; if it is damaged, move it away."
-                raise JournalError(f"{self.path} cannot be used: {error}. {cure}") from error
+    def _new_rows(
+        self, session: Session, scope: str, changes: Sequence[Write | Turn], plugins: Sequence[str]
+    ) -> list[Row]:
+        who, now = session_fields(session), time.time()
+        # Ids follow the clock, so that they rise across the overflow and a journal made anew.
+        first = max(self._last_id + 1, int(now * 1e6))
+        owed = [(plugin, change) for change in changes for plugin in plugins]
+        self._last_id = first + len(owed)
+        return [
+            Row(id_, plugin, scope, who, change, now)
+            for id_, (plugin, change) in enumerate(owed, first)
+        ]
 
-    def _connect(self) -> sqlite3.Connection:
-        create_private(self.path)
-        db = sqlite3.connect(self.path, timeout=2, isolation_level=None, check_same_thread=False)
-        try:
-            _prepare(db, self.path)
-        except BaseException:
-            db.close()
-            raise
-        self._connection, self._close = db, finalize(self, db.close)
-        self._close.atexit = False  # A lane may still be using it then.
-        return db
+    def _mark_superseded(self, db: sqlite3.Connection, later: Row) -> None:
+        if not isinstance(later.change, Write):
+            return
+        where = "plugin = ? AND kind = 'write' AND id < ?"
+        if not later.change.old_text:  # An addition can undo only a removal.
+            where += " AND json_extract(body, '$.old_text') != ''"
+        for row in self._stored(where, later.plugin, later.id):
+            if undone := undone_by(later.change, row.change):
+                mark = "UPDATE waiting SET superseded = superseded | ? WHERE id = ?"
+                db.execute(mark, [undone.value, row.id])
 
+    def _save_overflow(self) -> None:
+        if held := list(self._overflow.rows.values()):
+            with self._database.transaction() as db:
+                db.executemany(_INSERT, map(to_columns, held))
+            self._overflow.remove(row.id for row in held)
 
-def _prepare(db: sqlite3.Connection, path: Path) -> None:
-    db.row_factory = sqlite3.Row
-    version = db.execute("PRAGMA user_version").fetchone()[0]
-    if version > FORMAT:
-        raise JournalError(f"{path} was written by a newer memhub. Upgrade with `memhub install`.")
-    # A commit outlives a killed process without waiting for the disk.
-    db.execute("PRAGMA synchronous = NORMAL")
-    db.execute("PRAGMA secure_delete = ON")
-    db.execute("PRAGMA journal_size_limit = 1000000")
-    if version == 0:
-        _create(db)
-
-
-def _create(db: sqlite3.Connection) -> None:
-    # SQLite does not wait for a rival who is also switching a new file to WAL.
-    give_up = time.monotonic() + 2
-    while True:
-        try:
-            db.execute("PRAGMA auto_vacuum = FULL")
-            db.execute("PRAGMA journal_mode = WAL")
-            break
-        except sqlite3.OperationalError as error:
-            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > give_up:
-                raise
-            time.sleep(0.01)
-    with db:
-        db.execute("BEGIN IMMEDIATE")
-        for statement in _SCHEMA:
-            db.execute(statement)
+    def _keep_saving(self) -> None:
+        """Its thread also keeps the rows alive after a gateway has dropped their hub."""
+        while True:
+            time.sleep(_SAVE_INTERVAL_S)
+            with self._lock:
+                if self.path.parent.parent.is_dir():  # Else the profile was deleted.
+                    with suppress(JournalError):
+                        self._save_overflow()
+                    if self._overflow.rows:
+                        continue
+                self._is_saving = False
+                return
 
 
-def _storable(text: str) -> str:
-    return text.encode(errors="replace").decode()
+def _highest_id(db: sqlite3.Connection) -> int:
+    return sum(row[0] for row in db.execute("SELECT seq FROM sqlite_sequence"))
 
 
-def _insert(
-    db: sqlite3.Connection,
-    session: Session,
-    scope: str,
-    changes: Sequence[Write | Turn],
-    plugins: Sequence[str],
-) -> dict[str, list[int]]:
-    details = {k: v for k, v in session.details.items() if isinstance(v, str | int | float)}
-    who = json.dumps({key: getattr(session, key) for key in _WHO} | {"details": details})
-    ids: dict[str, list[int]] = {plugin: [] for plugin in plugins}
-    for change in changes:
-        values = [scope, who, *_stored_form(change), time.time()]
-        for plugin in plugins:
-            if isinstance(change, Write):
-                _mark_superseded(db, plugin, change)
-            cursor = db.execute(
-                "INSERT INTO waiting (plugin, scope, session, kind, body, created)"
-                " VALUES (?, ?, ?, ?, ?, ?)",
-                [plugin, *values],
-            )
-            ids[plugin].append(cursor.lastrowid or 0)
-    return ids
-
-
-def _stored_form(change: Write | Turn) -> tuple[str, str]:
-    if isinstance(change, Write):
-        return "write", json.dumps(vars(change) | {"metadata": dict(change.metadata)}, default=str)
-    # Without `messages`, which would make the journal grow with the square of a chat.
-    return "turn", json.dumps({"user": change.user, "assistant": change.assistant})
-
-
-def _mark_superseded(db: sqlite3.Connection, plugin: str, later: Write) -> None:
-    # Marked now, because `later` will be long gone by the time that anyone retries.
-    earlier = "SELECT id, body FROM waiting WHERE plugin = ? AND kind = 'write'"
-    for id_, body in db.execute(earlier, [plugin]).fetchall():
-        if undone := undone_by(later, Write(**json.loads(body))):
-            mark = "UPDATE waiting SET superseded = superseded | ? WHERE id = ?"
-            db.execute(mark, [undone.value, id_])
-
-
-def _row(row: sqlite3.Row) -> Row:
-    values = dict(row)
-    kind, body = values.pop("kind"), json.loads(values.pop("body"))
-    values |= {"session": json.loads(values["session"]), "superseded": Undone(values["superseded"])}
-    return Row(**values, change=Write(**body) if kind == "write" else Turn(**body))
+@atexit.register
+def _save_at_exit() -> None:
+    for journal in list(Journal._shared.values()):
+        if journal.path.parent.parent.is_dir():
+            journal.excuse_attempts(journal._attempts)
+            with journal._lock, suppress(JournalError):
+                journal._save_overflow()

@@ -12,7 +12,7 @@ from memhub.hub.conversation import Conversation
 from memhub.hub.plugins.calls import describe_error, log_failure, spawn_soon
 from memhub.hub.plugins.dispatch import failure
 from memhub.hub.plugins.plugin import Plugin
-from memhub.hub.writes.journal import Journal, JournalError, Row
+from memhub.hub.writes.journal import MOST_CRASHES, Journal, JournalError, Row
 
 BACKOFF_S: Sequence[float] = (0.25, 0.5, 1, 2, 4, 8, 16, 30)
 """The pauses between tries. A write that fails once more is set aside."""
@@ -24,6 +24,9 @@ _LONGEST_LOCK_WAIT_S = 60.0
 # Turns keep their `messages` in memory only, and only the newest few do.
 _KEPT_TRANSCRIPTS = 8
 _KEPT_LATE_TURNS = 100
+
+# Rows that were under way in a crash go one at a time, so that only the cause is set aside.
+_after_crash = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -38,8 +41,12 @@ class _Errand:
 class Lane:
     """Its thread exits whenever it runs dry, because a gateway drops hubs without a word."""
 
-    def __init__(self, plugin: Plugin, conversation: Conversation, journal: Journal) -> None:
+    def __init__(
+        self, plugin: Plugin, conversation: Conversation, journal: Journal, paused: bool
+    ) -> None:
+        """A `paused` lane passes on events, and leaves the rows for another start."""
         self.plugin = plugin
+        self._paused = paused
         self._conversation = conversation
         self._journal = journal
         self._scope = conversation.scope
@@ -48,7 +55,7 @@ class Lane:
         self._errands: deque[_Errand] = deque()
         self._own_rows: deque[int] = deque()
         self._transcripts: dict[int, Sequence[Message]] = {}
-        self._last_row = 0
+        self._last_row = self._attempted_row = 0
         self._undeletable = 0
         """The last row that was dealt with while the journal refused changes."""
         self._running = self._woken = self._closed = False
@@ -77,18 +84,6 @@ class Lane:
                 self._errands = deque(each for each in self._errands if each.topic != topic)
             self._errands.append(_Errand(self._last_row, work, topic))
         self.wake()
-
-    def hold(self, change: Write | Turn) -> None:
-        """Deliver a change that could not be journalled, for as long as the process lives."""
-        session_id = self._conversation.session.id
-
-        def deliver() -> None:
-            for pause in BACKOFF_S:
-                if self._hand_over(change, session_id) is None or self._closed:
-                    return
-                time.sleep(pause)
-
-        self.submit(deliver)
 
     def wake(self) -> None:
         with self._changed:
@@ -125,6 +120,7 @@ class Lane:
         with self._changed:
             while self._running and deadline.remaining and not self._is_stuck():
                 self._changed.wait(min(deadline.remaining, _POLL_S))
+            self._journal.excuse_attempts([self._attempted_row])
             if self._running and self._errands:
                 lost = "It was still busy at exit, and never heard that the session had ended."
                 self._report(Problem(lost, self.plugin.way_to_wait("memhub_event")))
@@ -187,10 +183,10 @@ class Lane:
         with self._changed:
             while self._own_rows and self._own_rows[0] < head.id:
                 self._own_rows.popleft()
-            return head.id in self._own_rows
+            return bool(self._own_rows) and self._own_rows[0] == head.id
 
     def _head(self) -> Row | None:
-        if self._closed or self.plugin.verdict.access != "full":
+        if self._closed or self._paused or self.plugin.verdict.access != "full":
             return None
         try:
             return self._journal.head(self.plugin.name, self._scope, self._undeletable)
@@ -227,9 +223,26 @@ class Lane:
         return row.id <= self._last_row and not is_stuck
 
     def _deliver(self, row: Row) -> None:
+        crashes = self._journal.crashes(row)
+        if crashes >= MOST_CRASHES:
+            fatal = f"The process died {crashes} times while it delivered this write."
+            self._record(row, Problem(fatal), retry_in_s=None)
+            return
+        is_alone = crashes and _after_crash.acquire(timeout=self.plugin.deadline_s)
+        try:
+            problem = self._attempt(row)
+            pause = BACKOFF_S[row.failures] if row.failures < len(BACKOFF_S) else None
+            self._record(row, problem, pause)
+        finally:
+            if is_alone:
+                _after_crash.release()
+
+    def _attempt(self, row: Row) -> Problem | None:
         change = row.change
         if isinstance(change, Turn):
             change = replace(change, messages=self._transcripts.get(row.id, ()))
+        self._journal.begin_attempt(row)
+        self._attempted_row = row.id
         self._handing_over_since = time.monotonic()
         problem = self._hand_over(change, row.session["id"])
         self._handing_over_since = None
@@ -237,14 +250,16 @@ class Lane:
             self.delivered += 1
             if isinstance(change, Turn) and not self._is_own(row):
                 self.late_turns.append(change)
+            with self._changed:
+                self._transcripts.pop(row.id, None)
+        return problem
+
+    def _record(self, row: Row, problem: Problem | None, retry_in_s: float | None) -> None:
         try:
             if problem:
-                pause = BACKOFF_S[row.failures] if row.failures < len(BACKOFF_S) else None
-                self._journal.record_failure(row.id, problem.message, pause)
+                self._journal.record_failure(row, problem.message, retry_in_s)
             else:
-                self._journal.delete([row.id])
-                with self._changed:
-                    self._transcripts.pop(row.id, None)
+                self._journal.record_delivery(row)
         except JournalError as error:
             self._report(Problem(str(error)))
             self._undeletable = row.id

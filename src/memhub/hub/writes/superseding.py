@@ -14,22 +14,29 @@ class Undone(IntFlag):
     REMOVAL = 2
 
 
-def undone_by(later: Write, earlier: Write) -> Undone:
-    undone = Undone(0)
-    if later.target == earlier.target:
-        if later.old_text and later.old_text in earlier.content:
+NOTHING = Undone(0)
+
+
+def undone_by(later: Write, earlier: Write | Turn) -> Undone:
+    """Only a fragment of a removed entry is known, so "tea" undoes nothing about a teapot."""
+    undone = NOTHING
+    if isinstance(earlier, Write) and later.target == earlier.target:
+        if _has_words(earlier.content, later.old_text):
             undone |= Undone.ADDITION
-        # Only a fragment of a removed entry is known, and "tea" is not back because "team" came.
-        fragment = rf"(?<!\w){re.escape(earlier.old_text)}(?!\w)"
-        if earlier.old_text and re.search(fragment, later.content, re.ASCII):
+        # In an unspaced script, a removal that is sent in doubt could hit the new entry.
+        if _has_words(later.content, earlier.old_text, re.ASCII):
             undone |= Undone.REMOVAL
     return undone
 
 
-def remainder(change: Write | Turn, undone: Undone) -> Write | Turn | None:
+def _has_words(text: str, words: str, flags: int = 0) -> bool:
+    if not words or words not in text:
+        return False
+    return bool(re.search(rf"(?<!\w){re.escape(words)}(?!\w)", text, flags))
+
+
+def remainder(change: Write, undone: Undone) -> Write | None:
     """What still has to be sent; None if nothing."""
-    if isinstance(change, Turn):
-        return change
     removes = bool(change.old_text) and Undone.REMOVAL not in undone
     if change.action == "remove":
         return None if Undone.REMOVAL in undone else change

@@ -1,0 +1,150 @@
+"""The journal's SQLite file: its tables, and a connection that follows the path."""
+
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from weakref import finalize
+
+from memhub._errors import MemhubError
+from memhub._files import create_private
+
+FORMAT = 1
+_SCHEMA = (
+    """CREATE TABLE IF NOT EXISTS waiting (
+        id INTEGER PRIMARY KEY AUTOINCREMENT,
+        plugin TEXT NOT NULL,
+        scope TEXT NOT NULL,
+        session TEXT NOT NULL,
+        kind TEXT NOT NULL,
+        body TEXT NOT NULL,
+        created REAL NOT NULL,
+        failures INTEGER NOT NULL DEFAULT 0,
+        not_before REAL NOT NULL DEFAULT 0,
+        error TEXT NOT NULL DEFAULT '',
+        aside INTEGER NOT NULL DEFAULT 0,
+        superseded INTEGER NOT NULL DEFAULT 0
+    )""",
+    "CREATE INDEX IF NOT EXISTS lanes ON waiting (plugin, scope, aside, id)",
+    "CREATE INDEX IF NOT EXISTS memory_writes ON waiting (plugin) WHERE kind = 'write'",
+    "CREATE TABLE IF NOT EXISTS given_existing (plugin TEXT PRIMARY KEY)",
+    f"PRAGMA user_version = {FORMAT}",
+)
+# A table of its own, so that memhub 0.1 can go on sharing the file.
+_ATTEMPTS = """CREATE TABLE IF NOT EXISTS unfinished_attempts (
+    id INTEGER PRIMARY KEY REFERENCES waiting ON DELETE CASCADE,
+    count INTEGER NOT NULL
+)"""
+
+
+class JournalError(MemhubError):
+    """The journal cannot be used just now."""
+
+
+class Database:
+    """Opens the file on first use, and again if it was moved or deleted. Not thread-safe."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._connection: sqlite3.Connection | None = None
+        self._inode: int | None = None
+
+    @contextmanager
+    def connected(self) -> Iterator[sqlite3.Connection]:
+        """Raises `JournalError` in place of SQLite's and the system's errors."""
+        try:
+            if self._connection and self._inode != _inode(self.path):
+                with suppress(sqlite3.Error):
+                    # The log stayed behind, so a file that was moved lacks its newest rows.
+                    self._connection.execute("PRAGMA wal_checkpoint")
+                self.close()
+            yield self._connection or self._connect()
+        except (sqlite3.Error, OSError) as error:
+            cure = "Free some space or mend its permissions; if it is damaged, move it away."
+            raise JournalError(f"{self.path} cannot be used: {error}. {cure}") from error
+
+    @contextmanager
+    def transaction(self) -> Iterator[sqlite3.Connection]:
+        with self.connected() as db, db:
+            db.execute("BEGIN IMMEDIATE")
+            yield db
+
+    def select(self, sql: str, *values: object) -> list[sqlite3.Row]:
+        """The result of a query. A missing file gives no rows, and is not created."""
+        if self._connection is None and not self.path.exists():
+            return []
+        with self.connected() as db:
+            return db.execute(sql, values).fetchall()
+
+    def close(self) -> None:
+        if self._connection:
+            self._connection = None
+            self._close()
+
+    def _connect(self) -> sqlite3.Connection:
+        _create_file(self.path)
+        self._inode = _inode(self.path)
+        db = sqlite3.connect(self.path, timeout=2, isolation_level=None, check_same_thread=False)
+        try:
+            _prepare(db, self.path)
+        except BaseException:
+            db.close()
+            raise
+        self._connection, self._close = db, finalize(self, db.close)
+        self._close.atexit = False  # A lane may still be using it then.
+        return db
+
+
+def _inode(path: Path) -> int | None:
+    try:
+        return path.stat().st_ino
+    except FileNotFoundError:
+        return None
+
+
+def _create_file(path: Path) -> None:
+    """Another process may still map a moved journal's log, which would corrupt a new one."""
+    left_behind = [path.with_name(path.name + suffix) for suffix in ("-wal", "-shm")]
+    if any(map(Path.exists, left_behind)) and not path.exists():
+        from filelock import FileLock
+
+        with FileLock(path.with_suffix(".lock"), timeout=2, mode=0o600):
+            if not path.exists():
+                for file in left_behind:
+                    file.unlink(missing_ok=True)
+            create_private(path)
+    create_private(path)
+
+
+def _prepare(db: sqlite3.Connection, path: Path) -> None:
+    db.row_factory = sqlite3.Row
+    version = db.execute("PRAGMA user_version").fetchone()[0]
+    if version > FORMAT:
+        raise JournalError(f"{path} was written by a newer memhub. Upgrade with `memhub install`.")
+    # A commit outlives a killed process without waiting for the disk.
+    db.execute("PRAGMA synchronous = NORMAL")
+    db.execute("PRAGMA secure_delete = ON")
+    db.execute("PRAGMA foreign_keys = ON")
+    db.execute("PRAGMA journal_size_limit = 1000000")
+    if version == 0:
+        _create_tables(db)
+    db.execute(_ATTEMPTS)
+
+
+def _create_tables(db: sqlite3.Connection) -> None:
+    # SQLite does not wait for a rival who is also switching a new file to WAL.
+    give_up = time.monotonic() + 2
+    while True:
+        try:
+            db.execute("PRAGMA auto_vacuum = FULL")
+            db.execute("PRAGMA journal_mode = WAL")
+            break
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > give_up:
+                raise
+            time.sleep(0.01)
+    with db:
+        db.execute("BEGIN IMMEDIATE")
+        for statement in _SCHEMA:
+            db.execute(statement)

@@ -1,0 +1,44 @@
+"""Rows that the journal's file could not take, held in memory until it can.
+
+Each leaves a marker on disk, so that `status` can tell of it if the process ends first. A marker
+is an empty file, which even a full disk usually has room for.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from memhub.hub.writes.rows import Row
+
+_PREFIX = "unsaved-"
+
+
+class Overflow:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self.rows: dict[int, Row] = {}
+        """By id, oldest first."""
+
+    def add(self, rows: Iterable[Row]) -> None:
+        for row in rows:
+            self.rows[row.id] = row
+            with suppress(OSError):
+                self._marker(row).touch(0o600)
+
+    def remove(self, ids: Iterable[int]) -> None:
+        for id_ in ids:
+            if row := self.rows.pop(id_, None):
+                with suppress(OSError):
+                    self._marker(row).unlink()
+
+    def _marker(self, row: Row) -> Path:
+        return self._folder / f"{_PREFIX}{row.id}-{row.plugin}"
+
+
+def markers(folder: Path) -> dict[str, list[Path]]:
+    """The markers of every process, by plugin, oldest first."""
+    found = defaultdict(list)
+    for path in sorted(folder.glob(f"{_PREFIX}*-*")):
+        found[path.name.split("-", 2)[2]].append(path)
+    return dict(found)

@@ -1,0 +1,57 @@
+"""One write for one plugin, and the form in which the journal stores it."""
+
+import json
+import sqlite3
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from memhub._session import Session
+from memhub._values import Turn, Write
+from memhub.hub.writes.superseding import NOTHING, Undone
+
+_WHO = ("id", "door", "platform", "user_id", "chat_id", "chat_type", "agent_context")
+
+
+@dataclass(frozen=True)
+class Row:
+    id: int
+    plugin: str
+    scope: str
+    session: Mapping[str, Any]
+    change: Write | Turn
+    created: float
+    failures: int = 0
+    not_before: float = 0.0
+    error: str = ""
+    aside: bool = False
+    superseded: Undone = NOTHING
+
+
+def session_fields(session: Session) -> dict[str, Any]:
+    """What it takes to start a plugin for the same person and chat again."""
+    details = {k: v for k, v in session.details.items() if isinstance(v, str | int | float)}
+    return {key: getattr(session, key) for key in _WHO} | {"details": details}
+
+
+def to_columns(row: Row) -> dict[str, Any]:
+    change = row.change
+    if isinstance(change, Write):
+        kind, body = "write", vars(change) | {"metadata": dict(change.metadata)}
+    else:
+        # Without `messages`, which would make the journal grow with the square of a chat.
+        kind, body = "turn", {"user": change.user, "assistant": change.assistant}
+    return vars(row) | {
+        "session": json.dumps(row.session),
+        "kind": kind,
+        "body": json.dumps(body, default=str),
+        "error": row.error.encode(errors="replace").decode(),
+        "superseded": row.superseded.value,
+    }
+
+
+def from_columns(columns: sqlite3.Row) -> Row:
+    values = dict(columns)
+    kind, body = values.pop("kind"), json.loads(values.pop("body"))
+    values |= {"session": json.loads(values["session"]), "superseded": Undone(values["superseded"])}
+    return Row(**values, change=Write(**body) if kind == "write" else Turn(**body))
