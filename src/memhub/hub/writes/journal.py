@@ -186,13 +186,6 @@ class Journal:
             self._database.select("VACUUM")
             self._database.select("PRAGMA wal_checkpoint(TRUNCATE)")
 
-    def purge(self) -> None:
-        """Leave no byte of deleted rows in the file or its write-ahead log."""
-        if self.path.exists():
-            with self._connected() as db:
-                db.execute("VACUUM")
-                db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
-
     def close(self) -> None:
         """Let go of the file. The next use opens it again."""
         with self._lock:

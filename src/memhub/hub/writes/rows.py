@@ -31,7 +31,8 @@ class Row:
 def session_fields(session: Session) -> dict[str, Any]:
     """What it takes to start a plugin for the same person and chat again."""
     details = {k: v for k, v in session.details.items() if isinstance(v, str | int | float)}
-    return {key: getattr(session, key) for key in _WHO} | {"details": details}
+    more = {"shared": session.shared, "aliases": list(session.aliases), "details": details}
+    return {key: getattr(session, key) for key in _WHO} | more
 
 
 def to_columns(row: Row) -> dict[str, Any]:
