@@ -11,18 +11,15 @@ from pathlib import Path
 def read_text(path: Path) -> str:
     """Read UTF-8, UTF-16, UTF-32 or Windows-1252, with any BOM dropped and `\\n` line ends."""
     data = path.read_bytes()
+    # Not a detection library: those misread short Latin-1 notes, and UTF-8 with a stray byte.
+    encoding = json.detect_encoding(data)
     try:
-        text = data.decode(json.detect_encoding(data))
+        text = data.decode(encoding)
     except UnicodeDecodeError:
-        text = _decode_damaged(data)
+        text = data.decode(encoding, errors="replace")
+        if text.replace("\ufffd", "").isascii():  # Nothing in it was Unicode.
+            text = data.decode("cp1252", errors="replace")
     return text.replace("\r\n", "\n").replace("\r", "\n")
-
-
-def _decode_damaged(data: bytes) -> str:
-    # One stray byte in a Unicode file must not turn all its other accents into mojibake.
-    text = data.decode(json.detect_encoding(data), errors="replace")
-    is_unicode = any(character > "\x7f" and character != "\ufffd" for character in text)
-    return text if is_unicode else data.decode("cp1252", errors="replace")
 
 
 def write_text(path: Path, text: str) -> None:
