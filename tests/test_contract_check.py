@@ -39,7 +39,10 @@ NEEDS_X = {"type": "object", "properties": {"x": {"type": "string"}}, "required"
         (Says("always"), "not silent on nonsense"),
         (Misspelt, "does not load"),
         (with_tool({}), 'needs "type": "object"'),
-        (with_tool({"type": "object", "properties": {"x": {"type": "str"}}}), "unknown type"),
+        (
+            with_tool({"type": "object", "properties": {"x": {"type": "str"}}}),
+            r"invalid at \$.properties.x.type",
+        ),
         (with_tool({"type": "object", "required": ["x"]}), "not among its properties"),
         (with_tool(NEEDS_X), "took the bad arguments"),
         (with_tool(NEEDS_X, lambda arguments, session: arguments["x"].upper()), "crashed"),

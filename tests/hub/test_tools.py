@@ -165,3 +165,15 @@ def test_our_own_plugins_schemas_stay_small(home):
     routes = Hub(home).toolbox.routes()
     assert {route.plugin.name for route in routes} == {"mindpouch", "skillsearch", "bridge"}
     assert sum(folding.size(route.schema) for route in routes) < 9000
+
+
+def test_a_raw_tool_gets_any_arguments_and_its_schema_explains_a_failure(make_hub):
+    def double(arguments, session):
+        return 2 * int(arguments["n"])
+
+    schema = {"type": "object", "properties": {"n": {"type": "integer"}}, "required": ["n"]}
+    tool = memhub.Tool("double", "Doubles.", schema, double)
+    hub = make_hub(type("Raw", (), {"memhub_tools": memhub.hookimpl(lambda self: [tool])}))
+    assert hub.call("double", {"n": "21", "extra": None}) == "42"
+    assert "'n' is a required property" in hub.call("double", {})
+    assert "$.n: 'many' is not of type 'integer'" in hub.call("double", {"n": "many"})

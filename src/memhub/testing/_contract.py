@@ -1,5 +1,6 @@
 """One check of what every plugin owes the hub."""
 
+import json
 import re
 import sys
 import traceback
@@ -14,11 +15,10 @@ from memhub._host import Host
 from memhub._session import Session
 from memhub.hub import Hub
 from memhub.hub.plugins import discovery
-from memhub.hub.tools.routing import Route, is_error
+from memhub.hub.tools.routing import BAD_ARGUMENTS, Route, is_error
 from memhub.testing._fixtures import named, write_settings
 
 _NONSENSE = ("zxqv wrrpt klumb fjordle", "'\"(*) -- \\ %_ {{}} \0")
-_TYPES = {"object", "array", "string", "integer", "number", "boolean", "null"}
 _IO_EVENTS = (
     "open",
     "os.listdir",
@@ -106,25 +106,19 @@ def _schema_breaches(route: Route) -> Iterator[str]:
     if not isinstance(tool.parameters, Mapping) or tool.parameters.get("type") != "object":
         yield f'The schema of {tool.name} needs "type": "object".'
     else:
-        yield from (f"The schema of {tool.name} {fault}." for fault in _faults(tool.parameters))
+        from jsonschema import Draft202012Validator as Validator
+
+        schema = json.loads(json.dumps(tool.parameters))
+        faults = list(Validator(Validator.META_SCHEMA).iter_errors(schema))
+        for fault in faults:
+            yield f"The schema of {tool.name} is invalid at {fault.json_path}: {fault.message}."
+        for name in () if faults else schema.get("required", ()):
+            if name not in schema.get("properties", {}):
+                yield f"{tool.name} requires {name!r}, which is not among its properties."
 
 
-def _faults(schema: object) -> Iterator[str]:
-    if not isinstance(schema, Mapping):
-        yield f"has {schema!r} where a schema belongs"
-        return
-    if unknown := set(_types(schema)) - _TYPES:
-        yield f"has the unknown type {unknown.pop()!r}"
-    properties = schema.get("properties", {})
-    if missing := set(schema.get("required", ())) - set(properties):
-        yield f"requires {missing.pop()!r}, which is not among its properties"
-    for part in (*properties.values(), *schema.get("anyOf", ()), schema.get("items")):
-        if part is not None:
-            yield from _faults(part)
-
-
-def _types(schema: Mapping[str, Any]) -> list[str]:
-    types = schema.get("type", [])
+def _types(schema: Mapping[str, Any] | bool) -> list[str]:
+    types = [] if isinstance(schema, bool) else schema.get("type", [])
     return types if isinstance(types, list) else [types]
 
 
@@ -140,5 +134,5 @@ def _argument_breaches(hub: Hub, route: Route) -> Iterator[str]:
         result = hub.call(route.name, arguments)
         if not is_error(result):
             yield f"{route.name} took the bad arguments {arguments} and gave {result[:200]}."
-        elif route.plugin.way_out in result:
+        elif route.plugin.way_out in result or BAD_ARGUMENTS in result:
             yield f"{route.name} crashed on {arguments}; raise memhub.ToolError. It gave {result}"

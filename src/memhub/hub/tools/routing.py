@@ -18,6 +18,7 @@ from memhub.hub.plugins.calls import describe_error
 from memhub.hub.plugins.dispatch import Dispatcher
 from memhub.hub.plugins.plugin import Plugin
 
+BAD_ARGUMENTS = "The arguments do not fit the tool's schema."
 _MAX_NAME = 64
 
 
@@ -117,6 +118,21 @@ def is_error(result: str) -> bool:
     return isinstance(value, dict) and bool(value.get("error"))
 
 
+def _argument_fault(tool: Tool, arguments: Mapping[str, Any]) -> str:
+    """Asked only after a failure, as many tools accept more than their schemas say."""
+    from jsonschema import Draft202012Validator
+    from jsonschema.exceptions import best_match
+    from referencing import Registry
+
+    # With a registry of its own, it never fetches a `$ref`.
+    validator = Draft202012Validator(tool.parameters, registry=Registry())
+    try:
+        fault = best_match(validator.iter_errors(arguments))
+    except Exception:  # The schema itself is unusable.
+        return ""
+    return f"At {fault.json_path}: {fault.message}" if fault else ""
+
+
 def run(route: Route, arguments: Mapping[str, Any], conversation: Conversation) -> str:
     """Call a tool and return JSON, whatever happens."""
     plugin = route.plugin
@@ -130,6 +146,10 @@ def run(route: Route, arguments: Mapping[str, Any], conversation: Conversation) 
             result = route.tool.handler(dict(arguments), conversation.session_for(plugin))
         except MemhubError as error:
             return error_json(describe_error(error))
+        except Exception as error:
+            if not (fault := _argument_fault(route.tool, arguments)):
+                raise
+            return error_json(f"{BAD_ARGUMENTS} {fault}. It failed with {describe_error(error)}")
         return result if isinstance(result, str) else to_json(result)
 
     answer = conversation.dispatcher.begin(plugin, route.name, call, deadline).answer()
