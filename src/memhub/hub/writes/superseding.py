@@ -35,8 +35,10 @@ def _has_words(text: str, words: str, flags: int = 0) -> bool:
     return bool(re.search(rf"(?<!\w){re.escape(words)}(?!\w)", text, flags))
 
 
-def remainder(change: Write, undone: Undone) -> Write | None:
+def remainder(change: Write | Turn, undone: Undone) -> Write | Turn | None:
     """What still has to be sent; None if nothing."""
+    if isinstance(change, Turn):
+        return change
     removes = bool(change.old_text) and Undone.REMOVAL not in undone
     if change.action == "remove":
         return None if Undone.REMOVAL in undone else change
