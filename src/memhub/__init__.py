@@ -13,7 +13,18 @@ if TYPE_CHECKING:
     from memhub._session import Agent, Model, Session
     from memhub._settings import Settings, load_settings
     from memhub._tool import Tool, tool
-    from memhub._values import Deadline, Event, Item, Problem, Prompt, Question, Source, Turn, Write
+    from memhub._values import (
+        Deadline,
+        Event,
+        Item,
+        Problem,
+        Prompt,
+        Question,
+        Review,
+        Source,
+        Turn,
+        Write,
+    )
     from memhub.hookspecs import hookimpl
 
 __all__ = [
@@ -29,6 +40,7 @@ __all__ = [
     "Problem",
     "Prompt",
     "Question",
+    "Review",
     "Session",
     "Settings",
     "SettingsError",

@@ -1,7 +1,7 @@
 """The values that travel between the hub and its plugins."""
 
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -156,6 +156,23 @@ class Question:
     answered: bool = False
     """The settings already hold an answer, so `memhub install` does not ask."""
     secret: bool = False
+
+
+@dataclass(frozen=True)
+class Review:
+    """Something that waits for the owner's decision, such as a captured note."""
+
+    id: str
+    """The same each time that it is listed."""
+    kind: str
+    """A word such as "note" or "question"."""
+    title: str
+    text: str = ""
+    _: KW_ONLY
+    choices: Mapping[str, Callable[[], object]] = field(default_factory=dict)
+    """A word for each thing that the owner can do, and the function that does it."""
+    answer: Callable[[str], object] | None = None
+    """Takes a typed answer, if the entry is a question."""
 
 
 @dataclass(frozen=True)

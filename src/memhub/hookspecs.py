@@ -29,6 +29,7 @@ from memhub._values import (
     Problem,
     Prompt,
     Question,
+    Review,
     Source,
     Turn,
     Write,
@@ -217,6 +218,14 @@ def memhub_index(progress: Callable[[str, int, int], None]) -> None:
 @hookspec
 def memhub_sources() -> Iterable[Source] | None:
     """List your documents, hidden ones too, for `memhub why` and `mute`. Asked without a start."""
+
+
+@hookspec
+def memhub_review() -> Iterable[Review] | None:
+    """List what waits for the owner's decision, for `memhub review` and the dashboard.
+
+    It and the entries' functions run on the caller's thread, with no deadline and no start.
+    """
 
 
 @hookspec

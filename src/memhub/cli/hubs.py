@@ -18,13 +18,18 @@ def terminal_session(home: Path, **who: Any) -> Session:
     return Session(home, "terminal", door="cli", agent=InstalledHermes(home), **who)
 
 
-def load(home: Path) -> Hub:
+def build(home: Path) -> Hub:
     """A hub that is not started. Raises if its settings are broken."""
     require_home(home)
-    with redirect_stdout(sys.stderr):
-        hub = Hub(home)
-    if hub.refusal:
+    if (hub := Hub(home)).refusal:
         raise SettingsError(hub.refusal)
+    return hub
+
+
+def load(home: Path) -> Hub:
+    """`build` for a terminal: warnings, and what plugins print as they load, go to stderr."""
+    with redirect_stdout(sys.stderr):
+        hub = build(home)
     for problem in hub.problems:
         typer.echo(f"memhub: {problem}", err=True)
     return hub

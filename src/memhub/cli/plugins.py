@@ -49,21 +49,12 @@ def disable(context: typer.Context, name: Name) -> None:
 
 
 def _switch(home: Path, name: str, enabled: bool) -> None:
-    from memhub._hub_settings import load_hub_settings, settings_file
-    from memhub._jsonfile import update_json
     from memhub.cli import hubs
-    from memhub.hub import Hub
     from memhub.hub.admin import maintenance
-    from memhub.hub.plugins import discovery
 
     hubs.require_home(home)
-    # Where possible no plugin is loaded: the one to be disabled may be the one that hangs.
-    if name not in discovery.installed() and name not in load_hub_settings(home)[0].plugins:
-        with redirect_stdout(sys.stderr):
-            hub = Hub(home, overrides={"rules": []})  # A rule may name it before it is there.
-        if name not in maintenance.could_enable(hub):
-            raise maintenance.unknown_plugin(hub, name)
-    update_json(settings_file(home), {"plugins": {name: {"enabled": enabled}}})
+    with redirect_stdout(sys.stderr):
+        maintenance.switch(home, name, enabled)
 
 
 def setup(context: typer.Context, name: Name = "") -> None:

@@ -2,12 +2,13 @@
 
 import sys
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Annotated, Any, get_args
 
 import typer
 
 from memhub._errors import MemhubError
+from memhub.cli.muting import OfPlugin
 from memhub.cli.output import AsJson, Page, print_json
 
 
@@ -55,31 +56,55 @@ def prefetch(
 
 def why(
     context: typer.Context,
+    what: Annotated[str, typer.Argument(help="A note, skill or chat that did not come up.")] = "",
     last: Annotated[int, typer.Option(min=1, help="How many turns to show.")] = 5,
+    plugin: OfPlugin = "",
     as_json: AsJson = False,
 ) -> None:
-    """Explain the last real turns, oldest first."""
+    """Explain the last real turns, oldest first, or what became of one note in them."""
     from memhub._hub_settings import load_hub_settings
     from memhub.cli import hubs
-    from memhub.hub.admin.records import Records
-    from memhub.hub.admin.status import last_kept_out
+    from memhub.hub.admin import why as reasons
 
     hubs.require_home(context.obj)
-    records = list(Records(context.obj).newest_first())
-    turns = [each for each in records if each["kind"] == "turn" and each["door"] != "cli"]
-    turns, kept_out = turns[:last][::-1], last_kept_out(context.obj, records)
-    page = Page()
-    if as_json:
-        print_json({"turns": turns, "kept_out": kept_out})
+    if what:
+        with hubs.loaded(context.obj) as hub:
+            found = reasons.about(hub, what, plugin, last)
     else:
-        for turn in turns:
-            page.line(f"{_clock(turn['time'])}  {turn['who']}: {turn['query'][:100]!r}", "bold")
-            show_account(page, turn)
-            page.line()
-        if not turns:
-            page.line("No turn is on record yet. To try one: memhub prefetch TEXT --explain")
-        show_kept_out(page, kept_out)
+        found = reasons.recent_turns(context.obj, last)
+    if as_json:
+        print_json(found)
+    elif what:
+        Page().line("\n".join(source_lines(found)))
+    else:
+        _show_turns(Page(), found)
     load_hub_settings(context.obj)  # Broken settings leave no record, and are the likeliest reason.
+
+
+def _show_turns(page: Page, found: Mapping[str, Any]) -> None:
+    for turn in found["turns"]:
+        page.line(turn_heading(turn), "bold")
+        show_account(page, turn)
+        page.line()
+    if not found["turns"]:
+        page.line("No turn is on record yet. To try one: memhub prefetch TEXT --explain")
+    show_kept_out(page, found["kept_out"])
+
+
+def turn_heading(turn: Mapping[str, Any]) -> str:
+    return f"{_clock(turn['time'])}  {turn['who']}: {turn['query'][:100]!r}"
+
+
+def source_lines(found: Mapping[str, Any]) -> Iterator[str]:
+    """What became of one source, in words."""
+    yield " ".join(f"{found['source']} is {found['state']}. {found['detail']}".split())
+    if found["state"] != "indexed":
+        return
+    for turn in found["turns"]:
+        yield turn_heading(turn)
+        yield "  " + " ".join(f"{turn['verdict'].capitalize()}. {turn['detail']}".split())
+    if not found["turns"]:
+        yield "No turn is on record yet. Run `memhub prefetch TEXT`, then ask again."
 
 
 def show_explained(page: Page, block: str, account: Mapping[str, Any]) -> None:
@@ -130,12 +155,14 @@ def _reason(item: Mapping[str, Any]) -> str:
 
 
 def _title(item: Mapping[str, Any]) -> str:
-    label = _clipped(item["label"].lstrip("# "), 32)
-    return _clipped(f"{label}  {item['excerpt']}".strip(), 62)
+    """The name is never cut: it is what `memhub mute` takes."""
+    name, excerpt = item_name(item), item["excerpt"]
+    room = max(24, 60 - len(name))
+    return f"{name}  {excerpt[:room].rstrip()}{'…' * (len(excerpt) > room)}".strip()
 
 
-def _clipped(text: str, width: int) -> str:
-    return text if len(text) <= width else f"{text[: width - 1].rstrip()}…"
+def item_name(item: Mapping[str, Any]) -> str:
+    return str(item.get("source") or item["label"].lstrip("# "))
 
 
 def show_kept_out(page: Page, kept_out: Mapping[str, Any] | None) -> None:

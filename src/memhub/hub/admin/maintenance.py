@@ -1,12 +1,17 @@
 """The hooks that run for a person at a terminal: on the caller's thread, with no deadline."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 from memhub._errors import MemhubError
+from memhub._hub_settings import load_hub_settings, settings_file
+from memhub._jsonfile import update_json
 from memhub._settings import nearest
 from memhub._values import Question
 from memhub.hub.core import Hub
+from memhub.hub.plugins import discovery
 from memhub.hub.plugins.calls import log_failure
 from memhub.hub.plugins.dispatch import failure
 from memhub.hub.plugins.plugin import Plugin
@@ -31,6 +36,16 @@ def could_enable(hub: Hub) -> list[str]:
     return sorted(set(hub.collect("memhub_resolvable")) - set(hub.plugins))
 
 
+def switch(home: Path, name: str, enabled: bool) -> None:
+    """Enable or disable a plugin in memhub.json."""
+    # Where possible no plugin is loaded: the one to be disabled may be the one that hangs.
+    if name not in discovery.installed() and name not in load_hub_settings(home)[0].plugins:
+        hub = Hub(home, overrides={"rules": []})  # A rule may name it before it is there.
+        if name not in could_enable(hub):
+            raise unknown_plugin(hub, name)
+    update_json(settings_file(home), {"plugins": {name: {"enabled": enabled}}})
+
+
 def can_set_up(plugin: Plugin) -> bool:
     return plugin.state in ("on", "unavailable") and plugin.answers("memhub_setup")
 
@@ -48,8 +63,15 @@ def index(hub: Hub, plugin: Plugin, progress: Callable[[str, int, int], None]) -
 
 
 def _run(hub: Hub, plugin: Plugin, hook: str, **arguments: object) -> list[Any]:
-    try:
+    with reporting(plugin, hook):
         return hub.dispatcher.invoke(plugin, hook, **arguments)
+
+
+@contextmanager
+def reporting(plugin: Plugin, hook: str) -> Iterator[None]:
+    """Turn whatever the plugin raises into a one-line error that names it."""
+    try:
+        yield
     except (Exception, SystemExit) as error:
         log_failure(f"{plugin.name}:{hook}", error)
         problem = str(failure(plugin, hook, error)).removeprefix(f"{plugin.name}: ")

@@ -38,6 +38,10 @@ def identities(item: Item) -> set[Identity]:
     return found | {(item.standing, "key", item.key)} if item.key else found
 
 
+def plugin_of(heading: str) -> str:
+    return re.split(r"[]:]", heading.removeprefix("## ["))[0]
+
+
 class _Section(NamedTuple):
     plugin: str
     standing: str
@@ -77,7 +81,7 @@ def _sections(text: str) -> tuple[_Section, ...]:
         plugin, standing, start = "", "", 0
         for heading in HEADING.finditer(text):
             yield plugin, standing, text[start : heading.start()]
-            plugin = re.split(r"[]:]", heading[0].removeprefix("## ["))[0]
+            plugin = plugin_of(heading[0])
             standing, start = heading[1] or "", heading.end()
         yield plugin, standing, text[start:]
 

@@ -10,6 +10,7 @@ from memhub.hub.recall.duplicates import Identity, identities
 SEEN = "the model already sees it"
 NO_ROOM = "no room in the budget"
 TOO_WEAK = "too weak"
+DUPLICATE = "a duplicate"
 MUTED = "muted"
 NAMED = "named, not quoted"
 
@@ -24,6 +25,8 @@ class Fate:
     item: Item
     included: bool
     reason: str = ""
+    chars: int = 0
+    """How much of its text went in."""
 
 
 @dataclass
@@ -70,7 +73,7 @@ class Part:
             if reason := next(filter(None, reasons), ""):
                 self._refused[index] = reason
             else:
-                own |= dict.fromkeys(self._within_source(index), "a duplicate of an earlier item")
+                own |= dict.fromkeys(self._within_source(index), f"{DUPLICATE} of an earlier item")
                 candidates.append(index)
         chars = room - len(GAP) if self.budget is None else min(room - len(GAP), self.budget)
         chosen = choose(self.name, [self._forms[index] for index in candidates], chars)
@@ -88,7 +91,7 @@ class Part:
         return [(source if each[1] == "text" else "", each) for each in self._identities[index]]
 
     def claims(self) -> dict[Identity, str]:
-        reason = f"a duplicate of an item from {self.name}"
+        reason = f"{DUPLICATE} of an item from {self.name}"
         return {each: reason for index in self._chosen for each in self._identities[index]}
 
     def fates(self) -> list[Fate]:
@@ -97,9 +100,9 @@ class Part:
     def _fate(self, index: int, item: Item) -> Fate:
         if form := self._chosen.get(index):
             if item.decision == "name":
-                return Fate(item, True, NAMED)
+                return Fate(item, True, NAMED, len(form.text))
             change = "in its shorter form" if form.text == item.short else "cut to fit"
-            return Fate(item, True, "" if form.text == item.text else change)
+            return Fate(item, True, "" if form.text == item.text else change, len(form.text))
         if index in self._refused:
             return Fate(item, False, self._refused[index])
         if item.aside and not (self._chosen and index in self._forms):
