@@ -59,7 +59,8 @@ def python_names():
 
 def flags(name, command):
     yield f"command {name}"
-    yield from (f"command {name} {flag}" for p in command.params for flag in p.opts if "-" in flag)
+    shown = (each for each in command.params if not getattr(each, "hidden", False))
+    yield from (f"command {name} {flag}" for each in shown for flag in each.opts if "-" in flag)
     for key, subcommand in getattr(command, "commands", {}).items():
         yield from flags(f"{name} {key}", subcommand)
 

@@ -20,16 +20,16 @@ _MEMBER = re.compile(rf"\s*,?\s*({_STRING})\s*:\s*")
 
 def read_json(path: Path) -> dict[str, Any]:
     """The object in a settings file; `{}` if there is no file. Raises `SettingsError`."""
-    return _parse(_read(path), path)
+    return parse_json(_read(path), path)
 
 
 def update_json(path: Path, changes: Mapping[str, Any]) -> None:
     """Merge `changes` into a settings file, leaving its other keys and its comments alone."""
     text = _read(path)
-    _parse(text, path)
-    if not _strict(text).strip():
+    parse_json(text, path)
+    if not strict_json(text).strip():
         text += "\n{}\n" if text.strip() else "{}\n"
-    write_text(path, _merge(text, _strict(text).index("{"), changes, depth=1))
+    write_text(path, _merge(text, strict_json(text).index("{"), changes, depth=1))
 
 
 def _read(path: Path) -> str:
@@ -41,14 +41,14 @@ def _read(path: Path) -> str:
         raise SettingsError(f"{path} cannot be read: {error.strerror}. Check it.") from error
 
 
-def _strict(text: str) -> str:
+def strict_json(text: str) -> str:
     """Blank out what JSON forbids, keeping every offset and line number."""
     for pattern in (_COMMENT, _TRAILING_COMMA):
         text = pattern.sub(lambda match: match[1] or re.sub(".", " ", match[0]), text)
     return text
 
 
-def _parse(text: str, path: Path) -> dict[str, Any]:
+def parse_json(text: str, path: Path) -> dict[str, Any]:
     def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         members: dict[str, Any] = {}
         for key, value in pairs:
@@ -58,7 +58,7 @@ def _parse(text: str, path: Path) -> dict[str, Any]:
         return members
 
     try:
-        data = json.loads(_strict(text).rstrip() or "{}", object_pairs_hook=without_repeats)
+        data = json.loads(strict_json(text).rstrip() or "{}", object_pairs_hook=without_repeats)
     except json.JSONDecodeError as error:
         cure = "Write each \\ as \\\\ or /." if "escape" in error.msg else "Correct the JSON."
         where = f"{path}, line {error.lineno}, column {error.colno}"
@@ -74,7 +74,7 @@ def _merge(text: str, brace: int, changes: Mapping[str, Any], depth: int) -> str
     """Apply `changes` to the object that opens at offset `brace`."""
     indent = "\n" + "  " * depth
     for key, value in changes.items():
-        strict = _strict(text)
+        strict = strict_json(text)
         spans = _members(strict, brace)
         written = json.dumps(value, indent=2, ensure_ascii=False).replace("\n", indent)
         if span := spans.get(key.casefold()):

@@ -8,7 +8,7 @@ from typing import Any, Literal, Protocol
 from memhub._errors import MemhubError
 from memhub._values import Message, Turn, Write
 
-Door = Literal["hermes", "mcp", "cli"]
+Door = Literal["hermes", "mcp", "cli", "hook"]
 Access = Literal["full", "read", "tools", "off"]
 
 

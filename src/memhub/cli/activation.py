@@ -34,7 +34,7 @@ def activate(home: Path, target: Interpreter, ask: bool) -> None:
             _inherit(hub, holder)
     # The slot is taken last, so that no turn runs on defaults that nobody was asked about.
     fetch_embedding_model(hub)
-    _set_up_plugins(hub, ask)
+    interview.set_up_unanswered(hub, ask)
     _offer_owners(hub, ask)
     if record.reinstall == InstallRecord.reinstall:
         record = replace(record, reinstall=reinstall_command(home, ()))
@@ -75,21 +75,6 @@ def _inherit(hub: Hub, provider: str) -> None:
             f"Taking the slot would switch {provider} off, as no enabled plugin can run Hermes "
             "providers. Install memhub with the `all` extra, or clear `memory.provider` first."
         )
-
-
-def _set_up_plugins(hub: Hub, ask: bool) -> None:
-    for plugin in hub.plugins.values():
-        # A mounted provider was set up in Hermes, or is by `memhub setup NAME`.
-        if not maintenance.can_set_up(plugin) or plugin.name not in discovery.installed():
-            continue
-        try:
-            questions = [each for each in maintenance.questions(hub, plugin) if not each.answered]
-            if questions and ask:
-                interview.set_up(hub, plugin, questions)
-            elif questions:
-                maintenance.set_up(hub, plugin, {each.key: each.default for each in questions})
-        except MemhubError as error:
-            typer.echo(f"{error} Run `memhub setup {plugin.name}` later.", err=True)
 
 
 def _offer_owners(hub: Hub, ask: bool) -> None:

@@ -7,7 +7,9 @@ from dataclasses import dataclass, replace
 from memhub._hub_settings import HubSettings, Rule
 from memhub._session import Access, Session
 
-LOCAL_PLATFORMS = frozenset({"cli", "tui", "desktop", "acp", "mcp"})
+LOCAL_PLATFORMS = frozenset(
+    {"cli", "tui", "desktop", "acp", "mcp", "claude-code", "codex", "gemini"}
+)
 UNKNOWN_PLATFORM = "unknown"
 RECALLS: frozenset[Access] = frozenset({"full", "read"})
 

@@ -1,7 +1,7 @@
 """The hub: one object per conversation, behind every door."""
 
 from collections import deque
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextvars import copy_context
 from dataclasses import replace
 from pathlib import Path
@@ -116,15 +116,16 @@ class Hub:
         texts = conversation.gather(plugins, "memhub_system_prompt")
         return _joined([*texts.values(), self.toolbox.notice()])
 
-    def prefetch(self, query: str) -> Recall:
-        """The block for this message, and an account of how it came about."""
+    def prefetch(self, query: str, fits: Callable[[str], bool] | None = None) -> Recall:
+        """The block for this message, shrunk until it `fits`, and an account of it."""
         if not (conversation := self.conversation):
             return Recall(refusal=self.refusal or "The hub has not started.")
         result = Recall(refusal=self.refusal)
         if not self.refusal:
             # A gateway rebuilds its agents, so a new hub may be in the middle of a conversation.
             earlier = tuple(self._earlier or conversation.session.agent.earlier())
-            result = recall(conversation, query, earlier, self.settings.budget_chars, self._mutes)
+            budget = self.settings.budget_chars
+            result = recall(conversation, query, earlier, budget, self._mutes, fits)
         self._echoes.expect(result.text)
         session, excerpt, kept_out = conversation.session, query[:200], conversation.kept_out()
 

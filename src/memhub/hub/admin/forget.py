@@ -71,6 +71,7 @@ def _survey(hub: Hub, session: Session, phrase: Phrase, action: ForgetAction | N
     if is_erasing:  # Last, because the plugins' removals and errors pass through these two.
         traces += _erase_from_journal(home, phrase, keep_removals=False)
         stores.erase_from_records(home, phrase)
+        stores.erase_from_hook_logs(home, phrase)
     traces += _find_in_stores(home, phrase)
     erasers = [] if is_erasing else [each.plugin.name for each in asked if each.has_hooks]
     return traces + list(_unclaimed(home, phrase, traces, erasers, is_erasing))
@@ -89,7 +90,7 @@ def _find_in_stores(home: Path, phrase: Phrase) -> list[Trace]:
         waiting = stores.find_in_journal(home, phrase)
     except JournalError as error:
         waiting = [Trace("waiting writes", state="unchecked", advice=str(error))]
-    return waiting + stores.find_in_records(home, phrase)
+    return waiting + stores.find_in_records(home, phrase) + stores.find_in_hook_logs(home, phrase)
 
 
 def _unclaimed(

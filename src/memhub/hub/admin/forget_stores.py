@@ -1,4 +1,4 @@
-"""Finding and erasing a phrase in the hub's own stores: the journal and the turn records."""
+"""Finding and erasing a phrase in the hub's own stores: the journal, turn records, hook logs."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -7,6 +7,7 @@ from typing import Any
 
 from memhub._forgetting import Phrase, Trace, normalise
 from memhub._values import Turn, Write
+from memhub.hub.admin import hook_log
 from memhub.hub.admin.records import Records
 from memhub.hub.writes.journal import Journal, Row
 from memhub.hub.writes.superseding import remainder
@@ -77,6 +78,16 @@ def erase_from_records(home: Path, phrase: Phrase) -> None:
     records.rewrite(lambda record: _redacted(record, phrase))
     for left_by_a_kill in records.path.parent.glob(".memhub-*.tmp"):
         left_by_a_kill.unlink(missing_ok=True)
+
+
+def find_in_hook_logs(home: Path, phrase: Phrase) -> list[Trace]:
+    logs = hook_log.texts(home).items()
+    return [Trace(str(path), phrase.excerpt(text)) for path, text in logs if phrase.is_in(text)]
+
+
+def erase_from_hook_logs(home: Path, phrase: Phrase) -> None:
+    for trace in find_in_hook_logs(home, phrase):
+        Path(trace.place).unlink(missing_ok=True)
 
 
 def _redacted(value: Any, phrase: Phrase) -> Any:

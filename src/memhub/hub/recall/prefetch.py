@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -77,15 +77,21 @@ class Recall:
 
 
 def recall(
-    conversation: Conversation, query: str, earlier: Sequence[Turn], budget: int, mutes: Mutes
+    conversation: Conversation,
+    query: str,
+    earlier: Sequence[Turn],
+    budget: int,
+    mutes: Mutes,
+    fits: Callable[[str], bool] | None = None,
 ) -> Recall:
+    """`fits` is a further limit on the block, for a door that does not count in characters."""
     began = time.monotonic()
     if len(query) > MAX_MESSAGE_CHARS:
         too_long = f"The message is over the limit of {MAX_MESSAGE_CHARS:,} characters."
         return Recall(budget=budget, refusal=f"{too_long} Send a part of it.")
     if not query.strip():
         return Recall(budget=budget)
-    longest_s = LONGEST_PREFETCH_S if conversation.session.door == "hermes" else math.inf
+    longest_s = LONGEST_PREFETCH_S if conversation.session.door in ("hermes", "hook") else math.inf
     latest = Deadline(began + longest_s)
     outcomes: dict[str, Outcome] = {}
     muted = {plugin: mutes.of(plugin.name) for plugin in conversation.plugins}
@@ -111,6 +117,9 @@ def recall(
     }
     agent = conversation.session.agent
     text = merge(list(parts.values()), budget, Seen(agent).has) if parts else ""
+    while text and fits and not fits(text):
+        budget = len(text) * 9 // 10
+        text = merge(list(parts.values()), budget, Seen(agent).has)
     for plugin, answer, notes in answers:
         part = parts.get(plugin.name)
         fates = part.fates() if part else []
