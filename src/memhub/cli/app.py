@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 
 from memhub._errors import MemhubError
-from memhub.cli import install, mcp, muting, new, plugins, tools, turns
+from memhub.cli import cost, install, mcp, muting, new, plugins, review, tools, turns
 
 app = typer.Typer(
     add_completion=False,
@@ -31,8 +31,10 @@ for command in (
     plugins.retry,
     turns.prefetch,
     turns.why,
+    cost.cost,
     muting.mute,
     muting.unmute,
+    review.review,
     tools.tools,
     tools.call,
     mcp.mcp,

@@ -14,6 +14,7 @@ from memhub._session import Door, Session
 from memhub._values import Deadline, Event, Message, Problem, Turn, Write
 from memhub.hub.access import RECALLS, describe
 from memhub.hub.admin import records
+from memhub.hub.admin.meter import HUB, Meter
 from memhub.hub.conversation import Conversation
 from memhub.hub.plugins import discovery
 from memhub.hub.plugins.dispatch import Dispatcher
@@ -72,6 +73,7 @@ class Hub:
         )
         self.conversation: Conversation | None = None
         self._writes: Writes | None = None
+        self._meter: Meter | None = None
         self._echoes = Echoes()
         self._mutes = Mutes(home, self.settings)
         self._earlier: deque[Turn] = deque(maxlen=_EARLIER_TURNS)
@@ -101,7 +103,7 @@ class Hub:
                 plugin.verdict = replace(plugin.verdict, access="read")
         if not read_only and (kept_out := conversation.kept_out()):
             self.records.add("kept_out", lambda: kept_out)
-        self._writes = Writes(conversation)
+        self._writes, self._meter = Writes(conversation), Meter(conversation)
         self.conversation = self.toolbox.conversation = conversation
         conversation.start(only)
         self._writes.offer_existing()
@@ -114,7 +116,10 @@ class Hub:
         # One prompt serves the turns of everyone who shares the conversation.
         plugins = [p for p in conversation.having(*RECALLS) if p not in conversation.restricted]
         texts = conversation.gather(plugins, "memhub_system_prompt")
-        return _joined([*texts.values(), self.toolbox.notice()])
+        texts[HUB] = self.toolbox.notice()
+        if self._meter:
+            self._meter.system_prompt(texts)
+        return _joined(texts.values())
 
     def prefetch(self, query: str, fits: Callable[[str], bool] | None = None) -> Recall:
         """The block for this message, shrunk until it `fits`, and an account of it."""
@@ -127,6 +132,8 @@ class Hub:
             budget = self.settings.budget_chars
             result = recall(conversation, query, earlier, budget, self._mutes, fits)
         self._echoes.expect(result.text)
+        if self._meter:
+            self._meter.prefetch(result)
         session, excerpt, kept_out = conversation.session, query[:200], conversation.kept_out()
 
         def record() -> records.Record:
@@ -138,7 +145,10 @@ class Hub:
 
     def tools(self) -> list[dict[str, Any]]:
         """The schemas to offer."""
-        return self.toolbox.schemas()
+        schemas = self.toolbox.schemas()
+        if self._meter:
+            self._meter.tools(schemas, {r.name: r.plugin.name for r in self.toolbox.routes()})
+        return schemas
 
     def call(self, name: str, arguments: object = None) -> str:
         """Call a tool. The result is JSON, and a failure is `{"error": "..."}`."""
@@ -168,6 +178,8 @@ class Hub:
 
     def turn(self, turn: Turn) -> None:
         """Report a completed turn. It is journalled on return."""
+        if self._meter:
+            self._meter.turn(turn.messages)
         if self._writes:
             strip = self._echoes.strip
             messages = self._echoes.strip_messages(turn.messages)
@@ -249,6 +261,8 @@ class Hub:
                     self.records.fault(plugin.name, stuck)
             conversation.noted(self.dispatcher.gather(started, "memhub_stop"))
             writes.release()
+        if self._meter:
+            self._meter.flush()
         records.flush()
 
 

@@ -1,0 +1,150 @@
+"""Counting what one conversation's hub adds to each request to the model."""
+
+import json
+import time
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextvars import Context
+from itertools import takewhile
+from typing import Any
+
+from memhub._block import GAP, HEADING
+from memhub._host import Host
+from memhub._values import Deadline, Message
+from memhub.hub.access import RECALLS
+from memhub.hub.admin.cost_store import CostStore, open_store
+from memhub.hub.conversation import Conversation
+from memhub.hub.plugins.calls import Call
+from memhub.hub.recall.duplicates import plugin_of
+from memhub.hub.recall.merge import NAMED
+from memhub.hub.recall.prefetch import Outcome, Recall
+
+HUB = "memhub"
+"""The name under which the hub's own share is counted."""
+
+# The tags and the note that Hermes puts around each block.
+_HERMES_FRAME_CHARS = 226
+# Long enough for the turn to have moved on to its model call.
+_PAUSE_S = 0.02
+
+
+class Meter:
+    def __init__(self, conversation: Conversation) -> None:
+        self._conversation = conversation
+        self._in_hermes = conversation.session.door == "hermes"
+        self._prompts: dict[str, int] | None = None
+        self._schemas: Counter[str] = Counter()
+        self._has_counted_first_request = False
+        self._last_write: Call | None = None
+
+    def system_prompt(self, texts: Mapping[str, str]) -> None:
+        sizes = {name: len(text) + len(GAP) for name, text in texts.items() if text}
+        self._prompts = dict.fromkeys(self._speakers(), 0) | sizes
+
+    def tools(self, schemas: Iterable[Mapping[str, Any]], plugins: Mapping[str, str]) -> None:
+        """`plugins` has each tool's plugin. Hermes asks after the start only if it sends them."""
+        sizes: Counter[str] = Counter()
+        for schema in schemas if self._in_hermes else ():
+            sent = {"type": "function", "function": schema}
+            compact = json.dumps(sent, separators=(",", ":"), ensure_ascii=False)
+            sizes[plugins.get(schema["name"], HUB)] += len(compact) + len(",")
+        self._schemas = sizes
+
+    def prefetch(self, recall: Recall) -> None:
+        """Count a turn's first request."""
+        if self._conversation.session.door == "cli":
+            return
+        self._has_counted_first_request = True
+        replayed = tuple(self._conversation.session.agent.injected())
+
+        def count(store: CostStore) -> None:
+            store.count(HUB, "turns", 1)
+            parts = _parts(recall.text)
+            for name, outcome in recall.outcomes.items():
+                if outcome.status != "off":
+                    store.count(name, "turns", 1)
+                if name in parts:
+                    store.count(name, "spoke", 1)
+                    store.describe_part(parts[name], _chars_by_source(outcome))
+            store.count(HUB, "spoke", bool(parts))
+            self._count_block(store, recall.text, 1, is_new=True)
+            self._count_requests(store, replayed, 1)
+
+        self._write(count)
+
+    def turn(self, messages: Sequence[Message]) -> None:
+        """Count the turn's other requests: each round of tool calls sends everything again."""
+        since_user = takewhile(lambda message: message.get("role") != "user", reversed(messages))
+        requests = sum(message.get("role") == "assistant" for message in since_user)
+        requests -= self._has_counted_first_request
+        self._has_counted_first_request = False
+        if requests > 0 and self._in_hermes:
+            sent = (str(m.get("api_content") or "") for m in messages if m.get("role") == "user")
+            fenced = (text.rpartition("<memory-context>") for text in sent)
+            blocks = [rest.partition("</memory-context>")[0] for _, tag, rest in fenced if tag]
+            self._write(lambda store: self._count_requests(store, blocks, requests))
+
+    def flush(self) -> None:
+        if self._last_write:
+            self._last_write.wait(Deadline.after(2))
+
+    def _speakers(self) -> list[str]:
+        return [HUB, *(plugin.name for plugin in self._conversation.having(*RECALLS))]
+
+    def _count_requests(self, store: CostStore, replayed: Iterable[str], requests: int) -> None:
+        store.count(HUB, "requests", requests)
+        for block in replayed:
+            self._count_block(store, block, requests, is_new=False)
+        for name, chars in self._schemas.items():
+            store.count(name, "tool_schemas", chars * requests)
+        if self._in_hermes:
+            # A resumed session reuses its stored prompt, so this hub may never be asked for one.
+            store.set_prompts(self._prompts or {})
+            prompts = store.prompts()
+            for name in self._speakers():
+                store.count(name, "system_prompt", prompts.get(name, 0) * requests)
+
+    def _count_block(self, store: CostStore, block: str, requests: int, is_new: bool) -> None:
+        what, parts = "blocks" if is_new else "replay", _parts(block)
+        if parts and self._in_hermes:
+            store.count(HUB, what, _HERMES_FRAME_CHARS * requests)
+        for name, part in parts.items():
+            store.count(name, what, len(part) * requests)
+            store.charge_sources(name, part, requests, is_new)
+
+    def _write(self, count: Callable[[CostStore], None]) -> None:
+        """Off the turn's path, and in order."""
+        home, before = self._conversation.session.home, self._last_write
+
+        def write() -> None:
+            time.sleep(_PAUSE_S)
+            if before:
+                before.wait(None)
+            if home.is_dir():  # A deleted profile must not come back.
+                with open_store(home, Host(home, home).now().date(), write=True) as store:
+                    count(store)
+                    store.prune()
+
+        self._last_write = Call("cost", write, Context())
+
+
+def _chars_by_source(outcome: Outcome) -> Counter[str]:
+    """What each source took of the block, with its labels."""
+    fates = [fate for fate in outcome.fates if fate.included and fate.item.source]
+    chars: Counter[str] = Counter()
+    for fate in fates:
+        chars[fate.item.source] += fate.chars + len(GAP)
+    for source, label in {(f.item.source, f.item.label) for f in fates if f.reason != NAMED}:
+        chars[source] += len(label)
+    return chars
+
+
+def _parts(block: str) -> dict[str, str]:
+    """Each plugin's text in a block."""
+    block, parts = block.rstrip(), dict[str, str]()
+    headings = list(HEADING.finditer(block))
+    ends = [*(heading.start() for heading in headings), len(block)][1:]
+    for heading, end in zip(headings, ends, strict=True):
+        name = plugin_of(heading[0])
+        parts[name] = parts.get(name, "") + block[heading.start() : end]
+    return parts
