@@ -3,11 +3,12 @@
 import inspect
 import json
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any, TypeVar, get_args, get_type_hints
 
 from memhub._errors import MemhubError, ToolError
+from memhub._schema import flat, without_noise
 from memhub._session import Door, Session
 
 if TYPE_CHECKING:
@@ -52,7 +53,7 @@ def tool(
 def as_tool(function: Tool | Callable[..., Any]) -> Tool:
     """Describe a typed function. A parameter named `session` is filled by the hub."""
     if isinstance(function, Tool):
-        return function
+        return replace(function, parameters=flat(function.parameters))
     if not (inspect.isfunction(function) or inspect.ismethod(function)):
         raise MemhubError(f"{function!r} is no tool. Return functions or memhub.Tool objects.")
     name, read_only, doors = getattr(function, "_memhub_tool", ("", False, EVERY_DOOR))
@@ -128,27 +129,6 @@ def _form_of(function: Callable[..., Any], bound: bool) -> _Form:
         fields[f"argument_{key}"] = (Annotated[hints[key], Field(alias=key)], default)
     config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
     model = create_model(name, __config__=config, **fields)
-    schema = _without_noise(model.model_json_schema())
+    schema = without_noise(flat(model.model_json_schema()))
     del schema["additionalProperties"]
     return _Form(description, model, schema, takes_session)
-
-
-def _without_noise(schema: Any) -> Any:
-    """Drop titles and null alternatives: every character is sent with every request."""
-    if isinstance(schema, list):
-        return [_without_noise(part) for part in schema]
-    if not isinstance(schema, dict):
-        return schema
-    lean = {}
-    for key, value in schema.items():
-        if key in ("properties", "$defs"):
-            lean[key] = {name: _without_noise(part) for name, part in value.items()}
-        elif key in ("items", "anyOf", "additionalProperties"):
-            lean[key] = _without_noise(value)
-        elif key != "title" and (key, value) != ("default", None):
-            lean[key] = value
-    match lean.get("anyOf"):
-        case [only, {"type": "null"}]:
-            del lean["anyOf"]
-            lean |= only
-    return lean
