@@ -175,6 +175,9 @@ class ClawHub(Catalog):
         if skill.verdict == "flagged":
             flags = {"isSuspicious": True, "isMalwareBlocked": False, "verdict": "suspicious"}
             detail["moderation"] = flags
+        elif skill.verdict != "safe":
+            flags = {"isSuspicious": False, "isMalwareBlocked": False, "verdict": skill.verdict}
+            detail["moderation"] = flags
         return 200, detail | {"owner": {"handle": skill.owner}}
 
     @staticmethod

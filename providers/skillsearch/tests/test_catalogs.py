@@ -61,6 +61,15 @@ def test_a_skill_without_a_clean_verdict_never_reaches_the_gate(start, catalog, 
     assert "tides is left out" in notes(recall)
 
 
+@pytest.mark.parametrize("catalog", ["clawhub"], indirect=True)
+@pytest.mark.parametrize(
+    "fields", [{"verdict": "malicious"}, {"row": {"trust": {"clawHubVerdict": "suspicious"}}}]
+)
+def test_clawhubs_verdict_counts_without_its_flags(start, catalog, fields):
+    catalog.publish(**fields)
+    assert start(catalog).prefetch(ASK).text == ""
+
+
 @pytest.mark.parametrize(
     "fields",
     [

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 import httpx
+from cachetools import TTLCache
 
 from memhub import Deadline, MemhubError
 from memhub_skillsearch.tasks import Late
@@ -41,19 +42,21 @@ class Service:
         self._pauses = pauses
         self._paused_until: dict[Quota, float] = {}
         self._silences = 0
-        self._recent: dict[httpx.URL, tuple[Deadline, Reply]] = {}
+        self._recent: TTLCache[httpx.URL, Reply] = TTLCache(
+            CACHE_BYTES, CACHE_S, getsizeof=lambda reply: len(reply.content)
+        )
         self._lock = threading.Lock()
 
     def json(self, route: str, deadline: Deadline, **query: str | int) -> Any:
         url = self._url(route, query)
-        reply = self._recalled(url) or self._get(url, "reads", deadline, MAX_JSON_BYTES)
+        reply = self._cached(url) or self._get(url, "reads", deadline, MAX_JSON_BYTES)
         data = reply.json()
         self._remember(url, reply)
         return data
 
     def text(self, route: str, deadline: Deadline, **query: str | int) -> str:
         url = self._url(route, query)
-        reply = self._recalled(url) or self._get(url, "reads", deadline, MAX_TEXT_BYTES)
+        reply = self._cached(url) or self._get(url, "reads", deadline, MAX_TEXT_BYTES)
         self._remember(url, reply)
         return reply.content.decode("utf-8-sig", errors="replace")
 
@@ -98,17 +101,13 @@ class Service:
             until = max(until, (self._pauses / quota).stat().st_mtime)
         return until - time.time()
 
-    def _recalled(self, url: httpx.URL) -> Reply | None:
-        entry = self._recent.get(url)
-        return entry[1] if entry and entry[0].remaining else None
+    def _cached(self, url: httpx.URL) -> Reply | None:
+        with self._lock:
+            return self._recent.get(url)
 
     def _remember(self, url: httpx.URL, reply: Reply) -> None:
         with self._lock:
-            recent = {key: entry for key, entry in self._recent.items() if entry[0].remaining}
-            recent.setdefault(url, (Deadline.after(CACHE_S), reply))
-            while sum(len(kept.content) for _, kept in recent.values()) > CACHE_BYTES:
-                del recent[next(iter(recent))]
-            self._recent = recent
+            self._recent.setdefault(url, reply)
 
 
 def pause_asked(headers: Mapping[str, str]) -> float:
