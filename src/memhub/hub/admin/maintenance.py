@@ -28,7 +28,8 @@ def unknown_plugin(hub: Hub, name: str) -> MemhubError:
     if name in others:
         return MemhubError(f"{name} is not enabled. Run `memhub enable {name}`.")
     guess = nearest(name, [*hub.plugins, *others])
-    cure = f"Did you mean `{guess}`?" if guess else "`memhub status` lists them."
+    listed = "`memhub status` lists them, and `hermes plugins install` adds memory providers."
+    cure = f"Did you mean `{guess}`?" if guess else listed
     return MemhubError(f"There is no plugin `{name}`. {cure}")
 
 
