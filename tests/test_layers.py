@@ -9,7 +9,17 @@ import pytest
 from memhub import history, search
 
 ROOT = Path(__file__).parents[1]
-HERMES = ("agent", "hermes_cli", "hermes_constants", "hermes_state", "plugins", "tools", "toolsets")
+HERMES = (
+    "agent",
+    "cron",
+    "gateway",
+    "hermes_cli",
+    "hermes_constants",
+    "hermes_state",
+    "plugins",
+    "tools",
+    "toolsets",
+)
 TOOLKITS = ("memhub.history", "memhub.search", "memhub.screen", "memhub.testing")
 DOORS = ("memhub.cli", "memhub.hermes", "memhub.mcp")
 PLUGINS = sorted([*ROOT.glob("providers/*/src/memhub_*"), *ROOT.glob("contrib/*/src/memhub_*")])
@@ -37,6 +47,7 @@ def within(names, packages):
         ("src/memhub/hub/**/*.py", (*HERMES, *DOORS, *TOOLKITS)),
         ("src/memhub/search/**/*.py", (*HERMES, *DOORS, "memhub.hub")),
         ("src/memhub/history/*.py", (*HERMES, *DOORS)),
+        ("src/memhub/_compat/*.py", (*DOORS, *TOOLKITS, "memhub.hub")),
         ("src/memhub/cli/*.py", HERMES),
         ("src/memhub/**/*.py", [plugin.name for plugin in PLUGINS]),
     ],

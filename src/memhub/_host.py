@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Self
 
+from memhub._compat import memory
 from memhub._compat.config import effective_config, timezone
 
 
@@ -47,6 +48,10 @@ class Host:
         change it.
         """
         return effective_config(self.home)
+
+    def redact(self, text: str) -> str:
+        """The text as Hermes would hand it to a provider: from 0.22 on, with secrets masked."""
+        return memory.redact(text)
 
     def now(self) -> datetime:
         """The current time in Hermes's `timezone`, else in the machine's."""

@@ -57,6 +57,17 @@ class Agent:
         """Why Hermes would hide this memory entry from its prompt, if it is installed and would."""
         return None
 
+    def meets(self, key: str, values: Sequence[str]) -> bool | None:
+        """Hermes's verdict on a skill's `platforms`, `environments` or `requires_apps`, if any."""
+        return None
+
+    def count_skill_use(self, name: str) -> None:
+        """Record that the model was given this skill, so that Hermes does not archive it."""
+
+    def terminal_path(self, path: Path) -> str | None:
+        """Where the agent's terminal, which may be remote, finds a skill's file; else None."""
+        return str(path)
+
 
 def _refuse_to_publish(writes: Sequence[Write]) -> None:
     raise MemhubError("Only an owner's session with full access can publish writes.")

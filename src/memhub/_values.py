@@ -119,6 +119,7 @@ class Event:
     |---|---|
     | `start` | nothing; a place for slow work that no turn should wait for |
     | `turn_start` | `number`, `message` |
+    | `quoted` | `sources`: of this plugin's items that have just gone to Hermes whole |
     | `queue_prefetch` | `query`: the message that was just answered |
     | `switch` | `parent_session_id`, `reset`, `rewound`; the session carries the new id |
     | `delegation` | `task`, `result`, `child_session_id` |

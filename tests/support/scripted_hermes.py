@@ -71,7 +71,7 @@ class ScriptedTurn:
 
 
 class ScriptedModel(ThreadingHTTPServer):
-    """An OpenAI-compatible endpoint. `aux(request)` gives the text for side calls."""
+    """An OpenAI-compatible endpoint. `aux(request)` gives a side call's text or HTTP status."""
 
     def __init__(self, aux=None):
         super().__init__(("127.0.0.1", 0), _Handler)
@@ -100,6 +100,9 @@ class _Handler(BaseHTTPRequestHandler):
             return
         request = json.loads(body)
         message = self.server.reply(request)
+        if isinstance(status := message["content"], int):
+            self.send_error(status)
+            return
         stream = bool(request.get("stream"))
         choice = {
             "index": 0,

@@ -1,31 +1,20 @@
 """What Hermes can lend a plugin: its models, its scanner, and its view of the conversation."""
 
 import inspect
-import logging
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
+from memhub._compat import memory, skills, tools
+from memhub._compat.config import effective_config, section
 from memhub._compat.features import has_hermes
+from memhub._compat.models import call_auxiliary
 from memhub._errors import MemhubError
-from memhub._hermes_config import read_hermes_config
 from memhub._session import Agent, Model
 from memhub._values import Message, Turn
 from memhub.hermes.transcript import Transcript, read_transcript, skills_invoked_in
-
-log = logging.getLogger("memhub")
-
-
-def core_tool_names() -> frozenset[str]:
-    """The names that Hermes drops from a provider's tools."""
-    if not has_hermes():
-        return frozenset()
-    import toolsets
-
-    built_in = (tool for toolset in toolsets.TOOLSETS.values() for tool in toolset.get("tools", ()))
-    return frozenset({*getattr(toolsets, "_HERMES_CORE_TOOLS", ()), *built_in})
 
 
 class InstalledHermes(Agent):
@@ -38,22 +27,19 @@ class InstalledHermes(Agent):
         if not has_hermes():
             return None
         try:
-            config = read_hermes_config(self._home)
+            config = effective_config(self._home)
         except MemhubError:
             return None
-        main, side = config.get("model"), (config.get("auxiliary") or {}).get("memhub") or {}
+        main, side = config.get("model"), section(config, "auxiliary", "memhub")
         named = (main.get("default") or main.get("model")) if isinstance(main, dict) else main
-        return _call_auxiliary if named or side.get("model") else None
+        return call_auxiliary if named or side.get("model") else None
 
     def objection(self, entry: str) -> str | None:
-        if not has_hermes():
-            return None
-        try:
-            from tools.memory_tool import _scan_memory_content
-        except ImportError:
-            log.warning("This Hermes has no memory scanner that memhub knows.")
-            return None
-        return _scan_memory_content(entry) or None
+        return memory.objection(entry)
+
+    def meets(self, key: str, values: Sequence[str]) -> bool | None:
+        # The other rules are about the running agent, and slow to import.
+        return skills.meets(key, values) if key == "requires_apps" else None
 
 
 class RunningHermes(InstalledHermes):
@@ -108,7 +94,7 @@ class RunningHermes(InstalledHermes):
 
     def auxiliary_model(self) -> Model | None:
         # A running agent has a model, even if it was named on the command line alone.
-        return _call_auxiliary if has_hermes() else None
+        return call_auxiliary if has_hermes() else None
 
     def tool_names(self) -> frozenset[str] | None:
         if callable(listed := getattr(self._context, "get_tool_names", None)):
@@ -119,36 +105,19 @@ class RunningHermes(InstalledHermes):
 
     @cached_property
     def _configured_tools(self) -> frozenset[str] | None:
-        """As the agent chose its own: the platform's, less those that lack a key or a program."""
-        try:
-            from hermes_cli.config import load_config
-            from hermes_cli.tools_config import _get_platform_tools
-            from tools.registry import registry
-            from toolsets import resolve_toolset
-
-            configured = _get_platform_tools(load_config(), self._platform)
-            names = {name for toolset in configured for name in resolve_toolset(toolset)}
-            usable = {each["function"]["name"] for each in registry.get_definitions(names, True)}
-            return frozenset(
-                n for n in names if n in usable or not registry.get_toolset_for_tool(n)
-            )
-        except Exception:
-            log.info("Cannot tell which tools Hermes has", exc_info=True)
-            return None
+        return tools.configured_tools(self._platform)
 
     def toolsets(self) -> frozenset[str] | None:
-        if not has_hermes() or (names := self.tool_names()) is None:
-            return None
-        from tools.registry import registry
+        return None if (names := self.tool_names()) is None else tools.toolsets_of(names)
 
-        return frozenset(filter(None, map(registry.get_toolset_for_tool, names)))
+    def meets(self, key: str, values: Sequence[str]) -> bool | None:
+        return skills.meets(key, values)
 
+    def count_skill_use(self, name: str) -> None:
+        skills.count_use(name)
 
-def _call_auxiliary(messages: Sequence[Message], *, timeout: float, model: str = "") -> str:
-    from agent.auxiliary_client import call_llm
-
-    reply = call_llm(task="memhub", messages=list(messages), timeout=timeout, model=model or None)
-    return reply.choices[0].message.content or ""
+    def terminal_path(self, path: Path) -> str | None:
+        return skills.terminal_path(self._home, path)
 
 
 def _call_client(

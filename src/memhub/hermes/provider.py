@@ -13,12 +13,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from memhub._compat.features import active_home, has_hermes
+from memhub._compat.tools import core_tool_names
 from memhub._errors import SettingsError
 from memhub._host import default_home
 from memhub._hub_settings import load_hub_settings
 from memhub._values import Event, Turn, Write
 from memhub.hermes import form
-from memhub.hermes.agent import RunningHermes, core_tool_names
+from memhub.hermes.agent import RunningHermes
 from memhub.hermes.participants import Participants
 from memhub.hermes.sessions import opening_session
 from memhub.hub import Hub
@@ -126,7 +127,12 @@ class MemhubProvider(MemoryProvider):
     def prefetch(self, query: str, *, session_id: str = "", **kwargs: Any) -> str:
         if self._agent:
             self._agent.look_again(session_id or self._session_id)
-        recall = self._turn_hub.prefetch(query)
+        hub = self._turn_hub
+        recall = hub.prefetch(query)
+        for name, outcome in recall.outcomes.items():
+            whole = [fate.item for fate in outcome.fates if fate.included and not fate.reason]
+            if hub.conversation and (sources := [item.source for item in whole if item.source]):
+                hub.conversation.notify(hub.plugins[name], Event("quoted", {"sources": sources}))
         fates = (fate for outcome in recall.outcomes.values() for fate in outcome.fates)
         self._recalled = sum(fate.included for fate in fates)
         return recall.text

@@ -106,12 +106,17 @@ class Conversation:
     def announce_turn(self, event: Event) -> None:
         for plugin in self.having(*access.RECALLS):
             earlier = self._turn_starts.get(plugin)
-            if plugin.answers("memhub_event") and (earlier is None or earlier.done):
-                announce = partial(self._announce_turn, plugin, event)
-                name = f"{plugin.name}:turn_start"
-                self._turn_starts[plugin] = Call(name, announce, self.dispatcher.context)
+            if (earlier is None or earlier.done) and (call := self.notify(plugin, event)):
+                self._turn_starts[plugin] = call
 
-    def _announce_turn(self, plugin: Plugin, event: Event) -> None:
+    def notify(self, plugin: Plugin, event: Event) -> Call | None:
+        """Tell one plugin at once, without waiting for it or queueing behind its writes."""
+        if not plugin.answers("memhub_event"):
+            return None
+        tell = partial(self._tell, plugin, event)
+        return Call(f"{plugin.name}:{event.kind}", tell, self.dispatcher.context)
+
+    def _tell(self, plugin: Plugin, event: Event) -> None:
         self.wait_for_start(plugin)
         self.invoke_and_report(plugin, "memhub_event", event=event)
 
