@@ -90,6 +90,8 @@ def _stage(store: Store, write: Write) -> str:
             "target": write.target,
             "content": write.content or None,
             "old_text": write.old_text or None,
+            # Later versions approve a change only to the whole entry that was reviewed.
+            "matched_entry": write.old_text or None,
         },
     }
     path = store.host.home / "pending" / "memory" / f"{pending_id}.json"

@@ -6,6 +6,14 @@ from typing import Any, NamedTuple
 
 from memhub import Write, history
 
+# Where later versions of the tool report whole entries: for a single step, and for a batch.
+_BEFORE = {
+    "replace": ("replaced_entry", "replaced_entries"),
+    "remove": ("removed_entry", "removed_entries"),
+    "patch": ("patched_entry_before", "patched_entries"),
+}
+_AFTER_PATCH = ("patched_entry_after", "patched_entries_after")
+
 
 class OwnWrite(NamedTuple):
     blocks_before: int
@@ -20,13 +28,23 @@ def own_writes(home: Path, session_id: str) -> list[OwnWrite]:
         for call in history.tool_calls(home, session_id, "memory")
         if isinstance(call.result, dict) and call.result.get("success")
         if not call.result.get("staged")
-        for write in _writes_of(call.arguments)
+        for write in _writes_of(call.arguments, call.result)
     ]
 
 
-def _writes_of(call: Any) -> Iterator[Write]:
-    for step in (call.get("operations") or [call]) if isinstance(call, dict) else ():
+def _writes_of(call: Any, result: dict[str, Any]) -> Iterator[Write]:
+    steps = (call.get("operations") or [call]) if isinstance(call, dict) else ()
+    for number, step in enumerate(steps, 1):
         if isinstance(step, dict) and (action := step.get("action")):
-            content = "" if action == "remove" else str(step.get("content") or "")
-            old_text = "" if action == "add" else str(step.get("old_text") or "")
-            yield Write(action, call.get("target") or "memory", content, old_text)
+            content = "" if action == "remove" else step.get("content") or step.get("new_text")
+            old_text = "" if action == "add" else step.get("old_text")
+            old_text = _reported(result, _BEFORE.get(action), number) or old_text
+            if action == "patch":  # Its arguments are only the span that changed.
+                content = _reported(result, _AFTER_PATCH, number)
+            target = call.get("target") or "memory"
+            kind: Any = "replace" if action == "patch" else action
+            yield Write(kind, target, str(content or ""), str(old_text or ""))
+
+
+def _reported(result: dict[str, Any], keys: tuple[str, str] | None, number: int) -> Any:
+    return keys and (result.get(keys[0]) or result.get(keys[1], {}).get(str(number)))

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 
 from memhub import Session, Write, screen
 from memhub_bridge.entries import matching, parse, tidy
@@ -46,8 +47,10 @@ class Relay:
             known = accounts[store.name].entries if store.name in accounts else []
             account = self._open(accounts, store, now)
             missing = [entry for entry in account.entries if entry not in now]
-            gone = matching(missing, tidy(write.old_text))
-            new = [entry for entry in parse(write.content) if entry in now]
+            gone = matching(missing, store.unmasked(tidy(write.old_text), missing))
+            added = [entry for entry in now if entry not in account.entries]
+            reported = (e if e in now else store.unmasked(e, added) for e in parse(write.content))
+            new = [entry for entry in reported if entry in now]
             account.amend(gone if len(gone) == 1 else [], new)
             if withheld:
                 account.withheld += [entry for entry in new if entry not in known]
@@ -59,7 +62,7 @@ class Relay:
         account = self._account(store, now)
         offered = set(account.entries) - set(account.withheld)
         fresh = [e for e in now if e in offered and (store.name, e) not in self._passed_on]
-        return _as_writes(store, [], fresh)
+        return _redacted(store, _as_writes(store, [], fresh))
 
     def _account(self, store: Store, now: list[str]) -> Account:
         if account := self._ledger.read().get(store.name):
@@ -85,7 +88,7 @@ class Relay:
             if cause and cause.action == "replace" and len(writes) == 2:
                 writes = [cause]
             if writes:
-                session.publish(writes)
+                session.publish(_redacted(store, writes))
             account.amend(gone, new)
             self._passed_on.update((store.name, entry) for entry in new)
 
@@ -94,3 +97,9 @@ def _as_writes(store: Store, gone: Sequence[str], new: Sequence[str]) -> list[Wr
     # A plugin would recall what it is given, and so carry an injection past the screen.
     removals = [Write("remove", store.name, "", e) for e in gone if not screen.objection(e)]
     return removals + [Write("add", store.name, e) for e in new if not screen.objection(e)]
+
+
+def _redacted(store: Store, writes: Sequence[Write]) -> list[Write]:
+    """A plugin gets no more of an entry from the bridge than it would from Hermes."""
+    redact = store.host.redact
+    return [replace(w, content=redact(w.content), old_text=redact(w.old_text)) for w in writes]

@@ -1,7 +1,9 @@
 """One of Hermes's two memory files, and what config.yaml says about it."""
 
 import json
+import re
 import stat
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -81,6 +83,15 @@ class Store:
 
     def entries(self) -> list[str]:
         return contents.entries if (contents := self.read()) else []
+
+    def unmasked(self, reported: str, entries: Sequence[str]) -> str:
+        """The one of `entries` that Hermes reported with its secrets masked; else `reported`."""
+        if not reported or reported in entries:
+            return reported
+        # Hermes also blots out any word that it has masked elsewhere in the same report.
+        pattern = re.compile(r"\S+".join(map(re.escape, reported.split("[redacted]"))))
+        found = [entry for entry in entries if pattern.fullmatch(self.host.redact(entry))]
+        return found[0] if len(found) == 1 else reported
 
     def policy(self) -> Policy:
         section = self.host.hermes_config().get("memory") or {}

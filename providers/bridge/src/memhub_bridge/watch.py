@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from operator import itemgetter
 
 from memhub import Item, MemhubError, Session, Write
@@ -33,7 +34,10 @@ class Watch:
     def witness(self, write: Write) -> None:
         """Note a write of this conversation's. Hermes 0.13 also reports those that it refused."""
         with suppress(MemhubError):
-            if set(parse(write.content)) <= set(self._stores[write.target].entries()):
+            store = self._stores[write.target]
+            now = store.entries()
+            write = replace(write, content=store.unmasked(write.content, now))
+            if set(parse(write.content)) <= set(now):
                 self._just_reported.append(write)
 
     def news(self, session: Session, explain: _Explain) -> Iterator[Item]:
