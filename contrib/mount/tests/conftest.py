@@ -10,6 +10,7 @@ from unittest import mock
 import pytest
 
 import memhub
+from memhub_mount import hermes
 from scripted_hermes import activate
 
 # A provider that has only what every provider must have. A test adds methods to the class.
@@ -54,6 +55,18 @@ def write_provider(home):
         return lambda: [json.loads(line) for line in log.read_text().splitlines()]
 
     return write
+
+
+@pytest.fixture
+def bundled():
+    """The providers that this Hermes comes with."""
+    return [path.parent.name for path in hermes.bundled_providers().glob("*/__init__.py")]
+
+
+@pytest.fixture
+def needs_holographic(bundled):
+    if "holographic" not in bundled:
+        pytest.skip("this Hermes does not come with holographic")
 
 
 @pytest.fixture

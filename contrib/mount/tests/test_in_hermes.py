@@ -2,6 +2,8 @@ import json
 
 import pytest
 
+import toys
+from memhub.hermes import slot
 from memhub.hub import Hub
 from memhub.hub.plugins import discovery
 from memhub.testing import check_plugin
@@ -10,8 +12,13 @@ from scripted_hermes import HermesChat, activate
 pytestmark = pytest.mark.hermes
 
 FACT = "The staging database is named zephyrine."
+TURN_OF_A_NEW_AGENT = """
+from __main__ import build_agent
+build_agent(url, database, enabled_toolsets=["memory"]).run_conversation("what about the kiln?")
+"""
 
 
+@pytest.mark.usefixtures("needs_holographic")
 def test_holographic_stores_and_recalls_in_a_new_process(home):
     off = {name: {"enabled": False} for name in ("mindpouch", "skillsearch", "bridge")}
     (home / "memhub.json").write_text(json.dumps({"plugins": off | {"holographic": {}}}))
@@ -30,13 +37,33 @@ def test_holographic_stores_and_recalls_in_a_new_process(home):
     assert stored == {FACT, "The kiln is gas."}
 
 
-def test_every_bundled_provider_loads(make_hub, mount, problems):
-    bundled = ["byterover", "hindsight", "holographic", "honcho", "mem0", "openviking"]
-    bundled += ["retaindb", "supermemory"]
+def test_a_provider_in_the_homes_folder_is_called_as_it_would_be_in_the_slot(home, write_provider):
+    calls = write_provider("""
+        def is_available(self): return True
+        def get_tool_schemas(self): return [dict(name="toy_ping", description="Ping.")]
+        def handle_tool_call(self, name, arguments): return '"pong"'
+        def prefetch(self, query, session_id=""):
+            note("prefetch", bool(session_id))
+            return "The kiln is gas."
+    """)
+    toys.only_toys(home, plugins={"toy": {"judge": False}})
+    activate(home)
+    with HermesChat(home) as chat:
+        turn = chat.say("what about the kiln?", ("toy_ping", {}))
+        slot.give_to(home, "toy")
+        chat.run(TURN_OF_A_NEW_AGENT, url=chat.model.url)
+    assert (turn.context, turn.tool_results) == ("## [toy]\nThe kiln is gas.", ['"pong"'])
+    mounted, alone = (call for call in calls() if call[0] == "prefetch")
+    assert mounted == alone
+
+
+def test_every_bundled_provider_loads(make_hub, mount, problems, bundled):
     assert set(bundled) <= set(make_hub("mount").collect("memhub_resolvable"))
-    hub = mount(*bundled, settings={"rules": [{"access": "off"}]})
-    assert {hub.plugins[name].state for name in bundled} == {"on", "unavailable"}
+    hub = mount(*bundled, "holographic", settings={"rules": [{"access": "off"}]})
+    assert {hub.plugins[name].state for name in bundled} <= {"on", "unavailable"}
     assert "RETAINDB_API_KEY" in problems(hub, "retaindb")
+    if "holographic" not in bundled:
+        assert "`hermes plugins install holographic`" in problems(hub, "holographic")
 
 
 def test_a_provider_sees_its_own_profile(tmp_path, write_provider):
@@ -56,6 +83,7 @@ def test_a_provider_sees_its_own_profile(tmp_path, write_provider):
     assert hub.collect("memhub_backup_paths") == [other]
 
 
+@pytest.mark.usefixtures("needs_holographic")
 def test_the_terminal_enables_sets_up_and_calls_a_provider(home, run, furnish):
     furnish(home)
     assert "holographic" in run("memhub", "status")
@@ -82,6 +110,7 @@ def test_a_key_from_set_up_is_there_in_the_next_process(home, run, furnish, writ
     assert "The key works." in run("memhub", "prefetch", "hello there")
 
 
+@pytest.mark.usefixtures("needs_holographic")
 def test_mounted_holographic_keeps_the_plugin_contract(home, mount):
     adapter = mount("holographic", settings={"rules": [{"access": "off"}]}).plugins["holographic"]
     (home / "memhub.json").unlink()

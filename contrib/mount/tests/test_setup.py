@@ -109,6 +109,16 @@ def test_a_wizard_runs_but_does_not_take_the_slot_even_if_it_then_fails(home, pr
     assert (memory["provider"], memory["toy"]) == ("memhub", {"bank": "b"})
 
 
+def test_a_variable_in_a_setting_is_neither_shown_nor_saved_expanded(home, provider, monkeypatch):
+    monkeypatch.setenv("TOY_PASSWORD", "s3cret")
+    toy = provider()
+    (home / "config.yaml").write_text(CONFIG + "  toy:\n    folder: db://${TOY_PASSWORD}\n")
+    assert "s3cret" not in repr(list(toy.memhub_questions()))
+    toy.memhub_setup({"key": "k"})
+    assert "s3cret" not in (home / "config.yaml").read_text() + (home / "toy.json").read_text()
+
+
+@pytest.mark.usefixtures("needs_holographic")
 def test_holographic_uses_what_was_set_up(home, mount):
     (home / "config.yaml").write_text(CONFIG)
     holographic = mount("holographic").plugins["holographic"].instance

@@ -67,7 +67,7 @@ def _depends(field: Field) -> bool:
 def _stored(provider: Provider, host: memhub.Host) -> dict[str, Any]:
     """The current settings, from the usual places. The contract has no way to ask for them."""
     values: dict[str, Any] = {}
-    for section in map(host.hermes_config().get, ("plugins", "memory")):
+    for section in map(_config_as_written(host).get, ("plugins", "memory")):
         if isinstance(section, dict) and isinstance(section.get(provider.name), dict):
             values |= section[provider.name]
     for path in (f"{provider.name}/config.json", f"{provider.name}.json"):
@@ -179,8 +179,18 @@ def _keeping_the_slot(host: memhub.Host) -> Iterator[None]:
 
 
 def _memory_section(host: memhub.Host) -> Mapping[str, Any]:
-    section = host.hermes_config().get("memory")
+    section = _config_as_written(host).get("memory")
     return section if isinstance(section, dict) else {}
+
+
+def _config_as_written(host: memhub.Host) -> Mapping[str, Any]:
+    """These values are shown and saved again, so `${A_PASSWORD}` must not be expanded."""
+    import yaml
+
+    if not (path := host.home / "config.yaml").exists():
+        return {}
+    host.hermes_config()  # It raises a clear error for a broken file.
+    return yaml.safe_load(memhub.read_text(path)) or {}
 
 
 def _edit_memory_section(host: memhub.Host, changes: Mapping[str, Any]) -> None:

@@ -13,7 +13,7 @@ _GROUPS = ("hermes_agent.memory_providers", "hermes.memory_provider")
 _MARKERS = ("MemoryProvider", "register_memory_provider")
 _MARKER_WITHIN_CHARS = 8192
 _OUR_MODULE = "memhub.hermes"
-# Only for telling someone who has no Hermes here why the name leads nowhere.
+# Only for saying why such a name leads nowhere.
 _SHIPPED_WITH_HERMES = (
     "byterover",
     "hindsight",
@@ -52,6 +52,11 @@ def find(name: str, home: Path) -> Source | None:
         return Source(name, point)
     if name in _SHIPPED_WITH_HERMES and not hermes.is_installed():
         raise hermes.missing(f"`{name}` comes with Hermes")
+    if name in _SHIPPED_WITH_HERMES:
+        raise memhub.MemhubError(
+            f"This Hermes no longer comes with `{name}`. Run `hermes plugins install {name}`, and "
+            "answer no when it offers to make it the memory provider."
+        )
     return None
 
 

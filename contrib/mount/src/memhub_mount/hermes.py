@@ -1,6 +1,5 @@
 """What mount needs to know of the Hermes that is installed, if there is one."""
 
-import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -61,9 +60,6 @@ def profile_name(home: Path) -> str:
 
 @cache
 def names_session_in_prefetch() -> bool:
-    """Hermes does from 0.22 on. Given the id, some providers answer the previous message."""
-    if not is_installed():
-        return False
-    from hermes_cli import __version__
-
-    return [int(part) for part in re.findall(r"\d+", __version__)[:2]] >= [0, 22]
+    """Whether Hermes does. Given the id, some providers answer the previous message."""
+    # It cannot be seen in the contract, but came with the naming of each turn's author.
+    return is_installed() and find_spec("agent.turn_author") is not None
