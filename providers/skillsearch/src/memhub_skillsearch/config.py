@@ -10,8 +10,10 @@ from memhub_skillsearch.skill import names_in
 
 def skill_roots(skills_dir: str, host: memhub.Host) -> list[Path]:
     """The folders to search. An earlier one wins a clash of names."""
-    external = _section(host).get("external_dirs")
-    entries = [skills_dir, *(external if isinstance(external, list) else [external])]
+    section = _section(host)
+    external = section.get("external_dirs")
+    entries = [skills_dir, section.get("create_dir")]
+    entries += external if isinstance(external, list) else [external]
     named = filter(None, (str(entry or "").strip() for entry in entries))
     return list(dict.fromkeys(Path(os.path.abspath(host.path(entry))) for entry in named))
 

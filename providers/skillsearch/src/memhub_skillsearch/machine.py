@@ -1,19 +1,23 @@
-"""Whether this machine is one of a skill's `platforms` and `environments`, as Hermes judges it."""
+"""A skill's `platforms`, `environments` and `requires_apps`, where Hermes cannot be asked."""
 
-import contextlib
 import os
 import sys
-from functools import cache
-from pathlib import Path
+from collections.abc import Sequence
 
 import memhub
 from memhub_skillsearch.skill import names_in
 
 _PLATFORMS = {"macos": "darwin", "windows": "win32"}
-_CONTAINER_RUNTIMES = ("kubepods", "containerd", "crio")
 
 
-def is_platform(platform: str) -> bool:
+def meets(key: str, values: Sequence[str], host: memhub.Host) -> bool:
+    if key == "platforms":
+        return any(map(_is_platform, values))
+    # Only Hermes knows which apps there are.
+    return key == "environments" and any(_is_environment(each, host) for each in values)
+
+
+def _is_platform(platform: str) -> bool:
     platform = platform.lower()
     termux = os.getenv("TERMUX_VERSION") or "com.termux/files/usr" in os.getenv("PREFIX", "")
     if termux and platform in ("linux", "termux", "android"):
@@ -21,29 +25,14 @@ def is_platform(platform: str) -> bool:
     return sys.platform.startswith(_PLATFORMS.get(platform, platform))
 
 
-def is_environment(environment: str, host: memhub.Host) -> bool:
+def _is_environment(environment: str, host: memhub.Host) -> bool:
     match environment.lower():
         case "kanban":
             worker = os.getenv("HERMES_KANBAN_TASK") or os.getenv("HERMES_KANBAN_BOARD")
             return bool(worker) or "kanban" in names_in(host.hermes_config().get("toolsets"))
         case "docker":
-            return _in_container()
+            markers = map(os.path.exists, ("/.dockerenv", "/run/.containerenv"))
+            return "KUBERNETES_SERVICE_HOST" in os.environ or any(markers)
         case "s6":
             return os.path.isdir("/run/s6") or os.path.isdir("/package/admin/s6-overlay")
     return True  # Hermes hides nothing over a tag that it does not know.
-
-
-@cache
-def _in_container() -> bool:
-    markers = ("/.dockerenv", "/run/.containerenv")
-    if os.getenv("KUBERNETES_SERVICE_HOST") or any(map(os.path.exists, markers)):
-        return True
-    for table, signs in (
-        ("/proc/1/cgroup", ("docker", "podman", "/lxc/", *_CONTAINER_RUNTIMES)),
-        ("/proc/self/mountinfo", _CONTAINER_RUNTIMES),
-    ):
-        with contextlib.suppress(OSError):
-            text = memhub.read_text(Path(table))
-            if any(sign in text for sign in signs):
-                return True
-    return False

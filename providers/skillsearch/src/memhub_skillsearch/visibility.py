@@ -3,9 +3,11 @@
 from functools import cache
 
 import memhub
+from memhub_skillsearch import machine
 from memhub_skillsearch.config import disabled_names
-from memhub_skillsearch.machine import is_environment, is_platform
 from memhub_skillsearch.skill import Skill
+
+_REFUSALS = {"platforms": "it is for", "environments": "it is for", "requires_apps": "it requires"}
 
 
 class Visibility:
@@ -13,6 +15,8 @@ class Visibility:
 
     def __init__(self, host: memhub.Host, session: memhub.Session) -> None:
         self._host = host
+        self._session = session
+        self._meets = cache(self._ask)
         self._disabled = disabled_names(host, session.platform)
         self._equipment = {
             "tools": cache(session.agent.tool_names),
@@ -25,11 +29,12 @@ class Visibility:
         if spellings & self._disabled:
             return "it is disabled in config.yaml"
         conditions = skill.conditions
-        if (platforms := conditions.get("platforms")) and not any(map(is_platform, platforms)):
-            return f"it is for {', '.join(platforms)}"
-        places = conditions.get("environments")
-        if places and not any(is_environment(place, self._host) for place in places):
-            return f"it is for {', '.join(places)}"
+        for key, refusal in _REFUSALS.items():
+            if (values := conditions.get(key)) and not self._meets(key, tuple(values)):
+                return f"{refusal} {', '.join(values)}"
+        chats = conditions.get("session_platforms")
+        if chats and self._session.platform not in map(str.lower, chats):
+            return f"it is for {', '.join(chats)}"
         for kind, ask_agent in self._equipment.items():
             required = conditions.get(f"requires_{kind}", ())
             replaced = conditions.get(f"fallback_for_{kind}", ())
@@ -40,3 +45,7 @@ class Visibility:
             if there := sorted(set(replaced) & present):
                 return f"it stands in for {', '.join(there)}, which the agent has"
         return None
+
+    def _ask(self, key: str, values: tuple[str, ...]) -> bool:
+        verdict = self._session.agent.meets(key, values)
+        return machine.meets(key, values, self._host) if verdict is None else verdict
