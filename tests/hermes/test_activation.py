@@ -45,12 +45,21 @@ def test_repeating_it_overwrites_no_settings(home):
     assert [path.read_text() for path in files] == before
 
 
+@pytest.fixture
+def earlier_provider(site):
+    (info := site / "earlier-1.0.dist-info").mkdir(parents=True)
+    (info / "METADATA").write_text("Metadata-Version: 2.1\nName: earlier\nVersion: 1.0\n")
+    (info / "entry_points.txt").write_text("[hermes_agent.memory_providers]\nearlier = earlier:P")
+    (site / "earlier.py").write_text("class P:\n    def initialize(self, session_id): ...")
+
+
+@pytest.mark.usefixtures("earlier_provider")
 def test_the_earlier_provider_is_mounted_and_uninstall_gives_the_slot_back(home):
     toys.only_toys(home)
-    (home / "config.yaml").write_text(config := "# mine\nmemory:\n  provider: holographic  # ok\n")
+    (home / "config.yaml").write_text(config := "# mine\nmemory:\n  provider: earlier  # ok\n")
     assert "serves everyone" in run_memhub("install", "--yes").stdout
     run_memhub("install", "--yes")
-    shown = json.loads(run_memhub("status", "--json").stdout)["plugins"]["holographic"]
+    shown = json.loads(run_memhub("status", "--json").stdout)["plugins"]["earlier"]
     assert (shown["state"], shown["private"]) == ("on", False)
     run_memhub("uninstall")
     assert (home / "config.yaml").read_text() == config
@@ -58,19 +67,21 @@ def test_the_earlier_provider_is_mounted_and_uninstall_gives_the_slot_back(home)
     assert (home / "memhub.json").exists()
 
 
+@pytest.mark.usefixtures("earlier_provider")
 def test_an_old_entry_does_not_switch_the_slots_holder_off(home):
-    toys.only_toys(home, plugins={"holographic": {"enabled": False, "private": True}})
-    (home / "config.yaml").write_text("memory:\n  provider: holographic\n")
+    toys.only_toys(home, plugins={"earlier": {"enabled": False, "private": True}})
+    (home / "config.yaml").write_text("memory:\n  provider: earlier\n")
     assert "keeps it to owners" in run_memhub("install", "--yes").stdout
-    shown = json.loads(run_memhub("status", "--json").stdout)["plugins"]["holographic"]
+    shown = json.loads(run_memhub("status", "--json").stdout)["plugins"]["earlier"]
     assert (shown["state"], shown["private"]) == ("on", True)
 
 
+@pytest.mark.usefixtures("earlier_provider")
 def test_the_slot_is_not_taken_from_a_provider_that_nothing_could_mount(home):
     toys.only_toys(home, plugins={"mount": {"enabled": False}})
-    (home / "config.yaml").write_text("memory:\n  provider: holographic\n")
-    assert "switch holographic off" in run_memhub("install", "--yes", check=False).stderr
-    assert slot.holder(home) == "holographic"
+    (home / "config.yaml").write_text("memory:\n  provider: earlier\n")
+    assert "switch earlier off" in run_memhub("install", "--yes", check=False).stderr
+    assert slot.holder(home) == "earlier"
 
 
 def test_the_gateways_people_are_offered_as_owners_but_never_assumed(home):
