@@ -7,6 +7,8 @@ from pydantic import SecretStr
 
 import memhub
 from memhub._hub_settings import load_hub_settings
+from memhub.hub import Hub
+from memhub.hub.plugins import discovery
 
 MESSY = """// my hub
 {
@@ -51,6 +53,22 @@ def test_a_wrong_value_names_the_file_the_key_and_what_is_allowed(home, text, me
         load_hub_settings(home)
     assert str(home / "memhub.json") in str(caught.value)
     assert message in str(caught.value)
+
+
+@pytest.mark.parametrize("left", [b"", b" \r\n", b"\xef\xbb\xbf", b"\0" * 512])
+@pytest.mark.parametrize("name", ["memhub", "skillsearch"])
+def test_a_file_that_a_failed_save_left_empty_is_not_taken_for_no_settings(home, name, left):
+    (path := home / f"{name}.json").write_bytes(left)
+    hub = Hub(home, sources={"skillsearch": discovery.installed()["skillsearch"]})
+    assert f"{path} is empty" in (hub.refusal or str(hub.plugins[name].problems[0]))
+    assert all(plugin.state == "broken" for plugin in hub.plugins.values())
+    with pytest.raises(memhub.SettingsError, match="is empty"):
+        memhub.update_json(path, {"a": 1})
+
+
+def test_a_file_with_only_comments_means_the_defaults(home):
+    (home / "memhub.json").write_text("// nothing yet\n")
+    assert load_hub_settings(home)[0].budget_chars == 12_000
 
 
 def test_a_dangling_link_is_not_taken_for_no_settings(home):

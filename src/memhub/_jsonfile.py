@@ -23,9 +23,14 @@ def read_json(path: Path) -> dict[str, Any]:
     return parse_json(_read(path), path)
 
 
+def read_settings(path: Path) -> dict[str, Any]:
+    """Like `read_json`, but an empty file is an error: the defaults may be looser than it was."""
+    return parse_json(_read_filled(path), path)
+
+
 def update_json(path: Path, changes: Mapping[str, Any]) -> None:
     """Merge `changes` into a settings file, leaving its other keys and its comments alone."""
-    text = _read(path)
+    text = _read_filled(path)
     parse_json(text, path)
     if not strict_json(text).strip():
         text += "\n{}\n" if text.strip() else "{}\n"
@@ -39,6 +44,16 @@ def _read(path: Path) -> str:
         if isinstance(error, FileNotFoundError) and not path.is_symlink():
             return ""
         raise SettingsError(f"{path} cannot be read: {error.strerror}. Check it.") from error
+
+
+def _read_filled(path: Path) -> str:
+    text = _read(path)
+    if not text.strip("\0 \t\n") and path.exists():
+        raise SettingsError(
+            f"{path} is empty, perhaps after a failed save. "
+            "Restore it, or write {} in it to use the defaults."
+        )
+    return text
 
 
 def strict_json(text: str) -> str:

@@ -13,7 +13,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic_settings import BaseSettings, EnvSettingsSource, PydanticBaseSettingsSource
 
 from memhub._errors import SettingsError
-from memhub._jsonfile import read_json
+from memhub._jsonfile import read_settings
 from memhub._values import Problem
 
 SettingsT = TypeVar("SettingsT", bound=BaseModel)
@@ -60,7 +60,7 @@ def load_settings(model: type[SettingsT], home: Path, name: str) -> tuple[Settin
     origins: dict[str, str] = {}
     for path in files:
         reading = _Reading(path, getattr(model, "never_ignored", ()), warnings)
-        found = _known_keys(read_json(path), model, "", reading)
+        found = _known_keys(read_settings(path), model, "", reading)
         values |= found
         origins |= dict.fromkeys(found, str(path))
     for key, value in _from_environment(model, prefix).items():
