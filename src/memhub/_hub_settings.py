@@ -119,6 +119,7 @@ class HubSettings(Settings):
     deadline_s: Seconds = 7.0
     budget_chars: Annotated[int, Field(ge=0)] = 12_000
     tool_budget_chars: Annotated[int, Field(ge=0)] = 16_000
+    mask_secrets: bool = True
     embedding_model: str = "Xenova/all-MiniLM-L6-v2"
     plugins: dict[PluginName, PluginEntry] = Field(default_factory=dict)
     owners: Annotated[list[Annotated[str, AfterValidator(_owner)]], _Listed] = Field(default=[])

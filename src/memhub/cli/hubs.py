@@ -48,12 +48,15 @@ def require_home(home: Path) -> None:
 
 
 @contextmanager
-def running(home: Path, **who: Any) -> Iterator[Hub]:
-    """A started hub. Print after the block: inside it, what plugins print goes to stderr."""
+def running(home: Path, *, backlog: bool = False, **who: Any) -> Iterator[Hub]:
+    """A started hub. Print after the block: inside it, what plugins print goes to stderr.
+
+    Only with `backlog` are the writes that are already waiting delivered, which can be slow.
+    """
     hub = load(home)
     with redirect_stdout(sys.stderr):
         # Trying a rule as someone else must not deliver or claim their writes.
-        hub.start(terminal_session(home, **who), read_only=bool(who))
+        hub.start(terminal_session(home, **who), read_only=bool(who), backlog=backlog)
         try:
             yield hub
         finally:

@@ -47,7 +47,7 @@ def call(
     except ValueError as error:
         result = error_json(f"The arguments are not JSON: {error}. Quote them: '{{\"key\": 1}}'")
     else:
-        with hubs.running(context.obj) as hub:
+        with hubs.running(context.obj, backlog=True) as hub:
             result = hub.call(tool, parsed)
     typer.echo(result)
     raise typer.Exit(int(is_error(result)))

@@ -37,7 +37,7 @@ def prefetch(
     who = {key: value for key, value in asked.items() if value}
     if who and not platform:
         raise MemhubError("Add --platform: at the terminal you are always the owner.")
-    with hubs.running(context.obj, **who) as hub:
+    with hubs.running(context.obj, backlog=False, **who) as hub:
         recall = hub.prefetch(text)
         account = recall.as_json() | {"kept_out": hub.conversation and hub.conversation.kept_out()}
     if recall.refusal:

@@ -1,16 +1,19 @@
 """A started hub's plugins: what each may do here, and whether it is ready."""
 
+import threading
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from memhub._block import without_fences
 from memhub._errors import MemhubError
 from memhub._hub_settings import HubSettings
 from memhub._session import Access, Session
 from memhub._values import Deadline, Event, Write
 from memhub.hub import access
 from memhub.hub.admin.records import Records
+from memhub.hub.masking import mask_for
 from memhub.hub.plugins.calls import Call
 from memhub.hub.plugins.dispatch import Answer, Dispatcher, failure
 from memhub.hub.plugins.plugin import Plugin
@@ -37,6 +40,10 @@ class Conversation:
         self.dispatcher = dispatcher
         self.records = records
         self.publish: Callable[[Plugin, Sequence[Write]], None] | None = None
+        self.on_join: Callable[[Plugin], None] = lambda plugin: None
+        """Told of a postponed plugin once it takes part."""
+        self.mask = mask_for(settings)
+        self._joining = threading.Lock()
         self._settings = settings
         self._sessions: dict[Plugin, Session] = {}
         self._turn_starts: dict[Plugin, Call] = {}
@@ -62,12 +69,27 @@ class Conversation:
         """Start, without waiting, each plugin that may take part."""
         for plugin in self.plugins:
             allowed = plugin.state == "on" and plugin.verdict.access != "off"
-            plugin.active = allowed and (only is None or plugin.name in only)
+            plugin.postponed = allowed and (only is None or plugin.name in only)
         self.dispatcher.forget_subsets()
+        self._admit()
         for plugin in self.plugins:
-            if plugin.active and plugin.answers("memhub_start"):
+            if plugin.postponed:
+                self.records.fault(plugin.name, plugin.rested("memhub_start"))
+
+    def admit_postponed(self) -> None:
+        """Let in the plugins whose starts were hanging, if they work again."""
+        for plugin in self._admit():
+            self.on_join(plugin)
+
+    def _admit(self) -> list[Plugin]:
+        admitted = []
+        with self._joining:
+            for plugin in filter(lambda plugin: plugin.postponed, self.plugins):
                 start = partial(self.invoke_and_report, plugin, "memhub_start")
-                plugin.start = self.dispatcher.begin(plugin, "memhub_start", start).call
+                if not plugin.answers("memhub_start") or self.dispatcher.begin_start(plugin, start):
+                    plugin.active, plugin.postponed = True, False
+                    admitted.append(plugin)
+        return admitted
 
     def having(self, *levels: Access) -> list[Plugin]:
         return [p for p in self.plugins if p.active and p.verdict.access in levels]
@@ -130,7 +152,7 @@ class Conversation:
 
         def ask(plugin: Plugin) -> str:
             self.wait_for_start(plugin)
-            return "\n\n".join(self.invoke(plugin, hook, **arguments))
+            return self.mask(without_fences("\n\n".join(self.invoke(plugin, hook, **arguments))))
 
         asked = (plugin for plugin in plugins if plugin.answers(hook))
         pending = [self.dispatcher.begin(plugin, hook, partial(ask, plugin)) for plugin in asked]

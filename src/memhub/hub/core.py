@@ -16,6 +16,7 @@ from memhub.hub.access import RECALLS, describe
 from memhub.hub.admin import records
 from memhub.hub.admin.meter import HUB, Meter
 from memhub.hub.conversation import Conversation
+from memhub.hub.masking import mask_for
 from memhub.hub.plugins import discovery
 from memhub.hub.plugins.dispatch import Dispatcher
 from memhub.hub.plugins.loading import load_plugins
@@ -68,6 +69,7 @@ class Hub:
             self.settings = HubSettings()
             self.refusal = str(error)
             self.problems = [Problem(self.refusal, "Until then, memhub stays silent.")]
+        self.records.mask = mask_for(self.settings)
         self.toolbox = Toolbox(
             self.plugins.values(), self.dispatcher, door, reserved, self.settings.tool_budget_chars
         )
@@ -85,11 +87,13 @@ class Hub:
         read_only: bool = False,
         only: Collection[str] | None = None,
         scope: str = "",
+        backlog: bool = True,
     ) -> None:
         """Apply the rules and start the plugins, without waiting for them.
 
         With `read_only`, nobody gets `full` access. Plugins that `only` leaves out are not
         started, but writes are still journalled for them. `scope` takes up an earlier chat's lanes.
+        Without `backlog`, writes that are already waiting stay for a later start.
         """
         self.dispatcher.context = copy_context()
         if self.door == "hermes":
@@ -103,7 +107,7 @@ class Hub:
                 plugin.verdict = replace(plugin.verdict, access="read")
         if not read_only and (kept_out := conversation.kept_out()):
             self.records.add("kept_out", lambda: kept_out)
-        self._writes, self._meter = Writes(conversation), Meter(conversation)
+        self._writes, self._meter = Writes(conversation, backlog), Meter(conversation)
         self.conversation = self.toolbox.conversation = conversation
         conversation.start(only)
         self._writes.offer_existing()
@@ -134,9 +138,10 @@ class Hub:
         self._echoes.expect(result.text)
         if self._meter:
             self._meter.prefetch(result)
-        session, excerpt, kept_out = conversation.session, query[:200], conversation.kept_out()
+        session, kept_out = conversation.session, conversation.kept_out()
 
         def record() -> records.Record:
+            excerpt = conversation.mask(query)[:200]
             about = {"door": session.door, "session": session.id, "who": describe(session)}
             return about | {"query": excerpt, "kept_out": kept_out} | result.as_json()
 
@@ -259,6 +264,8 @@ class Hub:
                 elif plugin.active:
                     stuck = Problem("memhub_start never finished.", plugin.way_out)
                     self.records.fault(plugin.name, stuck)
+                elif plugin.start and plugin.start.done:  # It started too late to take part.
+                    started.append(plugin)
             conversation.noted(self.dispatcher.gather(started, "memhub_stop"))
             writes.release()
         if self._meter:

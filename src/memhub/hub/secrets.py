@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Collection, Mapping
+import threading
+from collections.abc import Collection, Iterable, Mapping
 
 from pydantic import BaseModel, SecretStr
 
@@ -10,13 +11,35 @@ from pydantic import BaseModel, SecretStr
 _SECRET_VARIABLE = re.compile(r"(?:KEY|TOKEN|SECRET|PASSWORD)$")
 _SHORTEST_VARIABLE = 8
 
+# Unlike a placeholder, a path or a password that someone thought of.
+_LOOKS_GENERATED = re.compile(r"(?=.*\d)(?=.*[A-Za-z])\w[\w.+/=-]{19,}")
+
 _known: set[str] = set()
+_keys: frozenset[str] = frozenset()
+_remembering = threading.Lock()
+
+
+def known_keys() -> frozenset[str]:
+    """The keys that this process was given, to be masked whatever their format."""
+    return _keys
+
+
+def remember_environment() -> None:
+    _remember_keys(value for name, value in _variables() if not name.endswith("PASSWORD"))
+
+
+def _remember_keys(values: Iterable[str]) -> None:
+    global _keys
+    keys = set(filter(_LOOKS_GENERATED.fullmatch, values))
+    with _remembering:
+        _keys |= keys
 
 
 def remember(settings: object) -> None:
     """Take note of every `SecretStr` in these settings, however deep."""
     if isinstance(settings, SecretStr):
         _known.add(settings.get_secret_value())
+        _remember_keys([settings.get_secret_value()])
     elif isinstance(settings, BaseModel):
         remember(vars(settings))
     elif isinstance(settings, Mapping):
@@ -26,12 +49,16 @@ def remember(settings: object) -> None:
             remember(value)
 
 
-def masked(text: str) -> str:
-    variables = (
-        value
+def _variables() -> list[tuple[str, str]]:
+    return [
+        (name, value)
         for name, value in os.environ.items()
         if len(value) >= _SHORTEST_VARIABLE and _SECRET_VARIABLE.search(name)
-    )
+    ]
+
+
+def masked(text: str) -> str:
+    variables = (value for _, value in _variables())
     for secret in sorted(_known.union(variables) - {""}, key=len, reverse=True):
         # A placeholder such as "none" must not be blotted out of longer words.
         is_short = len(secret) < _SHORTEST_VARIABLE

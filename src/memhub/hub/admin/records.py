@@ -21,6 +21,7 @@ from typing import Any
 from memhub._files import create_private, write_text
 from memhub._hub_settings import state_dir
 from memhub._values import Problem
+from memhub.hub.masking import Mask, mask_secrets, mask_values
 from memhub.hub.plugins.calls import spawn
 
 FORMAT = 1
@@ -38,11 +39,12 @@ _writer = threading.Lock()
 
 class Records:
     def __init__(self, home: Path) -> None:
+        self.mask: Mask = mask_secrets
         self.path = state_dir(home) / "records.jsonl"
 
     def add(self, kind: str, describe: Callable[[], Record]) -> None:
         head = {"version": FORMAT, "kind": kind, "time": time.time()}
-        _waiting.append((self.path, lambda: head | describe()))
+        _waiting.append((self.path, lambda: mask_values(head | describe(), self.mask)))
         if _writer.acquire(blocking=False) and not spawn("records", _write_soon, Context()):
             _writer.release()
             flush()

@@ -1,6 +1,7 @@
 """Calling one plugin's hook, inside every wrapper, on its own thread and under its deadline."""
 
 from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import contextmanager
 from contextvars import copy_context
 from dataclasses import dataclass
 from itertools import islice
@@ -10,9 +11,9 @@ import pluggy
 
 from memhub import hookspecs
 from memhub._errors import MemhubError
-from memhub._values import Deadline, Item, Problem
+from memhub._values import Deadline, Event, Item, Problem
 from memhub.hub.plugins.calls import Call, describe_error
-from memhub.hub.plugins.plugin import Plugin
+from memhub.hub.plugins.plugin import LONGEST_PREFETCH_S, Plugin
 
 MAX_ITEMS = 1_000
 
@@ -35,14 +36,12 @@ class Pending:
     what: str
     deadline: Deadline
     call: Call | None
+    refusal: Problem | None = None
 
     def answer(self) -> Answer:
         plugin, call = self.plugin, self.call
         if call is None:
-            stuck = Problem(
-                f"Its last {self.what} call is still running.", plugin.way_to_wait(self.what)
-            )
-            return Answer("skipped", problem=stuck)
+            return Answer("skipped", problem=self.refusal)
         if not call.wait(self.deadline):
             plugin.overdue[self.what] = call
             late = f"{self.what} did not answer within {self.deadline.at - call.began:.1f} s."
@@ -85,20 +84,61 @@ class Dispatcher:
             others = [
                 other.instance
                 for other in self._plugins
-                if other is not plugin and (other.answers(hook) or not other.active)
+                if other is not plugin
+                and (other.answers(hook) or not (other.active or other.postponed))
             ]
             caller = self._manager.subset_hook_caller(hook, others)
             self._callers[plugin.name, hook] = caller
-        results = caller(**arguments)
+        with _guarded(plugin, arguments.get("event")):
+            results = caller(**arguments)
         return [results] if caller.spec and caller.spec.opts["firstresult"] else _flat(results)
 
     def begin(
         self, plugin: Plugin, what: str, work: Callable[[], Any], deadline: Deadline | None = None
     ) -> Pending:
+        """Start a call, unless the last one is still running or the plugin is rested."""
         deadline = deadline or Deadline.after(plugin.deadline_s)
+        breaker = plugin.breakers[what]
+        is_rested = breaker.is_open
         if (earlier := plugin.overdue.get(what)) and not earlier.done:
-            return Pending(plugin, what, deadline, None)
-        return Pending(plugin, what, deadline, Call(f"{plugin.name}:{what}", work, self.context))
+            running = Problem(f"Its last {what} call is still running.", plugin.way_to_wait(what))
+            return Pending(
+                plugin, what, deadline, None, plugin.rested(what) if is_rested else running
+            )
+        if is_rested and not breaker.take_trial():
+            return Pending(plugin, what, deadline, None, plugin.rested(what))
+        call = self._call(plugin, what, work, deadline)
+        if is_rested and breaker.only_reads:  # Nobody waits for this trial.
+            plugin.overdue[what] = call
+            return Pending(plugin, what, deadline, None, plugin.rested(what))
+        return Pending(plugin, what, deadline, call)
+
+    def begin_start(self, plugin: Plugin, work: Callable[[], Any]) -> bool:
+        """Start a plugin unless its starts hang. Returns whether it may take part from now on."""
+        if plugin.start:
+            return plugin.start.done
+        breaker = plugin.breakers["memhub_start"]
+        is_rested = breaker.is_open
+        if breaker.stuck and not breaker.take_trial():
+            return False
+
+        def start() -> None:
+            work()
+            if is_rested:  # Its other hooks were late only because they waited for a start.
+                plugin.breakers.reset(but=breaker)
+
+        plugin.start = self._call(plugin, "memhub_start", start, Deadline.after(plugin.deadline_s))
+        return not is_rested
+
+    def _call(self, plugin: Plugin, what: str, work: Callable[[], Any], deadline: Deadline) -> Call:
+        if what == "memhub_rank":  # It is not to blame if the others left it little time.
+            deadline = Deadline.after(min(plugin.deadline_s, LONGEST_PREFETCH_S))
+
+        def watched() -> Any:
+            with plugin.breakers[what].watching(deadline):
+                return work()
+
+        return Call(f"{plugin.name}:{what}", watched, self.context)
 
     def begin_hook(self, plugin: Plugin, hook: str, **arguments: object) -> Pending:
         return self.begin(plugin, hook, lambda: self.invoke(plugin, hook, **arguments))
@@ -109,6 +149,19 @@ class Dispatcher:
         """Ask those that answer this hook, side by side."""
         pending = [self.begin_hook(p, hook, **arguments) for p in plugins if p.answers(hook)]
         return {each.plugin: each.answer() for each in pending}
+
+
+@contextmanager
+def _guarded(plugin: Plugin, event: object) -> Iterator[None]:
+    """Nobody waits for an event, but one that hangs would keep a thread of every chat."""
+    if not isinstance(event, Event):
+        yield
+        return
+    breaker = plugin.breakers[f"the {event.kind} event"]
+    if not breaker.allows():
+        raise MemhubError(str(plugin.rested(breaker.what)))
+    with breaker.watching(Deadline.after(plugin.slow_deadline_s)):
+        yield
 
 
 def _flat(results: Iterable[Any] | None) -> list[Any]:

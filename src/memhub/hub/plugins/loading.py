@@ -8,7 +8,8 @@ from memhub._host import Host
 from memhub._hub_settings import HubSettings, PluginEntry, settings_file, state_dir
 from memhub._settings import nearest
 from memhub._values import Deadline, Problem
-from memhub.hub.plugins.calls import Call
+from memhub.hub import secrets
+from memhub.hub.plugins.breaker import shared_breakers
 from memhub.hub.plugins.discovery import build
 from memhub.hub.plugins.dispatch import Answer, Dispatcher, failure
 from memhub.hub.plugins.plugin import Plugin
@@ -16,14 +17,12 @@ from memhub.hub.plugins.plugin import Plugin
 # A cold import can take seconds, so a tight deadline for turns does not bind loading.
 LEAST_LOAD_S = 5.0
 
-# An import that hangs holds its module's lock for good. Later hubs must not queue up behind it.
-_stuck_loads: dict[tuple[Path, str], Call] = {}
-
 
 def load_plugins(
     home: Path, settings: HubSettings, sources: Mapping[str, object], dispatcher: Dispatcher
 ) -> dict[str, Plugin]:
     """Load the `sources`, then the names that only the settings know. Raises `SettingsError`."""
+    secrets.remember_environment()
     spellings = {name.casefold(): name for name in sources}
     entries = {spellings.get(key.casefold(), key): entry for key, entry in settings.plugins.items()}
     names = [*sources, *(name for name in entries if name not in sources)]
@@ -32,6 +31,7 @@ def load_plugins(
     for name in names:
         entry = entries.get(name) or PluginEntry()
         plugin = plugins[name] = Plugin(name, entry, entry.deadline_s or settings.deadline_s)
+        plugin.breakers = shared_breakers(home, name, plugin.deadline_s)
         host = Host(home, state_dir(home) / name, settings.embedding_model)
         if not entry.enabled:
             plugin.state = "disabled"
@@ -40,7 +40,7 @@ def load_plugins(
                 plugin.problems.append(Problem(unknown, f"Did you mean `{guess}`?", "warning"))
         elif name in sources:
             _load(plugin, sources[name], host, dispatcher)
-        elif (source := _resolve(plugin, plugins, home, dispatcher)) is not None:
+        elif (source := _resolve(plugin, plugins, dispatcher)) is not None:
             _load(plugin, source, host, dispatcher)
         elif entry.private and (guess := nearest(name, sources, cutoff=0.8)):
             # The plugin that was meant would go on serving everyone.
@@ -61,23 +61,14 @@ def _check_names(home: Path, settings: HubSettings, names: list[str]) -> None:
                 raise SettingsError(f"{place}: there is no plugin `{name}`. {cure}")
 
 
-def _import(
-    plugin: Plugin, work: Callable[[], object], home: Path, dispatcher: Dispatcher
-) -> Answer:
-    key = (home, plugin.name)
-    if (stuck := _stuck_loads.get(key)) and not stuck.done:
-        plugin.overdue["Loading"] = stuck
+def _import(plugin: Plugin, work: Callable[[], object], dispatcher: Dispatcher) -> Answer:
     deadline = Deadline.after(max(plugin.deadline_s, LEAST_LOAD_S))
-    pending = dispatcher.begin(plugin, "Loading", work, deadline)
-    answer = pending.answer()
-    if answer.status == "late" and pending.call:
-        _stuck_loads[key] = pending.call
-    return answer
+    return dispatcher.begin(plugin, "Loading", work, deadline).answer()
 
 
 def _load(plugin: Plugin, source: object, host: Host, dispatcher: Dispatcher) -> None:
     # One at a time: packages that are imported side by side can see each other half made.
-    built = _import(plugin, lambda: build(plugin, source, host), host.home, dispatcher)
+    built = _import(plugin, lambda: build(plugin, source, host), dispatcher)
     if built.problem:
         plugin.problems.append(built.problem)
         return
@@ -101,9 +92,7 @@ def as_problem(value: object) -> Problem:
     return value if isinstance(value, Problem) else Problem(str(value))
 
 
-def _resolve(
-    plugin: Plugin, plugins: Mapping[str, Plugin], home: Path, dispatcher: Dispatcher
-) -> object:
+def _resolve(plugin: Plugin, plugins: Mapping[str, Plugin], dispatcher: Dispatcher) -> object:
     for resolver in plugins.values():
         if resolver.state != "on" or not resolver.answers("memhub_resolve"):
             continue
@@ -111,7 +100,7 @@ def _resolve(
         def resolve(resolver: Plugin = resolver) -> list[object]:
             return dispatcher.invoke(resolver, "memhub_resolve", name=plugin.name)
 
-        answer = _import(plugin, resolve, home, dispatcher)
+        answer = _import(plugin, resolve, dispatcher)
         if answer.problem:
             plugin.problems.append(answer.problem)
             return None

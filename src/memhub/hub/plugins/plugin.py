@@ -6,6 +6,7 @@ from typing import Literal
 from memhub._hub_settings import PluginEntry
 from memhub._values import Problem
 from memhub.hub.access import Verdict
+from memhub.hub.plugins.breaker import Breakers
 from memhub.hub.plugins.calls import Call
 
 State = Literal["on", "disabled", "unavailable", "broken"]
@@ -27,10 +28,13 @@ class Plugin:
     hooks: frozenset[str] | None = None
     """The hooks that it answers, wrappers aside. None if it never loaded far enough to tell."""
     problems: list[Problem] = field(default_factory=list)
+    breakers: Breakers = field(default_factory=Breakers)
 
     verdict: Verdict = field(default=Verdict("off", "the hub has not started"))
     active: bool = False
     """It takes part in this conversation."""
+    postponed: bool = False
+    """It will take part once it has started, which nobody waits for: its starts keep hanging."""
     start: Call | None = None
     overdue: dict[str, Call] = field(default_factory=dict)
 
@@ -57,6 +61,11 @@ class Plugin:
     @property
     def way_out(self) -> str:
         return f"Update or reinstall it, or run `memhub disable {self.name}`."
+
+    def rested(self, what: str) -> Problem:
+        fault = "hangs" if self.breakers[what].stuck else "keeps answering late"
+        message = f"It is rested, because {what} {fault}. It is tried again now and then."
+        return Problem(message, self.way_to_wait(what))
 
     def way_to_wait(self, what: str) -> str:
         if what == "memhub_prefetch" and self.deadline_s > LONGEST_PREFETCH_S - 1:

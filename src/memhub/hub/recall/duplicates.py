@@ -11,6 +11,7 @@ from typing import NamedTuple
 from memhub._block import HEADING
 from memhub._session import Agent
 from memhub._values import Item
+from memhub.hub.masking import Mask
 
 _DATE = r"\d{4}-\d\d-\d\d"
 _TIME = r"[t ]\d\d:\d\d[\d:.]*(?: ?(?:z|utc|[+-]\d\d:?\d\d))?"
@@ -52,9 +53,10 @@ class _Section(NamedTuple):
 class Seen:
     """The text that the model really has. No ledger is kept: Hermes undoes turns unannounced."""
 
-    def __init__(self, agent: Agent) -> None:
+    def __init__(self, agent: Agent, mask: Mask) -> None:
+        """Items are masked, so what they are compared with must be too."""
         texts = (agent.system_prompt() or "", *agent.injected())
-        self._newest_first = [section for text in texts for section in _sections(text)][::-1]
+        self._newest_first = [section for text in texts for section in _sections(text, mask)][::-1]
 
     def has(self, plugin: str, item: Item) -> bool:
         label = f"\n{normalised(item.label)}\n" if item.source and item.label else ""
@@ -74,7 +76,7 @@ class Seen:
 
 
 @lru_cache(maxsize=128)
-def _sections(text: str) -> tuple[_Section, ...]:
+def _sections(text: str, mask: Mask) -> tuple[_Section, ...]:
     """The sections of an injected block. Any other text is one section, of no plugin."""
 
     def split() -> Iterator[tuple[str, str, str]]:
@@ -86,7 +88,7 @@ def _sections(text: str) -> tuple[_Section, ...]:
         yield plugin, standing, text[start:]
 
     return tuple(
-        _Section(plugin, standing, f"\n{normalised(part)}\n")
+        _Section(plugin, standing, f"\n{normalised(mask(part))}\n")
         for plugin, standing, part in split()
         if part
     )

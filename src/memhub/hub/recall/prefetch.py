@@ -10,6 +10,7 @@ from memhub._block import defused
 from memhub._values import Deadline, Item, Turn
 from memhub.hub.access import RECALLS
 from memhub.hub.conversation import Conversation
+from memhub.hub.masking import mask_item
 from memhub.hub.plugins.dispatch import MAX_ITEMS, Pending, as_items
 from memhub.hub.plugins.plugin import LONGEST_PREFETCH_S, Plugin
 from memhub.hub.recall.duplicates import Seen
@@ -93,6 +94,7 @@ def recall(
         return Recall(budget=budget)
     longest_s = LONGEST_PREFETCH_S if conversation.session.door in ("hermes", "hook") else math.inf
     latest = Deadline(began + longest_s)
+    conversation.admit_postponed()
     outcomes: dict[str, Outcome] = {}
     muted = {plugin: mutes.of(plugin.name) for plugin in conversation.plugins}
     asked: list[tuple[Pending, list[str]]] = []
@@ -115,11 +117,13 @@ def recall(
         each.name: Part(each.name, _judged(each, items), each.entry.weight, each.budget_chars)
         for each, items in rank(conversation, offered, query, earlier, latest).items()
     }
-    agent = conversation.session.agent
-    text = merge(list(parts.values()), budget, Seen(agent).has) if parts else ""
-    while text and fits and not fits(text):
-        budget = len(text) * 9 // 10
-        text = merge(list(parts.values()), budget, Seen(agent).has)
+    text = ""
+    if parts:
+        is_seen = Seen(conversation.session.agent, conversation.mask).has
+        text = merge(list(parts.values()), budget, is_seen)
+        while text and fits and not fits(text):
+            budget = len(text) * 9 // 10
+            text = merge(list(parts.values()), budget, is_seen)
     for plugin, answer, notes in answers:
         part = parts.get(plugin.name)
         fates = part.fates() if part else []
@@ -131,7 +135,7 @@ def recall(
             answer.milliseconds,
             len(part.text) if part else 0,
             fates,
-            list(map(str, notes)),
+            [conversation.mask(str(note)) for note in notes],
         )
     return Recall(text, outcomes, budget, round((time.monotonic() - began) * 1000, 2))
 
@@ -143,6 +147,8 @@ def _judged(plugin: Plugin, items: list[Item]) -> list[Item]:
 def _excuse(plugin: Plugin) -> Outcome | None:
     if plugin.state == "broken":
         return Outcome("failed", " ".join(map(str, plugin.problems)))
+    if plugin.postponed and plugin.verdict.access in RECALLS:
+        return Outcome("skipped", str(plugin.rested("memhub_start")))
     if not plugin.active or plugin.verdict.access not in RECALLS:
         reason = plugin.verdict.reason or "it was not asked for"
         return Outcome("off", f"{reason[0].upper()}{reason[1:]}.")
@@ -177,7 +183,11 @@ def _ask(
         if len(values) > MAX_ITEMS:
             notes.append(f"Only the first {MAX_ITEMS:,} of its items were read.")
         items = map(defused, as_items(values[:MAX_ITEMS]))
-        return [_clipped(item, budget) for item in items if item.text]
+        return [
+            _clipped(mask_item(item, conversation.mask, budget), budget)
+            for item in items
+            if item.text
+        ]
 
     return conversation.dispatcher.begin(plugin, "memhub_prefetch", prefetch, deadline), notes
 

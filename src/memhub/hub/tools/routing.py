@@ -14,6 +14,7 @@ from memhub._session import Door
 from memhub._tool import Tool, as_tool, to_json
 from memhub._values import Deadline, Problem
 from memhub.hub.conversation import Conversation
+from memhub.hub.masking import MASK, mask_json
 from memhub.hub.plugins.calls import describe_error
 from memhub.hub.plugins.dispatch import Dispatcher
 from memhub.hub.plugins.plugin import Plugin
@@ -136,6 +137,11 @@ def _argument_fault(tool: Tool, arguments: Mapping[str, Any]) -> str:
 def run(route: Route, arguments: Mapping[str, Any], conversation: Conversation) -> str:
     """Call a tool and return JSON, whatever happens."""
     plugin = route.plugin
+    if not route.tool.read_only and MASK in repr(arguments):
+        return error_json(
+            f"{MASK} stands for a key that you were not shown, and saving it would lose the key. "
+            "Leave it out, or ask the user to make this change."
+        )
     deadline = Deadline.after(plugin.slow_deadline_s)
 
     def call() -> str:
@@ -150,7 +156,7 @@ def run(route: Route, arguments: Mapping[str, Any], conversation: Conversation) 
             if not (fault := _argument_fault(route.tool, arguments)):
                 raise
             return error_json(f"{BAD_ARGUMENTS} {fault}. It failed with {describe_error(error)}")
-        return result if isinstance(result, str) else to_json(result)
+        return mask_json(result if isinstance(result, str) else to_json(result), conversation.mask)
 
     answer = conversation.dispatcher.begin(plugin, route.name, call, deadline).answer()
     if not (problem := answer.problem):

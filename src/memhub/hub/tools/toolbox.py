@@ -79,6 +79,7 @@ class Toolbox:
     def call(self, name: str, arguments: object) -> str:
         if not self.conversation:
             return error_json("memhub has not started. Run `memhub status` to see why.")
+        self.conversation.admit_postponed()
         if not isinstance(arguments, dict):
             return error_json('The arguments must be a JSON object, such as {"query": "tea"}.')
         if name == FOLD and self._folds:
@@ -116,7 +117,9 @@ class Toolbox:
         self._table.refresh([plugin for plugin in self._plugins if plugin.active])
 
     def _unknown(self, name: object) -> str:
-        if any(route.name == name for route in self._table.routes()):
+        if route := next((route for route in self._table.routes() if route.name == name), None):
+            if route.plugin.postponed:
+                return error_json(f"{route.plugin.name}: {route.plugin.rested('memhub_start')}")
             return error_json(f"The tool {name} is not available in this conversation.")
         guess = nearest(str(name), (route.name for route in self.routes()))
         cure = f"Did you mean {guess}?" if guess else "`memhub tools` lists them."
@@ -131,7 +134,7 @@ class Toolbox:
             return False
         patience = _PATIENCE_S if self._folds and not in_full else float("inf")
         starting = [
-            conversation.is_starting(plugin, min(patience, plugin.deadline_s))
+            plugin.postponed or conversation.is_starting(plugin, min(patience, plugin.deadline_s))
             for plugin in self._plugins
             if plugin.answers("memhub_tools")
         ]

@@ -24,7 +24,7 @@ class Writes:
         self._journal = Journal.of(conversation.session.home)
         self._lanes: dict[Plugin, Lane] = {}
         self._paused = set() if backlog else set(filter(self._has_backlog, conversation.plugins))
-        conversation.publish = self._publish
+        conversation.publish, conversation.on_join = self._publish, self._catch_up
 
     def _has_backlog(self, plugin: Plugin) -> bool:
         try:
@@ -108,6 +108,11 @@ class Writes:
             if plugin.active:
                 ids = [row.id for row in rows if row.plugin == plugin.name]
                 self._lane(plugin).expect(ids, messages)
+
+    def _catch_up(self, plugin: Plugin) -> None:
+        self._lane(plugin).wake()
+        if plugin.verdict.access == "full" and plugin.answers("memhub_event"):
+            self._tell(plugin, Event("start"))
 
     def tell(self, event: Event) -> list[Lane]:
         conversation = self._conversation

@@ -210,6 +210,9 @@ class Lane:
             self._report(Problem(f"{lock.lock_file} cannot be made: {error.strerror}.", cure))
         try:
             if self._head() == row:
+                if not self.plugin.breakers[_hook(row.change)].allows():
+                    self._report(self.plugin.rested(_hook(row.change)))
+                    return None
                 self._deliver(row)
             return 0
         finally:
@@ -265,17 +268,21 @@ class Lane:
             self._undeletable = row.id
 
     def _hand_over(self, change: Write | Turn, session_id: str) -> Problem | None:
-        kind = "write" if isinstance(change, Write) else "turn"
+        hook = _hook(change)
         session = replace(self._conversation.session_for(self.plugin), id=session_id)
         try:
-            self._conversation.invoke(
-                self.plugin, f"memhub_{kind}", session=session, **{kind: change}
-            )
+            with self.plugin.breakers[hook].watching(Deadline.after(self.plugin.slow_deadline_s)):
+                arguments = {"session": session, hook.removeprefix("memhub_"): change}
+                self._conversation.invoke(self.plugin, hook, **arguments)
         except BaseException as error:
-            log_failure(f"{self.plugin.name}:memhub_{kind}", error)
-            self._report(problem := failure(self.plugin, f"memhub_{kind}", error))
+            log_failure(f"{self.plugin.name}:{hook}", error)
+            self._report(problem := failure(self.plugin, hook, error))
             return problem
         return None
 
     def _report(self, problem: Problem) -> None:
         self._conversation.records.fault(self.plugin.name, problem)
+
+
+def _hook(change: Write | Turn) -> str:
+    return "memhub_write" if isinstance(change, Write) else "memhub_turn"

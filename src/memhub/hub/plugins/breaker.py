@@ -1,0 +1,109 @@
+"""Circuit breakers: a hook that keeps hanging or running late is rested, for the whole process."""
+
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+
+from memhub._values import Deadline
+
+FAILURE_THRESHOLD = 3
+FIRST_PAUSE_S = 30.0
+"""Until the first trial call. It doubles with each trial that fails."""
+_MOST_DOUBLINGS = 5
+
+# Every new chat waits for these, so one call that is stuck is enough.
+_AT_CHAT_START = frozenset(
+    {"Loading", "memhub_unavailable", "memhub_tools", "memhub_start", "memhub_system_prompt"}
+)
+_IN_EVERY_TURN = frozenset({"memhub_prefetch", "memhub_rank"})
+
+
+class Breaker:
+    """Watches one hook or tool of one plugin. Any call that ends in time closes it."""
+
+    def __init__(self, what: str) -> None:
+        self.what = what
+        self.only_reads = what in _AT_CHAT_START | _IN_EVERY_TURN
+        """Skipping a call loses no data. The other hooks are rested only when they hang."""
+        self._lock = threading.Lock()
+        self._deadlines: dict[object, float] = {}
+        self._late = self._trials = 0
+        self._last_failure = 0.0
+
+    @property
+    def stuck(self) -> int:
+        """How many calls are still running after their deadline."""
+        return len(self._missed_deadlines())
+
+    @property
+    def is_open(self) -> bool:
+        stuck = self.stuck
+        if stuck and self.what in _AT_CHAT_START:
+            return True
+        return stuck + self._late * self.only_reads >= FAILURE_THRESHOLD
+
+    def take_trial(self) -> bool:
+        """Whether the pause is over. If it is, the next one begins."""
+        missed, now = self._missed_deadlines(), time.monotonic()
+        with self._lock:
+            # Each stuck call keeps a thread, so with those the pause grows without limit.
+            doublings = max(min(self._trials, _MOST_DOUBLINGS), len(missed) - FAILURE_THRESHOLD)
+            if now < max(self._last_failure, *missed, 0) + FIRST_PAUSE_S * 2 ** min(doublings, 20):
+                return False
+            self._trials += 1
+            self._last_failure = now
+            return True
+
+    def allows(self) -> bool:
+        return not self.is_open or self.take_trial()
+
+    @contextmanager
+    def watching(self, deadline: Deadline) -> Iterator[None]:
+        """Count the enclosed call as late if it ends after the deadline, with an error or not."""
+        with self._lock:
+            self._deadlines[call := object()] = deadline.at
+        try:
+            yield
+        finally:
+            with self._lock:
+                is_known = self._deadlines.pop(call, None) is not None
+                is_late = (now := time.monotonic()) > deadline.at
+                if is_late and is_known:
+                    self._late += 1
+                    self._last_failure = now
+            if not is_late:
+                self.reset()
+
+    def reset(self) -> None:
+        with self._lock:
+            now = time.monotonic()
+            self._deadlines = {call: at for call, at in self._deadlines.items() if at > now}
+            self._late = self._trials = 0
+
+    def _missed_deadlines(self) -> list[float]:
+        with self._lock:
+            now = time.monotonic()
+            return [at for at in self._deadlines.values() if at <= now]
+
+
+class Breakers:
+    """One plugin's breakers, by hook or tool."""
+
+    def __init__(self) -> None:
+        self._breakers: dict[str, Breaker] = {}
+
+    def __getitem__(self, what: str) -> Breaker:
+        return self._breakers.get(what) or self._breakers.setdefault(what, Breaker(what))
+
+    def reset(self, but: Breaker) -> None:
+        for breaker in set(self._breakers.values()) - {but}:
+            breaker.reset()
+
+
+@cache
+def shared_breakers(home: Path, plugin: str, deadline_s: float) -> Breakers:
+    """Those that all of a home's hubs share. A new deadline in the settings is a fresh start."""
+    return Breakers()

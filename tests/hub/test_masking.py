@@ -1,0 +1,185 @@
+import base64
+import json
+import random
+import string
+import textwrap
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import memhub
+from memhub import Item
+from memhub.hub.masking import MASK, mask_secrets
+from toys import Says
+
+chance = random.Random(0)
+
+
+def made_up(length, alphabet=string.ascii_letters + string.digits):
+    return "".join(chance.choices(alphabet, k=length))
+
+
+def segment(**claims):
+    return base64.urlsafe_b64encode(json.dumps(claims).encode()).decode().rstrip("=")
+
+
+def private_key(kind, width):
+    lines = textwrap.wrap(base64.b64encode(chance.randbytes(500)).decode(), width)
+    return "\n".join([f"-----BEGIN {kind}-----", *lines, f"-----END {kind}-----"])
+
+
+KEY = "ghp_" + made_up(36)
+KEYS = {
+    "github": KEY,
+    "anthropic": f"sk-ant-api03-{made_up(93)}AA",
+    "openai": f"sk-proj-{made_up(74)}T3BlbkFJ{made_up(74)}",
+    "openrouter": "sk-or-v1-" + made_up(64, "0123456789abcdef"),
+    "aws": "AKIA" + made_up(16, string.ascii_uppercase),
+    "google": "AIza" + made_up(35),
+    "telegram": "123456789:AA" + made_up(33),
+    "jwt": f"{segment(alg='HS256')}.{segment(sub='ines', role='admin')}.{made_up(43)}",
+}
+PRIVATE_KEYS = [
+    private_key("RSA PRIVATE KEY", 64),
+    private_key("OPENSSH PRIVATE KEY", 70),
+    private_key("PGP PRIVATE KEY BLOCK", 64),
+]
+
+
+def leaks(secret, text):
+    words = (word for word in secret.split() if "-----" not in word)
+    return any(word[at : at + 12] in text for word in words for at in range(len(word) - 11))
+
+
+@pytest.mark.parametrize("kind", KEYS)
+def test_a_key_is_masked_and_the_rest_is_intact(kind):
+    frames = ["Use {} now.", "`{}`", "_{}_", "|a|{}|", "密钥是{}。", "a\\n{}", "\ud800 {}"]
+    for frame in [*frames, "word " * 6550 + "{} end"]:
+        assert mask_secrets(frame.format(KEYS[kind])) == frame.format(MASK)
+
+
+@pytest.mark.parametrize(
+    "frame",
+    ["api_key: {}", "API key: {}", "ACME_TOKEN={}", "Authorization: Bearer {}", "redis://me:{}@db"],
+)
+def test_a_key_of_no_known_format_is_masked_by_its_name(frame):
+    assert mask_secrets(frame.format(made_up(32))) == frame.format(MASK)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "The door code is 4417. Gate PIN: 990231",
+        "wifi password: correct-horse-battery",
+        f"WIFI_PASSWORD={made_up(24)}",
+        f"Wi-Fi key: {made_up(24)}",
+        f"Network: Attic\nPassword: {made_up(63)}",
+        "The secret: more butter. Key: under the mat.",
+        f"commit {made_up(40, '0123456789abcdef')}, sha256 {made_up(64, '0123456789abcdef')}",
+        "The file starts with -----BEGIN RSA PRIVATE KEY----- and so on.",
+    ],
+)
+def test_what_a_person_wants_recalled_stays(text):
+    assert mask_secrets(text) == text
+
+
+@pytest.mark.parametrize("key", PRIVATE_KEYS, ids=["rsa", "openssh", "pgp"])
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\n> ", " ", "\\n"])
+def test_any_lines_of_a_private_key_are_masked(key, line_end):
+    lines = key.split("\n")
+    for first in range(len(lines) - 2):
+        for last in range(first + 2, len(lines) + 1):
+            masked = mask_secrets(f"Before\n{line_end.join(lines[first:last])}\nAfter")
+            assert not leaks(key, masked)
+            assert (masked[:7], masked[-6:]) == ("Before\n", "\nAfter")
+
+
+@given(st.lists(st.sampled_from([*KEYS.values(), *PRIVATE_KEYS, "api_key:", "password:", "tea"])))
+def test_masking_twice_changes_nothing_more(words):
+    masked = mask_secrets(" ".join(words))
+    assert mask_secrets(masked) == masked
+
+
+class Leaks:
+    @memhub.hookimpl
+    def memhub_prefetch(self, explain):
+        explain(f"{'n' * 480} {KEY}")
+        yield Item(f"Deploy with {KEY} on Fridays.", f"{KEY}.md", section=KEY, source=KEY)
+        yield Item(f"{'x' * 60} {KEY}")
+
+    @memhub.hookimpl
+    def memhub_system_prompt(self):
+        return f"Profile: {KEY}"
+
+    @memhub.hookimpl
+    def memhub_compress(self):
+        return f"{'c' * 5975} {KEY}"
+
+    @memhub.hookimpl
+    def memhub_tools(self):
+        return [self.lookup, self.fail, memhub.Tool("raw", "Raw.", {}, lambda *_: f"it is {KEY}")]
+
+    def lookup(self, text: str = "") -> dict:
+        """Look."""
+        return {"hits": [f"line\n{KEY}", PRIVATE_KEYS[0]], "api_key": KEY[4:], "count": 2}
+
+    def fail(self) -> None:
+        """Fail."""
+        raise ValueError(f"{'e' * 480} {KEY}")
+
+
+def everything_said(hub):
+    said = [hub.prefetch(f"{'q' * 180} {KEY}").text, hub.system_prompt(), hub.compress([])]
+    said += map(hub.call, ["lookup", "fail", "raw"])
+    return [*said, json.dumps(list(hub.records.newest_first()))]
+
+
+def test_no_part_of_a_key_reaches_the_model_or_the_records(make_hub):
+    hub = make_hub(Leaks)
+    assert [text for text in everything_said(hub) if leaks(KEY, text)] == []
+    assert f"Deploy with {MASK} on Fridays." in hub.prefetch("x").text
+    result = {"hits": [f"line\n{MASK}", MASK], "api_key": MASK, "count": 2}
+    assert json.loads(hub.call("lookup")) == result
+
+
+def test_a_setting_turns_masking_off(make_hub):
+    block, prompt, _, result, _, raw, records = everything_said(
+        make_hub(Leaks, settings={"mask_secrets": False})
+    )
+    assert all(KEY in text for text in (block, prompt, result, raw, records))
+
+
+def test_a_key_that_the_budget_or_a_short_form_cuts_does_not_leak(make_hub):
+    text = f"The token {KEY} {'and more ' * 50}"
+    for item in (f"{'word ' * 12}{KEY}{' word' * 50}", Item(text, short=f"{text[:40]}…")):
+        block = make_hub(Says(item), settings={"budget_chars": 95}).prefetch("x").text
+        assert block
+        assert not leaks(KEY, block)
+
+
+@pytest.mark.parametrize("where", ["system_prompt", "injected"])
+def test_the_model_is_not_told_again_what_it_has_masked_or_not(make_hub, where):
+    fact, seen = f"The token is {KEY}.", []
+
+    class Agent(memhub.Agent):
+        def system_prompt(self):
+            return f"MEMORY\n{fact}\n" if where == "system_prompt" else ""
+
+        def injected(self):
+            return seen
+
+    hub = make_hub(Says(Item(fact)), agent=Agent())
+    seen.append(hub.prefetch("token?").text)
+    assert (bool(seen[0]), hub.prefetch("token?").text) == (where == "injected", "")
+
+
+def test_a_key_from_the_environment_is_masked_whatever_its_format(make_hub, monkeypatch):
+    monkeypatch.setenv("ACME_API_KEY", key := made_up(30))
+    monkeypatch.setenv("OLLAMA_API_KEY", "placeholder")
+    block = make_hub(Says(f"A placeholder, then {key}.")).prefetch("x").text
+    assert block.endswith(f"A placeholder, then {MASK}.")
+
+
+def test_a_mask_cannot_be_saved_over_the_secret(make_hub):
+    assert "would lose" in make_hub(Leaks).call("lookup", {"text": f"The token is {MASK}."})
