@@ -8,10 +8,11 @@ import pytest
 import memhub
 import toys
 from memhub import Item, Turn
+from memhub.hub import Hub
 from memhub.hub.admin import cost_store, muting
 from memhub.hub.admin.cost import KINDS, cost
-from scripted_hermes import HermesChat, activate
-from toys import Says, run_memhub
+from scripted_hermes import HermesChat, ScriptedTurn, activate
+from toys import Says
 
 
 class Replays(memhub.Agent):
@@ -95,32 +96,51 @@ def characters(request):
     return len(tools) + sum(len(message["content"] or "") for message in request["messages"])
 
 
-def received(home, *sittings):
-    """The characters of one conversation's requests. Each sitting resumes it in a new agent."""
-    total, session = 0, {}
+BUILD = """
+import __main__
+options = {"platform": "cli", "enabled_toolsets": toolsets, "session_id": session}
+agent.other = __main__.build_agent(agent.base_url, database, **options)
+"""
+SAY = """
+history = database.get_messages_as_conversation(agent.other.session_id)
+agent.other.run_conversation(message, conversation_history=history)
+agent.other._memory_manager and agent.other._memory_manager.flush_pending(timeout=10)
+"""
+
+
+def received(chat, session, toolsets, *sittings):
+    """The characters of a conversation's requests. Each sitting resumes it in a new agent."""
+    requests = []
     for turns in sittings:
-        with HermesChat(home, **session) as chat:
-            session = {"session_id": chat.session_id}
-            total += sum(sum(map(characters, chat.say(*turn).requests)) for turn in turns)
-    return total
+        chat.run(BUILD, session=session, toolsets=toolsets)
+        for message, *calls in turns:
+            chat.model.turn = ScriptedTurn(calls)
+            chat._send("run", SAY, message=message)
+            requests += chat.model.turn.requests
+        chat.run("agent.other.shutdown_memory_provider([])")
+    return sum(map(characters, requests))
 
 
 @pytest.mark.hermes
 @pytest.mark.recent_hermes
 def test_cost_is_within_two_percent_of_what_the_model_received(home):
     call = ("memory", {"action": "remove", "target": "memory", "old_text": "no such entry"})
-    sittings = (
-        [("How do I deploy the staging site?",), ("Tell me a joke", call, call)],
-        [("How hot do I fire the kiln?", call), ("Thanks!",)],
-    )
+    first = [("How do I deploy the staging site?",), ("Tell me a joke", call, call)]
+    resumed = [("How hot do I fire the kiln?", call), ("Thanks!",)]
+
+    def converse(name):
+        with_tools = received(chat, f"{name}-1", ["memory"], first, resumed)
+        return with_tools + received(chat, f"{name}-2", ["todo"], first[:1])
+
     toys.example_home(home)
     (home / "memhub.json").write_text('{"embedding_model": ""}')
-    without = received(home, *sittings)
-    activate(home)
-    run_memhub("index")
-    added = received(home, *sittings) - without
-    report = json.loads(run_memhub("cost", "--json").stdout)
+    Hub(home).collect("memhub_index", progress=lambda *step: None)
+    with HermesChat(home) as chat:
+        without = converse("a")
+        activate(home)
+        added = converse("b") - without
+    report = cost(Hub(home))
     print(f"Counted {report['chars']:,} characters; the model received {added:,}.")
     assert report["chars"] == pytest.approx(added, rel=0.02)
-    assert report["requests"] == 7
+    assert report["requests"] == 8
     assert all(report["plugins"]["mindpouch"][kind] for kind in KINDS)

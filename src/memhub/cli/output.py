@@ -35,7 +35,7 @@ class Page:
         self._console = console
 
     def line(self, text: str = "", style: str = "") -> None:
-        text = "\n".join(map(_printable, text.split("\n")))
+        text = "\n".join(map(printable, text.split("\n")))
         if self._console:
             self._console.print(
                 text, style=_STYLES.get(style, style), markup=False, highlight=False
@@ -44,7 +44,7 @@ class Page:
             typer.echo(text)
 
     def table(self, headings: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
-        cells = [[_printable("" if cell is None else str(cell)) for cell in row] for row in rows]
+        cells = [[printable("" if cell is None else str(cell)) for cell in row] for row in rows]
         if not cells:
             return
         if not self._console:
@@ -64,5 +64,5 @@ class Page:
         self._console.print(table)
 
 
-def _printable(text: str) -> str:
+def printable(text: str) -> str:
     return "".join(" " if c < " " or "\x7f" <= c <= "\x9f" else c for c in text)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import memhub
-from memhub_mindpouch import labels
+from memhub_mindpouch import labels, reviews
 from memhub_mindpouch.settings import NAME, SET_UP, MindpouchSettings, config_file, save_vault
 from memhub_mindpouch.tools import Tools
 from memhub_mindpouch.transport import InProcess, Result, Subprocess, Transport
@@ -106,6 +106,10 @@ class Mindpouch:
     def memhub_index(self, progress: Callable[[str, int, int], None]) -> None:
         reporting = {"progress": progress} if isinstance(self.transport, InProcess) else {}
         self.transport.call("index", reporting, None)
+
+    @memhub.hookimpl
+    def memhub_review(self) -> Iterator[memhub.Review]:
+        return reviews.entries(lambda op, params: self.transport.call(op, params, 20))
 
     @memhub.hookimpl
     def memhub_backup_paths(self) -> list[Path]:

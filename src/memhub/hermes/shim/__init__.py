@@ -4,6 +4,7 @@ import contextlib
 import json
 import logging
 import sys
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,23 @@ def register(context: Any) -> None:
 
 def register_general_plugin(context: Any) -> None:
     """Runs at every start of Hermes, so it imports nothing of memhub's."""
+    # A list, so that taking the message out also empties the copies of this context.
+    unread: ContextVar[list[object]] = ContextVar("memhub_message")
+
+    def note_message(event: object = None, **kwargs: object) -> None:
+        unread.set([event])
+
+    def memhub(text: str) -> object:
+        event = messages.pop() if (messages := unread.get([])) else None
+        try:
+            from memhub.hermes.slash import answer
+        except ImportError:  # The sender is unknown, so no path is given away.
+            return "memhub is missing from Hermes's environment. Run `hermes memhub status`."
+        return answer(text, sys._getframe(1).f_globals["__name__"], event)
+
+    context.register_hook("pre_gateway_dispatch", note_message)
+    summary = "See and steer memory: why, cost, mute, unmute, forget"
+    context.register_command("memhub", memhub, summary, args_hint="[command]")
 
 
 def register_provider(context: Any) -> None:

@@ -1,0 +1,102 @@
+"""The commands behind `/memhub`, worded for a chat's narrow screen."""
+
+import re
+from collections.abc import Iterator
+from functools import partial
+
+from memhub._errors import MemhubError
+from memhub._session import Session
+from memhub.cli import forget, hubs, turns
+from memhub.hub.access import describe
+from memhub.hub.admin import cost, muting, why
+from memhub.hub.admin import forget as forgetting
+
+USAGE = """/memhub why: what the last turn was given
+/memhub why NOTE: why a note did not come up
+/memhub cost: what memhub adds to requests
+/memhub mute WHAT, unmute WHAT: stop injecting a note, folder, skill or chat
+/memhub forget TEXT: list what holds the text"""
+
+_MOST_LISTED = 5
+_TURNS_SEARCHED = 50
+
+
+def reply(session: Session, text: str) -> list[str]:
+    """The lines that answer what the owner typed after `/memhub`."""
+    command, *rest = text.split(maxsplit=1) or [""]
+    commands = {"why": _why, "cost": _cost, "mute": _mute, "unmute": _unmute, "forget": _forget}
+    if not (run := commands.get(command.lower())):
+        return USAGE.splitlines()
+    try:
+        return list(run(session, "".join(rest).strip()))
+    except (MemhubError, OSError) as error:
+        return [str(error)]
+
+
+def _unquoted(text: str) -> str:
+    """No quotes are needed here, but people type them, and phones curl them."""
+    return text[1:-1] if re.fullmatch(r"[\"'“‘].+[\"'”’]", text) else text
+
+
+def _source_and_plugin(text: str) -> tuple[str, str]:
+    what, *plugin = re.split(r"\s+--plugin[\s=]+", text, maxsplit=1)
+    return _unquoted(what), "".join(plugin)
+
+
+def _why(session: Session, text: str) -> Iterator[str]:
+    if text:
+        yield from turns.source_lines(
+            why.about(hubs.build(session.home), *_source_and_plugin(text))
+        )
+        return
+    if not (recent := why.recent_turns(session.home, _TURNS_SEARCHED)["turns"]):
+        yield "No turn is on record yet. Send a message, then ask again."
+        return
+    turn = ([each for each in recent if each["who"] == describe(session)] or recent)[-1]
+    yield turns.turn_heading(turn)
+    yield turn["refusal"] or f"{turn['chars']:,} characters were added."
+    for name, outcome in turn["plugins"].items():
+        yield f"{name}: {outcome['status']}. {outcome['detail']}".rstrip()
+        items = sorted(outcome["items"], key=lambda item: not item["included"])
+        lines = dict.fromkeys(
+            f"  {'in' if item['included'] else 'out'}: {turns.item_name(item) or item['excerpt']}"
+            + (f" ({item['reason']})" if item["reason"] else "")
+            for item in items
+        )
+        yield from list(lines)[: sum(line.startswith("  in") for line in lines) + _MOST_LISTED]
+
+
+def _cost(session: Session, text: str) -> Iterator[str]:
+    report = cost.cost(hubs.build(session.home))
+    yield cost.summary(report)
+    for name, plugin in report["plugins"].items():
+        yield f"{name}: {plugin['chars']:,}; spoke in {plugin['spoke']} of {plugin['turns']} turns"
+    if costly := [each for each in report["sources"] if not each["muted"]][:_MOST_LISTED]:
+        yield "What cost most:"
+    for each in costly:
+        yield f"  {each['chars']:,}: /memhub mute {each['source']}"
+
+
+def _mute(session: Session, text: str) -> Iterator[str]:
+    if text:
+        muted = muting.mute(hubs.build(session.home), *_source_and_plugin(text))
+        yield f"Muted {muted.source} in {muted.plugin}. Tools still find it."
+        yield f"To undo: /memhub unmute {muted.source}"
+    else:
+        lines = [f"{each.plugin}: {each.source}" for each in muting.muted(session.home)]
+        yield from lines or ["Nothing is muted."]
+
+
+def _unmute(session: Session, text: str) -> Iterator[str]:
+    for each in muting.unmute(hubs.build(session.home), *_source_and_plugin(text)):
+        yield f"Unmuted {each.source} in {each.plugin}."
+
+
+def _forget(session: Session, text: str) -> Iterator[str]:
+    words = [word for word in text.split() if word != "--yes"]
+    phrase, is_sure = _unquoted(" ".join(words)), "--yes" in text.split()
+    build = partial(hubs.build, session.home)
+    traces = forgetting.forget(build, session, phrase, "erase" if is_sure else None)
+    yield from forget.lines(traces)
+    if not is_sure and any(trace.state != "unchecked" for trace in traces):
+        yield f"Nothing was changed. To erase for good: /memhub forget {phrase} --yes"
