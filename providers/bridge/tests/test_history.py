@@ -235,6 +235,20 @@ def test_long_messages_are_cut_with_a_mark(call, history, alter):
     assert "Only the last 50" in read["note"]
 
 
+def test_no_cut_leaves_half_of_a_key_unmasked(call, home, newest_history, alter):
+    key = "ghp_" + "aB3dE5fG7hJ9kL1mN2pQ4rS6tU8vW0xY2zA4"
+    alter("DELETE FROM messages WHERE session_id = 'case_dream'")
+    parts = [(25, key), (8, "otter"), (37, key), (398, key), (30, "")]
+    store(home, "case_dream", [" ".join("tea " * count + word for count, word in parts)])
+    answers = [
+        call("session_search", query="otter"),
+        call("session_read", session_id="case_dream"),
+        call("recent_sessions", limit=1),
+    ]
+    assert all("tea tea" in str(answer) for answer in answers)
+    assert "aB3d" not in str(answers) and "Y2zA4" not in str(answers)
+
+
 def test_damaged_values_cost_nothing_else(call, history, alter):
     alter("""
         UPDATE messages SET content = CAST(x'636166e9' AS TEXT), tool_calls = '{', timestamp = 1e99

@@ -15,6 +15,7 @@ _MAX_KEY_WORDS = 16
 _SHORTEST_PREFIX = 4
 _EXCERPT_CHARS = 240
 _LEAD_CHARS = 60
+_LONGEST_KEY = 300
 
 _TERM = re.compile(r'(?<!\S)"([^"]+)"(?!\S)|(\S+)')
 _WORD = re.compile(r"[^\W_]+")
@@ -90,6 +91,9 @@ class Query:
             places = (match.start() for each in self._patterns if (match := each.search(folded)))
             start = max(0, min(places, default=0) - _LEAD_CHARS)
         end = start + _EXCERPT_CHARS
+        # Half of a key would not be recognised, and so not be masked.
+        start -= len(_ascii_run(text[max(0, start - _LONGEST_KEY) : start][::-1]))
+        end += len(_ascii_run(text[end : end + _LONGEST_KEY]))
         return "…" * (start > 0) + text[start:end] + "…" * (end < len(text))
 
     @cached_property
@@ -106,6 +110,11 @@ def match_all(terms: Iterable[str]) -> str:
 def like(fragment: str) -> str:
     """A pattern for `LIKE ? ESCAPE '!'`."""
     return "%" + re.sub("[!%_]", r"!\g<0>", fragment) + "%"
+
+
+def _ascii_run(text: str) -> str:
+    """What stands before the first space or non-ASCII character."""
+    return re.split("[^!-~]", text, maxsplit=1)[0]
 
 
 def _any_ending(word: str, stem: str) -> Query:

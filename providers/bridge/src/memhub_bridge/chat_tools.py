@@ -1,5 +1,6 @@
 """The answers of the three tools that read past chats, each within its limits."""
 
+import re
 from datetime import datetime
 from typing import Any
 
@@ -84,12 +85,12 @@ class ChatTools:
         text = message.text
         if len(text) > _MAX_MESSAGE_CHARS:
             mark = f"… [cut: {len(text):,} characters in all]"
-            text = text[: _MAX_MESSAGE_CHARS - len(mark)] + mark
+            text = _start_of(text, _MAX_MESSAGE_CHARS - len(mark)) + mark
         result = {"role": message.role, "time": self._when(message.time), "content": text}
         return result | ({"tool": message.tool} if message.tool else {})
 
     def _chat(self, chat: history.Chat) -> Result:
-        opening = " ".join(chat.opening[: 4 * _PREVIEW_CHARS].split())
+        opening = " ".join(_start_of(chat.opening, 4 * _PREVIEW_CHARS).split())
         return {
             "session_id": chat.session_id,
             "title": chat.title,
@@ -98,11 +99,19 @@ class ChatTools:
             "started": self._when(chat.started),
             "last_active": self._when(chat.last_active),
             "message_count": chat.message_count,
-            "preview": opening[:_PREVIEW_CHARS] + "…" * (len(opening) > _PREVIEW_CHARS),
+            "preview": _start_of(opening, _PREVIEW_CHARS) + "…" * (len(opening) > _PREVIEW_CHARS),
         }
 
     def _when(self, time: datetime | None) -> str | None:
         return time.astimezone(self._zone).isoformat(timespec="seconds") if time else None
+
+
+def _start_of(text: str, chars: int) -> str:
+    """Cut between words: half of a key would not be recognised, and so not be masked."""
+    if len(text) <= chars:
+        return text
+    half = re.search(r"(?<![!-~])[!-~]{1,300}\Z", text[: chars + 1])
+    return text[: half.start() if half else chars]
 
 
 def _capped(name: str, asked: int, most: int) -> int:
