@@ -17,10 +17,18 @@ class Client:
 
     def __init__(self, portal, session):
         self.portal, self.session = portal, session
+        self.instructions = self.ask("initialize")["instructions"]
 
     def ask(self, method, *arguments):
         result = self.portal.call(getattr(self.session, method), *arguments)
         return result.model_dump(by_alias=True)
+
+    def refusal(self, method, *arguments):
+        """The message of the JSON-RPC error "invalid params"."""
+        with pytest.raises(Exception) as caught:
+            self.ask(method, *arguments)
+        assert caught.value.error.code == -32602
+        return caught.value.error.message
 
     def tools(self):
         return {tool["name"]: tool for tool in self.ask("list_tools")["tools"]}
@@ -54,7 +62,6 @@ def connect(home, tmp_path):
             ) as streams,
             portal.wrap_async_context_manager(ClientSession(*streams)) as session,
         ):
-            portal.call(session.initialize)
             yield Client(portal, session)
 
     return connect

@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+import tomllib
 
 import pytest
 import yaml
@@ -40,6 +41,10 @@ class Plugin:
     @memhub.hookimpl
     def memhub_prefetch(self, query):
         return [memhub.Item("The kiln is at 900 C.", "Tuesday")] if "kiln" in query else None
+
+    @memhub.hookimpl
+    def memhub_system_prompt(self):
+        return "Temperatures are in Celsius."
 
     @memhub.hookimpl
     def memhub_stop(self):
@@ -91,8 +96,10 @@ def test_every_tool_is_served_with_its_hint_and_its_errors(connect, tmp_path):
         assert client.text("noisy_memhub_recall") == "mine"
         assert "the kiln cracked" in client.error("crash")
         assert "arguments: text" in client.error("echo", txet="x")
-        assert "Did you mean echo?" in client.error("ehco")
+        assert "Did you mean echo?" in client.refusal("call_tool", "ehco")
         assert client.call("other") == 1
+        assert "memhub_recall" in client.instructions
+        assert client.instructions.endswith("Temperatures are in Celsius.")
     assert "no_such_module" in (tmp_path / "stderr").read_text()
 
 
@@ -111,20 +118,19 @@ def test_prompts_are_listed_and_given(connect):
         assert [prompt["name"] for prompt in client.ask("list_prompts")["prompts"]] == ["count"]
         (message,) = client.ask("get_prompt", "count")["messages"]
         assert message["content"]["text"] == "Count to three."
-        with pytest.raises(Exception, match="There are: count"):
-            client.ask("get_prompt", "cuont")
+        assert "There are: count" in client.refusal("get_prompt", "cuont")
 
 
 def test_read_only_neither_lists_nor_runs_a_tool_that_writes(connect):
     with connect("--read-only") as client:
         assert set(client.tools()) == {"echo", "memhub_recall"}
-        assert "not available" in client.error("shout")
+        assert "not available" in client.refusal("call_tool", "shout")
 
 
 def test_only_narrows_tools_and_recall(connect):
     with connect("--only", "other") as client:
         assert set(client.tools()) == {"other", "memhub_recall"}
-        assert "not available" in client.error("echo")
+        assert "not available" in client.refusal("call_tool", "echo")
         assert client.text("memhub_recall", query="the kiln?") == ""
 
 
@@ -134,6 +140,7 @@ def test_rules_bind_the_platform_mcp(connect, home):
     (home / "memhub.json").write_text(json.dumps(settings))
     with connect() as client:
         assert set(client.tools()) == {"other", "memhub_recall"}
+        assert "Celsius" not in client.instructions
 
 
 @pytest.fixture
@@ -188,14 +195,15 @@ def test_a_server_that_cannot_serve_says_why_and_exits(home):
     ("name", "key"),
     [
         ("claude", "mcpServers"),
-        ("cursor", "mcpServers"),
+        ("codex", "mcp_servers"),
         ("vscode", "servers"),
         ("hermes", "mcp_servers"),
     ],
 )
 def test_a_printed_entry_works_from_any_folder(connect, home, tmp_path, name, key):
     result = run(home, "mcp", "--print-config", name, "--only", "noisy", "--read-only")
-    entry = (yaml.safe_load if name == "hermes" else json.loads)(result.stdout)[key]["memhub"]
+    parse = {"hermes": yaml.safe_load, "codex": tomllib.loads}.get(name, json.loads)
+    entry = parse(result.stdout)[key]["memhub"]
     assert entry.pop("type", None) == ("stdio" if name == "vscode" else None)
     assert entry["env"] == {"HERMES_HOME": str(home)}
     assert ("rules cannot bind" in result.stderr) is (name == "hermes")
@@ -203,3 +211,17 @@ def test_a_printed_entry_works_from_any_folder(connect, home, tmp_path, name, ke
     (tmp_path / "memhub.py").write_text("raise SystemExit('a file of the project was run')")
     with connect(cwd=tmp_path, **entry) as client:
         assert set(client.tools()) == {"echo", "memhub_recall"}
+
+
+@pytest.mark.parametrize(
+    ("name", "file"),
+    [
+        ("cursor", "mcp.json"),
+        ("gemini", "settings.json"),
+        ("claude-desktop", "desktop_config.json"),
+    ],
+)
+def test_a_printed_entry_comes_with_its_file(home, name, file):
+    result = run(home, "mcp", "--print-config", name)
+    assert json.loads(result.stdout)["mcpServers"]["memhub"]["args"][-1] == "mcp"
+    assert file in result.stderr

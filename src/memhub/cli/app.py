@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 
 from memhub._errors import MemhubError
-from memhub.cli import cost, install, mcp, muting, new, plugins, review, tools, turns
+from memhub.cli import agents, cost, install, mcp, muting, new, plugins, review, tools, turns
 
 app = typer.Typer(
     add_completion=False,
@@ -37,13 +37,16 @@ for command in (
     review.review,
     tools.tools,
     tools.call,
+    agents.connect,
+    agents.disconnect,
+    agents.hook,
     mcp.mcp,
     new.new,
 ):
     app.command()(command)
 
 # These must work when memhub has gone from Hermes's environment, and need nothing from it.
-_RUN_ANYWHERE = ("install", "uninstall", "new")
+_RUN_ANYWHERE = ("install", "uninstall", "disconnect", "new")
 
 
 def main(arguments: Sequence[str] | None = None, inside_hermes: bool = False) -> None:

@@ -5,21 +5,26 @@ import sys
 from enum import StrEnum
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+
+from memhub._errors import MemhubError
+from memhub.agents.command import mcp_server
 
 
 class Client(StrEnum):
     claude = "claude"
+    claude_code = "claude-code"
+    claude_desktop = "claude-desktop"
+    codex = "codex"
+    gemini = "gemini"
     cursor = "cursor"
     vscode = "vscode"
     hermes = "hermes"
 
 
 _WHERE_IT_GOES = {
-    Client.claude: "Merge this into the project's .mcp.json, or into ~/.claude.json.",
-    Client.cursor: "Merge this into the project's .cursor/mcp.json, or into ~/.cursor/mcp.json.",
     Client.vscode: "Merge this into the project's .vscode/mcp.json.",
     Client.hermes: (
         "Merge this into Hermes's config.yaml. It is not needed when memhub holds Hermes's memory "
@@ -44,16 +49,11 @@ def mcp(
     ] = None,
 ) -> None:
     """Serve the plugins' tools to an MCP client over stdio."""
-    from memhub._errors import MemhubError
     from memhub.cli.hubs import require_home
 
     home: Path = context.obj
     require_home(home)
-    if find_spec("mcp") is None:
-        raise MemhubError(
-            f"The MCP SDK is not installed for {sys.executable}. Install `mcp>=1.26,<3` there, "
-            "or memhub with its extra `mcp`."
-        )
+    require_sdk()
     from memhub.mcp import load, serve
 
     if print_config is None:
@@ -62,22 +62,35 @@ def mcp(
     if only:
         load(home, only)  # A misspelt name is easier to see here than in a client's log.
     flags = [word for name in only or () for word in ("--only", name)] + ["--read-only"] * read_only
-    typer.echo(_config(print_config, home, flags))
-    typer.echo(_WHERE_IT_GOES[print_config], err=True)
+    typer.echo(_config(print_config, mcp_server(home, *flags)))
+    typer.echo(_WHERE_IT_GOES.get(print_config) or _where_connect_puts_it(print_config), err=True)
 
 
-def _config(client: Client, home: Path, flags: list[str]) -> str:
-    server = {
-        "command": sys.executable,
-        # A client starts servers in the user's project. -P keeps its files off the import path.
-        "args": ["-P", "-m", "memhub", "--home", str(home), "mcp", *flags],
-        "env": {"HERMES_HOME": str(home)},
-    }
+def require_sdk() -> None:
+    if find_spec("mcp") is None:
+        raise MemhubError(
+            f"The MCP SDK is not installed for {sys.executable}. Install `mcp>=1.26,<3` there, "
+            "or memhub with its extra `mcp`."
+        )
+
+
+def _config(client: Client, server: dict[str, Any]) -> str:
     if client is Client.hermes:
         import yaml
 
         config = {"mcp_servers": {"memhub": server}}
         return yaml.safe_dump(config, sort_keys=False, allow_unicode=True).rstrip()
+    if client is Client.codex:
+        from memhub.agents.documents import toml_table
+
+        return toml_table(("mcp_servers", "memhub"), server)
     if client is Client.vscode:
         return json.dumps({"servers": {"memhub": {"type": "stdio"} | server}}, indent=2)
     return json.dumps({"mcpServers": {"memhub": server}}, indent=2)
+
+
+def _where_connect_puts_it(client: Client) -> str:
+    from memhub.agents.targets import find_target
+
+    agent = Client.claude_code if client is Client.claude else client
+    return f"Merge this into {find_target(agent).server_file}, or run `memhub connect {agent}`."

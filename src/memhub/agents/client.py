@@ -1,0 +1,162 @@
+"""`memhub hook`: pass an agent's prompt to the worker, and print the worker's answer.
+
+It runs before every prompt, so it imports little. No plugin runs in this process, so none can
+set its exit status, write to its output or keep it alive.
+"""
+
+import hashlib
+import json
+import os
+import socket
+import stat
+import sys
+import threading
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from memhub._errors import MemhubError
+from memhub.agents.command import memhub_command
+from memhub.agents.protocols import PROTOCOLS
+
+# A cold start plus the plugins' deadline, and less than any agent waits for a hook.
+TIMEOUT_S = 15.0
+MAX_INPUT_BYTES = 4_000_000
+# A process reads these once, so callers that differ in them cannot share a worker.
+_START_VARIABLES = ("PYTHON", "HF_", "XDG_CACHE_HOME", "HOME", "TZ")
+
+
+def run(home: str, agent: str) -> None:
+    """Answer the prompt on standard input. Any failure is one line on standard error."""
+
+    def answer() -> None:
+        try:
+            reply = _ask(_find_home(home), agent)
+            if reply["output"]:
+                # Not sys.stdout: a closed pipe would fail again at exit, and set the status.
+                with open(1, "wb", closefd=False) as output:
+                    output.write(reply["output"].encode() + b"\n")
+            for warning in reply["warnings"]:
+                _warn(warning)
+        except Exception as error:
+            _warn(str(error))
+
+    thread = threading.Thread(target=answer, daemon=True)
+    thread.start()
+    thread.join(TIMEOUT_S)
+    if thread.is_alive():
+        _warn(f"No recall within {TIMEOUT_S:.0f} seconds. Run `memhub status` to see why.")
+
+
+def _warn(message: str) -> None:
+    with suppress(OSError):
+        os.write(2, f"memhub: {message}\n".encode(errors="replace"))
+
+
+def _find_home(named: str) -> Path:
+    if named:
+        return Path(os.path.abspath(os.path.expanduser(named)))
+    from memhub._host import default_home
+
+    return default_home()
+
+
+def _ask(home: Path, agent: str) -> dict[str, Any]:
+    if agent not in PROTOCOLS:
+        raise MemhubError(f"Usage: memhub [--home DIR] hook {'|'.join(PROTOCOLS)}")
+    if not home.is_dir():
+        raise MemhubError(f"The home {home} is not a folder. Run `memhub connect {agent}` again.")
+    message = {"agent": agent, "input": _read_input(), "environment": dict(os.environ)}
+    request = json.dumps(message).encode()
+    try:
+        address = _socket_path(home)
+        reply = _ask_running_worker(address, request) or _ask_new_worker(
+            home, agent, address, request
+        )
+    except OSError:  # There is no private place for a socket.
+        reply = _ask_single_use_worker(home, agent, request)
+    if not reply:
+        raise MemhubError("Recall ended without an answer. Run `memhub status` to see why.")
+    return dict(json.loads(reply))
+
+
+def _read_input() -> str:
+    if os.isatty(0):
+        raise MemhubError("An agent runs this. To try a message: memhub prefetch TEXT --explain")
+    data = b""
+    # Not sys.stdin: Python aborts at exit if a thread is still waiting in its buffer.
+    while chunk := os.read(0, 1 << 20):
+        if len(data := data + chunk) > MAX_INPUT_BYTES:
+            raise MemhubError(f"The prompt is over the limit of {MAX_INPUT_BYTES:,} bytes.")
+    return data.decode("utf-8-sig", "replace")
+
+
+def _socket_path(home: Path) -> str:
+    """A path in a folder that only this user can enter. Raises `OSError` if there is none."""
+    if sys.platform == "win32":
+        raise OSError("Python has no Unix sockets on Windows")
+    # Not in the home: Hermes copies and archives that, and fails on a socket.
+    base = os.environ.get("XDG_RUNTIME_DIR") or os.environ.get("TMPDIR") or "/tmp"
+    folder = Path(base, f"memhub-{os.getuid()}").absolute()
+    folder.mkdir(mode=0o700, exist_ok=True)
+    found = folder.lstat()
+    if not stat.S_ISDIR(found.st_mode) or found.st_uid != os.getuid() or found.st_mode & 0o077:
+        raise OSError(f"{folder} is not private")
+    variables = sorted(pair for pair in os.environ.items() if pair[0].startswith(_START_VARIABLES))
+    identity = ascii((str(home), sys.executable, __file__, variables))
+    return str(folder / hashlib.sha256(identity.encode()).hexdigest()[:16])
+
+
+def _ask_running_worker(address: str, request: bytes) -> bytes:
+    """Empty if there is none, or if it hung up because it is out of date."""
+    with socket.socket(socket.AF_UNIX) as connection:
+        try:
+            connection.connect(address)
+        except (FileNotFoundError, ConnectionRefusedError):
+            return b""
+        return _exchange(connection, request)
+
+
+def _ask_new_worker(home: Path, agent: str, address: str, request: bytes) -> bytes:
+    """The socket is opened here and handed over, so the request waits in it during the start."""
+    import subprocess
+
+    with socket.socket(socket.AF_UNIX) as connection:
+        with socket.socket(socket.AF_UNIX) as listener:
+            Path(address).unlink(missing_ok=True)
+            listener.bind(address)
+            listener.listen()
+            connection.connect(address)
+            subprocess.Popen(
+                memhub_command(home, "hook", agent, "--worker", str(os.stat(address).st_ino)),
+                stdin=listener.fileno(),
+                # An agent waits for a hook's pipes to close, and may signal its process group.
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                start_new_session=True,
+                cwd=os.sep,
+            )
+        return _exchange(connection, request)
+
+
+def _ask_single_use_worker(home: Path, agent: str, request: bytes) -> bytes:
+    import subprocess
+
+    command = memhub_command(home, "hook", agent, "--worker", "0")
+    worker = subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+    )
+    assert worker.stdin and worker.stdout
+    with worker.stdin:
+        worker.stdin.write(request)
+    return worker.stdout.readline()  # It answers first, and stops its plugins afterwards.
+
+
+def _exchange(connection: socket.socket, request: bytes) -> bytes:
+    try:
+        connection.sendall(request)
+        connection.shutdown(socket.SHUT_WR)
+        with connection.makefile("rb") as replies:
+            return replies.readline()
+    except ConnectionError:
+        return b""

@@ -1,0 +1,218 @@
+"""Adding memhub's hook and MCP server to an agent's user settings, and taking them out again.
+
+What cannot be told from the edited files is noted in `<home>/memhub/connections/`: any entry that
+was replaced, and which empty files, containers and folders were there before.
+"""
+
+import json
+import os
+import re
+import shlex
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from memhub._errors import MemhubError
+from memhub._files import write_text
+from memhub._hub_settings import state_dir
+from memhub._jsonfile import read_json
+from memhub.agents.command import mcp_server, memhub_command
+from memhub.agents.documents import Document, Keys, open_document
+from memhub.agents.protocols import PROTOCOLS
+from memhub.agents.targets import find_target
+
+_HOOK, _SERVER = "the prompt hook", "the MCP server"
+_HOOK_COMMAND = re.compile(
+    r"""memhub(?:\.exe)?["']?\s(?:.*\s)?hook\s+(?:claude-code|codex|gemini)"""
+)
+# Once advised as the hook. Beside ours, it would inject everything twice.
+_PREFETCH_COMMAND = re.compile(r"""memhub(?:\.exe)?["']?\s(?:.*\s)?prefetch\s+-(?:\s|$)""")
+
+
+@dataclass(frozen=True)
+class Change:
+    file: Path
+    action: str
+    what: str
+    value: Any = None
+
+
+@dataclass
+class _Undo:
+    """How one file was before it was first connected."""
+
+    replaced: dict[str, str] = field(default_factory=dict)
+    blanks: dict[str, str] = field(default_factory=dict)
+    had_folder: bool = True
+
+
+class Connection:
+    def __init__(self, home: Path, agent: str) -> None:
+        self._home, self._agent = home, agent.lower()
+        self.target = find_target(self._agent)
+        self._record = state_dir(home) / "connections" / f"{self._agent}.json"
+        is_toml = self.target.server_file.suffix == ".toml"
+        self._server_keys = ("mcp_servers" if is_toml else "mcpServers", "memhub")
+
+    def plan(self, with_server: bool) -> list[Change]:
+        """What `connect` would change. Raises for a file that it cannot edit."""
+        return list(self._add(self._open(), self._read_record(), with_server))
+
+    def connect(self, with_server: bool) -> None:
+        # Read again: a running agent may have saved its settings while the person was asked.
+        documents, undo = self._open(), self._read_record()
+        changed = {change.file for change in self._add(documents, undo, with_server)}
+        _require_writable(changed)
+        self._write_record(undo)
+        for document in documents.values():
+            document.save()
+
+    def disconnect(self) -> list[Change]:
+        documents, undo = self._open(), self._read_record()
+        changes = list(self._remove(documents, undo))
+        _require_writable(changed := {change.file for change in changes})
+        for path in changed:
+            before = undo.pop(str(path), _Undo())
+            if documents[path].text or "" in before.blanks or path.is_symlink():
+                documents[path].save()
+                continue
+            path.unlink()
+            if not before.had_folder:
+                with suppress(OSError):  # It holds other files by now.
+                    path.parent.rmdir()
+        self._write_record(undo)
+        return changes
+
+    def obstacles(self) -> Iterator[str]:
+        """The user's own settings that keep the hook from running. They are left as they are."""
+        if self.target.hooks_off:
+            path, keys, off = self.target.hooks_off
+            if open_document(path).get(keys) is off:
+                yield f"No hook runs while `{'.'.join(keys)}` is {json.dumps(off)} in {path}."
+
+    def _add(
+        self, documents: dict[Path, Document], undo: dict[str, _Undo], with_server: bool
+    ) -> Iterator[Change]:
+        def put(path: Path, what: str, keys: Keys, value: Any, shown: Any) -> Iterator[Change]:
+            document = documents[path]
+            old = document.get(keys)
+            before = undo.setdefault(str(path), _Undo(had_folder=path.parent.is_dir()))
+            if old is None:
+                before.replaced.pop(what, None)
+                before.blanks |= document.blanks(keys)
+            elif str(path) not in connected or not _is_ours(old):
+                before.replaced[what] = document.source(keys)
+            if old != value:
+                document.set(keys, value)
+                yield Change(path, "add" if old is None else "replace", what, shown)
+
+        connected = set(undo)
+        if path := self.target.hook_file:
+            command = _shell_line(memhub_command(self._home, "hook", self._agent))
+            hooks = documents[path]
+            if found := self._hooks(hooks, _HOOK_COMMAND) or self._hooks(hooks, _PREFETCH_COMMAND):
+                yield from put(path, _HOOK, (*found[0], "command"), command, command)
+            else:
+                # Last, because Codex knows the hooks that its user trusts by their position.
+                groups = hooks.get(self._event_keys)
+                keys = (*self._event_keys, len(groups) if isinstance(groups, list) else 0)
+                group = {"hooks": [{"type": "command", "command": command}]}
+                yield from put(path, _HOOK, keys, group, command)
+        if with_server:
+            path = self.target.server_file
+            server = _updated_server(self._home, documents[path].get(self._server_keys))
+            shown = {key: server[key] for key in ("command", "args")}
+            yield from put(path, _SERVER, self._server_keys, server, shown)
+
+    def _remove(self, documents: dict[Path, Document], undo: dict[str, _Undo]) -> Iterator[Change]:
+        def take(path: Path, what: str, keys: Keys, value_keys: Keys) -> Change:
+            before = undo.get(str(path), _Undo())
+            if source := before.replaced.pop(what, ""):
+                documents[path].restore(value_keys, source)
+            else:
+                documents[path].remove(keys, before.blanks)
+            return Change(path, "put back the earlier entry for" if source else "remove", what)
+
+        path, keys = self.target.server_file, self._server_keys
+        if _is_ours(documents[path].get(keys)):
+            yield take(path, _SERVER, keys, keys)
+        if hook_file := self.target.hook_file:
+            hooks = documents[hook_file]
+            for handler in reversed(self._hooks(hooks, _HOOK_COMMAND)):
+                # A group that has no other hook goes too, with its matcher.
+                whole = handler if len(hooks.get(handler[:-1])) > 1 else handler[:-2]
+                yield take(hook_file, _HOOK, whole, (*handler, "command"))
+
+    @property
+    def _event_keys(self) -> Keys:
+        return "hooks", PROTOCOLS[self._agent].event
+
+    def _hooks(self, document: Document, command: re.Pattern[str]) -> list[Keys]:
+        """Where the hooks with such a command are."""
+        return [
+            (*self._event_keys, group_index, "hooks", index)
+            for group_index, group in _objects(document.get(self._event_keys))
+            for index, handler in _objects(group.get("hooks"))
+            if command.search(str(handler.get("command")))
+        ]
+
+    def _open(self) -> dict[Path, Document]:
+        paths = filter(None, (self.target.hook_file, self.target.server_file))
+        return {path: open_document(path) for path in paths}
+
+    def _read_record(self) -> dict[str, _Undo]:
+        files = read_json(self._record).get("files", {})
+        return {path: _Undo(**fields) for path, fields in files.items()}
+
+    def _write_record(self, undo: dict[str, _Undo]) -> None:
+        if undo:
+            state_dir(self._home).mkdir(mode=0o700, parents=True, exist_ok=True)
+            files = {path: asdict(before) for path, before in undo.items()}
+            write_text(self._record, json.dumps({"version": 1, "files": files}, indent=2))
+        else:
+            self._record.unlink(missing_ok=True)
+
+
+def _updated_server(home: Path, old: Any) -> dict[str, Any]:
+    """An entry that the user has narrowed, as with --read-only, stays narrow."""
+    if (flags := _flags(old)) is None:
+        return mcp_server(home)
+    new = mcp_server(home, *flags)
+    return {**old, **new, "env": (old.get("env") or {}) | new["env"]}
+
+
+def _is_ours(entry: Any) -> bool:
+    return (
+        bool(_HOOK_COMMAND.search(entry)) if isinstance(entry, str) else _flags(entry) is not None
+    )
+
+
+def _flags(server: Any) -> list[str] | None:
+    """What follows `memhub mcp` in a server's entry, or None if it runs something else."""
+    match server:
+        case {"args": list(arguments)} if "mcp" in arguments:
+            if "memhub" in f"{server.get('command')} {arguments}":
+                return arguments[arguments.index("mcp") + 1 :]
+    return None
+
+
+def _objects(value: Any) -> list[tuple[int, dict[str, Any]]]:
+    listed = enumerate(value) if isinstance(value, list) else ()
+    return [(index, each) for index, each in listed if isinstance(each, dict)]
+
+
+def _shell_line(command: list[str]) -> str:
+    if sys.platform == "win32":  # Claude Code's shell there is Bash, which drops backslashes.
+        return subprocess.list2cmdline(word.replace("\\", "/") for word in command)
+    return shlex.join(command)
+
+
+def _require_writable(paths: set[Path]) -> None:
+    """Checked for all before any is written. Replacing a file would ignore its read-only mode."""
+    for path in paths:
+        if path.exists() and not os.access(path, os.W_OK):
+            raise MemhubError(f"{path} is read-only. Make it writable, or edit it by hand.")

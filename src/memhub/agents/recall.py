@@ -1,0 +1,93 @@
+"""From the JSON that an agent gives its prompt hook to the JSON that it expects back."""
+
+import json
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from memhub._errors import MemhubError
+from memhub._session import Session
+from memhub._values import Turn
+from memhub.agents.protocols import PROTOCOLS
+from memhub.agents.transcripts import EARLIER_TURNS, PREFACE, Transcript, read_transcript
+from memhub.hermes.agent import InstalledHermes
+from memhub.hub import Hub
+from memhub.hub.admin import hook_log
+
+# Claude Code wraps the text in this tag, which a note must not be able to close.
+_FRAME_TAG = re.compile(r"<(?=\s*/?\s*system-reminder)", re.IGNORECASE)
+
+
+class HookedAgent(InstalledHermes):
+    """The agent that called the hook."""
+
+    def __init__(self, home: Path, transcript: Transcript) -> None:
+        super().__init__(home)
+        self._transcript = transcript
+
+    def injected(self) -> Sequence[str]:
+        return self._transcript.blocks
+
+    def earlier(self) -> Sequence[Turn]:
+        return self._transcript.earlier
+
+
+def answer(hub: Hub, agent: str, text: str) -> tuple[str, list[str]]:
+    """What to print, which is empty if nothing is recalled, and any warnings. Starts the hub."""
+    protocol, fields = PROTOCOLS[agent], _parse(text)
+    if fields.get("hook_event_name", protocol.event) != protocol.event:
+        raise MemhubError(f"`memhub hook {agent}` is for the event {protocol.event} only.")
+    prompt, session_id = fields["prompt"], str(fields.get("session_id") or "")
+    path = str(fields.get("transcript_path") or "")
+    transcript = read_transcript(agent, path)
+    log = hook_log.HookLog(hub.home, json.dumps([agent, session_id, path]))
+    needs_log = bool(session_id) and not transcript.shows_recall
+    known = HookedAgent(hub.home, _completed(transcript, log) if needs_log else transcript)
+    if protocol.limit:
+        budget = min(hub.settings.budget_chars, protocol.limit - len(_framed("")))
+        hub.settings = hub.settings.model_copy(update={"budget_chars": budget})
+    # Read-only, so that no prompt waits for writes that other sessions left.
+    hub.start(Session(hub.home, session_id, platform=agent, agent=known), read_only=True)
+    recall = hub.prefetch(prompt, fits=lambda block: protocol.fits(_framed(block)))
+    if recall.refusal:
+        raise MemhubError(recall.refusal)
+    warnings = [
+        f"{name}: {outcome.detail}"
+        for name, outcome in recall.outcomes.items()
+        if outcome.status in ("late", "failed", "skipped")
+    ]
+    try:
+        if needs_log:
+            unrecorded = "" if transcript.earlier else prompt
+            log.append(hook_log.Entry(unrecorded, recall.text, transcript.compaction))
+        else:
+            log.delete()
+    except OSError as error:
+        warnings.append(f"{error}. Until that is mended, a passage may be recalled twice.")
+    output = {"hookEventName": protocol.event, "additionalContext": _framed(recall.text)}
+    return json.dumps({"hookSpecificOutput": output}) if recall.text else "", warnings
+
+
+def _parse(text: str) -> dict[str, Any]:
+    try:
+        fields = json.loads(text)
+    except (ValueError, RecursionError):
+        fields = None
+    if not isinstance(fields, dict) or not isinstance(fields.get("prompt"), str):
+        raise MemhubError('The hook reads one JSON object, such as {"prompt": "the message"}.')
+    # JavaScript sends half an emoji as it is.
+    return fields | {"prompt": fields["prompt"].encode(errors="replace").decode()}
+
+
+def _completed(transcript: Transcript, log: hook_log.HookLog) -> Transcript:
+    """The transcript, with what it lacks taken from the hook's own log."""
+    entries = log.read()
+    blocks = [entry.block for entry in entries if entry.compaction == transcript.compaction]
+    asked = [Turn(entry.prompt, "") for entry in entries if entry.prompt]
+    return replace(transcript, blocks=blocks, earlier=transcript.earlier or asked[-EARLIER_TURNS:])
+
+
+def _framed(block: str) -> str:
+    return f"{PREFACE}\n\n{_FRAME_TAG.sub('&lt;', block)}"

@@ -1,0 +1,103 @@
+"""`memhub hook`, `connect` and `disconnect`."""
+
+import json
+from collections.abc import Sequence
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from memhub._errors import MemhubError
+from memhub.cli.mcp import require_sdk
+from memhub.cli.output import Page
+
+if TYPE_CHECKING:
+    from memhub.agents.connection import Change
+
+AgentName = Annotated[
+    str,
+    typer.Argument(metavar="AGENT", help="claude-code, codex, gemini, cursor or claude-desktop."),
+]
+
+
+def hook(
+    context: typer.Context,
+    agent: Annotated[str, typer.Argument(help="claude-code, codex or gemini.")],
+    worker: Annotated[int, typer.Option(hidden=True)] = 0,
+) -> None:
+    """Recall for another agent's prompt. `memhub connect` sets it up."""
+    # `memhub.cli.main` answers an agent's call itself, and starts this command as its worker.
+    from memhub.agents.worker import serve, serve_once
+
+    if worker:
+        serve(context.obj, inode=worker)
+    else:
+        serve_once(context.obj)
+
+
+def connect(
+    context: typer.Context,
+    agent: AgentName,
+    yes: Annotated[
+        bool, typer.Option("--yes", "-y", help="Ask nothing, and take the cautious answers.")
+    ] = False,
+) -> None:
+    """Add memhub's prompt hook and MCP server to another agent's user settings."""
+    from memhub._values import Question
+    from memhub.agents.connection import Connection
+    from memhub.cli import interview
+
+    home: Path = context.obj
+    connection, page = Connection(home, agent), Page()
+    title, has_sdk = connection.target.title, find_spec("mcp") is not None
+    if not connection.target.hook_file:
+        require_sdk()
+    if changes := connection.plan(with_server=has_sdk):
+        _show(page, changes)
+        if not (yes or interview.ask(Question("connect", "Make these changes?", default=False))):
+            raise MemhubError("Nothing was changed. To connect without being asked, add --yes.")
+        # First, so that no prompt runs on defaults that nobody was asked about.
+        _set_up(page, home, ask=not yes)
+        connection.connect(with_server=has_sdk)
+        page.line(f"\n{title} is connected. {connection.target.next_step}", "ok")
+    else:
+        page.line(f"{title} is already connected. Nothing was changed.")
+    if not has_sdk:
+        page.line("For the MCP server too, add memhub's extra `mcp` and connect again.", "warning")
+    for obstacle in connection.obstacles():
+        page.line(obstacle, "warning")
+
+
+def disconnect(
+    context: typer.Context,
+    agent: AgentName,
+    yes: Annotated[bool, typer.Option("--yes", "-y", hidden=True)] = False,  # It never asks.
+) -> None:
+    """Take out of another agent's settings what `memhub connect` put in."""
+    from memhub.agents.connection import Connection
+
+    connection, page = Connection(context.obj, agent), Page()
+    changes = connection.disconnect()
+    _show(page, changes)
+    state = "is disconnected" if changes else "is not connected. Nothing was changed"
+    page.line(f"{connection.target.title} {state}.")
+
+
+def _show(page: Page, changes: Sequence["Change"]) -> None:
+    """Only memhub's own entries are shown: the rest of these files may hold keys."""
+    for change in changes:
+        page.line(f"{change.file}: {change.action} {change.what}", "bold")
+        if change.value is not None:
+            page.line(f"    {json.dumps(change.value, ensure_ascii=False)}")
+
+
+def _set_up(page: Page, home: Path, ask: bool) -> None:
+    """Ask what `memhub install` would, since a person without Hermes never runs that."""
+    from memhub.cli import hubs, interview
+
+    home.mkdir(mode=0o700, parents=True, exist_ok=True)
+    interview.set_up_unanswered(hubs.load(home), ask)
+    for plugin in hubs.load(home).plugins.values():
+        for problem in plugin.problems:
+            page.line(f"{plugin.name}: {problem}", problem.level)
