@@ -14,10 +14,10 @@ from memhub._values import Problem
 
 # Hermes's plugins can add platforms, so only a near miss of one of these counts as a mistake.
 _PLATFORMS = (
-    "acp api_server bluebubbles cli cron desktop dingtalk discord email feishu google_chat "
-    "homeassistant irc line local matrix mattermost mcp msgraph_webhook ntfy photon qqbot "
-    "raft relay signal simplex slack sms teams telegram tui webhook wecom wecom_callback weixin "
-    "whatsapp whatsapp_cloud yuanbao"
+    "acp api_server bluebubbles claude-code cli codex cron desktop dingtalk discord email feishu "
+    "gemini google_chat homeassistant irc line local matrix mattermost mcp msgraph_webhook ntfy "
+    "photon qqbot raft relay signal simplex slack sms teams telegram tui webhook wecom "
+    "wecom_callback weixin whatsapp whatsapp_cloud yuanbao"
 )
 ChatType = Literal["dm", "group", "channel", "thread", "forum", "room", "webhook", ""]
 AgentContext = Literal["primary", "cron", "subagent", "flush"]
@@ -120,6 +120,7 @@ class HubSettings(Settings):
     budget_chars: Annotated[int, Field(ge=0)] = 12_000
     tool_budget_chars: Annotated[int, Field(ge=0)] = 16_000
     mask_secrets: bool = True
+    hook_idle_s: Annotated[float, Field(ge=0)] = 900
     embedding_model: str = "Xenova/all-MiniLM-L6-v2"
     plugins: dict[PluginName, PluginEntry] = Field(default_factory=dict)
     owners: Annotated[list[Annotated[str, AfterValidator(_owner)]], _Listed] = Field(default=[])

@@ -205,7 +205,9 @@ def test_one_private_worker_serves_until_its_code_changes_or_it_is_idle(hook, ho
     upgraded = hook.who()
     assert upgraded["code"] == "upgraded" and has_ended(first["pid"])
     psutil.Process(upgraded["pid"]).kill()
-    assert hook.who()["pid"] != upgraded["pid"]
+    hook.settings(hook_idle_s=0.05)
+    assert has_ended(hook.who()["pid"])
+    assert list(folder.iterdir()) == []
 
 
 def test_a_folder_that_others_can_enter_gets_no_socket(hook):

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from memhub import Turn
-from memhub.agents.transcripts import PREFACE, Transcript, read_transcript
+from memhub.agents.transcripts import Transcript, framed, read_transcript
 
 
 def write(path, *rows):
@@ -19,7 +19,7 @@ def seen(transcript):
 
 
 def claude_exchange(name, parent):
-    context = {"type": "hook_additional_context", "content": [f"{PREFACE}\nnote {name}"]}
+    context = {"type": "hook_additional_context", "content": [framed(f"note {name}")]}
     rows = [
         {"type": "user", "message": {"content": f"ask {name}"}},
         {"type": "attachment", "attachment": context},
@@ -42,13 +42,13 @@ def codex_exchange(name):
     return [
         codex_message("user", "<environment_context>\n<cwd>/</cwd>"),
         codex_message("user", f"ask {name}"),
-        codex_message("developer", f"{PREFACE}\nnote {name}"),
+        codex_message("developer", framed(f"note {name}")),
         codex_message("assistant", f"reply {name}"),
     ]
 
 
 def gemini_exchange(name):
-    context = f"<hook_context>{PREFACE}\nnote {name}</hook_context>"
+    context = f"<hook_context>{framed(f'note {name}')}</hook_context>"
     return [
         {"id": name, "type": "user", "content": [{"text": f"ask {name}"}, {"text": context}]},
         {"$set": {"lastUpdated": "2026-01-01T00:00:00.000Z"}},
@@ -102,7 +102,7 @@ def test_gemini_removes_messages_and_escapes_angle_brackets(tmp_path):
         {"$rewindTo": "rewound"},
     )
     transcript = read_transcript("gemini", path)
-    assert seen(transcript) == {"note <b>", "note &lt;b&gt;"}
+    assert seen(transcript) == {"note <b>"}
     assert transcript.earlier == turns(["&lt;b&gt;"])
 
 

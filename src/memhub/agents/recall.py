@@ -1,7 +1,6 @@
 """From the JSON that an agent gives its prompt hook to the JSON that it expects back."""
 
 import json
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -11,13 +10,10 @@ from memhub._errors import MemhubError
 from memhub._session import Session
 from memhub._values import Turn
 from memhub.agents.protocols import PROTOCOLS
-from memhub.agents.transcripts import EARLIER_TURNS, PREFACE, Transcript, read_transcript
+from memhub.agents.transcripts import EARLIER_TURNS, Transcript, framed, read_transcript
 from memhub.hermes.agent import InstalledHermes
 from memhub.hub import Hub
 from memhub.hub.admin import hook_log
-
-# Claude Code wraps the text in this tag, which a note must not be able to close.
-_FRAME_TAG = re.compile(r"<(?=\s*/?\s*system-reminder)", re.IGNORECASE)
 
 
 class HookedAgent(InstalledHermes):
@@ -46,11 +42,11 @@ def answer(hub: Hub, agent: str, text: str) -> tuple[str, list[str]]:
     needs_log = bool(session_id) and not transcript.shows_recall
     known = HookedAgent(hub.home, _completed(transcript, log) if needs_log else transcript)
     if protocol.limit:
-        budget = min(hub.settings.budget_chars, protocol.limit - len(_framed("")))
+        budget = min(hub.settings.budget_chars, protocol.limit - len(framed("")))
         hub.settings = hub.settings.model_copy(update={"budget_chars": budget})
     # Read-only, so that no prompt waits for writes that other sessions left.
     hub.start(Session(hub.home, session_id, platform=agent, agent=known), read_only=True)
-    recall = hub.prefetch(prompt, fits=lambda block: protocol.fits(_framed(block)))
+    recall = hub.prefetch(prompt, fits=lambda block: protocol.fits(framed(block)))
     if recall.refusal:
         raise MemhubError(recall.refusal)
     warnings = [
@@ -60,13 +56,13 @@ def answer(hub: Hub, agent: str, text: str) -> tuple[str, list[str]]:
     ]
     try:
         if needs_log:
-            unrecorded = "" if transcript.earlier else prompt
+            unrecorded = "" if transcript.earlier else hub.records.mask(prompt)
             log.append(hook_log.Entry(unrecorded, recall.text, transcript.compaction))
         else:
             log.delete()
     except OSError as error:
         warnings.append(f"{error}. Until that is mended, a passage may be recalled twice.")
-    output = {"hookEventName": protocol.event, "additionalContext": _framed(recall.text)}
+    output = {"hookEventName": protocol.event, "additionalContext": framed(recall.text)}
     return json.dumps({"hookSpecificOutput": output}) if recall.text else "", warnings
 
 
@@ -87,7 +83,3 @@ def _completed(transcript: Transcript, log: hook_log.HookLog) -> Transcript:
     blocks = [entry.block for entry in entries if entry.compaction == transcript.compaction]
     asked = [Turn(entry.prompt, "") for entry in entries if entry.prompt]
     return replace(transcript, blocks=blocks, earlier=transcript.earlier or asked[-EARLIER_TURNS:])
-
-
-def _framed(block: str) -> str:
-    return f"{PREFACE}\n\n{_FRAME_TAG.sub('&lt;', block)}"

@@ -83,7 +83,7 @@ def _handle(home: Path, request: bytes, send: Callable[[bytes], object]) -> floa
     if not hub:
         return 0
     threading.Thread(target=hub.stop, name="hook-stop", daemon=True).start()
-    return 900
+    return hub.settings.hook_idle_s
 
 
 def _set_environment(wanted: dict[str, str]) -> None:
