@@ -45,9 +45,13 @@ class Phrase:
         """One short line of `text`, around the phrase."""
         line = " ".join(text.split())
         start = 0
+        # Cut at spaces where there are any: half of a key would not be masked.
         if len(line) > _EXCERPT_CHARS:
-            start = max(0, normalise(line).find(self._normalised) - _EXCERPT_CHARS // 4)
-        end = start + _EXCERPT_CHARS
+            near = max(0, normalise(line).find(self._normalised) - _EXCERPT_CHARS // 4)
+            start = line.rfind(" ", 0, near) + 1
+            start = start if near - start < _EXCERPT_CHARS else near
+        end = f"{line} ".find(" ", min(len(line), start + _EXCERPT_CHARS))
+        end = min(end, start + 3 * _EXCERPT_CHARS)
         return "…" * bool(start) + line[start:end] + "…" * (end < len(line))
 
 

@@ -9,6 +9,7 @@ from typing import Any, Self
 
 from memhub._compat import memory
 from memhub._compat.config import effective_config, timezone
+from memhub._memories import FILES, Origin, memory_entries
 
 
 def default_home() -> Path:
@@ -52,6 +53,14 @@ class Host:
     def redact(self, text: str) -> str:
         """The text as Hermes would hand it to a provider: from 0.22 on, with secrets masked."""
         return memory.redact(text)
+
+    def memory_entries(self, target: str) -> dict[str, Origin] | None:
+        """The entries that MEMORY.md ("memory") or USER.md ("user") holds now, in order.
+
+        Each maps to `owner`, `withheld` (a guest's, or kept from a plugin by a rule) or `unknown`
+        (older than the hub's record). None if the file cannot be read, or never existed.
+        """
+        return memory_entries(self.home, target) if target in FILES else None
 
     def now(self) -> datetime:
         """The current time in Hermes's `timezone`, else in the machine's."""

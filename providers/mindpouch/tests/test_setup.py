@@ -23,9 +23,9 @@ def test_the_plugin_keeps_the_contract(pouch):
     check_plugin(Mindpouch, pouch.home, queries=["heron census"])
 
 
-def test_sixteen_small_tools(pouch):
+def test_the_tools_are_small(pouch):
     schemas = pouch.start().hub.tools()
-    assert len(schemas) == 16
+    assert len(schemas) == 18
     assert len(json.dumps(schemas, separators=(",", ":"))) < 6000
 
 

@@ -11,7 +11,19 @@ from typing import Annotated
 import typer
 
 from memhub._errors import MemhubError
-from memhub.cli import agents, cost, install, mcp, muting, new, plugins, review, tools, turns
+from memhub.cli import (
+    agents,
+    cost,
+    forget,
+    install,
+    mcp,
+    muting,
+    new,
+    plugins,
+    review,
+    tools,
+    turns,
+)
 
 app = typer.Typer(
     add_completion=False,
@@ -35,6 +47,7 @@ for command in (
     muting.mute,
     muting.unmute,
     review.review,
+    forget.forget,
     tools.tools,
     tools.call,
     agents.connect,

@@ -10,6 +10,7 @@ from typing import Any
 from memhub._block import GAP, without_fences
 from memhub._errors import SettingsError, ToolError
 from memhub._hub_settings import HubSettings, load_hub_settings
+from memhub._memories import record_origin
 from memhub._session import Door, Session
 from memhub._values import Deadline, Event, Message, Problem, Turn, Write
 from memhub.hub.access import RECALLS, describe
@@ -168,14 +169,16 @@ class Hub:
     def write(self, write: Write) -> None:
         """Report a change that Hermes made to a memory file. It is journalled on return."""
         if self._writes and self.conversation:
-            withheld = self._writes.withholds()
+            content = self._echoes.strip(write.content)
+            withheld = bool(self.refusal) or self._writes.withholds() or content != write.content
             # Begun first: until a witness knows, another session may publish the change again.
             witnesses = [
                 self.dispatcher.begin_hook(plugin, "memhub_witness", write=write, withheld=withheld)
                 for plugin in self.plugins.values()
                 if plugin.state == "on" and plugin.answers("memhub_witness")
             ]
-            if (content := self._echoes.strip(write.content)) or not write.content:
+            record_origin(self.home, write.target, write.content, withheld=withheld)
+            if content or not write.content:
                 self._writes.send(replace(write, content=content))
             elif write.old_text:  # An entry was replaced by nothing but an injected block.
                 self._writes.send(replace(write, action="remove", content=""))

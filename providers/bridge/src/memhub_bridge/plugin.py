@@ -5,9 +5,10 @@ from importlib.resources import files
 from typing import Any, Literal
 
 import memhub
-from memhub import Event, Host, Item, MemhubError, Problem, Prompt, Session, Write
+from memhub import Event, Host, Item, MemhubError, Phrase, Problem, Prompt, Session, Trace, Write
 from memhub_bridge import editing
 from memhub_bridge.chat_tools import ChatTools
+from memhub_bridge.forgetting import MemoryEraser
 from memhub_bridge.health import examine
 from memhub_bridge.ledger import Ledger
 from memhub_bridge.relay import Relay, may_publish
@@ -30,6 +31,7 @@ class Bridge:
         self._ledger = Ledger(host.state_dir / "ledger.json")
         self._watch = Watch(self._stores)
         self._relay = Relay(self._ledger, self._watch.at_start)
+        self._eraser = MemoryEraser(host, self._stores, self._ledger, self._relay)
 
     @memhub.hookimpl
     def memhub_check(self, session: Session) -> list[Problem]:
@@ -91,6 +93,14 @@ class Bridge:
     @memhub.hookimpl
     def memhub_existing(self) -> list[Write]:
         return [write for store in self._enabled() for write in self._relay.existing(store)]
+
+    @memhub.hookimpl
+    def memhub_find(self, phrase: Phrase) -> Iterator[Trace]:
+        yield from self._eraser.find(phrase)
+
+    @memhub.hookimpl
+    def memhub_forget(self, phrase: Phrase, action: memhub.ForgetAction, session: Session) -> None:
+        self._eraser.forget(phrase, action, session)
 
     @memhub.tool(read_only=True)
     def read_memory(

@@ -1,6 +1,7 @@
 """The hooks. Everything about the vault itself happens behind `Transport.call`."""
 
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -23,6 +24,7 @@ class Mindpouch:
         self.settings, self.host = settings, host
         self.transport = _transport(settings, host)
         self._prompt = ""
+        self._reconciled: object = [{}, {}]
 
     @memhub.hookimpl
     def memhub_unavailable(self) -> memhub.Problem | None:
@@ -85,6 +87,21 @@ class Mindpouch:
         if session.agent_context == "primary":
             change = {"action": write.action, "store": write.target}
             self.transport.call("mirror", change | {"entry": write.content, "old": write.old_text})
+
+    @memhub.hookimpl
+    def memhub_event(self, event: memhub.Event, session: memhub.Session) -> None:
+        """Mirror the entries that were missed. Removals need no event: each recall checks."""
+        may_write = session.owner and (session.access, session.agent_context) == ("full", "primary")
+        if event.kind not in ("start", "queue_prefetch") or not may_write:
+            return
+        entries = [self.host.memory_entries(target) or {} for target in ("memory", "user")]
+        if isinstance(self.transport, InProcess):
+            if any(entries):
+                self.transport.call("reconcile", {})
+        elif entries != self._reconciled:  # A process for every turn would cost too much.
+            self._reconciled = entries
+            with suppress(memhub.MemhubError):  # Another engine may lack the operation.
+                self.transport.call("reconcile", {})
 
     @memhub.hookimpl
     def memhub_questions(self) -> list[memhub.Question]:

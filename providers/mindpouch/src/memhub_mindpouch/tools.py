@@ -1,4 +1,4 @@
-"""The sixteen tools. Every word of a docstring here is sent with every request."""
+"""The tools. Every word of a docstring here is sent with every request."""
 
 from collections.abc import Callable
 from typing import Any
@@ -45,6 +45,14 @@ class Tools:
         """Save a lasting fact as a new note for the user to review."""
         options = {"title": title, "tags": tags or [], "dry_run": dry_run}
         return self._write(session, "remember", content=content, **options)
+
+    def mindpouch_correct(self, session: memhub.Session, note: str, content: str) -> Result:
+        """Replace a captured note that the user corrected with its whole new text."""
+        return self._write(_owners(session), "correct", note=note, content=content)
+
+    def mindpouch_retract(self, session: memhub.Session, note: str, undo: bool = False) -> Result:
+        """Stop recalling a captured note that the user wants forgotten."""
+        return self._write(_owners(session), "retract", note=note, undo=undo)
 
     @_reads
     def mindpouch_probe(self, topic: str) -> Result:
@@ -106,3 +114,9 @@ class Tools:
     def mindpouch_status(self) -> Result:
         """Show the vault's counts, which search is in use, and any problems."""
         return self._call("status", {})
+
+
+def _owners(session: memhub.Session) -> memhub.Session:
+    if not session.owner:
+        raise memhub.ToolError("Only the vault's owner can have a note corrected or retracted.")
+    return session

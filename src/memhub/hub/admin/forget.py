@@ -10,6 +10,7 @@ from pathlib import Path
 from memhub._errors import MemhubError, SettingsError
 from memhub._forgetting import ForgetAction, Phrase, Trace
 from memhub._hub_settings import state_dir
+from memhub._memories import prune_origins
 from memhub._session import Session
 from memhub._sweep import sweep
 from memhub.hub import access
@@ -72,6 +73,7 @@ def _survey(hub: Hub, session: Session, phrase: Phrase, action: ForgetAction | N
         traces += _erase_from_journal(home, phrase, keep_removals=False)
         stores.erase_from_records(home, phrase)
         stores.erase_from_hook_logs(home, phrase)
+        prune_origins(home)
     traces += _find_in_stores(home, phrase)
     erasers = [] if is_erasing else [each.plugin.name for each in asked if each.has_hooks]
     return traces + list(_unclaimed(home, phrase, traces, erasers, is_erasing))

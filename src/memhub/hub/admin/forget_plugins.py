@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
+from memhub._compat.memory import redact
 from memhub._errors import MemhubError
 from memhub._forgetting import ForgetAction, Phrase, Trace
 from memhub._session import Session
@@ -84,11 +85,12 @@ class Participant:
         """What it would put before the model that holds the phrase."""
         if (start := self.plugin.start) and start.error:
             raise MemhubError(f"It could not start: {start.error}")
+        query = redact(phrase.text)  # A key must not reach a service that never had it.
         # Some providers search only when they are told ahead.
-        self._invoke("memhub_event", event=Event("queue_prefetch", {"query": phrase.text}))
+        self._invoke("memhub_event", event=Event("queue_prefetch", {"query": query}))
         offered = self._invoke(
             "memhub_prefetch",
-            query=phrase.text,
+            query=query,
             earlier=(),
             deadline=Deadline.after(self.plugin.deadline_s),
             explain=lambda line: None,

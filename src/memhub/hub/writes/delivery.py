@@ -74,9 +74,11 @@ class Writes:
 
     def withholds(self) -> bool:
         """Whether this conversation's writes are a guest's, or are kept from a plugin."""
-        takers = (p for p in self._conversation.plugins if p.answers("memhub_write"))
+        session, plugins = self._conversation.session, self._conversation.plugins
+        # One that is not loaded now may take writes, and catch up, once it is.
+        takers = (p for p in plugins if p.hooks is None or p.answers("memhub_write"))
         is_refused = any(plugin.verdict.access != "full" for plugin in takers)
-        return is_refused or not self._conversation.session.owner
+        return is_refused or not session.owner or session.agent_context != "primary"
 
     def _publish(self, publisher: Plugin, writes: Sequence[Write]) -> None:
         # A failure reaches the publisher, who still has the change and can offer it again.

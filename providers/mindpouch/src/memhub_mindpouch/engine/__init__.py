@@ -6,7 +6,17 @@ from typing import Any
 
 import memhub
 from memhub.search import IndexDamaged
-from memhub_mindpouch.engine import capture, health, lookup, mirror, proposals, questions, relations
+from memhub_mindpouch.engine import (
+    capture,
+    corrections,
+    health,
+    lookup,
+    mirror,
+    proposals,
+    questions,
+    reconciling,
+    relations,
+)
 from memhub_mindpouch.engine.recall import recall
 from memhub_mindpouch.engine.vault import Result, Vault
 
@@ -16,6 +26,8 @@ _FUNCTIONS: tuple[Callable[..., Result], ...] = (
     recall,
     lookup.search,
     capture.remember,
+    corrections.correct,
+    corrections.retract,
     lookup.probe,
     relations.relationships,
     relations.relate,
@@ -31,12 +43,15 @@ _FUNCTIONS: tuple[Callable[..., Result], ...] = (
     capture.unreviewed,
     capture.mark,
     mirror.mirror,
+    reconciling.reconcile,
     health.status,
     health.doctor,
     health.index,
 )
 OPERATIONS = {function.__name__: function for function in _FUNCTIONS}
 """Each takes the vault, then its parameters. The `mindpouch` command is made from these."""
+# The operations that show notes, and the list in which each does.
+_LISTS = {"recall": "blocks", "search": "results", "probe": "notes", "unreviewed": "notes"}
 
 
 def run(vault: Vault, op: str, params: Mapping[str, Any]) -> Result:
@@ -45,7 +60,16 @@ def run(vault: Vault, op: str, params: Mapping[str, Any]) -> Result:
     if op != "doctor":
         vault.require()
     try:
-        return OPERATIONS[op](vault, **params)
+        return _run(vault, op, params)
     except IndexDamaged:
         # The index is empty now, and every write is safe to repeat.
-        return OPERATIONS[op](replace(vault), **params)
+        return _run(replace(vault), op, params)
+
+
+def _run(vault: Vault, op: str, params: Mapping[str, Any]) -> Result:
+    """A removed memory entry is never shown as true, even if the vault cannot be written."""
+    stale = reconciling.retire_missing(vault) if op in _LISTS else ()
+    result = OPERATIONS[op](vault, **params)
+    if stale:
+        result[_LISTS[op]] = [e for e in result.get(_LISTS[op], ()) if e["path"] not in stale]
+    return result

@@ -26,7 +26,7 @@ def remember(
     id, properties = f"n-{digest(f'{title}/{content}')}", {"title": title, "tags": labels}
     if dry_run:
         path = files.path_for(vault, "note", id, title or content)
-        markdown = files.compose("note", id, {"reviewed": False, **properties}, content)
+        markdown = files.compose(vault, "note", id, {"reviewed": False, **properties}, content)
         return {"path": path, "created": False, "dryRun": True, "markdown": markdown}
     with vault.writing():
         return save(vault, id, title or content, properties, content)
@@ -39,7 +39,8 @@ def save(
     if not (note := with_id(vault, id)):
         path = files.create(vault, kind, id, title, {"reviewed": False, **properties}, body)
     elif note.status in RETIRED and files.is_ours(vault, path := note.path):
-        files.change(vault, path, {"status": "current", "changed": files.today()})
+        revived = {"status": "current", "changed": files.today(vault)}
+        files.change(vault, path, revived | {"home": "", "retracted_from": ""})
     result: Result = {"path": note.path if note else path, "created": not note}
     if not (saved := with_id(vault, id)) or not saved.kind:
         result["warning"] = "The note is private or outside `scope`, so it will not be recalled."

@@ -4,7 +4,6 @@ import json
 import os
 import re
 from collections.abc import Mapping, Sequence
-from datetime import date
 from pathlib import Path
 
 import memhub
@@ -19,8 +18,8 @@ _LONGEST_NAME_BYTES = 60
 _LONGEST_TEXT = 100_000
 
 
-def today() -> str:
-    return date.today().isoformat()
+def today(vault: Vault) -> str:
+    return vault.host.now().date().isoformat()
 
 
 def checked(what: str, text: str, longest: int = _LONGEST_TEXT) -> str:
@@ -39,8 +38,8 @@ def link_to(note: Note) -> str:
     return note.path if re.search(r"[][|#`]|\{\{", path) else f"[[{path}]]"
 
 
-def compose(kind: str, id: str, properties: Properties, body: str) -> str:
-    head = {"mindpouch": kind, "version": FORMAT, "id": id, "created": today(), **properties}
+def compose(vault: Vault, kind: str, id: str, properties: Properties, body: str) -> str:
+    head = {"mindpouch": kind, "version": FORMAT, "id": id, "created": today(vault), **properties}
     lines = [_line(key, value) for key, value in head.items() if value not in ("", [])]
     return "---\n" + "\n".join(lines) + f"\n---\n\n{body}\n"
 
@@ -61,13 +60,13 @@ def create(vault: Vault, kind: str, id: str, title: str, properties: Properties,
     path = path_for(vault, kind, id, title)
     if not vault.is_note(path):
         raise memhub.MemhubError(f"`exclude` covers {path}, so it would never be found. Narrow it.")
-    memhub.write_text(_ours(vault, path), compose(kind, id, properties, body))
+    memhub.write_text(_ours(vault, path), compose(vault, kind, id, properties, body))
     vault.put([path])
     return path
 
 
 def change(vault: Vault, path: str, properties: Properties) -> None:
-    """Set some properties, and keep every other line as the person left it."""
+    """Set some properties, delete those given as "", and keep every other line as it is."""
     file = _ours(vault, path)
     text = memhub.read_text(file)
     header = parse_page(text).header
@@ -78,10 +77,20 @@ def change(vault: Vault, path: str, properties: Properties) -> None:
         old = re.compile(rf"""^["']?{key}["']?[ \t]*:.*\n?(?:[ \t-].*\n?)*""", re.I | re.M)
         place = found.start() if (found := old.search(lines)) else len(lines)
         before = lines[:place].rstrip("\n")
-        lines = f"{before}\n" * bool(before) + f"{_line(key, value)}\n" + old.sub("", lines[place:])
+        new = f"{_line(key, value)}\n" * (value != "")
+        lines = f"{before}\n" * bool(before) + new + old.sub("", lines[place:])
     lines = lines if header else f"---\n{lines}---\n\n"
     memhub.write_text(file, text[:start] + lines + text[start + len(header) :])
     vault.put([path])
+
+
+def kind_of(vault: Vault, path: str) -> str:
+    """Empty for a note that the person wrote, even if it lies under `capture_dir`."""
+    page = parse_page(memhub.read_text(vault.root / path))
+    if (kind := page.text("mindpouch").lower()) in FOLDERS:
+        return kind
+    folders = {f"{vault.settings.capture_dir}/{name}": kind for kind, name in FOLDERS.items()}
+    return folders.get(path.rpartition("/")[0], "")
 
 
 def is_ours(vault: Vault, path: str) -> bool:

@@ -1,13 +1,13 @@
 """One note for each entry of MEMORY.md and USER.md."""
 
-from contextlib import suppress
+from pathlib import Path
 
 import memhub
 from memhub_mindpouch.engine import capture, files
 from memhub_mindpouch.engine.note import RETIRED, Note, digest
 from memhub_mindpouch.engine.vault import Result, Vault
 
-_FILES = {"memory": "MEMORY.md", "user": "USER.md"}
+FILES = {"memory": "MEMORY.md", "user": "USER.md"}
 
 
 def mirror(
@@ -22,23 +22,43 @@ def mirror(
     with vault.writing():
         # The new note comes first: a crash in between then leaves too much, never too little.
         if entry and action != "remove":
-            id = f"m-{digest(f'{store}/{_plain(entry)}')}"
-            properties = {"store": store, "entry": entry}
-            result |= capture.save(vault, id, entry, properties, entry, kind="memory")
-        if action != "add" and _plain(old):
+            result |= save(vault, store, entry)
+        if action != "add" and plain(old):
             status = "removed" if action == "remove" else "replaced"
-            for note in _displaced(vault, store, _plain(old), result.get("path")):
+            for note in _displaced(vault, store, plain(old), result.get("path")):
                 # A note that the person has marked false, or moved among their own, is theirs.
                 if note.status != "false" and files.is_ours(vault, note.path):
-                    files.change(vault, note.path, {"status": status, "changed": files.today()})
+                    changes = {"status": status, "changed": files.today(vault)}
+                    files.change(vault, note.path, changes)
                     result["retired"].append(note.path)
     return result
 
 
+def save(vault: Vault, store: str, entry: str) -> Result:
+    properties = {"store": store, "entry": entry}
+    return capture.save(vault, id_of(store, entry), entry, properties, entry, kind="memory")
+
+
+def id_of(store: str, entry: str) -> str:
+    return f"m-{digest(f'{store}/{plain(entry)}')}"
+
+
+def notes_of(vault: Vault, store: str) -> list[Note]:
+    return vault.ask(lambda view: view.having(f"store:{store}"))
+
+
+def entry_of(note: Note) -> str:
+    return plain(note.record.get("entry", ""))
+
+
+def memory_file(vault: Vault, store: str) -> Path:
+    return vault.host.home / "memories" / FILES[store]
+
+
 def _displaced(vault: Vault, store: str, old: str, new_path: str | None) -> list[Note]:
     """Hermes names the old entry by any part of it that was unique at the time."""
-    notes = vault.ask(lambda view: view.having(f"store:{store}"))
-    entries = {note.path: _plain(note.record.get("entry", "")) for note in notes}
+    notes = notes_of(vault, store)
+    entries = {note.path: entry_of(note) for note in notes}
     matching = [note for note in notes if old in entries[note.path]]
     live = [note for note in matching if note.status not in RETIRED and note.path != new_path]
     if exact := [note for note in live if entries[note.path] == old]:
@@ -46,12 +66,9 @@ def _displaced(vault: Vault, store: str, old: str, new_path: str | None) -> list
     if len(matching) == 1:
         return live
     # The words fit several notes, or this change has come before. The file knows what is left.
-    held = ""
-    with suppress(OSError, KeyError):
-        held = memhub.read_text(vault.host.home / "memories" / _FILES[store])
-    kept = {_plain(entry) for entry in held.split("\n§\n")}
+    kept = set(map(plain, vault.host.memory_entries(store) or ()))
     return [note for note in live if entries[note.path] not in kept]
 
 
-def _plain(text: str) -> str:
+def plain(text: str) -> str:
     return " ".join(text.split())

@@ -1,0 +1,67 @@
+"""Retracting and correcting captured notes. Nothing is deleted, since a model can be tricked."""
+
+import memhub
+from memhub.search import parse_page
+from memhub_mindpouch.engine import capture, files, reconciling
+from memhub_mindpouch.engine.note import RETIRED, Note, digest
+from memhub_mindpouch.engine.vault import Result, Vault
+
+_ERASING = "Its file stays. Only the user can erase it, with `memhub forget TEXT` at a terminal."
+
+
+def retract(vault: Vault, note: str, undo: bool = False) -> Result:
+    """Stop recalling a captured note, or undo that."""
+    with vault.writing():
+        found = _captured(vault, note)
+        if not undo:
+            if found.status not in RETIRED:
+                withdraw(vault, found.path, "discarded")
+            return {"path": found.path, "retracted": True, "note": _ERASING}
+        if found.status in RETIRED and not restore(vault, found.path):
+            raise memhub.MemhubError(f"{found.path} was not retracted, but {found.status}.")
+    return {"path": found.path, "retracted": False}
+
+
+def correct(vault: Vault, note: str, content: str) -> Result:
+    """Save the corrected text as a new captured note, and retire the old one."""
+    content = files.checked("content", content)
+    with vault.writing():
+        old = _captured(vault, note)
+        # Not the title, which may well state what was wrong.
+        tags = parse_page(memhub.read_text(vault.root / old.path)).values("tags")
+        # The new note comes first: a crash in between then leaves too much, never too little.
+        new = capture.save(vault, f"n-{digest(f'/{content}')}", content, {"tags": tags}, content)
+        if new["path"] == old.path:
+            return new
+        if old.status not in (*RETIRED, "false"):
+            withdraw(vault, old.path, "replaced")
+    return new | {"replaced": old.path}
+
+
+def withdraw(vault: Vault, path: str, status: str) -> None:
+    """Give a captured file this status, in a way that `restore` can undo."""
+    before = parse_page(memhub.read_text(vault.root / path)).text("status") or "current"
+    changes = {"status": status, "changed": files.today(vault), "retracted_from": before}
+    files.change(vault, path, changes)
+
+
+def restore(vault: Vault, path: str) -> bool:
+    """Undo `withdraw`. False if the file was never withdrawn."""
+    if before := parse_page(memhub.read_text(vault.root / path)).text("retracted_from"):
+        files.change(vault, path, {"status": before, "retracted_from": ""})
+    return bool(before)
+
+
+def _captured(vault: Vault, name: str) -> Note:
+    note = vault.ask(lambda view: view.named(name))
+    if not (files.is_ours(vault, note.path) and files.kind_of(vault, note.path)):
+        raise memhub.MemhubError(
+            f"{note.path} is the user's own note, which is never changed. They can edit it, or "
+            "stop its recall with `memhub mute`."
+        )
+    if note.kind == "memory" and reconciling.is_held(vault, note):
+        raise memhub.MemhubError(
+            f"{note.path} mirrors an entry of MEMORY.md or USER.md. Replace or remove that entry "
+            "with the memory tool, and the note follows."
+        )
+    return note

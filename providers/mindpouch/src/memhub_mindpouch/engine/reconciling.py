@@ -1,0 +1,137 @@
+"""Bringing the mirror into line with MEMORY.md and USER.md, whatever events were missed.
+
+Homes that share a vault share the mirror. So a note that one home retired and another still holds
+gets `status: shared`, and from then on only the `home` that holds it retires it.
+"""
+
+import re
+import time
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+
+import memhub
+from memhub import screen
+from memhub.search import Page, parse_page
+from memhub_mindpouch.engine import capture, files, mirror
+from memhub_mindpouch.engine.note import Note, digest
+from memhub_mindpouch.engine.vault import Result, Vault
+from memhub_mindpouch.engine.view import View
+
+SETTLE_S = 1.0
+"""Hermes saves an entry first, and tells who wrote it a moment later."""
+
+_SWITCHES = {"memory": "memory_enabled", "user": "user_profile_enabled"}
+_FENCED = re.compile(r"<\s*memory-context\s*>.*?(?:</\s*memory-context\s*>|\Z)", re.I | re.S)
+_BLOCK_HEADING = re.compile(r"^## \[[a-z][\w.-]*(?:: [^]\n]+)?\]", re.MULTILINE)
+
+
+def reconcile(vault: Vault) -> Result:
+    """Retire the notes of entries that have left the memory files, and mirror those that came."""
+    retire_missing(vault)
+    added = []
+    for store in filter(lambda store: _is_enabled(vault, store), mirror.FILES):
+        if not (missed := _unmirrored(vault, store)):
+            continue
+        with suppress(OSError):
+            age = time.time() - mirror.memory_file(vault, store).stat().st_mtime
+            time.sleep(max(0.0, SETTLE_S - max(0.0, age)))
+        with vault.writing():
+            added += [_add(vault, store, e) for e in _unmirrored(vault, store) if e in missed]
+    return {"added": added}
+
+
+def retire_missing(vault: Vault) -> set[str]:
+    """Retire the notes of entries that have gone. Returns the paths that could not be changed."""
+    if not (missing := list(_missing(vault))):
+        return set()
+    try:
+        with vault.writing():
+            for note in _missing(vault):
+                gone = {"status": "removed", "changed": files.today(vault), "home": _home(vault)}
+                files.change(vault, note.path, gone)
+    except memhub.MemhubError:
+        return {note.path for note in missing}
+    return set()
+
+
+def is_held(vault: Vault, note: Note) -> bool:
+    """Whether a memory file has this note's entry now."""
+    return any(_holds(vault, vault.host.memory_entries(each) or {}, note) for each in mirror.FILES)
+
+
+def _missing(vault: Vault) -> Iterator[Note]:
+    stores = [store for store in mirror.FILES if vault.host.memory_entries(store) is not None]
+    for store in stores:
+        notes = [n for n in mirror.notes_of(vault, store) if n.status in ("captured", "yours")]
+        # Read after the notes, or an entry that is mirrored just now would seem to have gone.
+        if notes and (entries := vault.host.memory_entries(store)) is not None:
+            exact = set(map(mirror.plain, entries))
+            for note in notes:
+                is_gone = mirror.entry_of(note) not in exact and not _holds(vault, entries, note)
+                if is_gone and files.is_ours(vault, note.path) and not _is_shared(vault, note):
+                    yield note
+
+
+def _holds(vault: Vault, entries: Iterable[str], note: Note) -> bool:
+    """A note lacks what Hermes masked in its entry, and any block that the entry copies."""
+    wanted = mirror.entry_of(note)
+    pattern = re.compile(r"\S+".join(map(re.escape, wanted.split("[redacted]"))))
+    for entry in (form for raw in entries for form in (raw, vault.host.redact(raw))):
+        rest = _FENCED.sub("", entry)
+        if pattern.fullmatch(mirror.plain(rest)):
+            return True
+        if heading := _BLOCK_HEADING.search(rest):
+            before = mirror.plain(rest[: heading.start()])
+            is_after = rest.rstrip().endswith(f"\n{note.record.get('entry')}")
+            if wanted.startswith(before) if before else is_after:
+                return True
+    return False
+
+
+def _is_shared(vault: Vault, note: Note) -> bool:
+    page = _page(vault, note)
+    return page.text("status") == "shared" and page.text("home") != _home(vault)
+
+
+def _unmirrored(vault: Vault, store: str) -> list[str]:
+    """The entries that have no live note, and may have one."""
+
+    def is_owed(view: View, raw: str, origin: str) -> bool:
+        id = mirror.id_of(store, entry := vault.host.redact(raw))
+        if note := next(map(view.cite, view.having(f"id:{id}")), None):
+            return note.status in ("removed", "replaced") and files.is_ours(vault, note.path)
+        is_copy = _FENCED.search(entry) or _BLOCK_HEADING.search(entry)
+        is_unsafe = "\0" in entry or screen.objection(entry)
+        is_excluded = not vault.is_note(files.path_for(vault, "memory", id, entry))
+        if origin != "owner" or is_copy or is_unsafe or is_excluded:
+            return False
+        return not any(_holds(vault, [raw], note) for note in view.having(f"store:{store}"))
+
+    entries = vault.host.memory_entries(store) or {}
+    allowed = {entry: origin for entry, origin in entries.items() if origin != "withheld"}
+    return vault.ask(lambda view: [e for e in allowed if is_owed(view, e, allowed[e])])
+
+
+def _add(vault: Vault, store: str, entry: str) -> str:
+    entry = vault.host.redact(entry)
+    note = capture.with_id(vault, mirror.id_of(store, entry))
+    if note and _page(vault, note).text("home") not in ("", _home(vault)):
+        shared = {"status": "shared", "changed": files.today(vault), "home": _home(vault)}
+        files.change(vault, note.path, shared)
+    return str(mirror.save(vault, store, entry)["path"])
+
+
+def _is_enabled(vault: Vault, store: str) -> bool:
+    section = vault.host.hermes_config().get("memory")
+    return not isinstance(section, Mapping) or bool(section.get(_SWITCHES[store], True))
+
+
+def _page(vault: Vault, note: Note) -> Page:
+    try:
+        return parse_page(memhub.read_text(vault.root / note.path))
+    except OSError:
+        return parse_page("")
+
+
+def _home(vault: Vault) -> str:
+    return f"h-{digest(str(vault.host.home.resolve()))}"
