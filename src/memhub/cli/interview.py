@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 
 import typer
 
@@ -47,6 +48,9 @@ def _again(error: MemhubError) -> Question:
 
 def ask(question: Question) -> str | bool:
     prompt, default = question.prompt, question.default
+    if sys.stdin.isatty():
+        with suppress(ImportError):  # Windows has none, and its console edits lines itself.
+            import readline  # noqa: F401  Importing it gives `input` line editing.
     try:
         if isinstance(default, bool):
             return typer.confirm(prompt, default)

@@ -5,16 +5,13 @@ import sys
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any, TextIO
+from typing import Any, TextIO, cast
 
 import memhub
-from memhub_mindpouch import labels
+from memhub_mindpouch import labels, reviews
 from memhub_mindpouch.settings import NAME
 from memhub_mindpouch.transport import Result
 
-Call = Callable[[str, Mapping[str, Any]], Result]
-
-_NOTE_CHOICES = {"k": "reviewed", "f": "false", "d": "discarded"}
 _CONTROL = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f]")
 
 
@@ -67,46 +64,26 @@ def progress_bars() -> Iterator[Callable[[str, int, int], None] | None]:
         yield advance
 
 
-def review(call: Call, out: TextIO) -> Result:
+def review(call: reviews.Call, out: TextIO) -> Result:
     """Each answer is stored at once, so stopping half-way loses nothing."""
     done: Counter[str] = Counter()
-    notes = call("unreviewed", {})["notes"]
-    proposals = call("list_proposals", {"limit": 10_000})["proposals"]
-    for each in (*notes, *proposals):
+    entries = [entry for entry in reviews.entries(call) if not entry.answer]
+    for entry in entries:
+        text = labels.quoted(entry.text) if entry.kind == "note" else entry.text
+        print(printable(f"\n{entry.title}\n{text}"), file=out)
         try:
-            outcome = (_review_proposal if "id" in each else _review_note)(call, each, out)
+            if act := entry.choices.get(_choose(list(entry.choices), out)):
+                result = cast(Result, act())
+                done[result.get("verdict") or result["status"]] += 1
         except EOFError:
             break
         except memhub.MemhubError as error:
             print(printable(str(error)), file=out)
-        else:
-            done[outcome] += 1
-    done.pop("skipped", None)
-    return {**done, "left": len(notes) + len(proposals) - done.total()}
-
-
-def _review_note(call: Call, note: Result, out: TextIO) -> str:
-    print(printable(f"\n{note['path']} ({note['date']})\n{labels.quoted(note['text'])}"), file=out)
-    if verdict := _NOTE_CHOICES.get(_choose(["keep", "false", "discard"], out)):
-        call("mark", {"note": note["path"], "verdict": verdict})
-    return verdict or "skipped"
-
-
-def _review_proposal(call: Call, proposal: Result, out: TextIO) -> str:
-    line = labels.relationship(proposal).text.removeprefix("- ")
-    print(printable(f"\n{line}\n{proposal['evidence']}"), file=out)
-    is_merge = proposal["kind"] == "consolidation"
-    choice = _choose(["accept", "reject"] if is_merge else ["accept", "reject", "false"], out)
-    if choice == "s":
-        return "skipped"
-    if choice == "a":
-        return str(call("accept_proposal", {"id": proposal["id"]})["status"])
-    params = {"id": proposal["id"], "confirm_false": choice == "f"}
-    return str(call("reject_proposal", params)["status"])
+    return {**done, "left": len(entries) - done.total()}
 
 
 def _choose(choices: list[str], out: TextIO) -> str:
-    """The first letter of the choice. Raises EOFError when the person quits."""
+    """The choice whose start is typed. Raises EOFError when the person quits."""
     choices = [*choices, "skip", "quit"]
     while True:
         print(
@@ -115,5 +92,5 @@ def _choose(choices: list[str], out: TextIO) -> str:
         typed = input().strip().lower() or "skip"
         if "quit".startswith(typed):
             raise EOFError
-        if any(choice.startswith(typed) for choice in choices):
-            return typed[0]
+        if chosen := [choice for choice in choices if choice.startswith(typed)]:
+            return chosen[0]
