@@ -13,7 +13,7 @@ def test_records_are_bounded_and_a_torn_line_is_skipped(make_hub, home, monkeypa
     hub.prefetch("after the crash")
     queries = [record["query"] for record in hub.records.newest_first()]
     assert queries[:3] == ["after the crash", "question 99", "question 98"]
-    assert sum(path.stat().st_size for path in (home / "memhub").iterdir()) <= 10_100
+    assert sum(path.stat().st_size for path in home.glob("memhub/records.*")) <= 10_100
 
 
 def test_a_home_that_cannot_hold_records_still_answers(make_hub, home):

@@ -15,6 +15,7 @@ from memhub.cli.output import printable
 from memhub.hermes.agent import InstalledHermes
 from memhub.hermes.sessions import opening_session
 from memhub.hub.access import is_owner
+from memhub.hub.masking import mask_secrets
 
 log = logging.getLogger("memhub")
 
@@ -62,5 +63,6 @@ def _reply(session: Session, text: str) -> str:
 
 
 def _as_code(text: str) -> str:
-    plain = _MARKUP.sub(lambda match: match[0] + "\N{ZERO WIDTH SPACE}", text)
+    """The reply as it may go to a messaging service."""
+    plain = _MARKUP.sub(lambda match: match[0] + "\N{ZERO WIDTH SPACE}", mask_secrets(text))
     return f"```\n{plain}\n```"

@@ -35,6 +35,7 @@ def cost(hub: Hub, days: int = 30) -> dict[str, Any]:
     plugins = {
         plugin: {key: counted[key] for key in ("turns", "spoke", *KINDS)} | _size(_chars(counted))
         for plugin, counted in sorted(totals.items(), key=lambda pair: -_chars(pair[1]))
+        if counted["turns"] or _chars(counted)
     }
     return {
         "days": days,

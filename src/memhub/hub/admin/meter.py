@@ -1,10 +1,12 @@
 """Counting what one conversation's hub adds to each request to the model."""
 
 import json
+import threading
 import time
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextvars import Context
+from functools import partial
 from itertools import takewhile
 from typing import Any
 
@@ -35,7 +37,9 @@ class Meter:
         self._prompts: dict[str, int] | None = None
         self._schemas: Counter[str] = Counter()
         self._has_counted_first_request = False
-        self._last_write: Call | None = None
+        self._queue: deque[Callable[[CostStore], None]] = deque()
+        self._scheduled = threading.Lock()
+        self._writer: Call | None = None
 
     def system_prompt(self, texts: Mapping[str, str]) -> None:
         sizes = {name: len(text) + len(GAP) for name, text in texts.items() if text}
@@ -85,8 +89,8 @@ class Meter:
             self._write(lambda store: self._count_requests(store, blocks, requests))
 
     def flush(self) -> None:
-        if self._last_write:
-            self._last_write.wait(Deadline.after(2))
+        if self._writer:
+            self._writer.wait(Deadline.after(2))
 
     def _speakers(self) -> list[str]:
         return [HUB, *(plugin.name for plugin in self._conversation.having(*RECALLS))]
@@ -113,19 +117,22 @@ class Meter:
             store.charge_sources(name, part, requests, is_new)
 
     def _write(self, count: Callable[[CostStore], None]) -> None:
-        """Off the turn's path, and in order."""
-        home, before = self._conversation.session.home, self._last_write
+        """Queue it for a thread, so that the turn does not wait for the disk."""
+        self._queue.append(count)
+        if self._scheduled.acquire(blocking=False):
+            self._writer = Call("cost", partial(self._write_queue, self._writer), Context())
 
-        def write() -> None:
-            time.sleep(_PAUSE_S)
-            if before:
-                before.wait(None)
-            if home.is_dir():  # A deleted profile must not come back.
-                with open_store(home, Host(home, home).now().date(), write=True) as store:
+    def _write_queue(self, previous: Call | None) -> None:
+        time.sleep(_PAUSE_S)
+        if previous:
+            previous.wait(None)
+        self._scheduled.release()  # First, so that what is queued from now on gets a writer.
+        batch = [self._queue.popleft() for _ in range(len(self._queue))]
+        if (home := self._conversation.session.home).is_dir():  # A deleted profile stays so.
+            with open_store(home, Host(home, home).now().date(), write=True) as store:
+                for count in batch:
                     count(store)
-                    store.prune()
-
-        self._last_write = Call("cost", write, Context())
+                store.prune()
 
 
 def _chars_by_source(outcome: Outcome) -> Counter[str]:

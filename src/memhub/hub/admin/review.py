@@ -7,6 +7,7 @@ from memhub._errors import MemhubError
 from memhub._values import Review
 from memhub.hub.admin import maintenance
 from memhub.hub.core import Hub
+from memhub.hub.masking import Mask
 from memhub.hub.plugins.plugin import Plugin
 
 ANSWER = "answer"
@@ -17,7 +18,9 @@ def pending(hub: Hub) -> dict[str, Any]:
     entries, problems = [], []
     for plugin in hub.plugins.values():
         try:
-            entries += [_as_json(plugin, entry) for entry in _entries(hub, plugin)]
+            entries += [
+                _as_json(plugin, entry, hub.records.mask) for entry in _entries(hub, plugin)
+            ]
         except MemhubError as error:
             problems.append(str(error))
     return {"entries": entries, "problems": problems}
@@ -53,6 +56,6 @@ def _choices(entry: Review) -> list[str]:
     return [*([ANSWER] if entry.answer else []), *entry.choices]
 
 
-def _as_json(plugin: Plugin, entry: Review) -> dict[str, Any]:
-    shown = {"id": entry.id, "kind": entry.kind, "title": entry.title, "text": entry.text}
-    return {"plugin": plugin.name, **shown, "choices": _choices(entry)}
+def _as_json(plugin: Plugin, entry: Review, mask: Mask) -> dict[str, Any]:
+    shown = {"id": entry.id, "kind": entry.kind, "title": mask(entry.title)}
+    return {"plugin": plugin.name, **shown, "text": mask(entry.text), "choices": _choices(entry)}
