@@ -1,0 +1,1 @@
+"""The routes behind memhub's tab in Hermes's dashboard. The page itself is in the shim."""

@@ -1,0 +1,108 @@
+"""What the page can ask for. Each takes a home, and returns what the command's `--json` prints."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from pydantic import PositiveInt, ValidationError, validate_call
+
+from memhub._errors import MemhubError
+from memhub.cli import hubs, overview
+from memhub.hermes.agent import InstalledHermes
+from memhub.hub import Hub
+from memhub.hub.admin import cost as costs
+from memhub.hub.admin import forget as forgetting
+from memhub.hub.admin import maintenance, muting
+from memhub.hub.admin import retry as writes
+from memhub.hub.admin import review as reviewing
+from memhub.hub.admin import why as reasons
+
+Json = dict[str, Any]
+
+
+def status(home: Path) -> Json:
+    return overview.report(Hub(home))
+
+
+def switch(home: Path, plugin: str, enabled: bool) -> Json:
+    maintenance.switch(home, plugin, enabled)
+    return {}
+
+
+def retry(home: Path, plugin: str = "") -> Json:
+    return asdict(writes.retry(home, lambda: hubs.build(home), InstalledHermes(home), plugin))
+
+
+def turns(home: Path, last: PositiveInt = 20) -> Json:
+    return reasons.recent_turns(home, last)
+
+
+def why(home: Path, what: str) -> Json:
+    return reasons.about(hubs.build(home), what, last=3)
+
+
+def prefetch(home: Path, text: str) -> Json:
+    hub = hubs.build(home)
+    hub.start(hubs.terminal_session(home), read_only=True, backlog=False)
+    try:
+        recall = hub.prefetch(text)
+    finally:
+        hub.stop()
+    if recall.refusal:
+        raise MemhubError(recall.refusal)
+    return {"text": recall.text} | recall.as_json()
+
+
+def muted(home: Path) -> Json:
+    return {"muted": list(map(asdict, muting.muted(home)))}
+
+
+def mute(home: Path, plugin: str, source: str) -> Json:
+    muting.mute(hubs.build(home), source, plugin)
+    return muted(home)
+
+
+def unmute(home: Path, plugin: str, source: str) -> Json:
+    muting.unmute(hubs.build(home), source, plugin)
+    return muted(home)
+
+
+def cost(home: Path, days: int = 30) -> Json:
+    report = costs.cost(hubs.build(home), days)
+    return report | {"summary": costs.summary(report)}
+
+
+def review(home: Path) -> Json:
+    return reviewing.pending(hubs.build(home))
+
+
+def decide(home: Path, plugin: str, id: str, choice: str, answer: str = "") -> Json:
+    reviewing.decide(hubs.build(home), plugin, id, choice, answer)
+    return {}
+
+
+def forget(home: Path, text: str, erase: bool = False) -> Json:
+    build, session = partial(hubs.build, home), hubs.terminal_session(home)
+    traces = forgetting.forget(build, session, text, "erase" if erase else None)
+    return {"erased": erase, "traces": list(map(asdict, traces))}
+
+
+READS = (status, turns, muted, cost, review)
+# These change something, or take text that must stay out of URLs and access logs.
+POSTS = (switch, retry, why, prefetch, mute, unmute, decide, forget)
+_CHECKED: Mapping[str, Callable[..., Json]] = {
+    each.__name__: validate_call(each) for each in (*READS, *POSTS)
+}
+
+
+def run(home: Path, name: str, arguments: Mapping[str, Any]) -> Json:
+    """The operation's result, or `{"error": "..."}` for a fault that the person can mend."""
+    try:
+        return _CHECKED[name](home, **arguments)
+    except ValidationError as error:
+        faults = (f"`{fault['loc'][0]}`: {fault['msg']}." for fault in error.errors())
+        return {"error": " ".join(faults)}
+    except (MemhubError, OSError) as error:
+        return {"error": str(error)}
