@@ -1,59 +1,37 @@
-"""Installing as users do: from outside the checkout, into real virtual environments."""
+"""Installing into Hermes's environment as users do: from outside the checkout."""
 
 import json
 import os
 import shutil
-import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
 import toys
-from main_job import check_main_job
+from environments import (
+    UV,
+    borrow_bytecode,
+    copy_of_the_project,
+    hermes_distribution,
+    hermes_requirement,
+    run,
+    venv,
+    versions,
+)
+from main_job import QUESTION, check_main_job
 from scripted_hermes import HermesChat
 from toys import run_memhub
 
-pytestmark = [pytest.mark.install, pytest.mark.timeout(900)]
+pytestmark = [pytest.mark.install, pytest.mark.timeout(900), pytest.mark.xdist_group("install")]
 
-ROOT = Path(__file__).parents[2]
 PLUGINS = ["providers/bridge", "providers/mindpouch", "providers/skillsearch", "contrib/mount"]
-UV = shutil.which("uv")
-
-
-def run(*command, **options):
-    # Installers need their registry, so they run without the guard that memhub runs under.
-    environment = {key: value for key, value in os.environ.items() if key != "PYTHONPATH"}
-    options["env"] = environment | options.get("env", {})
-    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, **options)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
-
-
-def venv(folder, *requirements):
-    run(UV, "venv", "--python", sys.executable, folder, cwd=folder.parent)
-    python = folder / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python")
-    run(UV, "pip", "install", "--python", python, *requirements, cwd=folder.parent)
-    return python
-
-
-def versions(python):
-    listed = json.loads(run(UV, "pip", "list", "--python", python, "--format", "json"))
-    assert not any("editable_project_location" in each for each in listed)
-    return {each["name"]: each["version"] for each in listed}
 
 
 @pytest.fixture(scope="module")
 def source(tmp_path_factory):
     """A git repository of the working tree, with its wheels in dist/."""
-    folder = tmp_path_factory.mktemp("source") / "memhub"
-    for name in run("git", "ls-files", "-co", "--exclude-standard", cwd=ROOT).splitlines():
-        if (ROOT / name).is_file():
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(ROOT / name, folder / name)
-    run("git", "init", cwd=folder)
-    run("git", "add", ".", cwd=folder)
-    run("git", "-c", "user.name=t", "-c", "user.email=t@example.org", "commit", "-m.", cwd=folder)
+    folder = copy_of_the_project(tmp_path_factory.mktemp("source") / "memhub")
     run(UV, "build", "--all-packages", cwd=folder)
     return folder
 
@@ -63,7 +41,7 @@ def hermes(tmp_path, home, monkeypatch):
     """Hermes in a venv with no pip, and the example home."""
     monkeypatch.setenv("MEMHUB_EMBEDDING_MODEL", "")
     toys.example_home(home)
-    return venv(tmp_path / "hermes", "hermes-agent[mcp]==0.19.0")
+    return venv(tmp_path / "hermes", hermes_requirement())
 
 
 def wheels(source):
@@ -76,45 +54,79 @@ def from_git(source):
     return [f"memhub @ {url}", *plugins]
 
 
-@pytest.mark.parametrize("origin", [wheels, from_git])
-@pytest.mark.parametrize("installer", ["uv", "pip"])
-def test_the_main_job_runs_after_installing(tmp_path, home, source, hermes, origin, installer):
-    pins, environment = versions(hermes), {}
-    if installer == "uv":
-        python = venv(tmp_path / "own", *origin(source))
-    else:
-        python = venv(tmp_path / "own", "pip")
-        run(python, "-m", "pip", "install", *origin(source), cwd=tmp_path)
-        folders = os.environ["PATH"].split(os.pathsep)
-        without_uv = [each for each in folders if not shutil.which("uv", path=each)]
-        environment = {"PATH": os.pathsep.join(without_uv), "UV": "uv"}
-    run(python, "-m", "memhub", "install", "--python", hermes, "--yes", cwd=home, env=environment)
+def test_the_main_job_runs_after_installing_from_git_with_uv(tmp_path, home, source, hermes):
+    pins = versions(hermes)
+    python = venv(tmp_path / "own", f"memhub[plugins] @ git+{source.as_uri()}")
+    run(python, "-m", "memhub", "install", "--python", hermes, "--yes")
     assert pins.items() <= versions(hermes).items()
     check_main_job(home, python=hermes)
-    assert json.loads(run_memhub("status", "--json", python=python).stdout)["hermes"] == "0.19.0"
+    status = json.loads(run_memhub("status", "--json", python=python).stdout)
+    assert status["hermes"] == hermes_distribution().version
+
+
+def test_pip_serves_where_there_is_no_uv(tmp_path, home, source, hermes):
+    pins = versions(hermes)
+    # pip is slow, so uv brings the large libraries, and only one plugin is built from git.
+    python = venv(tmp_path / "own", "pip", *wheels(source))
+    large = [f"{name}=={versions(python)[name]}" for name in ("rapidfuzz", "wordfreq")]
+    run(UV, "pip", "install", "--python", hermes, *large)
+    run(UV, "pip", "uninstall", "--python", python, "memhub-bridge")
+    run(python, "-m", "pip", "install", from_git(source)[1])
+    folders = os.environ["PATH"].split(os.pathsep)
+    without_uv = [each for each in folders if not shutil.which("uv", path=each)]
+    environment = {"PATH": os.pathsep.join(without_uv), "UV": "uv"}
+    run(python, "-m", "memhub", "install", "--python", hermes, "--yes", env=environment)
+    assert pins.items() <= versions(hermes).items()
+    check_main_job(home, python=hermes)
 
 
 def test_a_newcomers_path_from_a_clone(tmp_path, home, source, hermes):
     clone = tmp_path / "my clone"
     run("git", "clone", source, clone)
-    on_path = {"PATH": f"{hermes.parent}{os.pathsep}{os.environ['PATH']}"}
+    environment = {"PATH": f"{hermes.parent}{os.pathsep}{os.environ['PATH']}"}
 
     def memhub(*arguments):
-        return run(
-            UV, "run", "--python", sys.executable, "memhub", *arguments, cwd=clone, env=on_path
+        command = (UV, "run", "--python", sys.executable, "memhub", *arguments)
+        return run(*command, cwd=clone, env=environment)
+
+    run(UV, "sync", "--python", sys.executable, cwd=clone)
+    borrow_bytecode(clone / ".venv")
+    assert "## [mindpouch]" in memhub("--home", "examples/home", "prefetch", QUESTION)
+    assert run("git", "status", "--porcelain", cwd=clone) == ""
+    # The same command finds a wheel for every library on an Intel Mac and on Alpine.
+    for platform in ("x86_64-apple-darwin", "x86_64-unknown-linux-musl"):
+        dry_run = ("--frozen", "--dry-run", "--no-build", "--no-install-workspace")
+        run(
+            UV,
+            "sync",
+            *dry_run,
+            "--python",
+            sys.executable,
+            "--python-platform",
+            platform,
+            cwd=clone,
         )
 
-    tried = memhub("--home", "examples/home", "prefetch", "How do I deploy the staging site?")
-    assert "## [mindpouch]" in tried
-    assert run("git", "status", "--porcelain", cwd=clone) == ""
+    # Where onnxruntime has no wheel, installing succeeds.
     pins = versions(hermes)
-    memhub("install", "--yes")
+    (no_wheel := tmp_path / "overrides.txt").write_text("onnxruntime==0.0.0")
+    environment |= {"UV_OVERRIDE": str(no_wheel), "MEMHUB_EMBEDDING_MODEL": "some/model"}
+    assert "keywords serve" in memhub("install", "--yes")
+    assert "onnxruntime" not in versions(hermes)
+
+    # Repeating the install upgrades, though the version number is the same.
     memhub("new", "recipes", "--dir", plugin := tmp_path / "recipes")
     assert "3 passed" in run(UV, "run", "--python", sys.executable, "pytest", cwd=plugin)
-    # Repeating the install upgrades, though the version number is the same.
     (clone / "src/memhub/upgraded.py").touch()
+    del environment["UV_OVERRIDE"]
+    environment["HF_HUB_OFFLINE"] = "1"
     memhub("install", plugin, "--yes")
     assert pins.items() <= versions(hermes).items()
+    assert "onnxruntime" in versions(hermes)
+
+    # After an update, Hermes's own command brings back memhub and the plugin from the clone.
+    run(UV, "pip", "uninstall", "--python", hermes, "memhub", "memhub-recipes")
+    run(hermes.with_name("hermes"), "memhub", "install", "--yes")
     shutil.rmtree(clone)
     run(hermes, "-c", "import memhub.upgraded")
     with HermesChat(home, python=hermes) as chat:
@@ -124,19 +136,14 @@ def test_a_newcomers_path_from_a_clone(tmp_path, home, source, hermes):
 def test_when_memhub_vanishes_everything_says_how_to_get_it_back(tmp_path, home, source, hermes):
     shutil.copytree(source / "dist", tmp_path / "dist")
     python = venv(tmp_path / "own", *wheels(tmp_path))
-    shutil.rmtree(tmp_path / "dist")  # With its wheels gone, memhub installs its own files.
     install = (python, "-m", "memhub", "install", "--python", hermes, "--yes")
-    run(*install, cwd=home)
+    run(*install)
     run(UV, "pip", "uninstall", "--python", hermes, "memhub")
     assert "To get it back, run" in run_memhub("status", python=python, check=False).stderr
-    for command in (["memory", "status"], ["memhub", "status"]):
-        said = subprocess.run(
-            [hermes.with_name("hermes"), *command], capture_output=True, text=True
-        )
-        assert "To get it back, run" in said.stderr
-    with HermesChat(home, python=hermes) as chat:
-        assert chat.say("How do I deploy the staging site?").context == ""
-    run(*install, cwd=home)
+    assert "To get it back, run" in run(hermes.with_name("hermes"), "memory", "status")
+    assert "To get it back, run" in run(hermes.with_name("hermes"), "memhub", "why", check=False)
+    shutil.rmtree(tmp_path / "dist")  # With its wheels gone, memhub installs its own files.
+    run(*install)
     check_main_job(home, python=hermes)
 
 
@@ -148,7 +155,7 @@ def test_the_host_runs_alone_and_with_each_plugin_alone(tmp_path, home, source, 
     python = venv(tmp_path / "own", *chosen)
     plugins = json.loads(run_memhub("status", "--json", python=python).stdout)["plugins"]
     assert {key: each["state"] for key, each in plugins.items()} == ({name: "on"} if name else {})
-    block = run_memhub("prefetch", "How do I deploy the staging site?", python=python).stdout
+    block = run_memhub("prefetch", QUESTION, python=python).stdout
     assert bool(block) is (name in ("mindpouch", "skillsearch", "glossary"))
     package = f"memhub_{name}" if name else "memhub"
     assert list((tmp_path / "own").rglob(f"{package}/py.typed"))

@@ -1,10 +1,11 @@
 """The job that memhub exists for, as a check that several tests run on different installs."""
 
 import json
+import subprocess
 import sys
 
+from memhub.hermes.install import launch
 from scripted_hermes import HermesChat
-from toys import run_memhub
 
 QUESTION = "How do I deploy the staging site?"
 
@@ -32,7 +33,8 @@ def check_main_job(home, python=sys.executable, replays=True):
     assert "5812" in later.context
     for text in ("glaze bucket", "02:10", "5812"):
         assert len(notes_holding(home, text)) == 1, text
-    turns = json.loads(run_memhub("--home", home, "why", "--json", python=python).stdout)["turns"]
+    why = [*launch.command(home, python), "--home", home, "why", "--json"]
+    turns = json.loads(subprocess.check_output(why))["turns"]
     assert [turn["query"] for turn in turns] == [QUESTION, QUESTION, "thanks"]
     if replays:
         assert "## [mindpouch]" not in later.context

@@ -1,6 +1,5 @@
 """The part of `memhub install` that runs under Hermes's interpreter."""
 
-import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,7 +7,7 @@ import typer
 
 import memhub
 from memhub._errors import MemhubError
-from memhub._hub_settings import settings_file
+from memhub._hub_settings import load_hub_settings, settings_file
 from memhub._jsonfile import update_json
 from memhub._values import Question
 from memhub.cli import hubs, interview, overview
@@ -16,6 +15,7 @@ from memhub.cli.indexing import fetch_embedding_model, index_running
 from memhub.cli.output import Page
 from memhub.hermes import slot
 from memhub.hermes.gateway import allowed_people
+from memhub.hermes.install import clones, launch
 from memhub.hermes.install.interpreter import Interpreter
 from memhub.hermes.install.packages import reinstall_command
 from memhub.hermes.install.record import InstallRecord
@@ -39,9 +39,16 @@ def activate(home: Path, target: Interpreter, ask: bool) -> None:
     if record.reinstall == InstallRecord.reinstall:
         record = replace(record, reinstall=reinstall_command(home, ()))
     package = str(Path(memhub.__file__).parent)
-    replace(record, python=str(target.python), prefix=sys.prefix, package=package).save(home)
+    reinstall = record.reinstall_in(home)
+    record = replace(record, package=package, home=str(home), reinstall=reinstall)
+    target.noted_in(record).save(home)
     slot.write_shim(home)
+    keep_mounted_packages(home)
     slot.enable_plugins(home, [slot.NAME])
+    if launch.is_bundled(home):
+        slot.unlist_plugins(home, "enabled", [clones.ENTRY_POINT])
+    else:
+        slot.enable_plugins(home, [clones.ENTRY_POINT])
     slot.unlist_plugins(home, "disabled", [slot.NAME])
     slot.give_to(home, slot.NAME)
     # Keywords take seconds and serve the very first turn. Embeddings can take an hour.
@@ -52,6 +59,24 @@ def activate(home: Path, target: Interpreter, ask: bool) -> None:
         "\nmemhub is now Hermes's memory provider. Start a new session, or restart the gateway."
         "\nEmbeddings are made in the background; `hermes memhub index` makes them now."
     )
+
+
+def keep_mounted_packages(home: Path) -> list[str]:
+    """List the mounted providers in `plugins.enabled`, or `hermes pm` drops their packages.
+
+    Returns those that were not listed before.
+    """
+    mounted = [
+        name
+        for name, entry in load_hub_settings(home)[0].plugins.items()
+        if entry.enabled
+        and name not in discovery.installed()
+        and (home / "plugins" / name).is_dir()
+    ]
+    if added := slot.enable_plugins(home, mounted):
+        record = InstallRecord.load(home)
+        replace(record, enabled_plugins=sorted({*record.enabled_plugins, *added})).save(home)
+    return added
 
 
 def _inherit(hub: Hub, provider: str) -> None:

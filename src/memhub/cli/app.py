@@ -2,7 +2,6 @@
 
 import io
 import os
-import subprocess
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -100,38 +99,21 @@ def options(
 ) -> None:
     """Notes, skills and any memory provider, all in Hermes Agent's one memory slot."""
     from memhub._host import default_home
+    from memhub.hermes.install import launch, ownership
 
     home = Path(os.path.abspath(home.expanduser() if home else default_home()))
     arguments, context.obj = context.obj, home
     if arguments is not None and context.invoked_subcommand not in _RUN_ANYWHERE:
-        _hand_over_to_hermes(home, arguments)
+        launch.hand_over(home, arguments)
     # Hermes's own code, and providers mounted from it, find the profile through this.
     os.environ["HERMES_HOME"] = str(home)
     if (home / ".env").exists():
         from memhub.hermes.gateway import env_file
 
         os.environ.update(env_file(home) | {"HERMES_HOME": str(home)})
+    context.with_resource(ownership.as_owner_of(home))
     if verbose:
         import logging
 
         logging.getLogger("memhub").addHandler(logging.StreamHandler())
         logging.getLogger("memhub").setLevel(logging.INFO)
-
-
-def _hand_over_to_hermes(home: Path, arguments: Sequence[str]) -> None:
-    """Once installed, run under Hermes's interpreter, to see the plugins that Hermes sees."""
-    from memhub.hermes.install.interpreter import is_running_in
-    from memhub.hermes.install.record import InstallRecord
-
-    record = InstallRecord.load(home)
-    if not record.python or is_running_in(record.prefix):
-        return
-    if not (Path(record.python).exists() and Path(record.package, "__init__.py").exists()):
-        raise MemhubError(
-            f"memhub is missing from Hermes's environment, {record.prefix}, perhaps after an "
-            f"update. Your data is untouched. To get it back, run {record.reinstall}."
-        )
-    command = [record.python, "-P", "-m", "memhub", *arguments]
-    if sys.platform == "win32":  # Its exec returns to the shell at once.
-        raise SystemExit(subprocess.call(command))
-    os.execv(record.python, command)

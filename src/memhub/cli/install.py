@@ -1,11 +1,18 @@
 """`memhub install` and `memhub uninstall`."""
 
+import os
 import subprocess
 from dataclasses import replace
+from importlib.util import find_spec
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
+
+from memhub._errors import MemhubError
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
 
 
 def install(
@@ -20,55 +27,98 @@ def install(
     yes: Annotated[
         bool, typer.Option("--yes", "-y", help="Ask nothing, and take the cautious answers.")
     ] = False,
+    bundle: Annotated[
+        bool, typer.Option("--bundle", help="Install into the home, which outlives updates.")
+    ] = False,
 ) -> None:
     """Put memhub into Hermes and activate it. Repeat it to upgrade."""
     from memhub._hub_settings import load_hub_settings
+    from memhub.cli.activation import activate
     from memhub.hermes import slot
-    from memhub.hermes.install import packages
+    from memhub.hermes.install import bundle as bundles
+    from memhub.hermes.install import launch, packages
     from memhub.hermes.install.interpreter import find_interpreter
+    from memhub.hermes.install.ownership import kept_for_owner
     from memhub.hermes.install.record import InstallRecord
 
     home: Path = context.obj
     references = [packages.plugin_reference(given) for given in plugins or ()]
-    # Both raise for a broken file, and it is better to hear that before anything has changed.
-    slot.holder(home)
-    load_hub_settings(home)
+    # These raise for a broken file, and it is better to hear that before anything has changed.
+    slot.check_config(home)
+    wants_embeddings = bool(load_hub_settings(home)[0].embedding_model)
     record = InstallRecord.load(home)
-    target = find_interpreter(home, python, record.python)
-    if target.is_running and not references:
-        from memhub.cli.activation import activate
-
+    target = find_interpreter(home, python)
+    is_own_copy = target.is_running and not (launch.is_bundled(home) or launch.runs_from_bundle())
+    is_own_copy |= launch.runs_from_bundle(home)
+    is_sealed = not (target.is_running or os.access(target.site_packages, os.W_OK))
+    to_home = bundle or target.is_managed or is_sealed
+    to_home |= launch.is_bundled(home) or launch.runs_from_bundle()
+    if is_own_copy and record.python and not python:
+        typer.echo(f"This is Hermes's own copy of memhub. To upgrade, run {record.reinstall}.")
+    # A bundle renews its libraries, except as the last step below, which names its interpreter.
+    is_in_place = not to_home or (launch.runs_from_bundle(home) and python and not bundle)
+    if target.is_running and is_in_place and not references:
         activate(home, target, ask=not yes)
-        if record.python and not python:
-            typer.echo(f"This is Hermes's own copy of memhub. To upgrade, run {record.reinstall}.")
         return
-    typer.echo(f"Installing into {target.prefix}")
-    packages.install(target, references)
+    if to_home:
+        typer.echo(f"Installing into {slot.shim_dir(home)}")
+        _with_extras(
+            lambda extras: bundles.install(home, target, references, record.plugins, extras),
+            wants_embeddings,
+        )
+        # `hermes pm` has just built another environment.
+        target = find_interpreter(home, target.checkout) if target.is_managed else target
+    else:
+        typer.echo(f"Installing into {target.prefix}")
+        with kept_for_owner(Path(target.prefix)):
+            _with_extras(
+                lambda extras: packages.install(target, references, extras), wants_embeddings
+            )
     still_there = [each for each in record.plugins if "://" in each or Path(each).exists()]
     added = list(dict.fromkeys([*still_there, *references]))
-    replace(record, plugins=added, reinstall=packages.reinstall_command(home, added)).save(home)
+    reinstall = packages.reinstall_command(home, added)
+    replace(target.noted_in(record), plugins=added, reinstall=reinstall).save(home)
     # The rest is done by what was just installed, which sees the plugins that Hermes will.
     again = ["--home", str(home), "install", "--python", str(target.python), *["--yes"] * yes]
-    raise typer.Exit(subprocess.call([target.python, "-P", "-m", "memhub", *again]))
+    raise typer.Exit(subprocess.call([*launch.command(home, target.python), *again]))
+
+
+def _with_extras(install: "Callable[[list[str]], None]", wants_embeddings: bool) -> None:
+    """Install with embeddings where their libraries can be had, and else without."""
+    extras = ["mcp"] if find_spec("mcp") else []
+    if not (wants_embeddings or find_spec("tokenizers")):
+        install(extras)
+        return
+    try:
+        install([*extras, "semantic"])
+    except MemhubError as error:
+        install(extras)
+        reason = str(error).rpartition("\n")[0]
+        typer.echo(f"{reason}\nEmbeddings cannot be installed here, so keywords serve.", err=True)
 
 
 def uninstall(context: typer.Context) -> None:
     """Give the slot back to the earlier provider. No data is deleted."""
     from memhub.cli.hubs import require_home
     from memhub.hermes import slot
+    from memhub.hermes.install import bundle, clones, launch
     from memhub.hermes.install.record import InstallRecord
     from memhub.hub.writes.journal import Journal
 
     home: Path = context.obj
     require_home(home)
-    record = InstallRecord.load(home)
+    slot.check_config(home)
+    record, was_bundled = InstallRecord.load(home), launch.is_bundled(home)
+    waiting = len(Journal.of(home).rows())
     if slot.holder(home) == slot.NAME:
         slot.give_to(home, record.previous_provider)
-    slot.unlist_plugins(home, "enabled", [slot.NAME])
+    slot.unlist_plugins(home, "enabled", [slot.NAME, clones.ENTRY_POINT, *record.enabled_plugins])
+    typer.echo(f"Hermes's memory provider is now {slot.holder(home) or 'the built-in one alone'}.")
+    bundle.remove(home)
     slot.remove_shim(home)
     InstallRecord.path(home).unlink(missing_ok=True)
-    typer.echo(f"Hermes's memory provider is now {slot.holder(home) or 'the built-in one alone'}.")
-    typer.echo("Your notes and settings stay, and so do memhub's packages.")
-    if waiting := len(Journal.of(home).rows()):
-        command = f"{record.python} -m memhub" if record.python else "memhub"
+    packages = "" if was_bundled else ", and so do memhub's packages"
+    typer.echo(f"Your notes and settings stay{packages}.")
+    if waiting:
+        command = f"{record.python} -m memhub" if record.python and not was_bundled else "memhub"
         typer.echo(f"Writes still waiting: {waiting}. `{command} retry` delivers them.")

@@ -220,8 +220,10 @@ class MemhubProvider(MemoryProvider):
 
     def post_setup(self, hermes_home: str, config: dict[str, Any]) -> None:
         """`hermes memory setup` leaves the questions and the activation to this."""
+        from memhub.hermes.install import launch
+
         install = ["--home", hermes_home, "install", "--python", sys.executable]
-        if status := subprocess.call([sys.executable, "-P", "-m", "memhub", *install]):
+        if status := subprocess.call([*launch.command(Path(hermes_home)), *install]):
             raise SystemExit(status)
 
     def shutdown(self) -> None:

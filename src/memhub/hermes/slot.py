@@ -41,6 +41,13 @@ def remove_shim(home: Path) -> None:
             each.rmdir()
 
 
+def check_config(home: Path) -> None:
+    """Raise if config.yaml has a fault in the settings that memhub changes."""
+    config_edit.read_section(home, "memory")
+    for key in ("enabled", "disabled"):
+        config_edit.read_list(home, "plugins", key)
+
+
 def holder(home: Path) -> str:
     """The provider that Hermes is set to use. Raises if config.yaml cannot say."""
     config_edit.read_section(home, "memory")

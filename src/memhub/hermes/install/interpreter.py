@@ -6,26 +6,30 @@ import re
 import shutil
 import subprocess
 import sys
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+from memhub._compat import package_manager
 from memhub._errors import MemhubError
 from memhub._host import default_home
+from memhub.hermes.install.record import InstallRecord
 
 _PROBE = """
-import importlib.metadata as metadata, importlib.util as util, json, sys
-installed = {each.name: each.version for each in metadata.distributions() if each.name}
+import importlib.metadata as metadata, importlib.util as util, json, sys, sysconfig
+sys.path += sys.argv[1:]
+hermes = util.find_spec("hermes_cli")
 print(json.dumps({
     "prefix": sys.prefix,
-    "has_hermes": bool(util.find_spec("hermes_cli")),
+    "site_packages": sysconfig.get_path("purelib"),
+    "cache_tag": sys.implementation.cache_tag,
+    "hermes": hermes and hermes.origin,
     "has_pip": bool(util.find_spec("pip")),
-    "installed": installed,
+    "installed": {each.name: each.version for each in metadata.distributions() if each.name},
     "requires": [line for each in metadata.distributions(name="hermes-agent")
                  for line in each.requires or ()],
 }))
 """
-_PIN = re.compile(r"([\w.-]+)\s*(?:\[[^]]*\])?\s*\(?==\s*([\w.+!]+)\)?\s*(?:;|$)")
 _BIN, _PYTHON = ("Scripts", "python.exe") if sys.platform == "win32" else ("bin", "python")
 
 
@@ -33,13 +37,24 @@ _BIN, _PYTHON = ("Scripts", "python.exe") if sys.platform == "win32" else ("bin"
 class Interpreter:
     python: Path
     prefix: str
+    site_packages: Path
+    cache_tag: str
+    """Such as `cpython-314`. Compiled libraries fit only a Python with the same tag."""
     has_pip: bool
-    pins: tuple[str, ...]
-    """Constraints that hold every version that Hermes or one of its extras pins."""
+    installed: Mapping[str, str]
+    hermes_requires: tuple[str, ...]
+    checkout: Path
+    """The folder that holds Hermes's code."""
+    is_managed: bool = False
+    """Whether `hermes pm` owns the environment."""
 
     @property
     def is_running(self) -> bool:
         return is_running_in(self.prefix)
+
+    def noted_in(self, record: InstallRecord) -> InstallRecord:
+        checkout = str(self.checkout) if self.is_managed else ""
+        return replace(record, python=str(self.python), prefix=self.prefix, checkout=checkout)
 
 
 def is_running_in(prefix: str) -> bool:
@@ -47,53 +62,92 @@ def is_running_in(prefix: str) -> bool:
     return os.path.realpath(prefix) == os.path.realpath(sys.prefix)
 
 
-def find_interpreter(home: Path, named: Path | None, recorded: str) -> Interpreter:
-    if named:
-        python = Path(shutil.which(named) or named.expanduser()).absolute()
-        python = python / _BIN / _PYTHON if python.is_dir() else python
-        if found := _probe(python):
+def find_interpreter(home: Path, named: Path | None = None) -> Interpreter:
+    """`named` is a Python, a virtual environment, or a checkout that `hermes pm` looks after."""
+    record = InstallRecord.load(home)
+    places = list(_usual_places(home, record))
+    if not named:
+        if found := next(filter(None, (_look_at(place, home) for place in places)), None):
             return found
-        raise MemhubError(f"{python} is not a Python with Hermes in it. Correct --python.")
-    for python in _candidates(home, recorded):
-        if found := _probe(python):
-            return found
-    raise MemhubError("Hermes was not found. Name its interpreter: memhub install --python PATH")
+        raise MemhubError(
+            "Hermes was not found. Name its interpreter: memhub install --python PATH"
+        )
+    path = Path(shutil.which(named) or named.expanduser()).absolute()
+    found = _look_at(path, home)
+    if not (found and found.is_managed):
+        # pm's own Pythons do not know the checkout: they have no Hermes, or a snapshot of it.
+        checkouts = (package_manager.managed_python(place, home) and place for place in places)
+        managed = next((_look_at(each, home) for each in checkouts if each), None)
+        if managed and _belongs_to(managed, path, found):
+            return managed
+    if found:
+        return found
+    raise MemhubError(f"{path} is not a Python with Hermes in it. Correct --python.")
 
 
-def _candidates(home: Path, recorded: str) -> Iterator[Path]:
+def _belongs_to(managed: Interpreter, path: Path, found: Interpreter | None) -> bool:
+    if found:  # pm keeps its environments side by side, as <environments>/<id>/venv.
+        return Path(found.prefix).resolve().parents[1:2] == Path(managed.prefix).parents[1:2]
+    return path.resolve() == managed.python.resolve()
+
+
+def _usual_places(home: Path, record: InstallRecord) -> Iterator[Path]:
+    """Interpreters, virtual environments and checkouts, the likeliest first."""
+    if "hermes_constants" in sys.modules:
+        yield Path(sys.modules["hermes_constants"].__file__ or "").parent
+    if record.checkout:
+        yield Path(record.checkout)
     yield Path(sys.executable)
-    if recorded:
-        yield Path(recorded)
+    if record.python:
+        yield Path(record.python)
     if command := shutil.which("hermes"):
-        launcher = Path(command).resolve()
-        with launcher.open("rb") as file:
-            head = file.read(4096).decode(errors="replace")
-        # A shebang, or a shell wrapper that starts the real launcher.
-        for match in re.finditer(r"""["'](/[^"'\n]+)["']|(/[^\s"']+)""", head):
-            named = Path(os.path.expandvars(match[1] or match[2]))
-            if named.name.startswith("python"):
-                yield named
-            elif named.name == "hermes":
-                yield named.with_name(_PYTHON)
-        yield launcher.with_name(_PYTHON)
+        yield from _named_by_launcher(Path(command).resolve())
     for root in (home, default_home(), Path.home() / ".hermes", Path("/usr/local/lib")):
-        for venv in ("venv", ".venv"):
-            yield root / "hermes-agent" / venv / _BIN / _PYTHON
+        yield from (root / "hermes-agent" / each for each in ("", "venv", ".venv"))
 
 
-def _probe(python: Path) -> Interpreter | None:
+def _named_by_launcher(launcher: Path) -> Iterator[Path]:
+    with launcher.open("rb") as file:
+        head = file.read(4096).decode(errors="replace")
+    # A shebang, or a shell wrapper that starts the real launcher.
+    paths = re.finditer(r"""["'](/[^"'\n]+)["']|(/[^\s"']+)""", head)
+    for path in (*(Path(os.path.expandvars(each[1] or each[2])) for each in paths), launcher):
+        if path.name.startswith("python"):
+            yield path
+        elif path.parent.parts[-2:] == (".hermes", "bin"):
+            yield path.parents[2]
+        elif path.stem == "hermes":
+            yield path.with_name(_PYTHON)
+        elif (path / "hermes_cli").is_dir():
+            yield path
+
+
+def _look_at(place: Path, home: Path) -> Interpreter | None:
+    found = _probe(place / _BIN / _PYTHON if place.is_dir() else place)
+    checkout = found.checkout if found else place
+    # Once pm has built an environment, Hermes ignores the one that it was installed with.
+    python = package_manager.managed_python(checkout, home)
+    if python and (managed := _probe(python, checkout)):
+        return replace(managed, checkout=checkout, is_managed=True)
+    return found
+
+
+def _probe(python: Path, *more_paths: Path) -> Interpreter | None:
     try:
-        done = subprocess.run([python, "-P", "-c", _PROBE], capture_output=True, timeout=60)
+        command: list[Path | str] = [python, "-P", "-c", _PROBE, *more_paths]
+        done = subprocess.run(command, capture_output=True, timeout=60)
         facts = json.loads(done.stdout.splitlines()[-1])
     except (OSError, ValueError, IndexError, subprocess.TimeoutExpired):
         return None
-    if not facts["has_hermes"]:
+    if not facts["hermes"]:
         return None
-    installed = {_canonical(name): version for name, version in facts["installed"].items()}
-    pinned = {_canonical(m[1]): m[2] for line in facts["requires"] if (m := _PIN.match(line))}
-    pins = tuple(f"{name}=={installed.get(name, version)}" for name, version in pinned.items())
-    return Interpreter(python, facts["prefix"], facts["has_pip"], pins)
-
-
-def _canonical(name: str) -> str:
-    return re.sub(r"[-_.]+", "-", name).lower()
+    return Interpreter(
+        python=python,
+        prefix=facts["prefix"],
+        site_packages=Path(facts["site_packages"]),
+        cache_tag=facts["cache_tag"],
+        has_pip=facts["has_pip"],
+        installed=facts["installed"],
+        hermes_requires=tuple(facts["requires"]),
+        checkout=Path(facts["hermes"]).parents[1],
+    )

@@ -13,9 +13,5 @@ def register_cli(parser: argparse.ArgumentParser) -> None:
 
 
 def memhub_command(args: argparse.Namespace) -> None:
-    try:
-        from memhub.cli import main
-    except ImportError as error:
-        shim = runpy.run_path(str(Path(__file__).with_name("__init__.py")))
-        raise SystemExit(shim["how_to_get_it_back"](error)) from None
-    main(args.arguments, inside_hermes=True)
+    shim = runpy.run_path(str(Path(__file__).with_name("__init__.py")))
+    shim["run_command"](args.arguments, inside_hermes=True)

@@ -1,0 +1,50 @@
+"""Profiles made by `hermes profile create --clone`, which name memhub without being set up.
+
+Newer versions of Hermes copy the plugin folder and the install record, but no plugin's settings.
+Older ones copy config.yaml alone, so only an entry point that is enabled there can notice.
+"""
+
+import logging
+from dataclasses import replace
+from pathlib import Path
+
+from memhub._compat.features import active_home
+from memhub._errors import MemhubError
+from memhub.hermes import slot
+from memhub.hermes.install.record import InstallRecord
+
+ENTRY_POINT = "memhub-profiles"
+log = logging.getLogger("memhub")
+
+
+def register(context: object) -> None:
+    """The entry point, which Hermes loads before it looks for the memory provider."""
+    home = active_home()
+    if home and not slot.shim_dir(home).exists() and slot.holder(home) == slot.NAME:
+        _adopt(home, InstallRecord.load(home))
+        slot.write_shim(home)
+
+
+def adopt_if_copied(home: Path) -> None:
+    try:
+        record = InstallRecord.load(home)
+        if record.home and Path(record.home).resolve() != home.resolve():
+            _adopt(home, record)
+    except (MemhubError, OSError) as error:
+        log.warning("memhub could not check whether %s is a new profile. %s", home, error)
+
+
+def _adopt(home: Path, record: InstallRecord) -> None:
+    """Take the cautious answers, as `memhub install --yes` does, so that nothing is sent out."""
+    from memhub.hub import Hub
+    from memhub.hub.admin import maintenance
+    from memhub.hub.plugins import discovery
+
+    hub = Hub(home)
+    for plugin in hub.plugins.values():
+        if maintenance.can_set_up(plugin) and plugin.name in discovery.installed():
+            questions = [each for each in maintenance.questions(hub, plugin) if not each.answered]
+            if questions:
+                maintenance.set_up(hub, plugin, {each.key: each.default for each in questions})
+    replace(record, home=str(home), reinstall=record.reinstall_in(home)).save(home)
+    log.warning("memhub is new in %s. `hermes memhub setup` chooses what it recalls there.", home)

@@ -1,0 +1,89 @@
+"""Starting the memhub that Hermes uses for a home. This imports no third-party library."""
+
+import os
+import subprocess
+import sys
+from collections.abc import Sequence
+from importlib.metadata import distributions
+from pathlib import Path
+from typing import NoReturn
+
+import memhub
+from memhub._compat import package_manager
+from memhub._errors import MemhubError
+from memhub.hermes import slot
+from memhub.hermes.install import libraries
+from memhub.hermes.install.interpreter import find_interpreter, is_running_in
+from memhub.hermes.install.ownership import kept_for_owner
+from memhub.hermes.install.record import InstallRecord
+
+
+def bundle_dir(home: Path) -> Path:
+    return slot.shim_dir(home) / "lib"
+
+
+def is_bundled(home: Path) -> bool:
+    return bundle_dir(home).is_dir()
+
+
+def runs_from_bundle(home: Path | None = None) -> bool:
+    """Whether this code is that home's bundle, or with no home, anyone's."""
+    folder = Path(memhub.__file__).parents[1]
+    if home is None:
+        return folder.parts[-3:] == bundle_dir(Path()).parts
+    return folder.resolve() == bundle_dir(home).resolve()
+
+
+def command(home: Path, python: Path | str = "") -> list[str]:
+    """What starts memhub for this home. It is fit to be saved in another program's settings."""
+    if not is_bundled(home):
+        return [str(python or sys.executable), "-P", "-m", "memhub"]
+    if not python:
+        # pm deletes its environments, but keeps the Python that they link to.
+        is_managed = InstallRecord.load(home).checkout
+        python = os.path.realpath(sys.executable) if is_managed else sys.executable
+    return [str(python), "-P", str(slot.shim_dir(home) / "__main__.py")]
+
+
+def hand_over(home: Path, arguments: Sequence[str]) -> None:
+    """Go on under Hermes's interpreter, to see the plugins that Hermes sees, unless this is it."""
+    record = InstallRecord.load(home)
+    if is_bundled(home):
+        if not runs_from_bundle(home):
+            _replace_process([*command(home, sys.executable), *arguments])
+    elif record.python and not is_running_in(record.prefix):
+        if not (Path(record.python).exists() and Path(record.package, "__init__.py").exists()):
+            raise MemhubError(
+                f"memhub is missing from Hermes's environment, {record.prefix}, perhaps after an "
+                f"update. Your data is untouched. To get it back, run {record.reinstall_in(home)}."
+            )
+        _replace_process([*command(home, record.python), *arguments])
+
+
+def enter_hermes(home: Path, arguments: Sequence[str]) -> None:
+    """Start the bundle again under Hermes's present interpreter, unless this is it."""
+    record = InstallRecord.load(home)
+    if not os.path.exists(record.checkout or record.python):
+        record = find_interpreter(home).noted_in(record)
+    if record.checkout:
+        if python := package_manager.activate(Path(record.checkout)):
+            _replace_process([*command(home, python), *arguments])
+    elif sys.executable != record.python and not is_running_in(record.prefix):
+        _replace_process([*command(home, record.python), *arguments])
+
+
+def restore_libraries(home: Path, arguments: Sequence[str]) -> NoReturn:
+    """Get the libraries without which the bundle's `memhub install` cannot run, then run it."""
+    target = find_interpreter(home)
+    (host,) = distributions(name="memhub", path=[str(bundle_dir(home))])
+    with kept_for_owner(home):
+        needed = [line for line in host.requires or () if "extra ==" not in line]
+        libraries.provide(home, target, needed)
+        target.noted_in(InstallRecord.load(home)).save(home)
+    _replace_process([*command(home, target.python), *arguments])
+
+
+def _replace_process(arguments: list[str]) -> NoReturn:
+    if sys.platform == "win32":  # Its exec returns to the shell at once.
+        raise SystemExit(subprocess.call(arguments))
+    os.execv(arguments[0], arguments)

@@ -1,0 +1,109 @@
+"""`memhub install --bundle`: the home holds memhub, and outlives Hermes's environment."""
+
+import json
+import shutil
+import sys
+import tomllib
+from importlib.util import find_spec
+
+import pytest
+
+import toys
+from environments import ROOT, SITE, files_in, hermes_requirement, run, venv, versions
+from main_job import QUESTION, check_main_job
+from managed_hermes import ManagedHermes
+from scripted_hermes import HermesChat
+
+pytestmark = [pytest.mark.bundle, pytest.mark.timeout(900)]
+
+MEMHUB = (sys.executable, "-m", "memhub")
+PIP_PLUGIN = """
+import memhub
+class Plugin:
+    @memhub.hookimpl
+    def memhub_prefetch(self): return ["The kiln is booked on Friday."]
+"""
+MOUNTED_PROVIDER = """
+from agent.memory_provider import MemoryProvider
+import iniconfig
+class Provider(MemoryProvider):
+    name = "diary"
+    def is_available(self): return True
+    def initialize(self, session_id, **kwargs): pass
+    def get_tool_schemas(self): return []
+"""
+
+
+@pytest.fixture(autouse=True)
+def example(home, monkeypatch, isolated):
+    monkeypatch.setenv("MEMHUB_EMBEDDING_MODEL", "")
+    toys.example_home(home)
+
+
+def states(*command):
+    listed = json.loads(run(*command, "status", "--json"))["plugins"]
+    return {name: each["state"] for name, each in listed.items()}
+
+
+def test_a_bundled_home_outlives_hermess_environment(tmp_path, home):
+    hermes = venv(tmp_path / "hermes", hermes_requirement())
+    packages, folder = versions(hermes), home / "plugins/memhub"
+    config = (home / "config.yaml").read_text()
+    plugin = shutil.copytree(ROOT / "contrib/glossary", tmp_path / "glossary")
+    (home / "glossary.json").write_text('{"terms": {"staging": "the rehearsal copy"}}')
+    # The shim and the record as the first release left them.
+    shutil.copytree(ROOT / "tests/formats/v1/plugins", home / "plugins")
+    (home / "memhub").mkdir()
+    shutil.copy(ROOT / "tests/formats/v1/memhub/install.json", home / "memhub")
+
+    run(*MEMHUB, "install", "--bundle", "--python", hermes, "--yes", plugin)
+    assert versions(hermes) == packages
+    declared = tomllib.loads((folder / "pyproject.toml").read_text())["project"]["dependencies"]
+    assert [line for line in declared if "memhub" in line or "@" in line or "extra" in line] == []
+    assert all(each.name.startswith("memhub") for each in (folder / "lib").iterdir())
+    files = files_in(folder)
+
+    # As after a new Docker image: the libraries on the volume serve. Lost, one command gets them.
+    shutil.rmtree(plugin)
+    assert set(states(*MEMHUB).values()) == {"on"}
+    shutil.rmtree(home / "memhub-libraries")
+    assert "run `hermes memhub install`" in run(*MEMHUB, "status", check=False)
+    run(hermes.with_name("hermes"), "memhub", "install", "--yes")
+    assert files_in(folder) == files
+
+    # As after an update: a new environment, from Hermes and the declarations alone.
+    shutil.rmtree(home / "memhub-libraries")
+    shutil.rmtree(tmp_path / "hermes")
+    rebuilt = venv(tmp_path / "rebuilt", hermes_requirement(), "-r", folder / "pyproject.toml")
+    assert not [name for name in versions(rebuilt) if "memhub" in name]
+    check_main_job(home, python=rebuilt)
+    toys.install(tmp_path / "rebuilt" / SITE.relative_to(sys.prefix), "kiln", PIP_PLUGIN)
+    found = states(rebuilt.with_name("hermes"), "memhub")
+    assert (found["glossary"], found["kiln"]) == ("on", "on")
+
+    run(rebuilt.with_name("hermes"), "memhub", "uninstall")
+    assert not (home / "plugins").exists()
+    assert "memhub" not in (home / "config.yaml").read_text().removeprefix(config)
+    assert not [*home.glob(".memhub*"), *home.glob("memhub-*"), *home.glob("memhub/install*")]
+
+
+@pytest.mark.pm
+@pytest.mark.skipif(not find_spec("pm"), reason="needs a Hermes that has `hermes pm`")
+def test_hermes_pm_restores_everything_on_an_update(tmp_path, home, monkeypatch):
+    (diary := home / "plugins/diary").mkdir(parents=True)
+    (diary / "__init__.py").write_text(MOUNTED_PROVIDER)
+    (diary / "plugin.yaml").write_text("name: diary\npython_dependencies: [iniconfig]\n")
+    (home / "config.yaml").write_text("memory:\n  provider: diary\n")
+    hermes = ManagedHermes(tmp_path, home, monkeypatch)
+
+    memhub = (venv(tmp_path / "own", f"{ROOT}[plugins]"), "-m", "memhub")
+    assert f"Installing into {home}" in run(*memhub, "install", "--yes")
+    assert not (home / "memhub-libraries").exists()
+    hermes.update()
+    assert set(states(*memhub).values()) == {"on"}
+    assert states("hermes", "memhub")["diary"] == "on"
+    with HermesChat(home, python=hermes.python) as chat:
+        turn = chat.say(QUESTION, ("mindpouch_remember", {"content": "The glaze is dry."}))
+    assert "## [mindpouch]" in turn.context
+    assert "## [skillsearch]" in turn.context
+    assert "error" not in json.loads(turn.tool_results[0])
