@@ -8,7 +8,7 @@ export const h = React.createElement;
 
 const TONES = {
   success: ["on", "ok", "in", "injected", "indexed", "erased"],
-  warning: ["late", "skipped", "unavailable", "warning", "found", "retracted", "remains"],
+  warning: ["late", "skipped", "unavailable", "warning", "found", "retracted"],
   destructive: ["broken", "failed", "error"],
 };
 
