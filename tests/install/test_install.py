@@ -23,7 +23,7 @@ from main_job import QUESTION, check_main_job
 from scripted_hermes import HermesChat
 from toys import run_memhub
 
-pytestmark = [pytest.mark.install, pytest.mark.timeout(900), pytest.mark.xdist_group("install")]
+pytestmark = [pytest.mark.install, pytest.mark.timeout(900)]
 
 PLUGINS = ["providers/bridge", "providers/mindpouch", "providers/skillsearch", "contrib/mount"]
 
