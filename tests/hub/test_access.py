@@ -150,6 +150,7 @@ def test_status_gives_the_line_that_lets_in_whoever_was_kept_out(make_hub, home,
 
 def test_the_way_in_keeps_other_owners_and_goes_once_the_settings_change(make_hub, home):
     hub = make_hub(Diary, settings={"owners": ["telegram:1"]}, **OWNER)
+    make_hub(Diary, platform="tool")
     kept_out = status(hub, Session(home))["kept_out"]
     assert kept_out["cure"].endswith('the list "owners" in memhub.json: "telegram:42"')
     os.utime(home / "memhub.json", (kept_out["time"] + 1,) * 2)

@@ -106,7 +106,8 @@ class Hub:
         for plugin in self.plugins.values():
             if read_only and plugin.verdict.access == "full":
                 plugin.verdict = replace(plugin.verdict, access="read")
-        if not read_only and (kept_out := conversation.kept_out()):
+        # Hermes's dashboard builds an agent, as `tool`, with which nobody talks.
+        if not read_only and session.platform != "tool" and (kept_out := conversation.kept_out()):
             self.records.add("kept_out", lambda: kept_out)
         self._writes, self._meter = Writes(conversation, backlog), Meter(conversation)
         self.conversation = self.toolbox.conversation = conversation
