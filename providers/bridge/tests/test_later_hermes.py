@@ -22,7 +22,7 @@ class Plugin:
 
 
 def key(letter):
-    return "sk-proj-" + f"{letter}7Qz" * 10
+    return "ghp_" + f"{letter}7Qz" * 9
 
 
 def edit(action, **arguments):

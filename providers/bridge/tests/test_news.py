@@ -228,6 +228,18 @@ def test_nothing_but_an_outside_change_is_ever_told(chat, memory, steps):
         assert heard == ([] if is_own else [(fact in held, fact)])
 
 
+def test_an_entry_whose_secret_is_masked_is_told_once_like_any_other(begin, memory):
+    old, new = (f"The {shop} token is ghp_{'c7Qz' * 9}" for shop in ("shop", "kiln"))
+    talk = begin("Likes tea", f"Sells pots\n{old}")
+    memory.save("Likes tea", "Sells pots", new)
+    masked = {"removed": "The shop token is [secret masked]"}
+    assert told(talk.turn()) == masked | {"added": "The kiln token is [secret masked]"}
+    assert talk.turn() == ""
+    memory.save("Likes tea", "Sells pots")
+    assert told(talk.turn()) == {"removed": "The kiln token is [secret masked]"}
+    assert talk.turn() == ""
+
+
 @pytest.fixture
 def hermes_home(home):
     off = '{"mindpouch": {"enabled": false}, "skillsearch": {"enabled": false}}'
@@ -261,13 +273,13 @@ def test_real_hermes_is_told_once_across_a_resume(hermes_home, memory):
         hermes.say("hello", memory_call("add", content="Mine"))
         memory.save("Likes tea", "Mine", "Has a dog", "Plays chess")
         assert told(hermes.say("now?").context) == {"added": "Has a dog\n\nPlays chess"}
-        assert hermes.say("thanks").context == ""
+        assert hermes.say("thanks a lot").context == ""
     memory.save("Likes tea", "Mine", "Plays chess", "Added while away")
     with HermesChat(hermes_home, session_id=hermes.session_id) as resumed:
         turn = resumed.say("back")
         assert "Added while away" not in turn.system_prompt
         assert told(turn.context) == {"removed": "Has a dog", "added": "Added while away"}
-        assert resumed.say("thanks").context == ""
+        assert resumed.say("thanks a lot").context == ""
 
 
 @pytest.mark.hermes
@@ -280,6 +292,6 @@ def test_real_hermes_may_act_on_news_without_hearing_of_it_again(hermes_home, me
         replace = memory_call("replace", old_text="Deploys on", content="Deploys on Mondays")
         turn = hermes.say("now?", replace, memory_call("add", content="Has a cat"))
         assert set(told(turn.context)) == {"added", "removed"}
-        assert hermes.say("thanks").context == ""
+        assert hermes.say("thanks a lot").context == ""
     with HermesChat(hermes_home, session_id=hermes.session_id) as resumed:
         assert resumed.say("back").context == ""

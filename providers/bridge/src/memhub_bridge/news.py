@@ -4,8 +4,10 @@ What the model believes is worked out afresh each turn, from its prompt, its own
 blocks that it was given. That is done by the line, so that an edit retracts only what went.
 """
 
+import glob
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from fnmatch import fnmatchcase
 from functools import lru_cache
 
 from memhub import Item, Write, render
@@ -26,6 +28,7 @@ _FROZEN = re.compile(
 )
 _HEADING = re.compile(r"^## \[[\w.-]+(?:: [^]\n]+)?\] ?(.*)\n", re.MULTILINE)
 _BLANK_LINES = re.compile(r"\n\s*\n")
+_MASK = "[secret masked]"
 _BULLET = re.compile(r"^[-*+•] ")
 
 
@@ -45,9 +48,12 @@ def frozen_entries(prompt: str) -> dict[str, list[str]]:
 class Beliefs:
     """What the model takes one memory file to hold."""
 
-    def __init__(self, file: str, frozen: Iterable[str], since: Iterable[str | Write]) -> None:
+    def __init__(
+        self, file: str, frozen: Iterable[str], since: Iterable[str | Write], now: Sequence[str]
+    ) -> None:
         """`since` is the blocks that it was given and its own writes to the file, in order."""
         self._file = file
+        self._now = now
         self._passages: dict[str, None] = {}
         self._holds: dict[str, bool] = {}
         """Whether the model takes each line that it has met to be in the file."""
@@ -60,14 +66,14 @@ class Beliefs:
             else:
                 self._read(step)
 
-    def news(self, now: Sequence[str], held: set[str], offered: Iterable[str]) -> list[Item]:
+    def news(self, held: set[str], offered: Iterable[str]) -> list[Item]:
         """`held` is the lines of every store. `offered` may have been told in ways unseen here."""
         items = []
         for passage in dict.fromkeys([*self._passages, *offered]):
             lines = _lines_of(passage)
             if stale := [key for key in lines if key not in held and self._holds.get(key, True)]:
                 items.append(self._item("\n".join(lines[key] for key in stale), _REMOVED))
-        for entry in now:
+        for entry in self._now:
             beliefs = {self._holds.get(key) for key in _lines_of(entry)}
             if False in beliefs:
                 items.append(self._item(entry, _RESTORED))
@@ -85,7 +91,8 @@ class Beliefs:
         self._holds |= dict.fromkeys(_lines_of(passage), True)
 
     def _read(self, block: str) -> None:
-        for standing, passage in _tellings(self._file, block):
+        for standing, shown in _tellings(self._file, block):
+            passage = _unmasked(shown, [*self._passages, *self._now], standing in RETRACTIONS)
             self._last_told |= dict.fromkeys(_lines_of(passage), standing)
             if standing in RETRACTIONS:
                 self._holds |= dict.fromkeys(_lines_of(passage), False)
@@ -133,3 +140,18 @@ def _tellings(file: str, block: str) -> Iterator[tuple[str, str]]:
     for section, body in zip(parts[1::2], parts[2::2], strict=True):
         if section in standings:
             yield from ((standings[section], passage) for passage in body.strip().split("\n\n"))
+
+
+def _unmasked(shown: str, texts: Sequence[str], is_partial: bool) -> str:
+    """Those of `texts`, or of their lines, that read as `shown` once the hub has masked them."""
+    if _MASK not in shown:
+        return shown
+    pieces = "\n".join(_lines_of(shown)).split(_MASK)
+    if is_partial and "\n" not in shown:
+        texts = [line for text in texts for line in text.split("\n")]
+    found = (text for text in texts if _has_pieces("\n".join(_lines_of(text)), pieces))
+    return "\n".join(dict.fromkeys(found)) or shown
+
+
+def _has_pieces(text: str, pieces: Sequence[str]) -> bool:
+    return fnmatchcase(text, "?*".join(map(glob.escape, pieces)))

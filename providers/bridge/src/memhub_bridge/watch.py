@@ -53,9 +53,9 @@ class Watch:
         for name, entries in now.items():
             file = self._stores[name].file
             writes = [each for each in own if each.write.target == name]
-            beliefs = news.Beliefs(file, frozen.get(name, []), _in_order(blocks, writes))
+            beliefs = news.Beliefs(file, frozen.get(name, []), _in_order(blocks, writes), entries)
             offered, self._offered[name] = self._offered.get(name, []), []
-            items = beliefs.news(entries, held, offered)
+            items = beliefs.news(held, offered)
             if entries and not items:
                 explain(f"{file} holds nothing that the model lacks.")
             for item in items:
