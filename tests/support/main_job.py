@@ -26,7 +26,7 @@ def check_main_job(home, python=sys.executable, replays=True):
         with (home / "memories/MEMORY.md").open("a", encoding="utf-8") as file:
             file.write("\n§\nThe office door code changed to 5812.")
         later = chat.say(QUESTION)
-        thanks = chat.say("thanks")
+        thanks = chat.say("thanks a lot")
     assert "## [mindpouch]" in first.context
     assert "## [skillsearch]" in first.context
     assert "error" not in json.loads(first.tool_results[0])
@@ -35,7 +35,7 @@ def check_main_job(home, python=sys.executable, replays=True):
         assert len(notes_holding(home, text)) == 1, text
     why = [*launch.command(home, python), "--home", home, "why", "--json"]
     turns = json.loads(subprocess.check_output(why))["turns"]
-    assert [turn["query"] for turn in turns] == [QUESTION, QUESTION, "thanks"]
+    assert [turn["query"] for turn in turns] == [QUESTION, QUESTION, "thanks a lot"]
     if replays:
         assert "## [mindpouch]" not in later.context
         assert "## [skillsearch]" not in later.context
