@@ -38,6 +38,7 @@ TOML_FILES = [
 SAVED_AS = {
     "plain": lambda text: text.encode(),
     "windows": lambda text: text.replace("\n", "\r\n").encode("utf-8-sig"),
+    "mixed": lambda text: text.replace("\n", "\r\n", 1).encode(),
 }
 
 
@@ -51,7 +52,7 @@ def add_and_remove(path, edits):
         document = open_document(path)
         assert document.get(keys) == value
     assert all(document.get((key,)) == others[key] for key in others.keys() & {"a", "model"})
-    if b"\r\n" in before:
+    if before.count(b"\r\n") == before.count(b"\n") > 0:
         assert b"\n" not in path.read_bytes().replace(b"\r\n", b"")
     for keys in reversed(added):
         document.remove(keys, blanks)

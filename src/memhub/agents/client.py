@@ -22,6 +22,7 @@ from memhub.agents.protocols import PROTOCOLS
 # A cold start plus the plugins' deadline, and less than any agent waits for a hook.
 TIMEOUT_S = 15.0
 MAX_INPUT_BYTES = 4_000_000
+_TOO_SLOW = "Recall took too long. Run `memhub status` to see why."
 # A process reads these once, so callers that differ in them cannot share a worker.
 _START_VARIABLES = ("PYTHON", "HF_", "XDG_CACHE_HOME", "HOME", "TZ")
 
@@ -45,7 +46,7 @@ def run(home: str, agent: str) -> None:
     thread.start()
     thread.join(TIMEOUT_S)
     if thread.is_alive():
-        _warn(f"No recall within {TIMEOUT_S:.0f} seconds. Run `memhub status` to see why.")
+        _warn(_TOO_SLOW)
 
 
 def _warn(message: str) -> None:
@@ -110,11 +111,15 @@ def _socket_path(home: Path) -> str:
 def _ask_running_worker(address: str, request: bytes) -> bytes:
     """Empty if there is none, or if it hung up because it is out of date."""
     with socket.socket(socket.AF_UNIX) as connection:
+        connection.settimeout(TIMEOUT_S - 1)
         try:
             connection.connect(address)
+            return _exchange(connection, request)
         except (FileNotFoundError, ConnectionRefusedError):
             return b""
-        return _exchange(connection, request)
+        except TimeoutError:
+            Path(address).unlink(missing_ok=True)  # The next prompt must not wait for it too.
+            raise MemhubError(_TOO_SLOW) from None
 
 
 def _ask_new_worker(home: Path, agent: str, address: str, request: bytes) -> bytes:

@@ -30,7 +30,7 @@ class Document(ABC):
             raise SettingsError(f"{path} is not UTF-8. Save it as UTF-8, then try again.")
         self._bom = _BOM * self._saved.startswith(_BOM)
         self.text = self._saved.removeprefix(_BOM)
-        self._newline = "\r\n" if "\r\n" in self.text else "\n"
+        self._newline = "\r\n" if self.text.rpartition("\n")[0].endswith("\r") else "\n"
         self.data()
 
     @abstractmethod

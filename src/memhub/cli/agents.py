@@ -76,9 +76,11 @@ def disconnect(
 ) -> None:
     """Take out of another agent's settings what `memhub connect` put in."""
     from memhub.agents.connection import Connection
+    from memhub.hub.admin import hook_log
 
     connection, page = Connection(context.obj, agent), Page()
     changes = connection.disconnect()
+    hook_log.expire(context.obj, max_age_s=0)  # No later call of the hook may come to do it.
     _show(page, changes)
     state = "is disconnected" if changes else "is not connected. Nothing was changed"
     page.line(f"{connection.target.title} {state}.")

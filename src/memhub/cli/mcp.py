@@ -54,12 +54,14 @@ def mcp(
     home: Path = context.obj
     require_home(home)
     require_sdk()
-    from memhub.mcp import load, serve
-
     if print_config is None:
+        from memhub.mcp import serve
+
         serve(home, only=only or None, read_only=read_only)
         return
     if only:
+        from memhub.mcp import load
+
         load(home, only)  # A misspelt name is easier to see here than in a client's log.
     flags = [word for name in only or () for word in ("--only", name)] + ["--read-only"] * read_only
     typer.echo(_config(print_config, mcp_server(home, *flags)))

@@ -43,12 +43,12 @@ class HookLog:
         self._path.unlink(missing_ok=True)
 
 
-def expire(home: Path) -> None:
+def expire(home: Path, max_age_s: float = MAX_AGE_S) -> None:
     """Delete the logs that are too old or too many."""
     with suppress(OSError):  # Another process is doing the same.
         ages = sorted((time.time() - path.stat().st_mtime, path) for path in _files(home))
         for place, (age, path) in enumerate(ages):
-            if age > MAX_AGE_S or place >= MAX_CONVERSATIONS:
+            if age >= max_age_s or place >= MAX_CONVERSATIONS:
                 path.unlink()
 
 
