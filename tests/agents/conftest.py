@@ -25,10 +25,11 @@ def person(tmp_path):
 def memhub(person, home, isolated):
     """Run the command as that person, in a cleared environment and, on Linux, with no network."""
 
-    def run(*arguments, input="", status=0, **variables):
+    def run(*arguments, input="", status=0, shell_line="", **variables):
         guard = {name: os.environ[name] for name in ("PYTHONPATH", "REFUSED_HOSTS_LOG")}
         environment = {"HOME": str(person), "PATH": os.defpath, **guard, **variables}
         command = [sys.executable, "-P", "-m", "memhub", "--home", home, *arguments]
+        command = ["sh", "-c", shell_line] if shell_line else command
         done = subprocess.run(
             [*NO_NETWORK * can_leave_the_network(), *command],
             input=input,

@@ -1,13 +1,23 @@
 import json
 import shlex
+import shutil
 import sys
 import tomllib
+from pathlib import Path
 
 import pytest
 
 import toys
+from memhub.hermes import slot
+from memhub.hermes.install.record import InstallRecord
 
 MINE = {"hooks": [{"type": "command", "command": "echo mine"}]}
+KILN = """
+import memhub
+class Plugin:
+    @memhub.hookimpl
+    def memhub_prefetch(self): return ["The kiln is booked on Friday."]
+"""
 SETTINGS = {
     "claude-code": {
         ".claude/settings.json": json.dumps({"hooks": {"UserPromptSubmit": [MINE]}}, indent=4),
@@ -134,3 +144,21 @@ def test_a_person_without_hermes_gets_a_home_and_is_asked_before_anything_leaves
     assert "public skill catalogs" in asked
     assert set(read(home / "skillsearch.json").values()) == {""}
     assert read(home / "mindpouch/config.json")["vault"] == str(person / "notes")
+
+
+def test_a_bundles_hook_recalls_and_blocks_nothing_once_it_is_uninstalled(
+    memhub, person, home, tmp_path
+):
+    slot.write_shim(home)
+    lib = slot.shim_dir(home) / "lib"
+    toys.install(lib, "kiln", KILN)
+    (lib / "memhub").symlink_to(Path(slot.__file__).parents[1])
+    InstallRecord(python=sys.executable, prefix=sys.prefix).save(home)
+    memhub("connect", "codex", "--yes")
+    (group,) = read(person / ".codex/hooks.json")["hooks"]["UserPromptSubmit"]
+    hook = {"shell_line": group["hooks"][0]["command"], "input": '{"prompt": "kiln?"}'}
+    assert "booked" in memhub(**hook, TMPDIR=str(tmp_path), MEMHUB_HOOK_IDLE_S="0")
+    shutil.rmtree(slot.shim_dir(home))
+    assert "booked" not in memhub(**hook)
+    memhub("disconnect", "codex")
+    assert list(person.iterdir()) == []

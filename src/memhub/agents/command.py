@@ -6,8 +6,21 @@ from typing import Any
 
 
 def memhub_command(home: Path, *arguments: str) -> list[str]:
-    # Agents start it in the user's project. -P keeps that project's files off the import path.
-    return [sys.executable, "-P", "-m", "memhub", "--home", str(home), *arguments]
+    from memhub.hermes.install import launch  # A warm hook call has no need of it.
+
+    return [*launch.command(home), "--home", str(home), *arguments]
+
+
+def hook_command(home: Path, agent: str) -> str:
+    """The line that an agent gives its shell."""
+    import shlex
+    import subprocess
+
+    command = memhub_command(home, "hook", agent)
+    if sys.platform == "win32":  # Claude Code's shell there is Bash, which drops backslashes.
+        return subprocess.list2cmdline(word.replace("\\", "/") for word in command)
+    # A bundle starts from a script. Once that is gone, Python's status 2 would block prompts.
+    return shlex.join(command) + " || true" * ("-m" not in command)
 
 
 def mcp_server(home: Path, *flags: str) -> dict[str, Any]:

@@ -7,9 +7,6 @@ was replaced, and which empty files, containers and folders were there before.
 import json
 import os
 import re
-import shlex
-import subprocess
-import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
@@ -20,17 +17,16 @@ from memhub._errors import MemhubError
 from memhub._files import write_text
 from memhub._hub_settings import state_dir
 from memhub._jsonfile import read_json
-from memhub.agents.command import mcp_server, memhub_command
+from memhub.agents.command import hook_command, mcp_server
 from memhub.agents.documents import Document, Keys, open_document
 from memhub.agents.protocols import PROTOCOLS
 from memhub.agents.targets import find_target
 
 _HOOK, _SERVER = "the prompt hook", "the MCP server"
-_HOOK_COMMAND = re.compile(
-    r"""memhub(?:\.exe)?["']?\s(?:.*\s)?hook\s+(?:claude-code|codex|gemini)"""
-)
+_MEMHUB = r"""memhub(?:\.exe|/__main__\.py)?["']?\s(?:.*\s)?"""
+_HOOK_COMMAND = re.compile(rf"{_MEMHUB}hook\s+(?:{'|'.join(PROTOCOLS)})")
 # Once advised as the hook. Beside ours, it would inject everything twice.
-_PREFETCH_COMMAND = re.compile(r"""memhub(?:\.exe)?["']?\s(?:.*\s)?prefetch\s+-(?:\s|$)""")
+_PREFETCH_COMMAND = re.compile(rf"{_MEMHUB}prefetch\s+-(?:\s|$)")
 
 
 @dataclass(frozen=True)
@@ -112,7 +108,7 @@ class Connection:
 
         connected = set(undo)
         if path := self.target.hook_file:
-            command = _shell_line(memhub_command(self._home, "hook", self._agent))
+            command = hook_command(self._home, self._agent)
             hooks = documents[path]
             if found := self._hooks(hooks, _HOOK_COMMAND) or self._hooks(hooks, _PREFETCH_COMMAND):
                 yield from put(path, _HOOK, (*found[0], "command"), command, command)
@@ -203,12 +199,6 @@ def _flags(server: Any) -> list[str] | None:
 def _objects(value: Any) -> list[tuple[int, dict[str, Any]]]:
     listed = enumerate(value) if isinstance(value, list) else ()
     return [(index, each) for index, each in listed if isinstance(each, dict)]
-
-
-def _shell_line(command: list[str]) -> str:
-    if sys.platform == "win32":  # Claude Code's shell there is Bash, which drops backslashes.
-        return subprocess.list2cmdline(word.replace("\\", "/") for word in command)
-    return shlex.join(command)
 
 
 def _require_writable(paths: set[Path]) -> None:

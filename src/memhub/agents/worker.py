@@ -19,6 +19,7 @@ from memhub._errors import MemhubError
 from memhub.agents.client import TIMEOUT_S
 from memhub.agents.recall import answer
 from memhub.hermes.gateway import env_file
+from memhub.hermes.install.ownership import as_owner_of, kept_for_owner
 from memhub.hermes.install.record import InstallRecord
 from memhub.hub import Hub
 from memhub.hub.admin import hook_log, records
@@ -73,8 +74,9 @@ def _handle(home: Path, request: bytes, send: Callable[[bytes], object]) -> floa
         try:
             message = json.loads(request)
             _set_environment(message["environment"] | env_file(home) | {"HERMES_HOME": str(home)})
-            hub = Hub(home, door="hook")
-            output, warnings = answer(hub, message["agent"], message["input"])
+            with as_owner_of(home):
+                hub = Hub(home, door="hook")
+                output, warnings = answer(hub, message["agent"], message["input"])
         except Exception as error:
             output, warnings = "", [str(error) if isinstance(error, MemhubError) else repr(error)]
         records.flush()  # Whoever has the answer can find the turn in `memhub why`.
@@ -82,8 +84,13 @@ def _handle(home: Path, request: bytes, send: Callable[[bytes], object]) -> floa
         send(json.dumps({"output": output, "warnings": warnings}).encode() + b"\n")
     if not hub:
         return 0
-    threading.Thread(target=hub.stop, name="hook-stop", daemon=True).start()
+    threading.Thread(target=_stop, args=(hub,), name="hook-stop", daemon=True).start()
     return hub.settings.hook_idle_s
+
+
+def _stop(hub: Hub) -> None:
+    with kept_for_owner(hub.home):
+        hub.stop()
 
 
 def _set_environment(wanted: dict[str, str]) -> None:
