@@ -77,6 +77,7 @@ def test_a_key_of_no_known_format_is_masked_by_its_name(frame):
         f"Network: Attic\nPassword: {made_up(63)}",
         "The secret: more butter. Key: under the mat.",
         f"commit {made_up(40, '0123456789abcdef')}, sha256 {made_up(64, '0123456789abcdef')}",
+        "It was incomprehensible... on 2031-02-03T10… in parseTideTable…",
         "The file starts with -----BEGIN RSA PRIVATE KEY----- and so on.",
     ],
 )
@@ -93,6 +94,13 @@ def test_any_lines_of_a_private_key_are_masked(key, line_end):
             masked = mask_secrets(f"Before\n{line_end.join(lines[first:last])}\nAfter")
             assert not leaks(key, masked)
             assert (masked[:7], masked[-6:]) == ("Before\n", "\nAfter")
+
+
+@pytest.mark.parametrize("kind", ["github", "anthropic", "openrouter", "google"])
+def test_a_key_that_a_plugin_cut_at_an_ellipsis_is_masked(kind):
+    key = KEYS[kind]
+    for cut in (f"{key[:30]}…", f"{key[:30]}...", f"…{key[-25:]}"):
+        assert not leaks(key, mask_secrets(f"Use {cut} now"))
 
 
 @given(st.lists(st.sampled_from([*KEYS.values(), *PRIVATE_KEYS, "api_key:", "password:", "tea"])))

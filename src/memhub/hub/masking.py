@@ -45,6 +45,9 @@ _HEADER = re.compile(r"-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----")
 _NEXT_LINE = re.compile(r"[\s>]{1,16}([A-Za-z0-9+/=]{4,76})(?=$|\s|…|\.\.\.)")
 _LAST_LINE = re.compile(r"([A-Za-z0-9+/=]{4,76})[\s>]{1,16}-----END [A-Z0-9 ]{0,20}PRIVATE KEY")
 
+_ELIDED = re.compile(r"(?a)(?<![\w-])[\w-]{12,}+(?=…|\.\.\.)|(?<=…)[\w-]{12,}")
+_DIGIT_THEN_LETTER = re.compile(r"\d[A-Za-z]")
+
 
 def mask_secrets(text: str) -> str:
     """The text with `MASK` in place of each key, token and private key."""
@@ -106,7 +109,8 @@ def _spans(text: str) -> list[Span]:
     respelt = text
     for pattern, respell in _RESPELLINGS:
         respelt = pattern.sub(respell, respelt)
-    return [*_library_spans(respelt), *_private_key_spans(respelt), *_known_spans(text)]
+    found = [*_library_spans(respelt), *_private_key_spans(respelt)]
+    return [*found, *_known_spans(text), *_elided_spans(respelt)]
 
 
 def _library_spans(text: str) -> Iterator[Span]:
@@ -144,6 +148,14 @@ def _known_spans(text: str) -> Iterator[Span]:
     for key in secrets.known_keys():
         if key in text:
             yield from (match.span() for match in re.finditer(re.escape(key), text))
+
+
+def _elided_spans(text: str) -> Iterator[Span]:
+    """Random-looking words at an ellipsis, where a plugin may have cut a key in two."""
+    if "…" in text or "..." in text:
+        for word in _ELIDED.finditer(text):
+            if _mixed_case(word[0]) >= 4 or len(_DIGIT_THEN_LETTER.findall(word[0])) >= 2:
+                yield word.span()
 
 
 def _cut_secrets(short: str, text: str) -> Iterator[Span]:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from memhub._files import read_text
+from memhub._memories import FILES, memory_entries
 from memhub._session import Agent, Session
 from memhub._values import Turn, Write
 from memhub.hub.core import Hub
@@ -15,7 +15,6 @@ from memhub.hub.writes.overflow import markers
 from memhub.hub.writes.superseding import Undone, remainder, undone_by
 
 _PATIENCE_S = 10.0
-_FILES = {"memory": "MEMORY.md", "user": "USER.md"}
 
 
 @dataclass
@@ -70,7 +69,7 @@ def retry(home: Path, build: Callable[[], Hub], agent: Agent, plugin: str = "") 
 
 def _still_owed(home: Path, rows: Sequence[Row]) -> list[Row]:
     """The rows, less what later writes have undone of those that were set aside."""
-    memory = {target: _entries(home / "memories" / name) for target, name in _FILES.items()}
+    memory = {target: memory_entries(home, target) or {} for target in FILES}
     later: dict[str, list[Write]] = defaultdict(list)
     later_removals: dict[str, list[Write]] = defaultdict(list)
     owed = []
@@ -90,13 +89,6 @@ def _still_owed(home: Path, rows: Sequence[Row]) -> list[Row]:
         if change:
             owed.append(replace(row, change=change))
     return owed[::-1]
-
-
-def _entries(path: Path) -> set[str]:
-    try:
-        return {entry.strip() for entry in read_text(path).split("\n§\n")}
-    except OSError:
-        return set()
 
 
 def _rows(journal: Journal, plugin: str) -> list[Row]:

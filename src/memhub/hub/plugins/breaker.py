@@ -49,9 +49,10 @@ class Breaker:
         """Whether the pause is over. If it is, the next one begins."""
         missed, now = self._missed_deadlines(), time.monotonic()
         with self._lock:
-            # Each stuck call keeps a thread, so with those the pause grows without limit.
-            doublings = max(min(self._trials, _MOST_DOUBLINGS), len(missed) - FAILURE_THRESHOLD)
-            if now < max(self._last_failure, *missed, 0) + FIRST_PAUSE_S * 2 ** min(doublings, 20):
+            # A trial that hangs keeps its thread, so those are rarer, and ever more so.
+            doublings = min(self._trials, max(_MOST_DOUBLINGS, len(missed)))
+            factor = 2**doublings * (10 if missed else 1)
+            if now < max(self._last_failure, *missed, 0) + FIRST_PAUSE_S * factor:
                 return False
             self._trials += 1
             self._last_failure = now
