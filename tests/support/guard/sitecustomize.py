@@ -1,5 +1,7 @@
 """Refuse traffic beyond loopback. On PYTHONPATH, this binds the tests' child processes too."""
 
+import atexit
+import gc
 import os
 import sys
 
@@ -23,3 +25,7 @@ def refuse_remote_hosts(event, args):
 
 
 sys.addaudithook(refuse_remote_hosts)
+
+# A short process spends a quarter of its time looking for garbage, while importing and at exit.
+gc.set_threshold(200_000)
+atexit.register(gc.freeze)
