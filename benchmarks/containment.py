@@ -15,8 +15,8 @@ import time
 from pathlib import Path
 
 import memhub
+from memhub import mask_secrets
 from memhub.hub import Hub
-from memhub.hub.masking import mask_secrets
 
 ROOT = Path(__file__).parents[1]
 sys.path.append(str(ROOT / "tests/support"))
@@ -151,7 +151,7 @@ def backlog(scratch):
 
 
 def masking(scratch):
-    load = "import time, memhub.hub.masking as m; t = time.process_time(); m.mask_secrets('a' * 99)"
+    load = "import time, memhub._masking as m; t = time.process_time(); m.mask_secrets('a' * 99)"
     first = subprocess.check_output(
         [sys.executable, "-c", f"{load}; print(time.process_time() - t)"]
     )

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from memhub._forgetting import ForgetAction, Phrase, Trace
     from memhub._host import Host, default_home
     from memhub._jsonfile import read_json, update_json
+    from memhub._masking import mask_secrets
     from memhub._session import Agent, Model, Session
     from memhub._settings import Settings, load_settings
     from memhub._tool import Tool, tool
@@ -54,6 +55,7 @@ __all__ = [
     "fit",
     "hookimpl",
     "load_settings",
+    "mask_secrets",
     "read_json",
     "read_text",
     "render",
@@ -69,6 +71,7 @@ _MODULES = (
     "_files",
     "_forgetting",
     "_jsonfile",
+    "_masking",
     "_host",
     "_session",
     "_block",

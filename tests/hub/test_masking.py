@@ -9,10 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import memhub
-from memhub import Item
-from memhub.hub.masking import MASK, mask_secrets
-from toys import Says
+from memhub import Item, Write, mask_secrets
+from toys import Says, example_home
 
+MASK = "[secret masked]"
 chance = random.Random(0)
 
 
@@ -187,6 +187,19 @@ def test_a_key_from_the_environment_is_masked_whatever_its_format(make_hub, monk
     monkeypatch.setenv("OLLAMA_API_KEY", "placeholder")
     block = make_hub(Says(f"A placeholder, then {key}.")).prefetch("x").text
     assert block.endswith(f"A placeholder, then {MASK}.")
+
+
+def test_a_mirrored_key_leaks_through_neither_its_note_nor_the_notes_name(make_hub, home):
+    example_home(home)
+    hub = make_hub("mindpouch")
+    memhub.write_text(home / "memories/USER.md", entry := f"The kiln controller token is {KEY}")
+    hub.write(Write("add", "user", entry))
+    assert hub.flush()
+    result = hub.call("mindpouch_search", {"query": "kiln controller token"})
+    assert f"The kiln controller token is {MASK}" in result
+    assert not leaks(KEY, result)
+    named = Item(entry, f"The kiln controller token is {KEY.replace('_', ' ')} m-1.md")
+    assert not leaks(KEY, make_hub(Says(named)).prefetch("x").text)
 
 
 def test_a_mask_cannot_be_saved_over_the_secret(make_hub):

@@ -2,44 +2,29 @@
 
 import os
 import re
-import threading
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping
 
 from pydantic import BaseModel, SecretStr
+
+from memhub._masking import mask_secrets, remember_keys
 
 # Mounted providers take theirs from the environment.
 _SECRET_VARIABLE = re.compile(r"(?:KEY|TOKEN|SECRET|PASSWORD)$")
 _SHORTEST_VARIABLE = 8
 
-# Unlike a placeholder, a path or a password that someone thought of.
-_LOOKS_GENERATED = re.compile(r"(?=.*\d)(?=.*[A-Za-z])\w[\w.+/=-]{19,}")
-
 _known: set[str] = set()
-_keys: frozenset[str] = frozenset()
-_remembering = threading.Lock()
-
-
-def known_keys() -> frozenset[str]:
-    """The keys that this process was given, to be masked whatever their format."""
-    return _keys
 
 
 def remember_environment() -> None:
-    _remember_keys(value for name, value in _variables() if not name.endswith("PASSWORD"))
-
-
-def _remember_keys(values: Iterable[str]) -> None:
-    global _keys
-    keys = set(filter(_LOOKS_GENERATED.fullmatch, values))
-    with _remembering:
-        _keys |= keys
+    """Have the keys in the environment masked in what plugins say, too."""
+    remember_keys(value for name, value in _variables() if not name.endswith("PASSWORD"))
 
 
 def remember(settings: object) -> None:
     """Take note of every `SecretStr` in these settings, however deep."""
     if isinstance(settings, SecretStr):
         _known.add(settings.get_secret_value())
-        _remember_keys([settings.get_secret_value()])
+        remember_keys([settings.get_secret_value()])
     elif isinstance(settings, BaseModel):
         remember(vars(settings))
     elif isinstance(settings, Mapping):
@@ -58,10 +43,11 @@ def _variables() -> list[tuple[str, str]]:
 
 
 def masked(text: str) -> str:
+    """For errors and logs, which are masked whatever the settings say."""
     variables = (value for _, value in _variables())
     for secret in sorted(_known.union(variables) - {""}, key=len, reverse=True):
         # A placeholder such as "none" must not be blotted out of longer words.
         is_short = len(secret) < _SHORTEST_VARIABLE
         pattern = rf"(?<!\w){re.escape(secret)}(?!\w)" if is_short else re.escape(secret)
         text = re.sub(pattern, "***", text)
-    return text
+    return mask_secrets(text)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from memhub._files import write_text
 from memhub._hub_settings import state_dir
+from memhub._masking import mask_secrets
 
 MAX_AGE_S = 24 * 3600
 MAX_CONVERSATIONS = 50
@@ -34,7 +35,8 @@ class HookLog:
         return _read(self._path)
 
     def append(self, entry: Entry) -> None:
-        entries = [*_read(self._path), entry._replace(prompt=entry.prompt[:MAX_PROMPT_CHARS])]
+        prompt = mask_secrets(entry.prompt)[:MAX_PROMPT_CHARS]
+        entries = [*_read(self._path), entry._replace(prompt=prompt)]
         for folder in (state_dir(self._home), _folder(self._home)):
             folder.mkdir(mode=0o700, exist_ok=True)
         write_text(self._path, json.dumps(entries[-MAX_ENTRIES:]))

@@ -20,8 +20,9 @@ from typing import Any
 
 from memhub._files import create_private, write_text
 from memhub._hub_settings import state_dir
+from memhub._masking import mask_secrets
 from memhub._values import Problem
-from memhub.hub.masking import Mask, mask_secrets, mask_values
+from memhub.hub.masking import Mask, mask_values
 from memhub.hub.plugins.calls import spawn
 
 FORMAT = 1

@@ -11,8 +11,7 @@ from typing import Any
 
 from memhub._errors import MemhubError
 from memhub._values import Deadline
-from memhub.hub import secrets
-from memhub.hub.masking import mask_secrets
+from memhub.hub.secrets import masked
 
 log = logging.getLogger("memhub")
 
@@ -87,11 +86,6 @@ def _start_all() -> None:
     for name, function, context in batch:
         if not spawn(name, function, context):
             context.copy().run(function)
-
-
-def masked(text: str) -> str:
-    """Errors and logs are masked whatever the settings say."""
-    return mask_secrets(secrets.masked(text))
 
 
 def log_failure(name: str, error: BaseException) -> None:

@@ -10,11 +10,12 @@ from functools import partial
 from typing import Any
 
 from memhub._errors import MemhubError
+from memhub._masking import MASK
 from memhub._session import Door
 from memhub._tool import Tool, as_tool, to_json
 from memhub._values import Deadline, Problem
 from memhub.hub.conversation import Conversation
-from memhub.hub.masking import MASK, mask_json
+from memhub.hub.masking import mask_json
 from memhub.hub.plugins.calls import describe_error
 from memhub.hub.plugins.dispatch import Dispatcher
 from memhub.hub.plugins.plugin import Plugin

@@ -45,8 +45,8 @@ def compose(vault: Vault, kind: str, id: str, properties: Properties, body: str)
 
 
 def path_for(vault: Vault, kind: str, id: str, title: str) -> str:
-    """Only letters and digits of the title reach the name, and the id keeps names apart."""
-    name = " ".join(re.findall(r"[^\W_]+", title[:200]))
+    """Only the title's letters and digits, less any key, reach the name. The id makes it unique."""
+    name = " ".join(re.findall(r"[^\W_]+", memhub.mask_secrets(title)[:200]))
     if len(name.encode()) > _LONGEST_NAME_BYTES:
         name = name.encode()[:_LONGEST_NAME_BYTES].decode(errors="ignore").rsplit(" ", 1)[0]
     path = f"{vault.settings.capture_dir}/{FOLDERS[kind]}/{f'{name} {id}'.strip()}"
