@@ -66,6 +66,10 @@ def gemini(url):
     return ["gemini", "--model", "gemini-2.5-flash"]
 
 
+def memhub(*arguments):
+    subprocess.run([sys.executable, "-P", "-m", "memhub", *arguments], check=True, stdout=2)
+
+
 def tmux(*arguments):
     return subprocess.run([*TMUX, *arguments], capture_output=True, text=True).stdout
 
@@ -109,11 +113,12 @@ def say(model, text):
 def main(agent, *messages):
     model = ScriptedModel()
     command = {"claude-code": claude_code, "codex": codex, "gemini": gemini}[agent](model.url)
-    connect = [sys.executable, "-P", "-m", "memhub", "connect", agent, "--yes"]
-    subprocess.run(connect, check=True, stdout=sys.stderr)
+    memhub("connect", agent, "--yes")
     tmux("new-session", "-d", "-x", "140", "-y", "50", *command)
     answer_first_run_questions(agent)
     print(json.dumps([say(model, message) for message in messages]))
+    tmux("kill-server")
+    memhub("disconnect", agent)
 
 
 if __name__ == "__main__":

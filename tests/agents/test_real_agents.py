@@ -84,7 +84,10 @@ def test_the_model_has_the_note_exactly_once(programs, tmp_path_factory, agent, 
     counts = [each.count("the amber damper") for each in (first, again, compacted, cleared)]
     assert counts == [1, 1, 1, 1]
     assert "memhub_recall" in again or "long-term memory" in again
-    assert list(home.glob("memhub/hook-log/*"))[1:] == []
+    # By now the agent has written to its settings itself, and memhub has been disconnected.
+    settings = [*person.glob(".claude.json"), *person.glob(".*/settings.json")]
+    settings += [*person.glob(".codex/config.toml"), *person.glob(".codex/hooks.json")]
+    assert settings and not [file for file in settings if sys.executable in file.read_text()]
 
     turns = json.loads(toys.run_memhub("--home", home, "why", "--last", 9, "--json").stdout)[
         "turns"

@@ -5,6 +5,7 @@ import re
 import tomllib
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,6 +15,17 @@ from memhub._jsonfile import parse_json, strict_json
 
 Keys = tuple[str | int, ...]
 _BOM = "\ufeff"
+# Claude Code's file can hold megabytes, and one edit looks at it a dozen times.
+_parse_json = lru_cache(maxsize=1)(parse_json)
+
+
+@lru_cache(maxsize=1)
+def _without_comments(text: str) -> str:
+    try:
+        json.loads(text)
+    except (ValueError, RecursionError):
+        return strict_json(text)
+    return text
 
 
 class Document(ABC):
@@ -89,10 +101,10 @@ class JsonDocument(Document):
     _GAP = re.compile(r"[\s,:]*")
 
     def data(self) -> dict[str, Any]:
-        return parse_json(self.text, self.path) if strict_json(self.text).strip() else {}
+        return _parse_json(self.text, self.path) if _without_comments(self.text).strip() else {}
 
     def set(self, keys: Keys, value: Any) -> None:
-        if not strict_json(self.text).strip():
+        if not _without_comments(self.text).strip():
             self.text += self._newline * bool(self.text.strip()) + "{}" + self._newline
         found = self._walk(keys)
         depth = len(found) - 1
@@ -126,7 +138,7 @@ class JsonDocument(Document):
             self._splice(comma, comma + 1, "")
         # The line break before it may be what ends a comment.
         ends_line = re.match(r"[ \t]*\r?\n", self.text[member.end :])
-        ends_comment = self.text[start - 1] != strict_json(self.text)[start - 1]
+        ends_comment = self.text[start - 1] != _without_comments(self.text)[start - 1]
         self._splice(member.start if ends_comment and not ends_line else start, member.end, "")
         if comma is None and len(siblings) > 1:
             comma = self._comma(siblings[-2].end, start)
@@ -159,7 +171,7 @@ class JsonDocument(Document):
 
     def _walk(self, keys: Keys) -> list[_Member]:
         """The root, then each member on the way to `keys`, as far as they exist."""
-        strict = strict_json(self.text)
+        strict = _without_comments(self.text)
         found = [_Member(0, strict.index("{"), strict.rindex("}") + 1)]
         for key in keys:
             if not (member := self._members(found[-1]).get(key)):
@@ -168,7 +180,7 @@ class JsonDocument(Document):
         return found
 
     def _members(self, container: _Member) -> dict[str | int, _Member]:
-        strict, decode = strict_json(self.text), json.JSONDecoder().raw_decode
+        strict, decode = _without_comments(self.text), json.JSONDecoder().raw_decode
         members: dict[str | int, _Member] = {}
 
         def skip(offset: int) -> int:
@@ -219,11 +231,11 @@ class TomlDocument(Document):
         table = toml_table(keys, value).replace("\n", self._newline)
         if self.get(keys) is not None:
             self._edit(keys, self._replaced(keys, table), value)
-        elif not self.text or self.text.endswith("\n"):
-            self._edit(
-                keys, self.text + self._newline * bool(self.text) + table + self._newline, value
-            )
-        else:
+        elif not self.text:
+            self._edit(keys, table + self._newline, value)
+        elif self.text.endswith("\n"):
+            self._edit(keys, self.text + self._newline + table + self._newline, value)
+        else:  # The file goes on without a last line end, so that removing the table restores it.
             self._edit(keys, self.text + self._newline * 2 + table, value)
 
     def remove(self, keys: Keys, blanks: Mapping[str, str]) -> None:
