@@ -23,7 +23,12 @@ MOST_NAMED = 3
 CUT_MARK = "\n[cut to fit]"
 HEADING = re.compile(r"^## \[[\w.-]+(?:: ([^]\n]+))?\].*$", re.MULTILINE)
 
-_LOOKS_LIKE_HEADING = re.compile(r"^(?=[ \t]*#+[ \t]*\[[\w.-]+(?:: [^]\n]+)?\])", re.MULTILINE)
+# A reader takes more than "\n" for a line end, and does not see every character that leads a line.
+_LINE_ENDS = "\n\r\v\f\x1c-\x1e\x85\u2028\u2029"
+_LOOKS_LIKE_HEADING = re.compile(
+    rf"(?<![^{_LINE_ENDS}])(?=[ \t\xa0\u200b-\u200f\u2060\ufeff]*#+[ \t]*"
+    rf"\[[\w.-]+(?:: [^]{_LINE_ENDS}]+)?\])"
+)
 _FENCE = re.compile(r"<\s*(?:/\s*)?memory-context\s*>", re.IGNORECASE)
 # Half a tag, which a neighbouring item could complete.
 _HALF_FENCE = re.compile(r"((?:<|\A)\s*(?:/\s*)?memory)-(?=context)", re.IGNORECASE)
@@ -70,19 +75,20 @@ def without_fences(text: str) -> str:
     return _SURROGATE.sub("\ufffd", _HALF_FENCE.sub(r"\1 ", text))
 
 
+def defused_text(text: str) -> str:
+    return _LOOKS_LIKE_HEADING.sub(r"\\", without_fences(text).strip("\r\n").rstrip())
+
+
 def defused(item: Item) -> Item:
     """The item with nothing left in it that could pass for a part of the frame."""
 
-    def body(text: str) -> str:
-        return _LOOKS_LIKE_HEADING.sub(r"\\", without_fences(text).strip("\r\n").rstrip())
-
     def line(text: str) -> str:
-        return body(" ".join(text.split())) if text else ""
+        return defused_text(" ".join(text.split())) if text else ""
 
     return replace(
         item,
-        text=body(item.text),
-        short=body(item.short) if item.short else "",
+        text=defused_text(item.text),
+        short=defused_text(item.short) if item.short else "",
         label=line(item.label),
         # Wrong types must fail here, on the plugin's thread, rather than in the merge.
         key=str(item.key or ""),

@@ -23,6 +23,7 @@ from mcp.shared import exceptions
 from memhub._errors import MemhubError, SettingsError
 from memhub._session import Session
 from memhub._values import Event, Prompt
+from memhub.cli.output import echo
 from memhub.hermes.agent import InstalledHermes
 from memhub.hub import Hub
 from memhub.hub.tools.routing import error_json, is_error
@@ -74,7 +75,7 @@ def serve(home: Path, *, only: Collection[str] | None = None, read_only: bool = 
     hub = load(home, only)
     for plugin in hub.plugins.values():
         for problem in plugin.problems if only is None or plugin.name in only else ():
-            print(f"memhub: {plugin.name}: {problem}", file=sys.stderr)
+            echo(f"memhub: {plugin.name}: {problem}", err=True)
     session_id = f"mcp-{uuid.uuid4().hex[:12]}"
     session = Session(home, session_id, door="mcp", platform="mcp", agent=InstalledHermes(home))
     hub.start(session, read_only=read_only, only=only)

@@ -3,8 +3,6 @@
 from dataclasses import replace
 from pathlib import Path
 
-import typer
-
 import memhub
 from memhub._errors import MemhubError
 from memhub._hub_settings import load_hub_settings, settings_file
@@ -12,7 +10,7 @@ from memhub._jsonfile import update_json
 from memhub._values import Question
 from memhub.cli import hubs, interview, overview
 from memhub.cli.indexing import fetch_embedding_model, index_running
-from memhub.cli.output import Page
+from memhub.cli.output import Page, echo
 from memhub.hermes import slot
 from memhub.hermes.gateway import allowed_people
 from memhub.hermes.install import clones, launch
@@ -53,9 +51,9 @@ def activate(home: Path, target: Interpreter, ask: bool) -> None:
     slot.give_to(home, slot.NAME)
     # Keywords take seconds and serve the very first turn. Embeddings can take an hour.
     index_running(Hub(home, overrides={"embedding_model": ""}), "indexed by keyword")
-    typer.echo()
+    echo()
     overview.show(Page(), overview.report(Hub(home)))
-    typer.echo(
+    echo(
         "\nmemhub is now Hermes's memory provider. Start a new session, or restart the gateway."
         "\nEmbeddings are made in the background; `hermes memhub index` makes them now."
     )
@@ -82,19 +80,19 @@ def keep_mounted_packages(home: Path) -> list[str]:
 def _inherit(hub: Hub, provider: str) -> None:
     """Keep the provider that held the slot running, as a plugin."""
     if provider in discovery.installed():
-        typer.echo(f"memhub's own {provider} plugin takes over from the provider of that name.")
+        echo(f"memhub's own {provider} plugin takes over from the provider of that name.")
     elif provider in hub.plugins and hub.plugins[provider].entry.private:
         update_json(settings_file(hub.home), {"plugins": {provider: {"enabled": True}}})
-        typer.echo(f"{provider} goes on working, inside memhub. memhub.json keeps it to owners.")
+        echo(f"{provider} goes on working, inside memhub. memhub.json keeps it to owners.")
     elif provider in hub.plugins or provider in maintenance.could_enable(hub):
         entry = {"enabled": True, "private": False}
         update_json(settings_file(hub.home), {"plugins": {provider: entry}})
-        typer.echo(
+        echo(
             f"{provider} goes on working, inside memhub. As before, it serves everyone who can "
             f'talk to Hermes. To keep it to owners, set its "private" to true in memhub.json.'
         )
     elif any(plugin.answers("memhub_resolve") for plugin in hub.plugins.values()):
-        typer.echo(f"config.yaml named the provider {provider}, but it is not installed.")
+        echo(f"config.yaml named the provider {provider}, but it is not installed.")
     else:
         raise MemhubError(
             f"Taking the slot would switch {provider} off, as no enabled plugin can run Hermes "
@@ -105,11 +103,11 @@ def _inherit(hub: Hub, provider: str) -> None:
 def _offer_owners(hub: Hub, ask: bool) -> None:
     if "owners" in hub.settings.model_fields_set or not (people := allowed_people(hub.home)):
         return
-    typer.echo("\nOn chat platforms, private memory is for owners only, in direct messages.")
+    echo("\nOn chat platforms, private memory is for owners only, in direct messages.")
     if not ask:
         names = ", ".join(f'"{person}"' for person in people)
-        typer.echo(f'The gateway lets in {names}. List those who are you under "owners" in')
-        typer.echo(f"{settings_file(hub.home)}.")
+        echo(f'The gateway lets in {names}. List those who are you under "owners" in')
+        echo(f"{settings_file(hub.home)}.")
         return
     owners = [p for p in people if interview.ask(Question(p, f"Is {p} an owner?", default=False))]
     update_json(settings_file(hub.home), {"owners": owners})

@@ -23,6 +23,7 @@ from memhub.cli import (
     tools,
     turns,
 )
+from memhub.cli.output import echo
 
 app = typer.Typer(
     add_completion=False,
@@ -69,12 +70,12 @@ def main(arguments: Sequence[str] | None = None, inside_hermes: bool = False) ->
     try:
         app(arguments, prog_name="memhub", obj=None if inside_hermes else list(arguments))
     except MemhubError as error:
-        typer.echo(f"memhub: {error}", err=True)
+        echo(f"memhub: {error}", err=True)
         raise SystemExit(1) from None
     except OSError as error:
         if not error.filename:
             raise
-        typer.echo(f"memhub: {error.filename}: {error.strerror}. Check that path.", err=True)
+        echo(f"memhub: {error.filename}: {error.strerror}. Check that path.", err=True)
         raise SystemExit(1) from None
 
 
@@ -82,7 +83,7 @@ def _show_version(wanted: bool) -> None:
     if wanted:
         from importlib.metadata import version
 
-        typer.echo(f"memhub {version('memhub')}")
+        echo(f"memhub {version('memhub')}")
         raise typer.Exit
 
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from memhub.cli.output import AsJson, Page, print_json
+from memhub.cli.output import AsJson, Page, echo, print_json
 
 if TYPE_CHECKING:
     from memhub._forgetting import ForgetAction, Trace
@@ -50,7 +50,7 @@ def forget(
     traces = run("erase" if yes else None)
     if not (yes or as_json) and any(trace.state != "unchecked" for trace in traces):
         if not can_ask:
-            typer.echo("\nNothing was changed. Add --yes to erase.")
+            echo("\nNothing was changed. Add --yes to erase.")
         elif typer.confirm("\nErase for good? Entries and captured notes go whole"):
             traces = run("erase")
     if any(trace.state == "failed" for trace in traces):

@@ -6,10 +6,9 @@ from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 from typing import Any
 
-import typer
-
 from memhub._errors import MemhubError, SettingsError
 from memhub._session import Session
+from memhub.cli.output import echo
 from memhub.hermes.agent import InstalledHermes
 from memhub.hub import Hub
 
@@ -31,7 +30,7 @@ def load(home: Path) -> Hub:
     with redirect_stdout(sys.stderr):
         hub = build(home)
     for problem in hub.problems:
-        typer.echo(f"memhub: {problem}", err=True)
+        echo(f"memhub: {problem}", err=True)
     return hub
 
 

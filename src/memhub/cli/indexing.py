@@ -3,10 +3,10 @@
 from functools import partial
 from importlib.util import find_spec
 
-import typer
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TextColumn
 
 from memhub._errors import MemhubError
+from memhub.cli.output import echo, printable
 from memhub.hub import Hub
 from memhub.hub.admin import maintenance
 from memhub.search import fetch_model
@@ -18,7 +18,7 @@ def fetch_embedding_model(hub: Hub) -> None:
         try:
             fetch_model(hub.settings.embedding_model)
         except MemhubError as error:
-            typer.echo(f"memhub: {error}", err=True)
+            echo(f"memhub: {error}", err=True)
 
 
 def index_all(hub: Hub) -> bool:
@@ -27,7 +27,7 @@ def index_all(hub: Hub) -> bool:
     succeeded = True
     for plugin in hub.plugins.values():
         if plugin.state in ("broken", "unavailable"):
-            typer.echo(f"{plugin.name}: {' '.join(map(str, plugin.problems))}", err=True)
+            echo(f"{plugin.name}: {' '.join(map(str, plugin.problems))}", err=True)
             succeeded &= plugin.state != "broken"
     return index_running(hub, "up to date") and succeeded
 
@@ -40,9 +40,9 @@ def index_running(hub: Hub, done: str) -> bool:
             try:
                 with _bars() as bars:
                     maintenance.index(hub, plugin, partial(_advance, bars, {}, plugin.name))
-                typer.echo(f"{plugin.name}: {done}.")
+                echo(f"{plugin.name}: {done}.")
             except MemhubError as error:
-                typer.echo(error, err=True)
+                echo(error, err=True)
                 succeeded = False
     return succeeded
 
@@ -59,5 +59,5 @@ def _advance(
     bars: Progress, tasks: dict[str, TaskID], plugin: str, what: str, done: int, total: int
 ) -> None:
     if what not in tasks:
-        tasks[what] = bars.add_task(f"{plugin}: {what}")
+        tasks[what] = bars.add_task(printable(f"{plugin}: {what}"))
     bars.update(tasks[what], completed=done, total=total)

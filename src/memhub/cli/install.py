@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from memhub._errors import MemhubError
+from memhub.cli.output import echo
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -54,14 +55,14 @@ def install(
     to_home = bundle or target.is_managed or is_sealed
     to_home |= launch.is_bundled(home) or launch.runs_from_bundle()
     if is_own_copy and record.python and not python:
-        typer.echo(f"This is Hermes's own copy of memhub. To upgrade, run {record.reinstall}.")
+        echo(f"This is Hermes's own copy of memhub. To upgrade, run {record.reinstall}.")
     # A bundle renews its libraries, except as the last step below, which names its interpreter.
     is_in_place = not to_home or (launch.runs_from_bundle(home) and python and not bundle)
     if target.is_running and is_in_place and not references:
         activate(home, target, ask=not yes)
         return
     if to_home:
-        typer.echo(f"Installing into {slot.shim_dir(home)}")
+        echo(f"Installing into {slot.shim_dir(home)}")
         _with_extras(
             lambda extras: bundles.install(home, target, references, record.plugins, extras),
             wants_embeddings,
@@ -69,7 +70,7 @@ def install(
         # `hermes pm` has just built another environment.
         target = find_interpreter(home, target.checkout) if target.is_managed else target
     else:
-        typer.echo(f"Installing into {target.prefix}")
+        echo(f"Installing into {target.prefix}")
         with kept_for_owner(Path(target.prefix)):
             _with_extras(
                 lambda extras: packages.install(target, references, extras), wants_embeddings
@@ -94,7 +95,7 @@ def _with_extras(install: "Callable[[list[str]], None]", wants_embeddings: bool)
     except MemhubError as error:
         install(extras)
         reason = str(error).rpartition("\n")[0]
-        typer.echo(f"{reason}\nEmbeddings cannot be installed here, so keywords serve.", err=True)
+        echo(f"{reason}\nEmbeddings cannot be installed here, so keywords serve.", err=True)
 
 
 def uninstall(context: typer.Context) -> None:
@@ -113,12 +114,12 @@ def uninstall(context: typer.Context) -> None:
     if slot.holder(home) == slot.NAME:
         slot.give_to(home, record.previous_provider)
     slot.unlist_plugins(home, "enabled", [slot.NAME, clones.ENTRY_POINT, *record.enabled_plugins])
-    typer.echo(f"Hermes's memory provider is now {slot.holder(home) or 'the built-in one alone'}.")
+    echo(f"Hermes's memory provider is now {slot.holder(home) or 'the built-in one alone'}.")
     bundle.remove(home)
     slot.remove_shim(home)
     InstallRecord.path(home).unlink(missing_ok=True)
     packages = "" if was_bundled else ", and so do memhub's packages"
-    typer.echo(f"Your notes and settings stay{packages}.")
+    echo(f"Your notes and settings stay{packages}.")
     if waiting:
         command = f"{record.python} -m memhub" if record.python and not was_bundled else "memhub"
-        typer.echo(f"Writes still waiting: {waiting}. `{command} retry` delivers them.")
+        echo(f"Writes still waiting: {waiting}. `{command} retry` delivers them.")

@@ -8,6 +8,7 @@ import typer
 
 from memhub._errors import MemhubError
 from memhub._values import Question
+from memhub.cli.output import echo, escaped
 from memhub.hub import Hub
 from memhub.hub.admin import maintenance
 from memhub.hub.plugins import discovery
@@ -27,11 +28,11 @@ def set_up_unanswered(hub: Hub, ask: bool) -> None:
             elif questions:
                 maintenance.set_up(hub, plugin, {each.key: each.default for each in questions})
         except MemhubError as error:
-            typer.echo(f"{error} Run `memhub setup {plugin.name}` later.", err=True)
+            echo(f"{error} Run `memhub setup {plugin.name}` later.", err=True)
 
 
 def set_up(hub: Hub, plugin: Plugin, questions: Sequence[Question]) -> None:
-    typer.echo(f"\nSetting up {plugin.name}")
+    echo(f"\nSetting up {plugin.name}")
     while True:
         answers = {question.key: ask(question) for question in questions}
         try:
@@ -47,7 +48,7 @@ def _again(error: MemhubError) -> Question:
 
 
 def ask(question: Question) -> str | bool:
-    prompt, default = question.prompt, question.default
+    prompt, default = escaped(question.prompt), question.default
     if sys.stdin.isatty():
         with suppress(ImportError):  # Windows has none, and its console edits lines itself.
             import readline  # noqa: F401  Importing it gives `input` line editing.
@@ -60,5 +61,5 @@ def ask(question: Question) -> str | bool:
     except typer.Abort:
         if sys.stdin.isatty():
             raise
-        typer.echo()
+        echo()
         return default  # Nobody is there to answer.

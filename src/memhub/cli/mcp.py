@@ -11,6 +11,7 @@ import typer
 
 from memhub._errors import MemhubError
 from memhub.agents.command import mcp_server
+from memhub.cli.output import echo
 
 
 class Client(StrEnum):
@@ -64,8 +65,8 @@ def mcp(
 
         load(home, only)  # A misspelt name is easier to see here than in a client's log.
     flags = [word for name in only or () for word in ("--only", name)] + ["--read-only"] * read_only
-    typer.echo(_config(print_config, mcp_server(home, *flags)))
-    typer.echo(_WHERE_IT_GOES.get(print_config) or _where_connect_puts_it(print_config), err=True)
+    echo(_config(print_config, mcp_server(home, *flags)))
+    echo(_WHERE_IT_GOES.get(print_config) or _where_connect_puts_it(print_config), err=True)
 
 
 def require_sdk() -> None:

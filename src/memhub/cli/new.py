@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from memhub._errors import MemhubError
+from memhub.cli.output import echo
 
 _RESERVED = ("auth", "config", "locks", "memhub")
 _FILES = {
@@ -37,7 +38,7 @@ def new(
             f"A file in Hermes's home is called `{name}`. Use other lower-case words."
         )
     if name in entry_points(group="memhub").names:
-        typer.echo(f"memhub: installing this will replace the plugin `{name}`.", err=True)
+        echo(f"memhub: installing this will replace the plugin `{name}`.", err=True)
     folder = (folder or Path(f"memhub-{name}")).expanduser()
     snake = name.replace("-", "_")
     words = {
@@ -54,9 +55,9 @@ def new(
         text = (Path(__file__).parent / "template" / source).read_text("utf-8") if source else ""
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(Template(text).substitute(words), encoding="utf-8")
-    typer.echo(f"Wrote {folder}")
-    typer.echo(f'Test it:     uv run --directory "{folder}" pytest')
-    typer.echo(f'Install it:  memhub install "{folder}"')
+    echo(f"Wrote {folder}")
+    echo(f'Test it:     uv run --directory "{folder}" pytest')
+    echo(f'Install it:  memhub install "{folder}"')
 
 
 def _where_uv_finds_memhub() -> str:
@@ -68,7 +69,7 @@ def _where_uv_finds_memhub() -> str:
     origin = origin_of(distribution("memhub"))
     if origin is None:
         source = 'path = "../memhub"'
-        typer.echo("In pyproject.toml, point [tool.uv.sources] at your copy of memhub.", err=True)
+        echo("In pyproject.toml, point [tool.uv.sources] at your copy of memhub.", err=True)
     elif origin.path:
         source = f"path = {json.dumps(origin.path.as_posix(), ensure_ascii=False)}"
     elif origin.url.startswith("git+"):

@@ -1,6 +1,7 @@
 """Tables at a terminal, plain text in a pipe, JSON for programs."""
 
 import json
+import re
 import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Annotated
@@ -20,8 +21,22 @@ _STYLES = {
 }
 
 
+# Control characters, and those that reverse the order in which a line is shown.
+_CONTROL = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+def echo(message: object = "", *, err: bool = False) -> None:
+    """Print text that cannot steer the terminal. Every command prints through this or `Page`."""
+    typer.echo(escaped(str(message)), err=err)  # noqa: TID251
+
+
+def escaped(text: str) -> str:
+    """Spell out control characters as JSON does, so that JSON keeps its meaning."""
+    return _CONTROL.sub(lambda match: f"\\u{ord(match[0]):04x}", text.replace("\r\n", "\n"))
+
+
 def print_json(value: object) -> None:
-    typer.echo(json.dumps(value, indent=2, ensure_ascii=False))
+    echo(json.dumps(value, indent=2, ensure_ascii=False))
 
 
 class Page:
@@ -41,7 +56,7 @@ class Page:
                 text, style=_STYLES.get(style, style), markup=False, highlight=False
             )
         else:
-            typer.echo(text)
+            echo(text)
 
     def table(self, headings: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
         cells = [[printable("" if cell is None else str(cell)) for cell in row] for row in rows]
@@ -50,7 +65,7 @@ class Page:
         if not self._console:
             widths = [max(map(len, column)) for column in zip(headings, *cells, strict=True)]
             for row in (headings, *cells):
-                typer.echo("  ".join(map(str.ljust, row, widths)).rstrip())
+                echo("  ".join(map(str.ljust, row, widths)).rstrip())
             return
         from rich import box
         from rich.table import Table
@@ -65,4 +80,4 @@ class Page:
 
 
 def printable(text: str) -> str:
-    return "".join(" " if c < " " or "\x7f" <= c <= "\x9f" else c for c in text)
+    return _CONTROL.sub(" ", text).replace("\n", " ").replace("\t", " ")

@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from memhub._errors import MemhubError
-from memhub.cli.output import AsJson, Page, print_json
+from memhub.cli.output import AsJson, Page, echo, print_json
 
 Name = Annotated[str, typer.Argument(help="A plugin's name, as in `memhub status`.")]
 
@@ -38,17 +38,17 @@ def enable(context: typer.Context, name: Name) -> None:
 
     _switch(context.obj, name, enabled=True)
     if slot.shim_dir(context.obj).exists() and activation.keep_mounted_packages(context.obj):
-        typer.echo(f"{name} is now in Hermes's `plugins.enabled`, so that it keeps its packages.")
+        echo(f"{name} is now in Hermes's `plugins.enabled`, so that it keeps its packages.")
     plugin = hubs.load(context.obj).plugins[name]
-    typer.echo(f"{name} is enabled{'' if plugin.state == 'on' else f', but {plugin.state}'}.")
+    echo(f"{name} is enabled{'' if plugin.state == 'on' else f', but {plugin.state}'}.")
     for problem in plugin.problems:
-        typer.echo(f"{name}: {problem}")
+        echo(f"{name}: {problem}")
 
 
 def disable(context: typer.Context, name: Name) -> None:
     """Switch a plugin off. Its data stays."""
     _switch(context.obj, name, enabled=False)
-    typer.echo(f"{name} is disabled.")
+    echo(f"{name} is disabled.")
 
 
 def _switch(home: Path, name: str, enabled: bool) -> None:
@@ -71,7 +71,7 @@ def setup(context: typer.Context, name: Name = "") -> None:
         cure = " ".join(map(str, chosen[0].problems)) or f"Run `memhub enable {name}`."
         raise MemhubError(f"{name} is {chosen[0].state}. {cure}")
     if not (chosen := list(filter(maintenance.can_set_up, chosen))):
-        typer.echo("There is nothing to set up.")
+        echo("There is nothing to set up.")
     for plugin in chosen:
         interview.set_up(hub, plugin, maintenance.questions(hub, plugin))
 
@@ -108,9 +108,9 @@ def retry(
     if as_json:
         print_json(asdict(done))
     elif discard:
-        typer.echo(f"Discarded: {done.discarded}.")
+        echo(f"Discarded: {done.discarded}.")
     else:
-        typer.echo(f"Delivered: {done.delivered}. Superseded by a later write: {done.superseded}.")
+        echo(f"Delivered: {done.delivered}. Superseded by a later write: {done.superseded}.")
         for reason, count in Counter(done.left).items():
-            typer.echo(f"Still waiting: {count}, for {reason}")
+            echo(f"Still waiting: {count}, for {reason}")
     raise typer.Exit(int(bool(done.left)))

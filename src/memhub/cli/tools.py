@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from memhub.cli.output import AsJson, Page, print_json
+from memhub.cli.output import AsJson, Page, echo, print_json
 
 
 def tools(context: typer.Context, as_json: AsJson = False) -> None:
@@ -49,5 +49,5 @@ def call(
     else:
         with hubs.running(context.obj, backlog=True) as hub:
             result = hub.call(tool, parsed)
-    typer.echo(result)
+    echo(result)
     raise typer.Exit(int(is_error(result)))

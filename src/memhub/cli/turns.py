@@ -9,7 +9,7 @@ import typer
 
 from memhub._errors import MemhubError
 from memhub.cli.muting import OfPlugin
-from memhub.cli.output import AsJson, Page, print_json
+from memhub.cli.output import AsJson, Page, echo, print_json
 
 
 def prefetch(
@@ -48,10 +48,10 @@ def prefetch(
         show_explained(Page(), recall.text, account)
     else:
         if recall.text:
-            typer.echo(recall.text)
+            echo(recall.text)
         for name, outcome in recall.outcomes.items():
             if outcome.status in ("late", "failed", "skipped"):
-                typer.echo(f"memhub: {name}: {outcome.detail}", err=True)
+                echo(f"memhub: {name}: {outcome.detail}", err=True)
 
 
 def why(

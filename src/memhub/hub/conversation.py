@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from memhub._block import without_fences
+from memhub._block import defused_text
 from memhub._errors import MemhubError
 from memhub._hub_settings import HubSettings
 from memhub._session import Access, Session
@@ -152,7 +152,7 @@ class Conversation:
 
         def ask(plugin: Plugin) -> str:
             self.wait_for_start(plugin)
-            return self.mask(without_fences("\n\n".join(self.invoke(plugin, hook, **arguments))))
+            return self.mask(defused_text("\n\n".join(self.invoke(plugin, hook, **arguments))))
 
         asked = (plugin for plugin in plugins if plugin.answers(hook))
         pending = [self.dispatcher.begin(plugin, hook, partial(ask, plugin)) for plugin in asked]

@@ -12,12 +12,17 @@ from memhub_mindpouch import labels, reviews
 from memhub_mindpouch.settings import NAME
 from memhub_mindpouch.transport import Result
 
-_CONTROL = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f]")
+_CONTROL = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
 def printable(text: str) -> str:
     """A note's text must not be able to steer the terminal."""
     return _CONTROL.sub("\ufffd", text)
+
+
+def _one_line(text: str) -> str:
+    """A file's name may hold line ends, and what follows one would pass for our own words."""
+    return " ".join(text.splitlines()).rstrip()
 
 
 def show(op: str, result: Result) -> str:
@@ -27,7 +32,7 @@ def show(op: str, result: Result) -> str:
         problems = [
             f"{each['level']}: {each['message']} {each['cure']}" for each in result["problems"]
         ]
-        return printable("\n".join(line.rstrip() for line in problems))
+        return printable("\n".join(map(_one_line, problems)))
     return printable("\n".join(_lines(result)))
 
 
@@ -39,7 +44,7 @@ def _lines(record: Mapping[str, Any]) -> Iterator[str]:
         elif isinstance(value, list):
             yield f"{name}:" if value else f"{name}: none"
             for each in value:
-                first, *rest = _lines(each) if isinstance(each, dict) else [each]
+                first, *rest = _lines(each) if isinstance(each, dict) else [_one_line(str(each))]
                 yield from (f"  - {first}", *(f"    {line}".rstrip() for line in rest))
         elif "\n" in str(value):
             yield from (f"{name}:", *(f"  {line}".rstrip() for line in value.splitlines()))
@@ -69,8 +74,7 @@ def review(call: reviews.Call, out: TextIO) -> Result:
     done: Counter[str] = Counter()
     entries = [entry for entry in reviews.entries(call) if not entry.answer]
     for entry in entries:
-        text = labels.quoted(entry.text) if entry.kind == "note" else entry.text
-        print(printable(f"\n{entry.title}\n{text}"), file=out)
+        print(printable(f"\n{_one_line(entry.title)}\n{labels.quoted(entry.text)}"), file=out)
         try:
             if act := entry.choices.get(_choose(list(entry.choices), out)):
                 result = cast(Result, act())

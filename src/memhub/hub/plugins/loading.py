@@ -89,7 +89,10 @@ def _load(plugin: Plugin, source: object, host: Host, dispatcher: Dispatcher) ->
 
 
 def as_problem(value: object) -> Problem:
-    return value if isinstance(value, Problem) else Problem(str(value))
+    """On one line, so that a file's name in it cannot pass for a line of the report."""
+    problem = value if isinstance(value, Problem) else Problem(str(value))
+    message, cure = (" ".join(str(text).splitlines()) for text in (problem.message, problem.cure))
+    return Problem(message, cure, problem.level)
 
 
 def _resolve(plugin: Plugin, plugins: Mapping[str, Plugin], dispatcher: Dispatcher) -> object:

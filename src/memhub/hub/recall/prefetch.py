@@ -135,7 +135,7 @@ def recall(
             answer.milliseconds,
             len(part.text) if part else 0,
             fates,
-            [conversation.mask(str(note)) for note in notes],
+            [" ".join(conversation.mask(str(note)).splitlines()) for note in notes],
         )
     return Recall(text, outcomes, budget, round((time.monotonic() - began) * 1000, 2))
 
