@@ -240,6 +240,14 @@ def test_an_entry_whose_secret_is_masked_is_told_once_like_any_other(begin, memo
     assert talk.turn() == ""
 
 
+def test_a_rotated_key_is_not_told_again_and_again(begin, memory):
+    old, new = (f"The shop token is ghp_{letters * 9}" for letters in ("c7Qz", "d8Ry"))
+    talk = begin(old)
+    memory.save(new)
+    talk.turn()
+    assert [talk.turn(), talk.turn()] == ["", ""]
+
+
 @pytest.fixture
 def hermes_home(home):
     off = '{"mindpouch": {"enabled": false}, "skillsearch": {"enabled": false}}'

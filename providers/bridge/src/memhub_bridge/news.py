@@ -4,13 +4,11 @@ What the model believes is worked out afresh each turn, from its prompt, its own
 blocks that it was given. That is done by the line, so that an edit retracts only what went.
 """
 
-import glob
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from fnmatch import fnmatchcase
 from functools import lru_cache
 
-from memhub import Item, Write, render
+from memhub import Item, Write, mask_secrets, render
 from memhub_bridge.entries import matching, parse, tidy
 
 _ADDED, _RESTORED, _REMOVED, _REMOVED_AGAIN = "", "restored", "removed", "removed again"
@@ -28,7 +26,6 @@ _FROZEN = re.compile(
 )
 _HEADING = re.compile(r"^## \[[\w.-]+(?:: [^]\n]+)?\] ?(.*)\n", re.MULTILINE)
 _BLANK_LINES = re.compile(r"\n\s*\n")
-_MASK = "[secret masked]"
 _BULLET = re.compile(r"^[-*+•] ")
 
 
@@ -92,7 +89,9 @@ class Beliefs:
 
     def _read(self, block: str) -> None:
         for standing, shown in _tellings(self._file, block):
-            passage = _unmasked(shown, [*self._passages, *self._now], standing in RETRACTIONS)
+            # An old key and its successor look the same once they are masked.
+            known, now = list(self._passages), list(self._now)
+            passage = _unmasked(shown, now + known if standing in RETRACTIONS else known + now)
             self._last_told |= dict.fromkeys(_lines_of(passage), standing)
             if standing in RETRACTIONS:
                 self._holds |= dict.fromkeys(_lines_of(passage), False)
@@ -142,16 +141,16 @@ def _tellings(file: str, block: str) -> Iterator[tuple[str, str]]:
             yield from ((standings[section], passage) for passage in body.strip().split("\n\n"))
 
 
-def _unmasked(shown: str, texts: Sequence[str], is_partial: bool) -> str:
-    """Those of `texts`, or of their lines, that read as `shown` once the hub has masked them."""
-    if _MASK not in shown:
+def _unmasked(shown: str, texts: Sequence[str]) -> str:
+    """The last of `texts` that reads as this passage once its secrets are masked; else `shown`."""
+    keys = _lines_of(shown).keys()
+    if all_lines(texts) >= keys:
         return shown
-    pieces = "\n".join(_lines_of(shown)).split(_MASK)
-    if is_partial and "\n" not in shown:
-        texts = [line for text in texts for line in text.split("\n")]
-    found = (text for text in texts if _has_pieces("\n".join(_lines_of(text)), pieces))
-    return "\n".join(dict.fromkeys(found)) or shown
+    # A retraction may hold only some of an entry's lines.
+    parts = [*texts, *(line for text in texts for line in text.split("\n"))]
+    changed = (part for part in parts if _masked(part) != part)
+    found = [part for part in changed if _lines_of(_masked(part)).keys() == keys]
+    return found[-1] if found else shown
 
 
-def _has_pieces(text: str, pieces: Sequence[str]) -> bool:
-    return fnmatchcase(text, "?*".join(map(glob.escape, pieces)))
+_masked = lru_cache(maxsize=2048)(mask_secrets)
