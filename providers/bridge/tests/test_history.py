@@ -323,4 +323,5 @@ def test_each_message_of_a_live_hermes_is_found_at_once(call, home):
             number = json.loads(writer.stdout.readline())
             assert found(call, f"streaming {number}") == ["live"]
     with closing(sqlite3.connect(home / "state.db")) as db:
-        assert db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone() == (0, 0, 0)
+        # Later versions keep no WAL where SQLite is old, and then there is none to count.
+        assert db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone() in [(0, 0, 0), (0, -1, -1)]

@@ -71,14 +71,14 @@ def test_catalogs_rewriter_and_gate_in_one_conversation(
 @pytest.mark.recent_hermes
 def test_on_a_gateway_a_tool_without_its_key_counts_as_missing(home, configure, write_skill):
     configure()
-    (home / "config.yaml").write_text("platform_toolsets:\n  telegram: [memory, web]\n")
+    (home / "config.yaml").write_text("platform_toolsets:\n  telegram: [memory, image_gen]\n")
     (home / "memhub.json").write_text('{"embedding_model": ""}')
     activate(home)
     for name, condition in [("free", "fallback_for_tools"), ("paid", "requires_tools")]:
-        front = f"metadata:\n  hermes:\n    {condition}: [web_search]"
+        front = f"metadata:\n  hermes:\n    {condition}: [image_generate]"
         write_skill(f"{name}-search", "Search the web for tide tables.", front=front)
-    with HermesChat(home, platform="telegram", toolsets=("memory", "web")) as chat:
+    with HermesChat(home, platform="telegram", toolsets=("memory", "image_gen")) as chat:
         turn = chat.say("search the web for tide tables")
-    assert "web_search" not in turn.schemas
+    assert "image_generate" not in turn.schemas
     assert "free-search" in turn.context
     assert "paid-search" not in turn.context
