@@ -107,10 +107,16 @@ def test_a_newcomers_path_from_a_clone(tmp_path, home, source, hermes):
             cwd=clone,
         )
 
+    # Indexing fetches the libraries for embeddings, which the first command did without.
+    assert not list(clone.glob(".venv/**/site-packages/onnxruntime"))
+    environment |= {"MEMHUB_EMBEDDING_MODEL": "some/model", "HF_HUB_OFFLINE": "1"}
+    memhub("index")
+    assert list(clone.glob(".venv/**/site-packages/onnxruntime"))
+
     # Where onnxruntime has no wheel, installing succeeds.
     pins = versions(hermes)
     (no_wheel := tmp_path / "overrides.txt").write_text("onnxruntime==0.0.0")
-    environment |= {"UV_OVERRIDE": str(no_wheel), "MEMHUB_EMBEDDING_MODEL": "some/model"}
+    environment["UV_OVERRIDE"] = str(no_wheel)
     assert "keywords serve" in memhub("install", "--yes")
     assert "onnxruntime" not in versions(hermes)
 
@@ -119,7 +125,6 @@ def test_a_newcomers_path_from_a_clone(tmp_path, home, source, hermes):
     assert "3 passed" in run(UV, "run", "--python", sys.executable, "pytest", cwd=plugin)
     (clone / "src/memhub/upgraded.py").touch()
     del environment["UV_OVERRIDE"]
-    environment["HF_HUB_OFFLINE"] = "1"
     memhub("install", plugin, "--yes")
     assert pins.items() <= versions(hermes).items()
     assert "onnxruntime" in versions(hermes)

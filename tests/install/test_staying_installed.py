@@ -9,9 +9,11 @@ import yaml
 
 import toys
 from environments import run
-from memhub import read_json
+from memhub import read_json, write_text
+from memhub.cli import overview
 from memhub.hermes import slot
 from memhub.hermes.install import ownership
+from memhub.hub import Hub
 from scripted_hermes import ANSWER, HermesChat
 from toys import run_memhub
 
@@ -64,6 +66,18 @@ def test_a_cloned_profile_has_memhub_and_sends_nothing_out(home, tmp_path):
     assert set(read_json(profile / "skillsearch.json").values()) == {""}
     record = read_json(profile / "memhub/install.json")
     assert f"--home {home} " not in record["reinstall"]
+
+
+def test_status_names_what_hermes_will_not_load_memhub_for(home):
+    toys.only_toys(home)
+    slot.write_shim(home)
+    config = "memory: {provider: memhub}\nplugins: {disabled: [memhub]}"
+    (home / "config.yaml").write_text(config)
+    for name, text in {"work": config, "plain": "model: x"}.items():
+        write_text(home / "profiles" / name / "config.yaml", text)
+    disabled, cloned = map(str, overview.report(Hub(home))["problems"])
+    assert "plugins.disabled" in disabled
+    assert f"{home / 'profiles/work'} install" in cloned
 
 
 @pytest.mark.hermes

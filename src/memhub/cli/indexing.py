@@ -7,6 +7,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TextC
 
 from memhub._errors import MemhubError
 from memhub.cli.output import echo, printable
+from memhub.hermes.install.packages import add_embeddings_to_clone
 from memhub.hub import Hub
 from memhub.hub.admin import maintenance
 from memhub.search import fetch_model
@@ -14,11 +15,13 @@ from memhub.search import fetch_model
 
 def fetch_embedding_model(hub: Hub) -> None:
     """Keywords serve without the model, so failing to get it is only worth a line."""
-    if hub.settings.embedding_model and find_spec("onnxruntime"):
-        try:
+    if not hub.settings.embedding_model:
+        return
+    try:
+        if find_spec("onnxruntime") or add_embeddings_to_clone():
             fetch_model(hub.settings.embedding_model)
-        except MemhubError as error:
-            echo(f"memhub: {error}", err=True)
+    except MemhubError as error:
+        echo(f"memhub: {error}", err=True)
 
 
 def index_all(hub: Hub) -> bool:

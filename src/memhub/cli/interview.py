@@ -11,22 +11,17 @@ from memhub._values import Question
 from memhub.cli.output import echo, escaped
 from memhub.hub import Hub
 from memhub.hub.admin import maintenance
-from memhub.hub.plugins import discovery
 from memhub.hub.plugins.plugin import Plugin
 
 
 def set_up_unanswered(hub: Hub, ask: bool) -> None:
     """Settle every question that the settings leave open. Unless `ask`, the defaults are taken."""
     for plugin in hub.plugins.values():
-        # A mounted provider was set up in Hermes, or is by `memhub setup NAME`.
-        if not maintenance.can_set_up(plugin) or plugin.name not in discovery.installed():
-            continue
         try:
-            questions = [each for each in maintenance.questions(hub, plugin) if not each.answered]
-            if questions and ask:
+            if not ask:
+                maintenance.take_defaults(hub, plugin)
+            elif questions := maintenance.open_questions(hub, plugin):
                 set_up(hub, plugin, questions)
-            elif questions:
-                maintenance.set_up(hub, plugin, {each.key: each.default for each in questions})
         except MemhubError as error:
             echo(f"{error} Run `memhub setup {plugin.name}` later.", err=True)
 

@@ -1,5 +1,6 @@
 """What `memhub status` reports, and how it is printed."""
 
+import shlex
 import sys
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict
@@ -13,6 +14,7 @@ from memhub.cli.hubs import terminal_session
 from memhub.cli.output import Page
 from memhub.cli.turns import show_kept_out
 from memhub.hermes import slot
+from memhub.hermes.install import clones
 from memhub.hub import Hub
 from memhub.hub.admin.status import status
 
@@ -34,7 +36,7 @@ def _hermes_version() -> str | None:
 def _slot_problems(home: Path) -> Iterator[Problem]:
     cure = "Run `memhub install`."
     try:
-        holder = slot.holder(home)
+        holder, disabled = slot.holder(home), slot.listed_plugins(home, "disabled")
     except SettingsError as error:
         yield Problem(str(error))
         return
@@ -43,6 +45,11 @@ def _slot_problems(home: Path) -> Iterator[Problem]:
         yield Problem(f"In this home, Hermes {uses}.", cure, "warning")
     elif not (slot.shim_dir(home) / "__init__.py").exists():
         yield Problem(f"{slot.shim_dir(home)} is missing, so Hermes may not find memhub.", cure)
+    elif slot.NAME in disabled:
+        yield Problem("config.yaml lists memhub under `plugins.disabled`.", cure)
+    for profile in clones.left_without_memhub(home):
+        command = shlex.join(["memhub", "--home", str(profile), "install"])
+        yield Problem(f"The profile {profile.name} has no memory.", f"Run `{command}`.", "warning")
 
 
 def show(page: Page, report: Mapping[str, Any]) -> None:

@@ -45,7 +45,7 @@ def check_config(home: Path) -> None:
     """Raise if config.yaml has a fault in the settings that memhub changes."""
     config_edit.read_section(home, "memory")
     for key in ("enabled", "disabled"):
-        config_edit.read_list(home, "plugins", key)
+        listed_plugins(home, key)
 
 
 def holder(home: Path) -> str:
@@ -59,9 +59,14 @@ def give_to(home: Path, provider: str) -> None:
     config_edit.set_value(home, "memory", "provider", provider)
 
 
+def listed_plugins(home: Path, key: str) -> list[str]:
+    """The names in `plugins.enabled` or `plugins.disabled`."""
+    return config_edit.read_list(home, "plugins", key)
+
+
 def enable_plugins(home: Path, names: Collection[str]) -> list[str]:
     """Have Hermes load these plugins and keep their packages. Returns those that were added."""
-    enabled = config_edit.read_list(home, "plugins", "enabled")
+    enabled = listed_plugins(home, "enabled")
     added = [name for name in names if name not in enabled]
     config_edit.set_value(home, "plugins", "enabled", enabled + added)
     return added
@@ -69,5 +74,5 @@ def enable_plugins(home: Path, names: Collection[str]) -> list[str]:
 
 def unlist_plugins(home: Path, key: str, names: Collection[str]) -> None:
     """Take these out of `plugins.enabled` or `plugins.disabled`."""
-    listed = config_edit.read_list(home, "plugins", key)
+    listed = listed_plugins(home, key)
     config_edit.set_value(home, "plugins", key, [name for name in listed if name not in names])

@@ -5,6 +5,7 @@ Older ones copy config.yaml alone, so only an entry point that is enabled there 
 """
 
 import logging
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -25,7 +26,21 @@ def register(context: object) -> None:
         slot.write_shim(home)
 
 
+def left_without_memhub(home: Path) -> list[Path]:
+    """This home's profiles that name memhub, but have no folder for Hermes to find it by."""
+    found = []
+    for profile in sorted(home.glob("profiles/*/")):
+        with suppress(MemhubError):
+            mends_itself = ENTRY_POINT in slot.listed_plugins(profile, "enabled")
+            if slot.holder(profile) == slot.NAME and not (
+                mends_itself or slot.shim_dir(profile).exists()
+            ):
+                found.append(profile)
+    return found
+
+
 def adopt_if_copied(home: Path) -> None:
+    """Set up a profile whose install record was written for another."""
     try:
         record = InstallRecord.load(home)
         if record.home and Path(record.home).resolve() != home.resolve():
@@ -38,13 +53,10 @@ def _adopt(home: Path, record: InstallRecord) -> None:
     """Take the cautious answers, as `memhub install --yes` does, so that nothing is sent out."""
     from memhub.hub import Hub
     from memhub.hub.admin import maintenance
-    from memhub.hub.plugins import discovery
 
     hub = Hub(home)
     for plugin in hub.plugins.values():
-        if maintenance.can_set_up(plugin) and plugin.name in discovery.installed():
-            questions = [each for each in maintenance.questions(hub, plugin) if not each.answered]
-            if questions:
-                maintenance.set_up(hub, plugin, {each.key: each.default for each in questions})
+        with suppress(MemhubError):  # It has been logged.
+            maintenance.take_defaults(hub, plugin)
     replace(record, home=str(home), reinstall=record.reinstall_in(home)).save(home)
     log.warning("memhub is new in %s. `hermes memhub setup` chooses what it recalls there.", home)

@@ -104,6 +104,7 @@ def _usual_places(home: Path, record: InstallRecord) -> Iterator[Path]:
         yield from _named_by_launcher(Path(command).resolve())
     for root in (home, default_home(), Path.home() / ".hermes", Path("/usr/local/lib")):
         yield from (root / "hermes-agent" / each for each in ("", "venv", ".venv"))
+    yield Path("/opt/hermes/.venv")  # In Hermes's Docker image.
 
 
 def _named_by_launcher(launcher: Path) -> Iterator[Path]:

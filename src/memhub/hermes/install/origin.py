@@ -12,6 +12,8 @@ from pathlib import Path
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
+from packaging.utils import canonicalize_name
+
 
 @dataclass(frozen=True)
 class Origin:
@@ -48,7 +50,7 @@ def origin_of(distribution: Distribution) -> Origin | None:
 def repack(distribution: Distribution, folder: Path) -> Origin:
     """Make a wheel of the very files that are installed."""
     tags = re.findall(r"^Tag: (\S+)", distribution.read_text("WHEEL") or "", re.MULTILINE)
-    name = re.sub(r"[-_.]+", "_", distribution.name)
+    name = canonicalize_name(distribution.name).replace("-", "_")
     wheel = folder / f"{name}-{distribution.version}-{(tags or ['py3-none-any'])[-1]}.whl"
     installers_own = {"RECORD", "INSTALLER", "REQUESTED", "direct_url.json", "uv_cache.json"}
     with zipfile.ZipFile(wheel, "w", strict_timestamps=False) as archive:

@@ -1,14 +1,19 @@
 """Installing this memhub, and the plugins beside it, into Hermes's environment."""
 
+import importlib
+import os
 import shlex
+import subprocess
+import sys
 import tempfile
 from collections.abc import Collection, Sequence
 from importlib.metadata import Distribution, distribution, entry_points
 from pathlib import Path
 
+import memhub
 from memhub._errors import MemhubError
 from memhub.hermes.install import installer, requirements
-from memhub.hermes.install.interpreter import Interpreter
+from memhub.hermes.install.interpreter import Interpreter, is_running_in
 from memhub.hermes.install.origin import origin_of, repack
 
 
@@ -30,6 +35,21 @@ def install(target: Interpreter, plugins: Sequence[str], extras: Collection[str]
         wanted = [requirement_for(each, Path(scratch), extras) for each in ours]
         again = [each.name for each in ours]
         installer.into_environment(target, [*wanted, *plugins], requirements.pins(target), again)
+
+
+def add_embeddings_to_clone() -> bool:
+    """Add the `semantic` extra to the environment of `uv run`. False in any other environment.
+
+    It cannot be a default there, since uv would then fail where onnxruntime has no wheel.
+    """
+    clone, uv = Path(memhub.__file__).parents[2], os.environ.get("UV")
+    if not (uv and is_running_in(str(clone / ".venv"))):
+        return False
+    sync = [uv, "sync", "--quiet", "--inexact", "--extra", "semantic", "--project", str(clone)]
+    if subprocess.call([*sync, "--python", sys.executable]):
+        raise MemhubError("Embeddings cannot be installed here, so keywords serve.")
+    importlib.invalidate_caches()
+    return True
 
 
 def reinstall_command(home: Path, plugins: Sequence[str]) -> str:

@@ -55,6 +55,19 @@ def questions(hub: Hub, plugin: Plugin) -> list[Question]:
     return _run(hub, plugin, "memhub_questions")
 
 
+def open_questions(hub: Hub, plugin: Plugin) -> list[Question]:
+    """What installing should ask. A mounted provider is set up in Hermes, or by `memhub setup`."""
+    if not can_set_up(plugin) or plugin.name not in discovery.installed():
+        return []
+    return [question for question in questions(hub, plugin) if not question.answered]
+
+
+def take_defaults(hub: Hub, plugin: Plugin) -> None:
+    """Give each open question its default, which is the cautious answer."""
+    if unanswered := open_questions(hub, plugin):
+        set_up(hub, plugin, {question.key: question.default for question in unanswered})
+
+
 def set_up(hub: Hub, plugin: Plugin, answers: Mapping[str, str | bool]) -> None:
     _run(hub, plugin, "memhub_setup", answers=answers)
 
