@@ -70,9 +70,11 @@ class Beliefs:
             lines = _lines_of(passage)
             if stale := [key for key in lines if key not in held and self._holds.get(key, True)]:
                 items.append(self._item("\n".join(lines[key] for key in stale), _REMOVED))
+        # Masked, a new key reads like the old one, and as a mere addition it would count as seen.
+        retracted = {_masked(item.text) for item in items}
         for entry in self._now:
             beliefs = {self._holds.get(key) for key in _lines_of(entry)}
-            if False in beliefs:
+            if False in beliefs or (None in beliefs and _masked(entry) in retracted):
                 items.append(self._item(entry, _RESTORED))
             elif None in beliefs or not self._was_told_whole(entry):
                 items.append(self._item(entry, _ADDED))
