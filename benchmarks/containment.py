@@ -113,8 +113,8 @@ def gateway(scratch):
         )
     chats = {name: [] for name in processes}
     # Whole agents are built only around the hundredth chat, to save time.
-    for kind in ["provider"] * 89 + ["agent"] * 21:
-        for name, process in processes.items():
+    for number, kind in enumerate(["provider"] * 89 + ["agent"] * 21):
+        for name, process in sorted(processes.items(), reverse=bool(number % 2)):
             process.stdin.write(f"{kind}\n")
             result = next(line for line in process.stdout if line.startswith("RESULT"))
             chats[name].append([float(each) for each in result.split()[1:]])

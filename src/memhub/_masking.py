@@ -36,7 +36,7 @@ _HEADER = re.compile(r"-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----")
 _NEXT_LINE = re.compile(r"[\s>]{1,16}([A-Za-z0-9+/=]{4,76})(?=$|\s|…|\.\.\.)")
 _LAST_LINE = re.compile(r"([A-Za-z0-9+/=]{4,76})[\s>]{1,16}-----END [A-Z0-9 ]{0,20}PRIVATE KEY")
 
-_ELIDED = re.compile(r"(?a)(?<![\w-])[\w-]{12,}+(?=…|\.\.\.)|(?<=…)[\w-]{12,}")
+_ELIDED = re.compile(r"(?a)(?<![\w-])[\w-]{12,}+(?=…|\.\.\.(?!\w))|(?<=…)[\w-]{12,}")
 _DIGIT_THEN_LETTER = re.compile(r"\d[A-Za-z]")
 
 # Unlike a placeholder, a path or a password that someone thought of.
