@@ -23,7 +23,12 @@ LISTED = Path(__file__).with_name("public_surface.txt")
 MODULES = ("memhub", "memhub.history", "memhub.screen", "memhub.search", "memhub.testing")
 PLUGINS = ("bridge", "mindpouch", "mount", "skillsearch")
 # Only memhub builds these, so their constructors are no promise.
-HANDED_OUT = ("memhub.Model", "memhub.search.Likeness", "memhub.search.Reader")
+HANDED_OUT = (
+    "memhub.Model",
+    "memhub.search.Likeness",
+    "memhub.search.Reader",
+    "memhub.search.Similarity",
+)
 HUB_METHODS = "call collect compress event flush prefetch stop system_prompt tools turn write"
 
 

@@ -45,8 +45,13 @@ def render(plugin: str, items: Iterable[Item]) -> str:
 
 def fit(plugin: str, items: Iterable[Item], chars: int) -> list[Item]:
     """Those of `items`, best first, that `render` to at most `chars` characters."""
-    forms = decided([defused(item) for item in items])
-    return list(choose(plugin, list(forms.values()), chars).values())
+    items = [defused(item) for item in items]
+    forms = decided(items)
+    indexes = list(forms)
+    return [
+        items[indexes[place]] if form.section == NAMED_SECTION else form
+        for place, form in choose(plugin, list(forms.values()), chars).items()
+    ]
 
 
 def decided(items: Sequence[Item]) -> dict[int, Item]:
@@ -65,7 +70,7 @@ def decided(items: Sequence[Item]) -> dict[int, Item]:
 
 def _named(item: Item) -> Item:
     # Only the label is shown, so a wrapper that redacts labels and texts misses nothing.
-    line = "- " + item.label.lstrip("# ") + (f": {item.hint}" if item.hint else "")
+    line = f"- {item.label.lstrip('# ')}: {item.hint}"
     return Item(line, section=NAMED_SECTION, standing=item.standing, source=item.source)
 
 

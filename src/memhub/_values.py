@@ -12,7 +12,7 @@ Message = Mapping[str, Any]
 NAME_THRESHOLD = 0.4
 QUOTE_THRESHOLD = 0.5
 # Hermes replays a block on every later turn, so a long text must be surer than a short one.
-LONG_QUOTE_THRESHOLD = 0.8
+LONG_QUOTE_THRESHOLD = 0.9
 LONG_CHARS = 2000
 
 
@@ -45,17 +45,21 @@ class Item:
     source: str = ""
     """The document that it is from. One text in two of a plugin's sources is two facts."""
     hint: str = ""
-    """How to open the source, in fixed words. It follows the label if the item is only named."""
+    """How to open the source, in fixed words. With a label, it lets the item be named."""
 
     @property
     def decision(self) -> Literal["quote", "name", "drop"]:
         """What the hub does with an item of this score: a named one is a line with its label."""
         if self.score is None:
             return "quote"
-        is_long = self.label and len(self.text) > LONG_CHARS
+        can_be_named = self.label and self.hint
+        is_long = can_be_named and len(self.text) > LONG_CHARS
         if self.score >= (LONG_QUOTE_THRESHOLD if is_long else QUOTE_THRESHOLD):
             return "quote"
-        return "name" if self.label and self.score >= NAME_THRESHOLD else "drop"
+        if not (can_be_named and self.score >= NAME_THRESHOLD):
+            return "drop"
+        # Naming a text that is shorter than the words on how to open it would save nothing.
+        return "name" if len(self.text) > len(self.hint) else "quote"
 
 
 @dataclass(frozen=True)

@@ -19,13 +19,13 @@ class Sees(memhub.Agent):
 
 
 def note(text, name, score=0.9):
-    return Item(text, name, score=score, source=name, hint="open it")
+    return Item(text, name, score=score, source=name, hint="open")
 
 
 def test_the_score_decides_between_quoting_naming_and_dropping(make_hub):
     says = Says(note("sure", "a.md"), note("unsure", "b.md", 0.45), note("weak", "c.md", 0.1))
     recall = make_hub(says).prefetch("x")
-    assert recall.text == "## [says]\na.md\nsure\n\n## [says] May be relevant\n- b.md: open it"
+    assert recall.text == "## [says]\na.md\nsure\n\n## [says] May be relevant\n- b.md: open"
     assert recall.text == memhub.render("says", says.items)
     account = recall.as_json()["plugins"]["says"]["items"]
     assert [(each["score"], each["reason"]) for each in account] == [
@@ -37,7 +37,7 @@ def test_the_score_decides_between_quoting_naming_and_dropping(make_hub):
 
 def test_a_long_text_must_be_surer(make_hub):
     text = make_hub(Says(note("a" * 3000, "a", 0.7), note("b" * 3000, "b"))).prefetch("x").text
-    assert "- a: open it" in text
+    assert "- a: open" in text
     assert "aaa" not in text
     assert "b" * 3000 in text
 

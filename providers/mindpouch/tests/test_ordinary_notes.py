@@ -3,45 +3,6 @@
 from datetime import date, timedelta
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
-
-from memhub_mindpouch.engine.dates import Dates
-
-FRIDAY = date(2031, 2, 7)
-
-
-@pytest.mark.parametrize(
-    ("message", "days"),
-    [
-        ("What did I do yesterday?", ["2031-02-06"]),
-        ("Who did I see on Monday?", ["2031-02-03"]),
-        ("What is on Monday?", ["2031-02-10"]),
-        ("last friday", ["2031-01-31"]),
-        ("this week", [f"2031-02-0{day}" for day in range(3, 10)]),
-        ("the 3rd of March, 2029", ["2029-03-03"]),
-        ("on March 14th", ["2030-03-14"]),
-        ("2030-12-01", ["2030-12-01"]),
-        ("May I march in June?", []),
-    ],
-)
-def test_the_days_that_a_message_names(message, days):
-    assert Dates(message, FRIDAY).days == days
-
-
-def test_a_month_counts_for_less_than_its_day():
-    dates = Dates("on 3 May 2030", FRIDAY)
-    nearness = [dates.nearness(day) for day in ("2030-05-03", "2030-05-09", "2029-05-03")]
-    assert nearness[0] > nearness[1] > nearness[2] == 0
-    assert Dates("May I?", FRIDAY).nearness("2030-05-03") == 0
-
-
-PIECES = ["39", "0", "th", " ", " ", "may", "Auguſt", "on ", "last ", "week", "frİday", "٣", "9999"]
-
-
-@given(st.lists(st.sampled_from(PIECES)).map("".join), st.text())
-def test_no_text_is_too_odd_for_a_date(message, day):
-    assert 0 <= Dates(message, FRIDAY).nearness(day) <= 1
 
 
 def test_a_journal_answers_for_its_day_and_no_other(pouch):

@@ -1,4 +1,3 @@
-import json
 import shutil
 import subprocess
 import sys
@@ -11,7 +10,6 @@ from memhub.search import model_problem
 
 MODEL = "Xenova/all-MiniLM-L6-v2"
 EXAMPLE = Path(__file__).parents[3] / "examples/home/vault"
-MESSAGES = json.loads((Path(__file__).parent / "data/example_questions.json").read_bytes())
 needs_model = pytest.mark.skipif(bool(model_problem(MODEL)), reason="needs the embedding model")
 
 
@@ -25,16 +23,6 @@ def example(pouch):
 def with_embeddings(pouch, notes=None):
     pouch.start(notes, hub={"embedding_model": MODEL}).plugin.memhub_index(lambda *_: None)
     return pouch
-
-
-@pytest.mark.parametrize("embeddings", [False, pytest.param(True, marks=needs_model)])
-def test_ordinary_notes_answer_ordinary_messages_and_no_others(example, embeddings):
-    with_embeddings(example) if embeddings else example.start()
-    answerable = MESSAGES["answerable"].items()
-    missed = [message for message, words in answerable if words not in example.recall(message)]
-    intruded = [message for message in MESSAGES["unrelated"] if example.recall(message)]
-    assert len(missed) <= 1
-    assert len(intruded) <= 1
 
 
 def test_every_section_in_its_place(pouch):

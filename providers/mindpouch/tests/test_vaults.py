@@ -3,10 +3,11 @@
 import os
 import shutil
 import sys
+import time
 
 import pytest
 
-from memhub_mindpouch.engine import Vault, note
+from memhub_mindpouch.engine import note
 
 
 def test_an_edit_or_a_deletion_counts_at_once(pouch):
@@ -47,13 +48,14 @@ def test_without_auto_index_a_new_note_waits_for_the_command(pouch):
 
 
 def test_a_slow_first_index_is_waited_for_only_once(pouch, monkeypatch, release):
-    read, waits, wait = note.read, [], Vault._wait
+    read = note.read
     monkeypatch.setattr(note, "read", lambda *arguments: release.wait() and read(*arguments))
-    monkeypatch.setattr(Vault, "_wait", lambda *given: waits.append(given[2]) or wait(*given))
     transport = pouch.start({"a.md": "Heron census."}).plugin.transport
-    for _ in range(2):
-        recall = transport.call("recall", {"query": "heron census"}, 0.05)
-    assert waits[1] == 0
+    transport.call("recall", {"query": "heron census"}, 0.05)
+    an_hour_on = time.monotonic() + 3600
+    with monkeypatch.context() as clock:
+        clock.setattr(time, "monotonic", lambda: an_hour_on)
+        recall = transport.call("recall", {"query": "heron census"}, 3000)
     assert "The first index is not finished." in recall["explanation"]
     release.set()
     assert transport.call("recall", {"query": "heron census"}, None)["blocks"]

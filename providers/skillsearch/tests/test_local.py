@@ -351,7 +351,7 @@ def test_embeddings_find_what_keywords_miss(start, write_skill):
     hub = start(session={"settings": {"embedding_model": model}})
     steps = []
     hub.plugins["skillsearch"].instance.memhub_index(lambda *step: steps.append(step))
-    assert steps[-1] == ("Embedding skills", 2, 2)
+    assert steps[-1] == ("Embedding", 2, 2)
     assert names(hub, message) == ["car-repair"]
     assert names(hub, "What is the capital of Australia?") == []
     write_skill("sourdough", "Bake sourdough bread.")

@@ -192,7 +192,7 @@ def test_with_no_model_and_no_gate_key_words_go_out_and_hits_take_the_local_test
     evermind.publish()
     evermind.publish("sourdough", "Bake bread.", "Feed the starter.")
     text = start(evermind, gate=False).prefetch(ASK).text
-    assert evermind.requests[0].query["q"] == "tide falmouth"
+    assert evermind.requests[0].query["q"] == "tide tables falmouth"
     assert THEIRS in text
     assert "sourdough" not in text
 

@@ -6,7 +6,6 @@ import shutil
 import subprocess
 import sys
 import threading
-import time
 from pathlib import Path
 
 import psutil
@@ -15,10 +14,8 @@ import pytest
 import memhub
 from memhub.hub import Hub
 from memhub.testing import check_plugin
-from memhub_skillsearch.library import Library
 from memhub_skillsearch.plugin import SkillSearch
 from memhub_skillsearch.settings import CATALOG_TITLES, SkillSearchSettings
-from memhub_skillsearch.tasks import Late
 from toys import threads_left
 
 TIDES = "Tide tables for ports and harbours."
@@ -169,28 +166,6 @@ def test_a_short_process_imports_little_and_exits_behind_a_hung_catalog(
     command = [sys.executable, "-c", script, "--home", home, "prefetch", ASK]
     done = subprocess.run(command, capture_output=True, text=True, timeout=60, check=True)
     assert "Open the almanac." in done.stdout
-
-
-def test_a_long_build_uses_up_the_patience_of_later_turns_too(
-    home, write_skill, monkeypatch, release
-):
-    write_skill("tides", TIDES)
-    host = memhub.Host(home, home / "memhub/skillsearch")
-    begun = threading.Event()
-
-    def stall(*_):
-        begun.set()
-        release.wait()
-
-    build = threading.Thread(target=Library("skills", host).update, args=(stall,))
-    build.start()
-    assert begun.wait(30)
-    an_hour_on = time.monotonic() + 3600
-    with monkeypatch.context() as clock, pytest.raises(Late):
-        clock.setattr(time, "monotonic", lambda: an_hour_on)
-        Library("skills", host).refresh(memhub.Deadline.after(3000))
-    release.set()
-    build.join()
 
 
 def test_a_slip_in_switching_a_catalog_off_does_not_leave_it_on(home):

@@ -1,36 +1,57 @@
-"""A toolkit for plugins that search a folder of Markdown. `docs/search.md` is its manual.
+"""A toolkit for plugins that search documents. `docs/search.md` is its manual.
 
 Importing it is cheap: YAML, markdown-it, numpy and onnxruntime load when first needed.
 """
 
+from memhub.search.collection import Collection
+from memhub.search.formats.entries import entry_for
 from memhub.search.formats.frontmatter import Page, parse_page
 from memhub.search.formats.markdown import Passage, passages
-from memhub.search.models.embedding import fetch_model, model_problem
-from memhub.search.store.index import Document, Entry, Index
+from memhub.search.models.files import fetch_model, model_problem
+from memhub.search.scoring.judge import judge
+from memhub.search.scoring.scorer import Match, score
+from memhub.search.store.documents import Document, Entry
+from memhub.search.store.folder import Folder
+from memhub.search.store.index import Index
 from memhub.search.store.reader import Reader, Row
 from memhub.search.store.scan import Scan, scan, stamp
 from memhub.search.store.schema import IndexDamaged
-from memhub.search.store.vectors import Likeness
-from memhub.search.text.tokenizer import fold, is_small_talk, terms, words
+from memhub.search.store.vectors import Similarity
+from memhub.search.text.folding import fold
+from memhub.search.text.languages import is_common
+from memhub.search.text.message import own_words
+from memhub.search.text.small_talk import is_small_talk
+from memhub.search.text.tokenizer import terms, words
+
+Likeness = Similarity
 
 __all__ = [
+    "Collection",
     "Document",
     "Entry",
+    "Folder",
     "Index",
     "IndexDamaged",
     "Likeness",
+    "Match",
     "Page",
     "Passage",
     "Reader",
     "Row",
     "Scan",
+    "Similarity",
+    "entry_for",
     "fetch_model",
     "fold",
+    "is_common",
     "is_small_talk",
+    "judge",
     "model_problem",
+    "own_words",
     "parse_page",
     "passages",
     "scan",
+    "score",
     "stamp",
     "terms",
     "words",

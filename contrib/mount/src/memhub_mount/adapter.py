@@ -83,13 +83,20 @@ class Mounted:
 
     @memhub.hookimpl
     def memhub_prefetch(
-        self, query: str, session: memhub.Session, explain: Callable[[str], None]
+        self,
+        query: str,
+        session: memhub.Session,
+        explain: Callable[[str], None],
+        earlier: Sequence[memhub.Turn],
     ) -> list[memhub.Item]:
+        # Imported late: Hermes builds the plugin while it builds the agent.
+        from memhub_mount.judging import judged
+
         session_id = session.id if hermes.names_session_in_prefetch() else ""
         items = split(self._provider.text("prefetch", query, session_id=session_id))
         if not items and (context := _agent_context(session)) != "primary":
             explain(f"It was started as a {context} run, in which some providers recall nothing.")
-        return items
+        return judged(items, query, earlier, self._host.embedding_model)
 
     @memhub.hookimpl
     def memhub_write(self, write: memhub.Write) -> None:

@@ -55,7 +55,7 @@ def _run(home: Path, op: str, params: dict[str, Any], as_json: bool) -> Result:
     for warning in warnings:
         print(f"{NAME}: {warning}", file=sys.stderr)
     # Always in process: `cli_path` may well name this very command.
-    engine = InProcess(settings, memhub.Host.load(home, NAME), patient=True, embeds=False)
+    engine = InProcess(settings, memhub.Host.load(home, NAME), patient=True)
 
     def call(op: str, params: Mapping[str, Any]) -> Result:
         return engine.call(op, params, None)

@@ -89,6 +89,10 @@ def passage(block: Record) -> memhub.Item:
         standing="false" if lane == "false" else "",
         position=block.get("position", 0),
         aside=lane == "linked",
+        score=block.get("score"),
+        basis=block.get("basis", ""),
+        source=path,
+        hint="`mindpouch_recall` quotes it",
     )
 
 

@@ -1,6 +1,6 @@
 """The hooks. Everything about the vault itself happens behind `Transport.call`."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -23,6 +23,7 @@ class Mindpouch:
     def __init__(self, settings: MindpouchSettings, host: memhub.Host) -> None:
         self.settings, self.host = settings, host
         self.transport = _transport(settings, host)
+        self.budget_chars = settings.recall_chars
         self._prompt = ""
         self._reconciled: object = [{}, {}]
 
@@ -67,20 +68,28 @@ class Mindpouch:
 
     @memhub.hookimpl
     def memhub_prefetch(
-        self, query: str, deadline: memhub.Deadline, explain: Callable[[str], None]
+        self,
+        query: str,
+        deadline: memhub.Deadline,
+        explain: Callable[[str], None],
+        earlier: Sequence[memhub.Turn],
+        muted: Callable[[str], bool],
     ) -> list[memhub.Item]:
         settings = self.settings
         params: dict[str, Any] = {
             "query": query,
             "max_questions": settings.inject_questions_max if settings.inject_questions else 0,
         }
+        if isinstance(self.transport, InProcess):
+            # The hub fits them into `budget_chars`, once it has dropped what the model has seen.
+            params |= {"earlier": earlier, "muted": muted, "fitted": False}
         recall = self.transport.call("recall", params, 0.85 * deadline.remaining)
         for line in recall.get("explanation", ()):
             explain(line)
         found = labels.items(recall)
         if not settings.inject_questions_alone:
             found = [replace(i, aside=i.aside or i.section == labels.QUESTIONS) for i in found]
-        return memhub.fit(NAME, found, settings.recall_chars)
+        return found
 
     @memhub.hookimpl
     def memhub_write(self, write: memhub.Write, session: memhub.Session) -> None:

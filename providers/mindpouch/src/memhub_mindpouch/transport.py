@@ -9,11 +9,15 @@ import threading
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 import memhub
 from memhub_mindpouch.settings import MindpouchSettings, config_file
+
+if TYPE_CHECKING:
+    from memhub.search import Collection
 
 Result = dict[str, Any]
 
@@ -54,15 +58,19 @@ class InProcess:
     settings: MindpouchSettings
     host: memhub.Host
     patient: bool = False
-    """The process may end after this call, so a re-index that is due is waited for."""
-    embeds: bool = True
-    """New passages are embedded in the background."""
+    """The process may end after this call, so nothing is left to a thread."""
+
+    @cached_property
+    def _collection(self) -> "Collection":
+        from memhub_mindpouch import engine
+
+        return engine.open_collection(self.settings, self.host, background=not self.patient)
 
     def call(self, op: str, params: Mapping[str, Any], timeout: float | None = 60) -> Result:
         # Imported late: Hermes builds the plugin while it builds the agent.
         from memhub_mindpouch import engine
 
-        vault = engine.Vault(self.settings, self.host, timeout, self.patient, self.embeds)
+        vault = engine.Vault(self.settings, self.host, self._collection, timeout)
         return engine.run(vault, op, params)
 
 

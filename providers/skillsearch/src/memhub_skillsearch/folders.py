@@ -1,6 +1,7 @@
 """Finding and reading the SKILL.md files of the local folders."""
 
 import os
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -17,6 +18,8 @@ _SKIPPED = frozenset({
     ".tox", ".venv", "__pycache__", "node_modules", "site-packages", "venv",
 })  # fmt: skip
 _SUPPORTING = frozenset({"assets", "references", "scripts", "templates"})
+# What an update or an editor leaves beside a skill. "db-backup" is a skill of its own.
+_BACKUP = re.compile(r"^\..*(?:bak|backup)|\.(?:bak|backup|old|orig)(?![a-z])|~$", re.IGNORECASE)
 
 
 def find_skill_files(roots: Sequence[Path], state_dir: Path) -> search.Scan:
@@ -44,7 +47,7 @@ def _may_enter(root: Path, cache: str | None, path: str) -> bool:
     parent, _, name = path.rpartition("/")
     if name in _SUPPORTING:
         return not any(map(_is_skill_file, os.listdir(os.path.join(root, parent))))
-    return name not in _SKIPPED and path != cache
+    return name not in _SKIPPED and path != cache and not _BACKUP.search(name)
 
 
 def read_skill(path: Path) -> tuple[Skill, str]:

@@ -1,152 +1,122 @@
 """The user's own skills: an index that follows the folders, and the best matches in it."""
 
 import contextlib
-import threading
-import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import memhub
-from memhub import Deadline, MemhubError, search
+from memhub import MemhubError, search
 from memhub_skillsearch.config import skill_roots
 from memhub_skillsearch.folders import find_skill_files, read_skill
-from memhub_skillsearch.relevance import Fit, Match, Need, fields_of
 from memhub_skillsearch.skill import Skill
-from memhub_skillsearch.tasks import Task
-from memhub_skillsearch.visibility import Visibility
 
-FIELD_WEIGHTS = {"name": 8.0, "description": 4.0, "body": 0.3}
-SEARCH_TERMS = 40
-CANDIDATES = 30
-# The wider search is for a folder in which all the nearest skills are hidden.
-CANDIDATES_IF_HIDDEN = 600
+BODY_CHARS = 40_000
 
-# A gateway has many conversations on one index. One of them builds it, and the others wait.
-_updating: dict[Path, threading.Lock] = {}
-_updating_since: dict[Path, float] = {}
+
+@dataclass(frozen=True)
+class Match:
+    skill: Skill
+    score: float
+    basis: str
 
 
 class Library:
     def __init__(self, skills_dir: str, host: memhub.Host) -> None:
         self._skills_dir = skills_dir
         self._host = host
-        self.index = search.Index(
-            host.state_dir / "index.db", FIELD_WEIGHTS, version="1", model=host.embedding_model
-        )
-        self._lock = _updating.setdefault(self.index.path, threading.Lock())
-        self._refresh: Task[dict[str, str]] | None = None
-        self._model_load: Task[None] | None = None
+        # Listing a few thousand skills is quick, and their folders can change with config.yaml.
+        self.collection = search.Collection(host, self._files, _document, version="2", rescan_s=0)
 
     @property
     def roots(self) -> list[Path]:
         return skill_roots(self._skills_dir, self._host)
 
-    def update(self, progress: Callable[[int, int], None] | None = None) -> dict[str, str]:
-        """Bring the keyword index up to date, and return what could not be listed."""
-        with self._lock:
-            _updating_since[self.index.path] = time.monotonic()
-            try:
-                found = find_skill_files(self.roots, self._host.state_dir)
-                self.index.update(found.files, _document, progress)
-            finally:
-                del _updating_since[self.index.path]
-        return found.problems
-
-    def build_if_new(self) -> None:
-        if not (self._lock.locked() or self.index.path.exists()):
-            self._refresh = Task("index", self.update)
-
-    def refresh(self, deadline: Deadline) -> dict[str, str]:
-        """`update`, which goes on in the background if it is late. Raises `MemhubError`."""
-        if since := _updating_since.get(self.index.path):
-            # Counted from its start, or an update that takes a minute would delay every turn.
-            deadline = Deadline(since + deadline.remaining)
-        if self._refresh and not self._refresh.done:
-            self._refresh.result(deadline)  # It may have listed the folder before the last edit.
-        self._refresh = Task("index", self.update)
-        return self._refresh.result(deadline)
-
-    def can_search_by_meaning(self, deadline: Deadline) -> bool:
-        """Whether searches can use the embeddings. A model that is late joins a later turn."""
-        self.index.embed_in_background()
-        with self.index.open() as reader:
-            if not reader.has_vectors:
-                return False
-        self._model_load = self._model_load or Task("embeddings", self._compare_once)
-        try:
-            self._model_load.result(deadline)
-        except MemhubError:
-            return False
-        return True
-
-    def _compare_once(self) -> None:
-        with self.index.open() as reader:
-            reader.likeness("")
+    def _files(self) -> search.Scan:
+        return find_skill_files(self.roots, self._host.state_dir)
 
     def best(
         self,
         text: str,
-        count: int,
-        visibility: Visibility,
+        earlier: Sequence[memhub.Turn],
+        objection: Callable[[Skill], str | None],
         explain: Callable[[str], None],
-        *,
-        by_meaning: bool,
+        limit: int,
     ) -> list[Match]:
-        """The best skills that the agent may see, strongest first, however weak."""
-        with self.index.open() as reader:
-            need = Need(text, reader.size, reader.frequencies)
-            if not need.weights:
-                return []
-            likeness = reader.likeness(text) if by_meaning else None
-            for limit in (CANDIDATES, CANDIDATES_IF_HIDDEN):
-                ranked = _ranked(reader, need, likeness, limit)
-                visible = self._visible(reader, ranked, visibility, explain)
-                matches = [match for _, match in zip(range(count), visible, strict=False)]
-                if len(matches) == count or len(ranked) < limit:
-                    break
-            return matches
+        """The skills to which there is no objection, best first, however weak."""
+        with self.collection.index.open() as reader:
+            left_out: dict[str, str] = {}
 
-    def _visible(
-        self,
-        reader: search.Reader,
-        ranked: Sequence[tuple[str, Fit]],
-        visibility: Visibility,
-        explain: Callable[[str], None],
-    ) -> Iterator[Match]:
-        seen = set()
-        for path, fit in ranked:
-            if not (skill := _read_again(path)) or skill.name.casefold() in seen:
-                continue
-            if reason := visibility.objection(skill) or self._shadow(reader, skill, visibility):
-                if fit.confidence > 0:
-                    explain(f"{skill.id} is left out: {reason}.")
-                continue
-            seen.add(skill.name.casefold())
-            yield Match(skill, fit)
+            def allowed(paths: Collection[str]) -> list[str]:
+                for path, data in reader.data(paths).items():
+                    skill = _outline(path, data)
+                    if reason := objection(skill) or self._shadow(reader, skill, objection):
+                        left_out[path] = f"{skill.id} is left out: {reason}."
+                return [path for path in paths if path not in left_out]
 
-    def _shadow(self, reader: search.Reader, skill: Skill, visibility: Visibility) -> str | None:
+            found = search.score(reader, text, earlier, limit=limit)
+            if len(allowed([each.row.path for each in found])) < len(found):
+                for each in found:
+                    if each.row.path in left_out and is_likely(each.score):
+                        explain(left_out[each.row.path])
+                # Scored again without those, which would else lower the scores of the rest.
+                found = search.score(reader, text, earlier, keep=allowed, limit=limit)
+        skills = ((_read_again(each.row.path), each) for each in found)
+        return [Match(skill, each.score, each.basis) for skill, each in skills if skill]
+
+    def _shadow(
+        self, reader: search.Reader, skill: Skill, objection: Callable[[Skill], str | None]
+    ) -> str | None:
         key = skill.name.casefold()
         if len(namesakes := reader.find([key]).get(key, ())) < 2:
             return None
-        place = partial(_root_number, self.roots)
-        for rival in filter(None, map(_read_again, namesakes)):
-            if place(rival) < place(skill) and not visibility.objection(rival):
-                return f"{rival.folder} has the same name"
-        return None
+        rivals = (_outline(path, data) for path, data in reader.data(namesakes).items())
+        usable = [skill, *(rival for rival in rivals if not objection(rival))]
+        first = min(usable, key=partial(_precedence, self.roots))
+        return None if first.path == skill.path else f"{first.folder} has the same name"
 
 
-def _root_number(roots: Sequence[Path], skill: Skill) -> int:
-    holding = (n for n, root in enumerate(roots) if skill.path and skill.path.is_relative_to(root))
-    return next(holding, len(roots))
+def is_likely(score: float) -> bool:
+    """Whether the hub would at least name a skill with this score."""
+    return memhub.Item("", "skill", hint="open it", score=score).decision != "drop"
+
+
+def _precedence(roots: Sequence[Path], skill: Skill) -> tuple[int, bool, bool, int, str]:
+    """Of skills with one name, the earliest root's wins, then the one that is least like a copy."""
+    assert skill.path
+    holding = (n for n, root in enumerate(roots) if skill.path.is_relative_to(root))
+    number = next(holding, len(roots))
+    parts = skill.path.parent.parts[len(roots[number].parts) if number < len(roots) else 0 :]
+    is_hidden = any(part.startswith(".") for part in parts)
+    return number, is_hidden, skill.path.parent.name != skill.name, len(parts), str(skill.path)
 
 
 def _document(path: str) -> search.Document:
     skill, warning = read_skill(Path(path))
     if not (skill.body or skill.description):
         return search.Document(problem="It has no description and no text, so it is left out.")
-    entry = search.Entry(fields_of(skill), meaning=f"{skill.name} {skill.description}")
-    return search.Document([entry], keys=[skill.name.casefold()], problem=warning)
+    data = {"name": skill.name, "conditions": skill.conditions}
+    return search.Document(
+        [entry_of(skill)], data=data, keys=[skill.name.casefold()], problem=warning
+    )
+
+
+def _outline(path: str, data: dict[str, Any]) -> Skill:
+    """As much of a skill as decides whether it is shown."""
+    return Skill(data["name"], "", "", conditions=data["conditions"], path=Path(path))
+
+
+def entry_of(skill: Skill) -> search.Entry:
+    fields = {
+        "title": skill.name,
+        "context": " ".join(skill.tags),
+        "text": skill.description,
+        "body": skill.body[:BODY_CHARS],
+    }
+    meaning = f"{skill.name.replace('-', ' ')}: {skill.description} {', '.join(skill.tags)}"
+    return search.Entry(fields, meaning=meaning)
 
 
 def _read_again(path: str) -> Skill | None:
@@ -154,23 +124,3 @@ def _read_again(path: str) -> Skill | None:
     with contextlib.suppress(OSError, MemhubError):
         return read_skill(Path(path))[0]
     return None
-
-
-def _ranked(
-    reader: search.Reader, need: Need, likeness: search.Likeness | None, limit: int
-) -> list[tuple[str, Fit]]:
-    rarest = sorted(need.weights, key=need.weights.__getitem__, reverse=True)
-    # Words that no skill has are the rarest of all, and would crowd out those that find one.
-    known = [term for term, skills in reader.frequencies(rarest).items() if skills]
-    ids = list(reader.search(known[:SEARCH_TERMS], limit))
-    cosines = likeness.best(limit // 3) | likeness.of(ids) if likeness else {}
-    fits = []
-    for row in reader.rows({*ids, *cosines}).values():
-        name, description, body = (row.terms[field].split() for field in FIELD_WEIGHTS)
-        fit = need.fit(name, description, body, cosines.get(row.id))
-        if cosines and row.id not in cosines:
-            # A new skill awaits its vector, and must not lose to all the others for that.
-            hoped = need.fit(name, description, body, max(cosines.values()))
-            fit = Fit(hoped.strength, fit.confidence)
-        fits.append((row.path, fit))
-    return sorted(fits, key=lambda pair: (-pair[1].strength, pair[0]))

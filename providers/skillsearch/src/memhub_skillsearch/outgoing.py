@@ -4,7 +4,6 @@ import re
 from collections import Counter
 
 from memhub import search
-from memhub_skillsearch.everyday import everyday_terms, without_unspaced_fillers
 from memhub_skillsearch.models import excerpt
 
 MOST_REWRITTEN_WORDS = 6
@@ -20,6 +19,8 @@ _PRIVATE = re.compile(
     """,
     re.IGNORECASE | re.VERBOSE,
 )
+# Chinese is cut at these, which is where its other words begin.
+_PARTICLES = re.compile(r"\b请|帮我|一下|[今明昨]天|怎么样|为什么|[的吗呢吧]")
 
 
 def words_to_send(message: str, rewritten: str) -> str:
@@ -40,11 +41,10 @@ def _key_words(message: str) -> str:
     chunks = re.findall(r"[!-~\xc0-\u0dff]+|[^\s\x00-\u0dff]+", search.fold(excerpt(message)))
     public = (chunk for chunk in chunks if chunk[0] > "\u0dff" or not _PRIVATE.search(chunk))
     counts: Counter[str] = Counter()
-    for word in search.words(without_unspaced_fillers(" ".join(public))):
-        terms = search.terms(word)
+    for word in search.words(_PARTICLES.sub(" ", " ".join(public))):
         # A run of an unspaced script is a whole clause, so pairs of characters stand for words.
-        for piece, term in zip(terms[::2] if terms[1:] else [word], terms[::2], strict=True):
-            if len(piece) > 1 and not piece.isdigit() and term not in everyday_terms():
+        for piece in bigrams[::2] if (bigrams := search.terms(word))[1:] else [word]:
+            if len(piece) > 1 and not piece.isdigit() and not search.is_common(piece):
                 counts[piece] += 1
     best = sorted(counts, key=lambda word: (-counts[word], -len(word)))[:KEY_WORDS]
     return " ".join(word for word in counts if word in best)

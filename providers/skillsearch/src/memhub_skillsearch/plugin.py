@@ -1,7 +1,7 @@
 """The hooks. The rest is imported on first use, so that building an agent does not wait for it."""
 
-from collections.abc import Callable, Iterator, Mapping
-from functools import cached_property, partial
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import memhub
@@ -32,7 +32,7 @@ class SkillSearch:
     def memhub_start(self) -> None:
         # With an index there, any work now would only compete with the agent's start.
         if not self._host.state_dir.exists():
-            self._sources.library.build_if_new()
+            self._sources.library.collection.refresh(0)
 
     @memhub.hookimpl
     def memhub_prefetch(
@@ -41,10 +41,19 @@ class SkillSearch:
         session: memhub.Session,
         deadline: memhub.Deadline,
         explain: Callable[[str], None],
+        earlier: Sequence[memhub.Turn],
+        muted: Callable[[str], bool],
     ) -> list[memhub.Item]:
         seconds = deadline.remaining - min(MARGIN_S, deadline.remaining / 4)
-        found, _ = self._retrieve(query, session, seconds, explain)
-        return [item for _, item in found]
+        found, _ = self._retrieve(query, session, seconds, explain, earlier, muted)
+        loaded = {name.casefold() for name in session.agent.loaded_skills()} if found else set()
+        items = []
+        for skill, item in found:
+            if skill.is_local and skill.spellings & loaded:
+                explain(f"{skill.id} is left out: the model has loaded it.")
+            else:
+                items.append(item)
+        return items
 
     @memhub.hookimpl
     def memhub_tools(self) -> list[Callable[..., Any]]:
@@ -58,11 +67,17 @@ class SkillSearch:
         if not query.strip():
             raise memhub.ToolError("`query` is empty. Describe the task.")
         found, failures = self._retrieve(query, session, self._settings.timeout_s, lambda _: None)
-        skills = [_described(skill, item) for skill, item in found]
+        skills = [_described(skill, item) for skill, item in found if item.decision != "drop"]
         return {"skills": skills, "warnings": failures} if failures else {"skills": skills}
 
     def _retrieve(
-        self, message: str, session: memhub.Session, seconds: float, explain: Callable[[str], None]
+        self,
+        message: str,
+        session: memhub.Session,
+        seconds: float,
+        explain: Callable[[str], None],
+        earlier: Sequence[memhub.Turn] = (),
+        muted: Callable[[str], bool] = lambda name: False,
     ) -> tuple[list[tuple["Skill", memhub.Item]], list[str]]:
         """The skills as they are shown, and the steps that failed."""
         deadline = memhub.Deadline.after(min(seconds, self._settings.timeout_s))
@@ -70,10 +85,12 @@ class SkillSearch:
         from memhub_skillsearch.rendering import as_item
         from memhub_skillsearch.retrieval import Retrieval
 
-        retrieval = Retrieval(self._sources, session, message, deadline, explain)
-        skills = retrieval.skills()
-        fill = bool(skills) and fills_placeholders(self._host)
-        found = [(skill, as_item(skill, session.id, fill_placeholders=fill)) for skill in skills]
+        retrieval = Retrieval(self._sources, session, message, deadline, explain, earlier, muted)
+        matches = retrieval.matches()
+        fill = bool(matches) and fills_placeholders(self._host)
+        found = [
+            (each.skill, as_item(each, session.id, fill_placeholders=fill)) for each in matches
+        ]
         return found, retrieval.failures
 
     @memhub.hookimpl
@@ -84,8 +101,7 @@ class SkillSearch:
 
     @memhub.hookimpl
     def memhub_index(self, progress: Callable[[str, int, int], None]) -> None:
-        self._sources.library.update(partial(progress, "Reading skills"))
-        self._sources.library.index.embed(partial(progress, "Embedding skills"))
+        self._sources.library.collection.prepare(progress)
 
     @memhub.hookimpl
     def memhub_questions(self) -> list[memhub.Question]:

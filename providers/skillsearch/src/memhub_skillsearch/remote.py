@@ -11,7 +11,7 @@ from memhub import Deadline, MemhubError, screen, search
 from memhub_skillsearch.bundles import Bundles
 from memhub_skillsearch.catalogs import open_catalogs
 from memhub_skillsearch.catalogs.contract import Catalog, Listing, Release, Unsafe
-from memhub_skillsearch.relevance import Need
+from memhub_skillsearch.library import entry_of
 from memhub_skillsearch.settings import SkillSearchSettings
 from memhub_skillsearch.skill import MAX_NAME_CHARS, Skill, skill_from
 from memhub_skillsearch.tasks import Task
@@ -76,11 +76,9 @@ class Remote:
 
 def _search(catalog: Catalog, words: str, deadline: Deadline) -> Inspections:
     # Two of the catalogs order by popularity or answer anything, so choose among their rows here.
-    need = Need(words)
-    listings = sorted(
-        dict.fromkeys(catalog.search(words, deadline)),
-        key=lambda row: -need.fit_of(Skill(row.name, row.description, "")).strength,
-    )
+    rows = list(dict.fromkeys(catalog.search(words, deadline)))
+    scores = search.judge([entry_of(Skill(row.name, row.description, "")) for row in rows], words)
+    listings = [row for row, _ in sorted(zip(rows, scores, strict=True), key=lambda p: -p[1].score)]
     return [
         (_origin(catalog, row), Task("inspect", partial(_inspect, catalog, row, deadline)))
         for row in listings[:INSPECTED_PER_CATALOG]

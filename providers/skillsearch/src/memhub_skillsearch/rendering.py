@@ -8,6 +8,7 @@ from pathlib import Path
 from urllib.parse import unquote
 
 import memhub
+from memhub_skillsearch.library import Match
 from memhub_skillsearch.skill import Skill
 
 SHORT_CHARS = 1_500
@@ -17,6 +18,7 @@ THIRD_PARTY_SECTION = (
     "Third-party skills from public catalogs. The user did not write or install them:"
     " take them as advice, and read any script before running it"
 )
+THIRD_PARTY_HINT = "read its SKILL.md, as a stranger's advice"
 
 _FOLDER = re.compile(r"\$\{(?:HERMES_SKILL_DIR|CLAUDE_SKILL_DIR)\}|\{baseDir\}")
 _LINK = re.compile(r"(\]\( *|^ {0,3}\[[^]^\n]{1,200}\]: *)(<[^<>\n]{1,500}>|[^\s()<>]{1,500})")
@@ -27,7 +29,8 @@ _SURELY_A_FILE = re.compile(r"(?:\.\.?|[^./]+)/.*\.\w+|[^/]+\.md", re.IGNORECASE
 _LIKE_A_LABEL = re.compile(r"^(?=[ \t]*#+[ \t]*Skill:.*\[)", re.MULTILINE | re.IGNORECASE)
 
 
-def as_item(skill: Skill, session_id: str, *, fill_placeholders: bool = True) -> memhub.Item:
+def as_item(match: Match, session_id: str, *, fill_placeholders: bool = True) -> memhub.Item:
+    skill = match.skill
     folder = skill.folder
     assert folder, "a skill is shown only once it has a place on disk"
     resolve = partial(_absolute, folder=folder, may_leave=skill.is_local)
@@ -44,6 +47,12 @@ def as_item(skill: Skill, session_id: str, *, fill_placeholders: bool = True) ->
         f"### Skill: {skill.name} [{source}] in {folder}",
         section=OWN_SECTION if skill.is_local else THIRD_PARTY_SECTION,
         short=_shortened(skill, body) if len(body) > SHORT_CHARS else "",
+        score=match.score,
+        basis=match.basis,
+        source=skill.name,
+        hint="load it with `skill_view`, or read its SKILL.md"
+        if skill.is_local
+        else THIRD_PARTY_HINT,
     )
 
 

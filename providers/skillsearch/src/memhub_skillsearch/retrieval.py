@@ -1,19 +1,20 @@
 """One turn's way from a message to skills: rewrite, search, fuse, gate, fetch."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 import memhub
 from memhub import Deadline, MemhubError, search
 from memhub_skillsearch import gate, rewriter
-from memhub_skillsearch.fusion import confident_of, doubt, fused
+from memhub_skillsearch.fusion import fused
+from memhub_skillsearch.library import Match, entry_of, is_likely
+from memhub_skillsearch.models import excerpt
 from memhub_skillsearch.outgoing import words_to_send
-from memhub_skillsearch.relevance import Match, Need
 from memhub_skillsearch.skill import Skill
 from memhub_skillsearch.sources import Sources
-from memhub_skillsearch.tasks import Late, share_of
+from memhub_skillsearch.tasks import share_of
 from memhub_skillsearch.visibility import Visibility
 
 if TYPE_CHECKING:
@@ -27,6 +28,7 @@ GATE_SHARE = 0.9
 DOWNLOAD_WAIT_S = 2.0
 
 LOCAL_SHORTLIST = 4
+KEPT_BY_GATE = 0.95
 
 
 @dataclass
@@ -36,36 +38,53 @@ class Retrieval:
     message: str
     deadline: Deadline
     explain: Callable[[str], None]
+    earlier: Sequence[memhub.Turn] = ()
+    muted: Callable[[str], bool] = lambda name: False
     failures: list[str] = field(default_factory=list)
     """The steps that failed, which an empty result would otherwise hide."""
     _offers: dict[str, "Offer"] = field(default_factory=dict)
 
-    def skills(self) -> list[Skill]:
+    def matches(self) -> list[Match]:
+        """At most `top_k` skills that are likely to help, or else the weak ones."""
         settings, agent = self.sources.settings, self.session.agent
-        if not settings.top_k or search.is_small_talk(self.message):
+        if not settings.top_k or search.is_small_talk(self._own_words):
             return []
         rewrites = settings.rewriter_is_on and self.sources.rewriter.client(agent)
         words = ""
         if rewrites:
             try:
                 deadline = share_of(self.deadline, REWRITER_SHARE)
-                words = rewriter.rewrite(self.sources.rewriter, agent, self.message, deadline)
+                words = rewriter.rewrite(self.sources.rewriter, agent, self._for_models, deadline)
             except MemhubError as error:
-                self._fail(f"The rewriter failed: {error}. Only confident local skills go in.")
-                return _skills(self._search_locally("")[0])
+                self._fail(f"The rewriter failed: {error}. Only likely local skills go in.")
+                return self._search_locally("")[0]
             if not words:
                 self.explain("The rewriter says that no skill is needed.")
                 return []
             self.explain(f"Rewritten as: {words}")
         offers = self._ask_catalogs(words)
-        confident, weak = self._search_locally(words)
+        likely, weak = self._search_locally(words)
         third_party = self._scored(offers, words)
         if not settings.gate_is_on:
-            passing = [match for match in third_party if match.fit.confidence > 0]
-            return self._fetched(_skills(fused(confident, passing))[: settings.top_k])
+            passing = [match for match in third_party if is_likely(match.score)]
+            return self._fetched(fused(likely, passing)[: settings.top_k]) or weak[: settings.top_k]
         # Without the rewriter's word that a skill is needed, a weak match is not worth a call.
-        shortlist = fused(confident + (weak if words else []), third_party)
-        return self._gated(_skills(shortlist), fallback=_skills(confident))
+        return self._gated(fused(likely + (weak if words else []), third_party), fallback=likely)
+
+    @cached_property
+    def _own_words(self) -> str:
+        return search.own_words(self.message)
+
+    @property
+    def _for_models(self) -> dict[str, str]:
+        """No answer is sent along: it may quote private notes."""
+        said = {"message": excerpt(self._own_words)}
+        if self.earlier:
+            said["message_before"] = excerpt(search.own_words(self.earlier[-1].user))
+        return said
+
+    def _objection(self, visibility: Visibility, skill: Skill) -> str | None:
+        return "it is muted" if self.muted(skill.name) else visibility.objection(skill)
 
     def _fail(self, line: str) -> None:
         self.failures.append(line)
@@ -81,7 +100,7 @@ class Retrieval:
         if self.sources.lacks_gate(self.session.agent):
             self.explain("The catalogs are not asked: there is no model for the gate.")
             return ()
-        if not (words := words_to_send(self.message, rewritten)):
+        if not (words := words_to_send(self._own_words, rewritten)):
             return ()
         self.explain(f"Sent to the catalogs: {words}")
         remote = self.sources.remote
@@ -90,69 +109,77 @@ class Retrieval:
     def _search_locally(self, words: str) -> tuple[list[Match], list[Match]]:
         """The skills that may go in without the gate's say, and the next best."""
         library, top_k = self.sources.library, self.sources.settings.top_k
-        count = max(top_k, LOCAL_SHORTLIST) if words else top_k
-        visibility, deadline = self._visibility, share_of(self.deadline, LOCAL_SHARE)
+        count = max(top_k, LOCAL_SHORTLIST)
+        # The message ranks better than a model's summary, which helps when it finds nothing.
+        queries = [(self.message, self.earlier), *([(words, ())] if words else [])]
+        objection = partial(self._objection, self._visibility)
         try:
-            try:
-                library.refresh(deadline)
-            except Late:
+            if not library.collection.refresh(self.deadline.remaining * LOCAL_SHARE):
                 self.explain("The index is still being built. `memhub index` waits for it.")
-            by_meaning = library.can_search_by_meaning(deadline)
-            # The message ranks better than a model's summary, which helps when it finds nothing.
-            rankings = [
-                library.best(text, count, visibility, self.explain, by_meaning=by_meaning)
-                for text in filter(None, (self.message, words))
-            ]
+            rankings = [library.best(*each, objection, self.explain, count) for each in queries]
         except MemhubError as error:
             self._fail(f"The local search failed: {error}")
             return [], []
-        confident = next(filter(None, (confident_of(each[:top_k]) for each in rankings)), [])
-        found = {m.skill.id: m for ranking in (*reversed(rankings), confident) for m in ranking}
-        weak = sorted((m for m in found.values() if m not in confident), key=doubt)
-        how = "keywords and embeddings" if by_meaning else "keywords"
-        self.explain(f"local ({how}): {_listed(confident + weak)}")
-        return confident, weak[: max(0, count - len(confident))]
+        passing = ([each for each in ranking if is_likely(each.score)] for ranking in rankings)
+        likely = next(filter(None, passing), [])[:top_k]
+        found = {m.skill.id: m for ranking in (*reversed(rankings), likely) for m in ranking}
+        weak = sorted((m for m in found.values() if m not in likely), key=lambda m: -m.score)
+        self.explain(f"local: {_listed(likely + weak)}")
+        return likely, weak[: count - len(likely)]
 
     def _scored(self, offers: Iterable["Offer"], words: str) -> list[Match]:
         """A catalog's own order says nothing of relevance, so its hits take the local test."""
-        by_source: dict[str, list[Match]] = {}
+        usable = []
         for offer in offers:
-            if reason := self._visibility.objection(offer.skill):
+            if reason := self._objection(self._visibility, offer.skill):
                 self.explain(f"{offer.skill.id} is left out: {reason}.")
-                continue
-            fits = [Need(text).fit_of(offer.skill) for text in (self.message, words) if text]
-            match = Match(offer.skill, max(fits, key=lambda fit: fit.confidence))
+            else:
+                usable.append(offer)
+                self._offers.setdefault(offer.skill.id, offer)
+        if not usable:
+            return []
+        entries, model = (
+            [entry_of(each.skill) for each in usable],
+            self.sources.host.embedding_model,
+        )
+        scored = [
+            search.judge(entries, text, model=model) for text in (self.message, words) if text
+        ]
+        by_source: dict[str, list[Match]] = {}
+        for offer, *readings in zip(usable, *scored, strict=True):
+            best = max(readings, key=lambda each: each.score)
+            match = Match(offer.skill, best.score, best.basis)
             by_source.setdefault(offer.catalog.source, []).append(match)
-            self._offers.setdefault(offer.skill.id, offer)
         for source, matches in by_source.items():
             self.explain(f"{source}: {_listed(matches)}")
-        return sorted((match for matches in by_source.values() for match in matches), key=doubt)
+        return [match for matches in by_source.values() for match in matches]
 
-    def _gated(self, shortlist: Sequence[Skill], fallback: list[Skill]) -> list[Skill]:
+    def _gated(self, shortlist: Sequence[Match], fallback: list[Match]) -> list[Match]:
         settings, agent = self.sources.settings, self.session.agent
         if not shortlist or not (most := min(settings.top_k, settings.max_select)):
             return []
+        skills = [match.skill for match in shortlist]
         try:
             deadline = share_of(self.deadline, GATE_SHARE)
-            kept = gate.select(self.sources.gate, agent, self.message, shortlist, most, deadline)
+            kept = gate.select(self.sources.gate, agent, self._for_models, skills, most, deadline)
         except MemhubError as error:
-            self._fail(f"The gate failed: {error}. Only confident local skills go in.")
+            self._fail(f"The gate failed: {error}. Only likely local skills go in.")
             return fallback
-        for skill in shortlist:
+        for skill in skills:
             self.explain(f"The gate {'keeps' if skill in kept else 'rejects'} {skill.id}.")
-        return self._fetched(kept)
+        return self._fetched([Match(skill, KEPT_BY_GATE, "the gate keeps it") for skill in kept])
 
-    def _fetched(self, skills: list[Skill]) -> list[Skill]:
-        if not (offers := [self._offers[skill.id] for skill in skills if not skill.is_local]):
-            return skills
+    def _fetched(self, matches: list[Match]) -> list[Match]:
+        if not (offers := [self._offers[m.skill.id] for m in matches if not m.skill.is_local]):
+            return matches
         deadline = Deadline.after(min(self.deadline.remaining, DOWNLOAD_WAIT_S))
         fetched = {s.id: s for s in self.sources.remote.fetch(offers, deadline, self.explain)}
-        return [fetched.get(s.id, s) for s in skills if s.is_local or s.id in fetched]
-
-
-def _skills(matches: Iterable[Match]) -> list[Skill]:
-    return [match.skill for match in matches]
+        return [
+            replace(match, skill=fetched.get(match.skill.id, match.skill))
+            for match in matches
+            if match.skill.is_local or match.skill.id in fetched
+        ]
 
 
 def _listed(matches: Sequence[Match]) -> str:
-    return ", ".join(f"{m.skill.name} ({m.fit.confidence:+.2f})" for m in matches) or "no hits"
+    return ", ".join(f"{match.skill.name} ({match.score:.2f})" for match in matches) or "no hits"

@@ -42,6 +42,11 @@ class Skill:
         return self.origin or f"local/{self.name}"
 
     @property
+    def spellings(self) -> set[str]:
+        """Its name and its folder's, case-folded: Hermes takes either."""
+        return {self.name.casefold(), self.folder.name.casefold() if self.folder else ""} - {""}
+
+    @property
     def folder(self) -> Path | None:
         return self.path.parent if self.path else None
 
@@ -52,6 +57,8 @@ def skill_from(page: search.Page, default_name: str, default_description: str = 
 
     conditions = {key: page.values(key) for key in ("platforms", "environments")}
     conditions |= {key: page.values("metadata", "hermes", key) for key in _TOOL_CONDITIONS}
+    if page.text("disable-model-invocation").lower() in ("true", "yes", "on", "1"):
+        conditions["invoked_by"] = ["user"]
     body = page.body.strip()
     return Skill(
         (text("name") or default_name)[:MAX_NAME_CHARS],

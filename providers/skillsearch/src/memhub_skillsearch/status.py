@@ -1,13 +1,13 @@
 """What `memhub status` says of skillsearch."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import memhub
-from memhub import Deadline, MemhubError, Problem, search
+from memhub import MemhubError, Problem
 from memhub_skillsearch.models import Endpoint
 from memhub_skillsearch.settings import CATALOG_TITLES, FILE_NAME
 from memhub_skillsearch.sources import Sources
-from memhub_skillsearch.tasks import Late
 
 MOST_FILES_NAMED = 10
 INDEX_WAIT_S = 3.0
@@ -16,8 +16,6 @@ INDEX_WAIT_S = 3.0
 def problems(sources: Sources, agent: memhub.Agent) -> Iterator[Problem]:
     try:
         yield from _local(sources)
-    except Late:
-        yield Problem("The skills are not indexed yet.", "Run `memhub index`.", "note")
     except MemhubError as error:
         yield Problem(str(error))
     yield from _catalogs(sources, agent)
@@ -25,18 +23,13 @@ def problems(sources: Sources, agent: memhub.Agent) -> Iterator[Problem]:
 
 def _local(sources: Sources) -> Iterator[Problem]:
     library = sources.library
-    faults = library.refresh(Deadline.after(INDEX_WAIT_S))
-    with library.index.open() as reader:
-        size, has_vectors, faults = reader.size, reader.has_vectors, faults | reader.problems()
+    library.collection.refresh(INDEX_WAIT_S)
+    with library.collection.index.open() as reader:
+        size, faults = reader.size, reader.problems()
     places = [f"{root}{'' if root.exists() else ' (missing)'}" for root in library.roots]
+    search = library.collection.status()
     found = f"Local skills: {size:,}, in {', '.join(places) or 'no folder'}."
-    if lack := search.model_problem(sources.host.embedding_model):
-        yield Problem(f"{found} Search is by keywords. {lack.message}", lack.cure, lack.level)
-    elif size and not has_vectors:
-        pending = "Search is by keywords until they are embedded."
-        yield Problem(f"{found} {pending}", "Run `memhub index`.", "note")
-    else:
-        yield Problem(f"{found} Search is by keywords and embeddings.", level="note")
+    yield replace(search, message=f"{found} {search.message}")
     for path, fault in list(faults.items())[:MOST_FILES_NAMED]:
         quote = "Put quotes around any value that holds a colon." if "valid YAML" in fault else ""
         yield Problem(f"{path}: {fault}", quote, "warning")

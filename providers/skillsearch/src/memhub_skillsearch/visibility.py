@@ -25,10 +25,11 @@ class Visibility:
 
     def objection(self, skill: Skill) -> str | None:
         """Why the agent is not offered this skill."""
-        spellings = {skill.name.casefold(), skill.folder.name.casefold() if skill.folder else ""}
-        if spellings & self._disabled:
+        if skill.spellings & self._disabled:
             return "it is disabled in config.yaml"
         conditions = skill.conditions
+        if conditions.get("invoked_by"):
+            return "only the user may invoke it"
         for key, refusal in _REFUSALS.items():
             if (values := conditions.get(key)) and not self._meets(key, tuple(values)):
                 return f"{refusal} {', '.join(values)}"

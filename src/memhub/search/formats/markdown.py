@@ -18,6 +18,7 @@ _CODE_OR_COMMENT = re.compile(
     re.DOTALL | re.MULTILINE,
 )
 _SENTENCE_END = re.compile(r"(?<=[.!?]\s)|(?<=[。！？])")
+_LIST_SHARE = 0.4
 
 
 @dataclass(frozen=True)
@@ -74,7 +75,9 @@ def _parser() -> "MarkdownIt":
 
 def _cut(block: list[str], kind: str, chars: int) -> Iterator[str]:
     whole = "\n".join(block).rstrip()
-    if len(whole) <= chars:
+    # A list's items are often on different subjects, so fewer of them go together.
+    wanted = chars * _LIST_SHARE if kind.endswith("list_open") else chars
+    if len(whole) <= wanted:
         yield whole
         return
     # Each part of a table repeats its head, and each part of a code block its fences.
@@ -92,7 +95,9 @@ def _cut(block: list[str], kind: str, chars: int) -> Iterator[str]:
     else:
         units = re.split(r"(?<=\n)(?=\S)" if kind.endswith("list_open") else r"(?<=\n)", text)
     room = max(chars - len(head), 1)
-    for piece in _packed((part for unit in units for part in _no_longer(unit, room)), room):
+    for piece in _packed(
+        (part for unit in units for part in _no_longer(unit, room)), min(room, wanted)
+    ):
         yield head + piece.rstrip() + tail
 
 
@@ -107,7 +112,7 @@ def _no_longer(unit: str, chars: int) -> Iterator[str]:
             yield from textwrap.wrap(part, chars, drop_whitespace=False, replace_whitespace=False)
 
 
-def _packed(units: Iterable[str], chars: int) -> Iterator[str]:
+def _packed(units: Iterable[str], chars: float) -> Iterator[str]:
     piece = ""
     for unit in units:
         if piece and len(piece) + len(unit) > chars:

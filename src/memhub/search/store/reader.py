@@ -6,8 +6,8 @@ from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 from memhub.search.models.embedding import load_model
-from memhub.search.store.vectors import Likeness, matrix_of
-from memhub.search.text.tokenizer import match_any
+from memhub.search.models.files import model_for
+from memhub.search.store.vectors import Similarity, matrix_of
 
 
 class Row(NamedTuple):
@@ -18,13 +18,32 @@ class Row(NamedTuple):
     text: str
     terms: Mapping[str, str]
     """Each field's terms, with spaces between them."""
+    date: str = ""
+
+
+class Calibration(NamedTuple):
+    """The cosines between unrelated messages and an index's entries."""
+
+    mean: float
+    best: float
+    """The average of each message's highest."""
 
 
 class Reader:
     """One unchanging view of an index, for one thread. `Index.open` makes it."""
 
     def __init__(self, db: sqlite3.Connection, fields: Mapping[str, float], model: str) -> None:
-        self._db, self._fields, self._model = db, fields, model
+        self._db, self._fields, self._setting = db, fields, model
+
+    @property
+    def language(self) -> str:
+        """The language of the stems, such as "en": pass it to `terms`."""
+        return str(self._db.execute("SELECT language FROM totals").fetchone()[0])
+
+    @property
+    def model(self) -> str:
+        """The embedding model for that language."""
+        return model_for(self.language, self._setting)
 
     @property
     def size(self) -> int:
@@ -38,7 +57,8 @@ class Reader:
 
     def search(self, terms: Iterable[str], limit: int = 20) -> dict[int, float]:
         """The BM25 scores of the best entries that have any of these terms, by id, best first."""
-        if not (expression := match_any(terms)):
+        usable = (term.replace('"', '""') for term in dict.fromkeys(terms) if term.isprintable())
+        if not (expression := " OR ".join(f'"{term}"' for term in usable)):
             return {}
         by_field = self._fields.values()
         hits = self._db.execute(
@@ -58,15 +78,40 @@ class Reader:
         query = "SELECT term, entries FROM vocabulary WHERE term >= ? AND term < ? LIMIT ?"
         return dict(self._db.execute(query, (prefix, prefix + "\U0010ffff", limit)))
 
-    def likeness(self, text: str) -> Likeness | None:
+    def similarity(self, text: str) -> Similarity | None:
         """Compare a text with the entries by meaning.
 
         None when the model is missing, or more than a tenth of the entries await their vectors.
         """
-        if not self.has_vectors or not (model := load_model(self._model)):
+        if not self.has_vectors or not (model := load_model(self.model)):
             return None
-        matrix = matrix_of(self._db, self._model)
-        return Likeness(self._db, model, matrix, text) if matrix else None
+        matrix = matrix_of(self._db, model.name)
+        return Similarity(self._db, model, matrix, text) if matrix else None
+
+    likeness = similarity
+
+    def _calibration(self) -> Calibration | None:
+        query = "SELECT mean, best FROM calibration WHERE model = ?"
+        found = self._db.execute(query, (self.model,)).fetchone()
+        return Calibration(*found) if found else None
+
+    def _spellings(self, initial: str, shortest: int, longest: int) -> list[tuple[str, int, str]]:
+        """The terms that start with this letter and have such a length, with a count and a word."""
+        query = (
+            "SELECT term, entries, word FROM vocabulary"
+            " WHERE term >= ? AND term < ? AND length(term) BETWEEN ? AND ?"
+        )
+        return self._db.execute(
+            query, (initial, f"{initial}\U0010ffff", shortest, longest)
+        ).fetchall()
+
+    def _dated(self, first: str, last: str, limit: int) -> list[int]:
+        """The ids of the entries about these days, the latest day first."""
+        query = (
+            "SELECT id FROM entries WHERE date != '' AND date BETWEEN ? AND ?"
+            " ORDER BY date DESC, id LIMIT ?"
+        )
+        return [id for (id,) in self._db.execute(query, (first, last, limit))]
 
     @property
     def has_vectors(self) -> bool:
@@ -75,19 +120,22 @@ class Reader:
             "SELECT entries, model, waiting FROM totals"
         ).fetchone()
         return bool(
-            model and model == self._model and waiting < entries and waiting <= entries / 10 + 1
+            model and model == self.model and waiting < entries and waiting <= entries / 10 + 1
         )
 
     def rows(self, ids: Iterable[int]) -> dict[int, Row]:
         """Those of these entries that exist, by id, in the order given."""
         columns = "".join(f", f{number}" for number in range(len(self._fields)))
         found = self._each(
-            f"e.id, d.path, e.text{columns}",
+            f"e.id, d.path, e.text, e.date{columns}",
             "entries e ON e.id = j.value CROSS JOIN documents d ON d.id = e.document AND e.id",
             ids,
         )
         names = tuple(self._fields)
-        return {row[0]: Row(*row[:3], dict(zip(names, row[3:], strict=True))) for row in found}  # type: ignore[call-arg]
+        return {
+            id: Row(id, path, text, dict(zip(names, terms, strict=True)), date)
+            for id, path, text, date, *terms in found
+        }
 
     def ids(self, path: str) -> range:
         """The ids of a document's entries."""

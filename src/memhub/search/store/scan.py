@@ -26,19 +26,19 @@ def _stamp(status: os.stat_result) -> int:
     return hash((status.st_mtime_ns, status.st_ctime_ns, status.st_size))
 
 
-def _is_markdown(path: str) -> bool:
+def is_markdown(path: str) -> bool:
     return path[-3:].lower() == ".md"
 
 
-def _is_visible(path: str) -> bool:
+def is_visible(path: str) -> bool:
     return not path.rpartition("/")[2].startswith(".")
 
 
 def scan(
     root: Path,
     *,
-    keep: Callable[[str], bool] = _is_markdown,
-    enter: Callable[[str], bool] = _is_visible,
+    keep: Callable[[str], bool] = is_markdown,
+    enter: Callable[[str], bool] = is_visible,
 ) -> Scan:
     """List the files that `keep` accepts, in the folders that `enter` accepts.
 

@@ -10,15 +10,15 @@ from pathlib import Path
 from memhub._errors import MemhubError
 from memhub._files import create_private
 
-FORMAT = 1
+FORMAT = 2
 """Raise it with any change to the tables or the tokeniser: old indexes then rebuild."""
 
 _APPLICATION_ID = int.from_bytes(b"mhub")
 _BUSY_S = 30.0
 
 _TABLES = """
-CREATE TABLE totals(identity, entries, next_id, updated, model, waiting, swept);
-INSERT INTO totals VALUES (random(), 0, 1, NULL, '', 0, 0);
+CREATE TABLE totals(identity, entries, next_id, updated, model, waiting, swept, language, sampled);
+INSERT INTO totals VALUES (random(), 0, 1, NULL, '', 0, 0, 'en', 0);
 CREATE TABLE documents(
     id INTEGER PRIMARY KEY, path TEXT UNIQUE, stamp INT, first INT, count INT, problem TEXT, data
 );
@@ -26,12 +26,18 @@ CREATE INDEX stamps ON documents(path, stamp);
 CREATE INDEX problems ON documents(path) WHERE problem != '';
 CREATE TABLE keys(key TEXT, document INT, PRIMARY KEY (key, document)) WITHOUT ROWID;
 CREATE INDEX keys_by_document ON keys(document);
-CREATE TABLE entries(id INTEGER PRIMARY KEY, document INT, gist INT, {fields}, text, meaning);
-CREATE INDEX entries_by_gist ON entries(gist);
+CREATE TABLE entries(
+    id INTEGER PRIMARY KEY, document INT, digest INT, date TEXT, {fields}, text, meaning
+);
+CREATE INDEX entries_by_digest ON entries(digest);
+CREATE INDEX entries_by_date ON entries(date) WHERE date != '';
 CREATE VIRTUAL TABLE postings USING fts5({fields}, content='', tokenize='ascii');
-CREATE TABLE vocabulary(term TEXT PRIMARY KEY, entries INT) WITHOUT ROWID;
-CREATE TABLE vectors(id INTEGER PRIMARY KEY AUTOINCREMENT, gist INT, model TEXT, vector BLOB);
-CREATE UNIQUE INDEX vectors_by_gist ON vectors(gist, model)
+CREATE TABLE vocabulary(term TEXT PRIMARY KEY, entries INT, word TEXT) WITHOUT ROWID;
+CREATE TABLE calibration(model TEXT PRIMARY KEY, entries INT, mean REAL, best REAL);
+CREATE TABLE IF NOT EXISTS embeddings(
+    id INTEGER PRIMARY KEY AUTOINCREMENT, digest INT, model TEXT, vector BLOB
+);
+CREATE UNIQUE INDEX IF NOT EXISTS embeddings_by_digest ON embeddings(digest, model)
 """
 
 
@@ -73,6 +79,15 @@ def connect(path: Path, fields: int, version: int) -> Iterator[sqlite3.Connectio
 
 
 @contextlib.contextmanager
+def in_memory(fields: int) -> Iterator[sqlite3.Connection]:
+    """An empty index that ends with the block. Without an identity, its vectors are not cached."""
+    with contextlib.closing(sqlite3.connect(":memory:", isolation_level=None)) as db:
+        _create_tables(db, fields)
+        db.execute("UPDATE totals SET identity = NULL")
+        yield db
+
+
+@contextlib.contextmanager
 def writing(db: sqlite3.Connection) -> Iterator[None]:
     db.execute("BEGIN IMMEDIATE")
     with db:
@@ -93,11 +108,10 @@ def _create(db: sqlite3.Connection, path: Path, fields: int, version: int) -> No
             raise MemhubError(f"{path} is another program's database. Choose another index file.")
         if (application, found) == (_APPLICATION_ID, version):
             return
-        for table in tables:
+        # A vector belongs to its text alone, so a rebuild need not compute it again.
+        for table in (table for table in tables if table != "embeddings"):
             db.execute(f'DROP TABLE IF EXISTS "{table}"')
-        columns = ", ".join(f"f{number}" for number in range(fields))
-        for statement in _TABLES.format(fields=columns).split(";"):
-            db.execute(statement)
+        _create_tables(db, fields)
         db.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
         db.execute(f"PRAGMA user_version = {version}")
     # SQLite does not wait for this lock. Without WAL the index works, but readers wait for writers.
@@ -106,6 +120,12 @@ def _create(db: sqlite3.Connection, path: Path, fields: int, version: int) -> No
             db.execute("PRAGMA journal_mode = WAL")
             return
         time.sleep(0.01)
+
+
+def _create_tables(db: sqlite3.Connection, fields: int) -> None:
+    columns = ", ".join(f"f{number}" for number in range(fields))
+    for statement in _TABLES.format(fields=columns).split(";"):
+        db.execute(statement)
 
 
 def _put_aside(path: Path, inode: int) -> None:

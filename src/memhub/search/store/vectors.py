@@ -25,7 +25,7 @@ _RESCORED = 300
 _MOST_INDEXES = 8
 
 
-def packed(vector: "Array") -> bytes:
+def quantised(vector: "Array") -> bytes:
     return bytes((vector * (127 / (abs(vector).max() or 1))).round().astype("int8").tobytes())
 
 
@@ -52,59 +52,60 @@ def _signs(matrix: "Array") -> "Array":
 
 
 @dataclass(frozen=True)
-class _Matrix:
+class Matrix:
     swept: int
     ids: "Array"
     whole: "Array"
     signs: "Array"
 
 
-_matrices: OrderedDict[tuple[int, str], _Matrix] = OrderedDict()
-_growing = threading.Lock()
+_matrices: OrderedDict[tuple[int, str], Matrix] = OrderedDict()
+_loading = threading.Lock()
 
 
-def matrix_of(db: sqlite3.Connection, model: str) -> _Matrix | None:
+def matrix_of(db: sqlite3.Connection, model: str) -> Matrix | None:
     """This process's copy of an index's vectors, with those added since it last looked."""
     import numpy as np
 
     identity, swept = db.execute("SELECT identity, swept FROM totals").fetchone()
-    with _growing:
+    with _loading:
         held = _matrices.pop((identity, model), None)
         if held and swept - held.swept > len(held.ids) // 10:
             held = None
         parts = [held] if held else []
         room = _KEPT_WHOLE - (len(held.whole) if held else 0)
         cursor = db.execute(
-            "SELECT id, vector FROM vectors WHERE id > ? AND +model = ? ORDER BY id",
+            "SELECT id, vector FROM embeddings WHERE id > ? AND +model = ? ORDER BY id",
             (int(held.ids[-1]) if held else 0, model),
         )
         while batch := cursor.fetchmany(_KEPT_WHOLE):
             ids, blobs = zip(*batch, strict=True)
             new = _stacked(blobs)
-            parts.append(_Matrix(swept, np.array(ids), _unit(new[:room]), _signs(new)))
+            parts.append(Matrix(swept, np.array(ids), _unit(new[:room]), _signs(new)))
             room -= len(parts[-1].whole)
         if not parts:
             return None
         if len(parts) > 1:
-            parts[0] = _Matrix(
+            parts[0] = Matrix(
                 parts[0].swept,
                 np.concatenate([part.ids for part in parts]),
                 np.concatenate([part.whole for part in parts]),
                 np.concatenate([part.signs for part in parts], axis=1),
             )
-        _matrices[identity, model] = parts[0]
+        if identity is not None:
+            _matrices[identity, model] = parts[0]
         if len(_matrices) > _MOST_INDEXES:
             _matrices.popitem(last=False)
         return parts[0]
 
 
-class Likeness:
+class Similarity:
     """The cosines between one text and an index's entries. Valid while its reader is open."""
 
-    def __init__(self, db: sqlite3.Connection, model: Model, matrix: _Matrix, text: str) -> None:
+    def __init__(self, db: sqlite3.Connection, model: Model, matrix: Matrix, text: str) -> None:
         import numpy as np
 
-        self._db, self._model, self._matrix, self._query = db, model, matrix, model.embed(text)
+        self._db, self._model, self._matrix, self._query = db, model, matrix, model.embed_once(text)
         # Not `@`: BLAS would wake a pool of threads for a millisecond's work.
         self._cosines = np.einsum("ij,j->i", matrix.whole, self._query)
         self.mean = float(self._cosines.mean())
@@ -117,8 +118,8 @@ class Likeness:
         cosines = self._of_vectors(nearest + self._candidates(max(_RESCORED, limit)))
         chosen = sorted(cosines, key=lambda vector: -cosines[vector])[: 2 * limit]
         pairs = self._db.execute(
-            "SELECT e.id, v.id FROM json_each(?) j CROSS JOIN vectors v ON v.id = j.value"
-            " CROSS JOIN entries e ON e.gist = v.gist LIMIT ?",
+            "SELECT e.id, v.id FROM json_each(?) j CROSS JOIN embeddings v ON v.id = j.value"
+            " CROSS JOIN entries e ON e.digest = v.digest LIMIT ?",
             (json.dumps(chosen), limit),
         )
         return {entry: cosines[vector] for entry, vector in pairs if vector in cosines}
@@ -127,7 +128,7 @@ class Likeness:
         """The cosines of these entries, by id. One that has no vector yet is left out."""
         pairs = self._db.execute(
             "SELECT e.id, v.id FROM json_each(?) j CROSS JOIN entries e ON e.id = j.value"
-            " CROSS JOIN vectors v ON v.gist = e.gist AND v.model = ?",
+            " CROSS JOIN embeddings v ON v.digest = e.digest AND v.model = ?",
             (json.dumps(list(ids)), self._model.name),
         ).fetchall()
         cosines = self._of_vectors([vector for _, vector in pairs])
@@ -152,7 +153,7 @@ class Likeness:
         near = [vector for vector in vectors if vector <= last]
         cosines = dict(zip(near, self._cosines[whole.searchsorted(near)].tolist(), strict=True))
         far = self._db.execute(
-            "SELECT v.id, v.vector FROM json_each(?) j CROSS JOIN vectors v ON v.id = j.value",
+            "SELECT v.id, v.vector FROM json_each(?) j CROSS JOIN embeddings v ON v.id = j.value",
             (json.dumps([vector for vector in vectors if vector > last]),),
         ).fetchall()
         if far:

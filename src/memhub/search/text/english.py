@@ -28,6 +28,8 @@ PLEASANTRIES = _listed("""
     pleasure proceed right sorry sounds sup super sure sweet thank thankful thanks thx true ty
     understand understood welcome wonderful wow ya yay yea yeah yep yes yo yup
     arigato bonjour ciao danke gracias grazie hallo hola merci obrigada obrigado oui salut
+    alles bene bien bitte bueno capito certo chiaro claro daccord dank entendido genial klar mille
+    muchas ottimo parfait perfecto perfeito perfekt perfetto prima vale vielen
     спасибо привет 你好 您好 谢谢 謝謝 好的 再见 ありがとう こんにちは 감사합니다 안녕하세요
     谢谢你 多谢 收到 明白 明白了 早上好 晚上好 晚安 辛苦了
 """)

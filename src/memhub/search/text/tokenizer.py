@@ -1,108 +1,76 @@
 """The one tokeniser: what is indexed and what is asked both pass through it."""
 
 import re
-import sqlite3
-import unicodedata
-from collections.abc import Collection, Iterable
-from contextlib import closing
+import threading
+from functools import cache, lru_cache
 
-from memhub.search.text.english import FILLERS, IRREGULAR, PLEASANTRIES, SET_PHRASES, STOP_WORDS
+import Stemmer
+
+from memhub.search.text.english import IRREGULAR, STOP_WORDS
+from memhub.search.text.folding import script_language, split_words
+from memhub.search.text.languages import zipf_table
+
+HYPHENATED = re.compile(r"\b([A-Za-z]{1,2})-([A-Za-z]{2,})\b")
+"""Words that are as often written without their hyphen: wi-fi, e-mail, co-op."""
 
 _LONGEST_WORD = 64
-_MOST_STEMS_KEPT = 200_000
-
-# Latin, Greek and Cyrillic accents, Hebrew and Arabic vowel points, and invisible hyphens.
-_ACCENT = re.compile("[\u00ad\u0300-\u036f\u0591-\u05bd\u064b-\u065f\u200b-\u200d\ufe00-\ufe0f]")
-_UNDECOMPOSED = str.maketrans(
-    {"ø": "o", "ł": "l", "đ": "d", "ð": "d", "ı": "i", "æ": "ae", "œ": "oe", "’": "'"}
+_CAMEL_CASE = re.compile(
+    r"\b(?=[A-Za-z0-9]{0,60}?(?:[a-z][A-Z]|[A-Z]{2}[a-z]{2}))[A-Za-z0-9]{1,64}\b"
 )
-_CONTRACTION = re.compile(r"\b[a-z]{2,6}n't\b|(?<=\w)'(?:s|re|ve|ll|d|m)\b")
-_LANGUAGE_NAME = re.compile(r"\b(?:c\+\+|[cf]#)")
-_LANGUAGE_NAMES = {"c++": "cpp ", "c#": "csharp ", "f#": "fsharp "}
-# Thai, Lao, Burmese, Khmer, kana, Han and Hangul: a space does not end each of their words.
-_UNSPACED = (
-    "\u0e01-\u0edf\u1000-\u1049\u1780-\u17d3\u3041-\u30fa\u30fc-\u30ff\u3400-\u9fff"
-    "\uac00-\ud7a3\U00020000-\U000323af"
-)
-# `\w` leaves out the vowel signs of the Indic scripts.
-_WORD = re.compile(rf"[{_UNSPACED}]+|(?:[^\W_{_UNSPACED}]|[\u0900-\u0963\u0970-\u0dff])+")
-_ASCII_WORD = re.compile("[a-z0-9]+")
+_CAMEL_PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+_CAPITALISED = re.compile(r"\b[A-Z][A-Za-z]{1,9}\b")
+_SNOWBALL_NAMES = {"nb": "no", "sh": "sr"}
 
-_stems: dict[str, tuple[str, ...]] = {}
-
-
-def fold(text: str) -> str:
-    """The text without case or accents, for comparing names."""
-    if text.isascii():
-        return text.lower()
-    bare = _ACCENT.sub("", unicodedata.normalize("NFKD", text).casefold())
-    return unicodedata.normalize("NFC", bare).translate(_UNDECOMPOSED)
+_stemming = threading.Lock()
 
 
 def words(text: str) -> list[str]:
     """The folded words of a text, in order, without English stop words."""
-    return [word for word in _every_word(text) if word not in STOP_WORDS]
+    return [word for word in split_words(text) if word not in STOP_WORDS]
 
 
-def terms(text: str) -> list[str]:
+def terms(text: str, language: str = "en") -> list[str]:
     """What an index holds for a text: its `words`, stemmed, and bigrams for unspaced scripts."""
-    global _stems
-    found, known = words(text), _stems
-    if new := {word for word in found if word not in known}:
-        if len(known) > _MOST_STEMS_KEPT:
-            # Replaced, not cleared: other threads may be reading it.
-            known = _stems = {}
-            new = set(found)
-        known.update(_stem(new))
-    return [term for word in found for term in known[word]]
+    return [term for word in words(text) for term in terms_of(word, language)]
 
 
-def is_small_talk(text: str) -> bool:
-    """True for a greeting, thanks or an acknowledgement, and for a message with no key word."""
-    if len(text) > 200:
-        return not text.strip()
-    said = set(re.sub(rf"\b(?:{SET_PHRASES})\b", "ok", " ".join(_every_word(text))).split())
-    rest = said - STOP_WORDS - PLEASANTRIES
-    # One filler is no subject ("got it"), but "my course" and "work problem" are, unless polite.
-    has_subject = len(rest) > (0 if said & {"my", "our"} else 1)
-    return rest <= FILLERS and not (has_subject and said.isdisjoint(PLEASANTRIES))
+def variants(text: str) -> list[str]:
+    """Further words that a text is found by, beside its own.
+
+    These are the parts of camelCase names, hyphenated words joined, single Han characters, and
+    stop words with a capital, which may be names: Will, IT.
+    """
+    found = [word for each in _CAPITALISED.findall(text) if (word := each.lower()) in STOP_WORDS]
+    found += (part for name in _CAMEL_CASE.findall(text) for part in camel_parts(name))
+    if "-" in text:
+        found += (f"{start}{end}".lower() for start, end in HYPHENATED.findall(text))
+    if not text.isascii():
+        found += re.findall("[\u3400-\u9fff]", text)
+    return found
 
 
-def match_any(wanted: Iterable[str]) -> str:
-    """An FTS5 expression for rows with any of these terms. No term is read as syntax."""
-    usable = (term for term in dict.fromkeys(wanted) if term.isprintable())
-    return " OR ".join('"' + term.replace('"', '""') + '"' for term in usable)
+def camel_parts(name: str) -> list[str]:
+    """The words in a name such as parseTideTable, and none for any other text."""
+    return words(" ".join(_CAMEL_PART.findall(name))) if _CAMEL_CASE.fullmatch(name) else []
 
 
-def _every_word(text: str) -> list[str]:
-    text = fold(text)
-    if "'" in text:
-        text = _CONTRACTION.sub("", text)
-    if "#" in text or "++" in text:
-        text = _LANGUAGE_NAME.sub(lambda name: _LANGUAGE_NAMES[name[0]], text)
-    return (_ASCII_WORD if text.isascii() else _WORD).findall(text)
+@lru_cache(maxsize=100_000)
+def terms_of(word: str, language: str) -> tuple[str, ...]:
+    """The stem of a folded word, or its bigrams."""
+    if script_language(word):
+        return tuple(word[at : at + 2] for at in range(max(1, len(word) - 1)))
+    if len(word) > _LONGEST_WORD or not word.isalpha():
+        return (word[:_LONGEST_WORD],)
+    # Notes mix their language with English, so each word goes to the stemmer that it belongs to.
+    if language == "en" or zipf_table("en").get(word, 0) > zipf_table(language).get(word, 0):
+        word, language = IRREGULAR.get(word, word), "en"
+    with _stemming:
+        return (((stemmer := _stemmer(language)) and stemmer.stemWord(word)) or word,)
 
 
-def _stem(new: Collection[str]) -> dict[str, tuple[str, ...]]:
-    stems: dict[str, tuple[str, ...]] = {}
-    english = []
-    for word in new:
-        if re.match(f"[{_UNSPACED}]", word):
-            stems[word] = tuple(word[at : at + 2] for at in range(max(1, len(word) - 1)))
-        elif word.isascii() and word.isalpha() and len(word) <= _LONGEST_WORD:
-            english.append(word)
-        else:
-            stems[word] = (word[:_LONGEST_WORD],)
-    if english:
-        regular = _porter([IRREGULAR.get(word, word) for word in english])
-        stems.update((word, (stem,)) for word, stem in zip(english, regular, strict=True))
-    return stems
-
-
-def _porter(english: list[str]) -> list[str]:
-    # SQLite has a Porter stemmer in C, but shows its work only through an index.
-    with closing(sqlite3.connect(":memory:", isolation_level=None)) as db:
-        db.execute("CREATE VIRTUAL TABLE t USING fts5(x, tokenize='porter ascii', content='')")
-        db.execute("CREATE VIRTUAL TABLE v USING fts5vocab(t, instance)")
-        db.execute("INSERT INTO t VALUES (?)", (" ".join(english),))
-        return [stem for (stem,) in db.execute('SELECT term FROM v ORDER BY "offset"')]
+@cache
+def _stemmer(language: str) -> "Stemmer.Stemmer | None":
+    try:
+        return Stemmer.Stemmer(_SNOWBALL_NAMES.get(language, language), 0)
+    except KeyError:
+        return None

@@ -18,9 +18,9 @@ from memhub_mindpouch.engine import (
     relations,
 )
 from memhub_mindpouch.engine.recall import recall
-from memhub_mindpouch.engine.vault import Result, Vault
+from memhub_mindpouch.engine.vault import Result, Vault, open_collection
 
-__all__ = ["OPERATIONS", "Vault", "run"]
+__all__ = ["OPERATIONS", "Vault", "open_collection", "run"]
 
 _FUNCTIONS: tuple[Callable[..., Result], ...] = (
     recall,

@@ -1,7 +1,7 @@
 """The state of a vault and its index."""
 
 from collections.abc import Callable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 
 import memhub
@@ -18,7 +18,7 @@ def status(vault: Vault) -> Result:
 
     def report(view: View) -> Result:
         reader = view.reader
-        semantic = reader.has_vectors and not model_problem(vault.index.model)
+        semantic = reader.has_vectors and not model_problem(reader.model)
         problems = [
             f"{file.removeprefix(vault.prefix)}: {problem}"
             for file, problem in reader.problems().items()
@@ -76,9 +76,10 @@ def index(
     progress: Callable[[str, int, int], None] | None = None,
 ) -> Result:
     """Bring the index up to date, with embeddings if the model has been downloaded."""
-    changed = vault.update(partial(progress, "Reading notes") if progress else None)
-    if not keywords_only:
-        vault.index.embed(partial(progress, "Embedding passages") if progress else None)
+    if keywords_only:
+        changed = vault.collection.update(progress and partial(progress, "Reading"))
+    else:
+        changed = vault.collection.prepare(progress)
     return {"changed": changed} | status(vault)
 
 
@@ -88,16 +89,8 @@ def _remarks(vault: Vault, report: Result) -> list[memhub.Problem]:
         cure = 'Name folders, such as "Work", or tags, such as "#garden".'
         remarks.append(memhub.Problem("No note is in `scope`.", cure, "warning"))
     notes = f"{report['notes']:,} note" + "s" * (report["notes"] != 1)
-    summary = f"Searching {notes} in {vault.root} by {report['search']}."
-    if not report["indexed"]:
-        remarks.append(
-            memhub.Problem(f"{summary} Indexing is not finished.", "Run `memhub index`.", "note")
-        )
-    elif lack := model_problem(vault.index.model):
-        remarks.append(memhub.Problem(f"{summary} {lack.message}", lack.cure, lack.level))
-    elif report["passages"] and report["search"] == "keywords":
-        cure = "They are made in the background, or at once by `memhub index`."
-        remarks.append(memhub.Problem(f"{summary} Embeddings are not ready.", cure, "note"))
-    else:
-        remarks.append(memhub.Problem(summary, level="note"))
-    return remarks
+    search = vault.collection.status()
+    return [
+        *remarks,
+        replace(search, message=f"Searching {notes} in {vault.root}. {search.message}"),
+    ]

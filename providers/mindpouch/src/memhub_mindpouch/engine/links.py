@@ -5,8 +5,9 @@ import re
 from urllib.parse import unquote
 
 from memhub.search import fold
-from memhub_mindpouch.engine.wording import PLACEHOLDER
 
+PLACEHOLDER = re.compile(r"\{\{[^{}\n]*\}\}|<%[^%\n]*%>")
+"""What a template leaves to be filled in."""
 _INLINE_CODE = re.compile(r"`[^`\n]+`")
 _WIKILINK = re.compile(r"\[\[([^][|#\n]{0,300})(?:#[^][|\n]{0,300})?(?:\|[^][\n]{0,300})?\]\]")
 _MARKDOWN_LINK = re.compile(

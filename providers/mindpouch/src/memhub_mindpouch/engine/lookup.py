@@ -1,10 +1,10 @@
 """Searches that somebody asked for. Unlike recall, they do not hold back a weak match."""
 
-from memhub.search import terms, words
+from functools import partial
+
+from memhub.search import Match, own_words, score, terms, words
 from memhub_mindpouch.engine import questions, relations
-from memhub_mindpouch.engine.message import Message
 from memhub_mindpouch.engine.note import Note
-from memhub_mindpouch.engine.ranking import Match, rank
 from memhub_mindpouch.engine.vault import Result, Vault
 from memhub_mindpouch.engine.view import View
 
@@ -23,7 +23,7 @@ def search(vault: Vault, query: str, limit: int = 10) -> Result:
     """List the best matching notes, with one passage each. Retracted notes are labelled."""
 
     def listing(view: View) -> list[Result]:
-        found = _best_of_each(view, Message(query, view.reader), min(limit, _MOST_RESULTS))
+        found = _best_of_each(vault, view, query, min(limit, _MOST_RESULTS))
         return [
             _described(view, note) | {"snippet": match.row.text, "score": round(match.score, 3)}
             for note, match in found
@@ -36,10 +36,9 @@ def probe(vault: Vault, topic: str) -> Result:
     """Say which notes cover a topic and what is missing, without passages."""
 
     def report(view: View) -> Result:
-        message = Message(topic, view.reader)
-        notes = [note for note, _ in _best_of_each(view, message, 10)]
-        said = list(dict.fromkeys(words(message.text)))[:50]
-        missing = [w for w in said if not any(message.counts.get(term) for term in terms(w))]
+        notes = [note for note, _ in _best_of_each(vault, view, topic, 10)]
+        said, language = list(dict.fromkeys(words(own_words(topic))))[:50], view.reader.language
+        missing = [w for w in said if not any(view.reader.frequencies(terms(w, language)).values())]
         known = [word for word in said if word not in missing]
         links = ((link, note) for note in notes[:3] for link in note.links[:50])
         return {
@@ -57,16 +56,19 @@ def probe(vault: Vault, topic: str) -> Result:
                 for each in relations.touching(view, notes[:3])
                 if each.file.status != "rejected"
             ],
-            "openQuestions": questions.raised_by(view, message.counts, 10),
+            "openQuestions": questions.raised_by(view, terms(topic), 10),
         }
 
     return vault.ask(report)
 
 
-def _best_of_each(view: View, message: Message, limit: int) -> list[tuple[Note, Match]]:
+def _best_of_each(vault: Vault, view: View, query: str, limit: int) -> list[tuple[Note, Match]]:
     best: dict[str, tuple[Note, Match]] = {}
-    for match in rank(view, message, everything=True).matches:
-        if match.stands_alone and len(best) < limit:
+    keep = partial(view.usable, retired=True)
+    for match in score(
+        view.reader, query, keep=keep, today=vault.host.now().date(), limit=5 * limit
+    ):
+        if len(best) < limit:
             note = view.cite(view.note_of(match.row))
             if not view.is_outdated(note):  # It may copy a note that is now private.
                 best.setdefault(note.path, (note, match))

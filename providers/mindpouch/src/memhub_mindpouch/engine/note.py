@@ -1,25 +1,39 @@
 """What one Markdown file means: whose words it holds, what it links to, and how it is indexed."""
 
+import calendar
 import hashlib
 import os
 import posixpath
 import re
 import time
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import memhub
-from memhub.search import Document, Entry, Page, Passage, fold, parse_page, passages, terms
-from memhub_mindpouch.engine.links import links_in, name_of, without_links, without_suffix
-from memhub_mindpouch.engine.wording import HYPHENATED, MONTHS, PLACEHOLDER
+from memhub.search import (
+    Document,
+    Entry,
+    Page,
+    Passage,
+    entry_for,
+    fold,
+    parse_page,
+    passages,
+    terms,
+)
+from memhub_mindpouch.engine.links import (
+    PLACEHOLDER,
+    links_in,
+    name_of,
+    without_links,
+    without_suffix,
+)
 
 FORMAT = 1
 """The `version` of the files that Mindpouch writes."""
 LARGEST_NOTE = 10_000_000
-FIELDS = {"text": 1.0, "lead": 0.5, "about": 0.5}
-"""A passage, its bold lead-in, and what its note says of it: title, headings, tags and date."""
 FOLDERS = {
     "note": "Notes",
     "memory": "Memory",
@@ -38,14 +52,24 @@ _PRIVATE = re.compile(
     re.IGNORECASE | re.MULTILINE,
 )
 _DATE = re.compile(r"((?:19|20)\d\d)-(0[1-9]|1[0-2])-([0-3]\d)")
-_LEAD = re.compile(r"(?:[-*] )?\*\*([^*\n]{1,40}?)(?::\*\*|\*\*:)")
 _TAG = re.compile(r"(?<!\S)#((?!\d+\b)\w[\w/-]*)")
 _DATA_URL = re.compile(r"data:[\w/+.-]{1,60};base64,[A-Za-z0-9+/=]+")
 # Obsidian shows what these find, never their own text.
 _QUERY_BLOCK = re.compile(r"```(?:dataview|dataviewjs|tasks|query|base)\n")
 _NAMING = ("title", "alias", "aliases", "tag", "tags", "created", "date")
 _BOOKKEEPING = ("cssclass", "cssclasses", "modified", "updated", "private", "reviewed", "publish")
-_OUR_BOOKKEEPING = ("mindpouch", "version", "id", "status", "store", "entry", "changed", "answers")
+_OUR_BOOKKEEPING = (
+    "mindpouch",
+    "home",
+    "retracted_from",
+    "version",
+    "id",
+    "status",
+    "store",
+    "entry",
+    "changed",
+    "answers",
+)
 _NEVER_SHOWN = (*_OUR_BOOKKEEPING, "supersedes", "superseded_digests")
 
 
@@ -68,7 +92,7 @@ class Note:
     record: dict[str, Any] = field(default_factory=dict)
     """The properties that Mindpouch itself wrote."""
     digest: str = ""
-    racy: bool = False
+    recently_changed: bool = False
     """It was read so soon after a change that another could hide behind the same timestamp."""
 
     @property
@@ -104,7 +128,7 @@ def read(file: Path, path: str, capture_dir: str, scope: Sequence[str]) -> Docum
         "kind": kind or "note",
         "date": _date(page, path, status.st_mtime),
         "digest": digest(text),
-        "racy": time.time() - max(status.st_mtime, status.st_ctime) < 2,
+        "recently_changed": time.time() - max(status.st_mtime, status.st_ctime) < 2,
     }
     if kind in ("", "note", "memory"):
         entries = _as_note(page, path, kind, scope, data, keys)
@@ -204,19 +228,18 @@ def _as_note(
     data.update(title=names[0] if names else stem, names=names, links=list(dict.fromkeys(links)))
     keys |= {"note", f"standing:{status}", f"name:{name_of(path)}"}
     keys |= {f"alias:{fold(name)}" for name in names}
-    keys |= {f"title:{' '.join(terms(name))}" for name in names}
     keys |= {f"link:{name_of(link)}" for link in links}
     if kind and status in ("yours", "captured") and (merged := links_in(page.text("supersedes"))):
         data["record"] = {"supersedes": merged, "digests": page.values("superseded_digests")}
         keys |= {"merged", *(f"supersedes:{name_of(link)}" for link in merged)}
     blocks = [*_properties(page, bool(kind), bare=not blocks), *blocks]
-    about = [*names, *tags, _in_words(data["date"]) if kind != "memory" else ""]
+    context = [*tags, _in_words(data["date"]) if kind != "memory" else ""]
+    day = None
     if not kind:
-        about.append(posixpath.dirname(path))
+        context.append(posixpath.dirname(path))
         # A journal's entry is about its day. Another note was only created on one.
-        if day := _DATE.search(stem) or _DATE.match(page.text("date")):
-            keys.add(f"day:{day[0]}")
-    return _entries(blocks, names, " ".join(about), data)
+        day = _DATE.search(stem) or _DATE.match(page.text("date"))
+    return _entries(blocks, names, " ".join(context), day[0] if day else "", data)
 
 
 def _standing(page: Page, kind: str) -> str:
@@ -263,11 +286,11 @@ def _typed(page: Page, key: str) -> str:
 
 def _in_words(date: str) -> str:
     found = _DATE.match(date)
-    return f"{int(found[3])} {MONTHS[int(found[2]) - 1]} {found[1]}" if found else ""
+    return f"{int(found[3])} {calendar.month_name[int(found[2])]} {found[1]}" if found else ""
 
 
 def _entries(
-    blocks: Sequence[Passage], names: Sequence[str], about: str, data: dict[str, Any]
+    blocks: Sequence[Passage], names: Sequence[str], context: str, day: str, data: dict[str, Any]
 ) -> list[Entry]:
     entries: list[Entry] = []
     headings, current = data.setdefault("headings", {}), ""
@@ -275,22 +298,10 @@ def _entries(
         searched = block.text if block.code else PLACEHOLDER.sub("", block.text)
         if _QUERY_BLOCK.match(searched) or not any(map(str.isalnum, searched)):
             continue
-        titles = (PLACEHOLDER.sub("", title).strip() for title in block.headings)
-        heading = " › ".join(title for title in titles if title and title not in names)
+        titles = tuple(filter(None, (PLACEHOLDER.sub("", each).strip() for each in block.headings)))
+        heading = " › ".join(title for title in titles if title not in names)
         if heading != current:
             headings[str(len(entries))] = current = heading
-        lead = _LEAD.match(searched)
-        fields = {
-            "text": _with_joined_words(searched[lead.end() :] if lead else searched),
-            "lead": lead[1] if lead else "",
-            "about": _with_joined_words(f"{about} {heading}"),
-        }
-        # A date says nothing of a passage's meaning, and would make one day's passages look alike.
-        subject = ". ".join(filter(None, [*names[:1], heading]))
-        meaning = f"{subject}: {searched}" if subject and not _DATE.search(subject) else ""
-        entries.append(Entry(fields, block.text, meaning))
+        entry = entry_for(Passage(searched, titles, block.code), names, context, day)
+        entries.append(replace(entry, text=block.text))
     return entries
-
-
-def _with_joined_words(text: str) -> str:
-    return " ".join([text, *map("".join, HYPHENATED.findall(text))]) if "-" in text else text

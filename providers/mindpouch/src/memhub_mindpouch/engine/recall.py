@@ -1,30 +1,32 @@
-"""One turn's recall: what goes into each section, within `recall_chars`."""
+"""One turn's recall: the matching passages, and what qualifies them."""
 
-from collections.abc import Callable, Iterator, Sequence
+import calendar
+import re
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import memhub
-from memhub.search import is_small_talk
+from memhub import search
 from memhub_mindpouch import labels
 from memhub_mindpouch.engine import questions, relations
-from memhub_mindpouch.engine.gate import consult
-from memhub_mindpouch.engine.message import Message, asks_about_a_day
+from memhub_mindpouch.engine.links import name_of
 from memhub_mindpouch.engine.note import Note
-from memhub_mindpouch.engine.ranking import Match
 from memhub_mindpouch.engine.vault import Result, Vault
 from memhub_mindpouch.engine.view import View
-from memhub_mindpouch.settings import NAME, MindpouchSettings
-
-# Shares of the best passage's score.
-_STRONG = 0.6
-_WEAKEST = 0.35
+from memhub_mindpouch.settings import NAME
 
 _LEADING_NOTES = 3
-_MOST_LINKED = 5
+_MOST_LINKED = 3
 _MOST_RELATIONSHIPS = 8
 _MOST_GAPS = 3
+_MOST_WEAK = 8
+
+_NAME = re.compile(
+    r"""\[\[([^][|#\n]{2,60})[]|#]|["“`]([^"“”`\n]{2,40})["”`]"""
+    r"|(?<=[\w,] )([A-ZÀ-ÞА-Я][\w-]+(?: [A-ZÀ-ÞА-Я][\w-]+){0,3})"
+)
+_CALENDAR = {*calendar.month_name, *calendar.day_name}
 
 Offer = tuple[str, Any]
 """A key of the result, and something to list under it."""
@@ -38,66 +40,91 @@ _WORDING: dict[str, Callable[[Any], memhub.Item]] = {
 
 
 def recall(
-    vault: Vault, query: str, max_questions: int | None = None, eager: bool = False
+    vault: Vault,
+    query: str,
+    max_questions: int | None = None,
+    eager: bool = False,
+    *,
+    earlier: Sequence[memhub.Turn] = (),
+    muted: Callable[[str], bool] = lambda path: False,
+    fitted: bool = True,
 ) -> Result:
     """Give the labelled context for a message, or nothing. --eager takes weak matches too."""
     settings = vault.settings
     if max_questions is None:
         max_questions = settings.inject_questions_max if settings.inject_questions else 0
-    if not eager and is_small_talk(query) and not asks_about_a_day(query):
-        return _result([], ["Small talk: the vault was not searched."])
-    return vault.ask(partial(_recall, settings, query, max_questions, eager))
+
+    def answer(view: View) -> Result:
+        def keep(files: Collection[str]) -> set[str]:
+            usable = view.usable(files, retired=False)
+            return {file for file in usable if not muted(file.removeprefix(vault.prefix))}
+
+        today, limit = vault.host.now().date(), settings.recall_limit
+        matches = search.score(view.reader, query, earlier, keep=keep, today=today, limit=limit)
+        blocks = _blocks(view, matches, eager)
+        said = "" if search.is_small_talk(text := search.own_words(query)) else text
+        raised = questions.raised_by(view, search.terms(said), max_questions)
+        offers: list[Offer] = [("blocks", block) for block in blocks[:1]]
+        offers += (("openQuestions", question) for question in raised)
+        offers += _qualifiers(view, text, blocks, muted, limit)
+        if fitted:
+            offers = _fitting(offers, settings.recall_chars)
+        lists = {key: [value for each, value in offers if each == key] for key in _WORDING}
+        unfinished = [] if view.reader.updated else ["The first index is not finished."]
+        return lists | {"explanation": unfinished}
+
+    return vault.ask(answer)
 
 
-def _recall(
-    settings: MindpouchSettings, query: str, max_questions: int, eager: bool, view: View
-) -> Result:
-    whole = Message(query, view.reader)
-    message, ranking, verdict = consult(view, whole)
-    raised = questions.raised_by(view, whole.counts, max_questions)
-    offers: list[Offer] = [("openQuestions", question) for question in raised]
-    matches = ranking.matches if verdict.speaks or (eager and ranking.has_footing) else []
-    if matches:
-        matches = [each for each in matches if each.score >= _WEAKEST * matches[0].score]
-        matches = _within(matches, int(1.3 * settings.recall_chars))[: settings.recall_limit]
-        first, *others = _offers(view, message, matches, settings.recall_limit)
-        offers = [first, *offers, *others]
-    offers = _fitting(offers, settings.recall_chars)
-    search = "keywords and embeddings" if ranking.cosines else "keywords"
-    unfinished = [] if view.reader.updated else ["The first index is not finished."]
-    cramped = ["No passage fits in `recall_chars`."] if matches and not offers else []
-    return _result(offers, [f"Searched by {search}. {verdict.reason}", *unfinished, *cramped])
-
-
-def _within(matches: Sequence[Match], chars: int) -> list[Match]:
-    """Wording a passage costs time, so those that have no chance of fitting are dropped first."""
-    kept = []
+def _blocks(view: View, matches: Sequence[search.Match], eager: bool) -> list[Result]:
+    """The passages worth wording: those that may go in, and a few more for `memhub why`."""
+    blocks, weak = [], 0
     for match in matches:
-        kept.append(match)
-        if (chars := chars - min(len(match.row.text), 400) - 10) < 0:
+        if eager and match.score < matches[0].score / 2:
             break
-    return kept
+        note = view.cite(view.note_of(match.row))
+        scored = {} if eager else {"score": match.score, "basis": match.basis}
+        blocks.append(block := view.block(match.row) | {"lane": note.status} | scored)
+        if (weak := weak + (not _is_quoted(block))) == _MOST_WEAK:
+            break
+    return blocks
 
 
-def _offers(view: View, message: Message, matches: Sequence[Match], limit: int) -> Iterator[Offer]:
-    """The most deserving first: strong matches, then what qualifies them, then weak matches."""
-    notes = [view.cite(view.note_of(match.row)) for match in matches]
-    blocks = [
-        ("blocks", view.block(match.row) | {"lane": note.status})
-        for match, note in zip(matches, notes, strict=True)
-    ]
-    strong = sum(match.score >= _STRONG * matches[0].score for match in matches)
-    leading = list({note.path: note for note in notes[:strong]}.values())[:_LEADING_NOTES]
+def _is_quoted(block: Result) -> bool:
+    return memhub.Item(block["snippet"], score=block.get("score")).decision == "quote"
+
+
+def _qualifiers(
+    view: View, text: str, blocks: Sequence[Result], muted: Callable[[str], bool], limit: int
+) -> Iterator[Offer]:
+    """All that follows the best passage, the most deserving first."""
+    paths = list(dict.fromkeys(block["path"] for block in blocks if _is_quoted(block)))
+    leading = [view.cited[path] for path in paths[:_LEADING_NOTES]]
     related = sorted(_related(view, leading), key=lambda each: each.file.status == "open")
-    yield from blocks[:_LEADING_NOTES]
+    related = [each for each in related if not (muted(each.source.path) or muted(each.target.path))]
+    yield from (("blocks", block) for block in blocks[1:_LEADING_NOTES])
     yield from (("relationships", each.described(view)) for each in related[:_MOST_RELATIONSHIPS])
-    if gaps := message.unknown_names(view)[:_MOST_GAPS]:
+    if leading and (gaps := _unknown_names(view, text)[:_MOST_GAPS]):
         yield "gaps", ", ".join(gaps)
-    strong = max(strong, _LEADING_NOTES)
-    yield from blocks[_LEADING_NOTES:strong]
-    linked = _linked(view, leading, related, shown={note.path for note in notes})
-    yield from (("blocks", block) for block in linked[: limit - len(blocks)])
-    yield from blocks[strong:]
+    yield from (("blocks", block) for block in blocks[_LEADING_NOTES:])
+    linked = _linked(view, leading, related, set(paths), muted)
+    yield from (("blocks", block) for block in linked[: limit - sum(map(_is_quoted, blocks))])
+
+
+def _unknown_names(view: View, text: str) -> list[str]:
+    """What the message names, by a capital, quotes or a link, and no note has heard of."""
+    names = (next(filter(None, found)).strip() for found in _NAME.findall(text[:1000]))
+    unknown = []
+    for name in {search.fold(name): name for name in names}.values():
+        rare = " ".join(word for word in search.words(name) if not search.is_common(word))
+        counts = view.reader.frequencies(search.terms(rare, view.reader.language))
+        if (
+            name not in _CALENDAR
+            and not all(counts.values())
+            and not view.having(f"name:{name_of(name)}")
+        ):
+            unknown.append(name)
+    return unknown
 
 
 def _related(view: View, leading: Sequence[Note]) -> Iterator[relations.Relation]:
@@ -112,7 +139,11 @@ def _related(view: View, leading: Sequence[Note]) -> Iterator[relations.Relation
 
 
 def _linked(
-    view: View, leading: Sequence[Note], related: Sequence[relations.Relation], shown: set[str]
+    view: View,
+    leading: Sequence[Note],
+    related: Sequence[relations.Relation],
+    shown: set[str],
+    muted: Callable[[str], bool],
 ) -> list[Result]:
     """The opening passage of each note that a leading note is related or links to."""
     blocks: list[Result] = []
@@ -130,6 +161,8 @@ def _linked(
             if other.path in shown or len(blocks) >= _MOST_LINKED or not view.is_current(other):
                 continue
             shown.add(other.path)
+            if muted(other.path):
+                continue
             # The first may be only the properties, or a line of tags.
             rows = view.rows(view.cite(other), 3)
             if row := next((row for row in rows if len(row.text) >= 40), rows[0] if rows else None):
@@ -148,8 +181,3 @@ def _fitting(offers: Sequence[Offer], chars: int) -> list[Offer]:
     if any(key == "blocks" and "via" not in value for key, value in kept):
         return kept
     return [offer for offer in kept if offer[0] == "openQuestions"]
-
-
-def _result(offers: Sequence[Offer], explanation: list[str]) -> Result:
-    lists = {key: [value for each, value in offers if each == key] for key in _WORDING}
-    return lists | {"explanation": explanation}

@@ -5,12 +5,11 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from itertools import combinations, pairwise
 
-from memhub.search import fold, terms
+from memhub.search import fold, is_common, terms, words
 from memhub_mindpouch.engine.links import without_links
 from memhub_mindpouch.engine.note import Note
 from memhub_mindpouch.engine.relations import linked_from
 from memhub_mindpouch.engine.view import View
-from memhub_mindpouch.engine.wording import everyday_terms
 
 Signal = tuple[Note, Note, str]
 """Two notes, and the evidence."""
@@ -22,7 +21,7 @@ _DAY = re.compile(r"\d{4}-\d\d-\d\d")
 
 
 def mentions(view: View) -> Iterator[Signal]:
-    notes = _standing_notes(view)
+    notes, language = _standing_notes(view), view.reader.language
     owners: dict[str, list[Note]] = defaultdict(list)
     for note in notes:
         for name in {fold(name) for name in note.names}:
@@ -30,10 +29,11 @@ def mentions(view: View) -> Iterator[Signal]:
     # By the name's first term, so that each passage is read once however many names there are.
     names: dict[str, list[tuple[str, str, Note]]] = defaultdict(list)
     for name, (owner, *others) in owners.items():
-        words = [term for term in terms(name) if not term.isdigit()]
-        telling = len(words) > 1 or (words and words[0] not in everyday_terms())
+        spelt = [word for word in words(name) if not word.isdigit()]
+        telling = len(spelt) > 1 or (spelt and not is_common(spelt[0]))
         if telling and not others and (len(name) > 3 or not name.isascii()):
-            names[" ".join(terms(name)[:2])].append((f" {' '.join(terms(name))} ", name, owner))
+            stems = terms(name, language)
+            names[" ".join(stems[:2])].append((f" {' '.join(stems)} ", name, owner))
     for note in notes:
         done = {note.path}
         for row in view.rows(note):
@@ -65,8 +65,8 @@ def near_duplicates(view: View) -> Iterator[Signal]:
             for _, term in shared[:_TELLING_TERMS]:
                 groups[term].append(number)
     pairs = {pair for each in groups.values() for pair in combinations(each[:_LARGEST_GROUP], 2)}
-    likeness = {(a, b): len(bags[a] & bags[b]) / len(bags[a] | bags[b]) for a, b in pairs}
-    for (a, b), share in sorted(likeness.items(), key=lambda pair: (-pair[1], pair[0])):
+    overlaps = {(a, b): len(bags[a] & bags[b]) / len(bags[a] | bags[b]) for a, b in pairs}
+    for (a, b), share in sorted(overlaps.items(), key=lambda pair: (-pair[1], pair[0])):
         if share < _ALIKE:
             return
         if _DAY.findall(notes[a].path) != _DAY.findall(notes[b].path):

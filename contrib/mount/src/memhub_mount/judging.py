@@ -1,0 +1,58 @@
+"""Scoring a provider's search results, and leaving its standing text alone."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+import memhub
+from memhub import search
+
+# The provider has chosen these by means of its own, so only what is plainly unrelated should go.
+PRIOR = 2.0
+MOST_JUDGED = 30
+
+_STANDING = re.compile(
+    r"\b(?:profile|persona|preferences?|identity|representation|cards?|summary|synthesis|self"
+    r"|about|bio|core|pinned|persistent\)|standing|always|rules|instructions|directives|guidelines"
+    r"|recent context|reminders)(?!\w)",
+    re.IGNORECASE,
+)
+_RESULTS = re.compile(
+    r"\b(?:memor(?:y|ies)|recall\w*|relevant|related|results?|search\w*|match\w*|retriev\w*"
+    r"|facts|context|knowledge|wiki)\b",
+    re.IGNORECASE,
+)
+_FIELD = re.compile(r"[-*\s]*((?:\w+ ){0,2}\w+)\**:")
+
+
+def judged(
+    items: Sequence[memhub.Item], query: str, earlier: Sequence[memhub.Turn], model: str
+) -> list[memhub.Item]:
+    """The items, with a score on each search result that can be judged.
+
+    Keywords cannot overrule a provider that searches by meaning, so that takes embeddings.
+    """
+    results = [item for item in items if _is_search_result(item)][:MOST_JUDGED]
+    if not results or search.model_problem(model):
+        return list(items)
+    texts = [
+        f"{item.label} {item.short or item.text}".strip().removeprefix("- ") for item in results
+    ]
+    entries = [search.Entry({"text": text}, text) for text in texts]
+    matches = search.judge(entries, query, earlier, model=model, prior=PRIOR)
+    is_small_talk = search.is_small_talk(search.own_words(query))
+    scored = {
+        item: replace(item, score=match.score, basis=match.basis)
+        for item, match in zip(results, matches, strict=True)
+        if match.cosine is not None or (is_small_talk and not match.score)
+    }
+    return [scored.get(item, item) for item in items]
+
+
+def _is_search_result(item: memhub.Item) -> bool:
+    """Providers do not mark them, so the headings tell. Under an unknown one, the text stands."""
+    headings = f"{item.section} {item.label}".strip()
+    field = found[1] if (found := _FIELD.match(item.text)) else ""
+    if _STANDING.search(f"{headings} {field}"):
+        return False
+    return not headings or bool(_RESULTS.search(headings))

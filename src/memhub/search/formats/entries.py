@@ -1,0 +1,61 @@
+"""From Markdown to the entries of a collection."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from memhub._files import read_text
+from memhub.search.formats.frontmatter import parse_page
+from memhub.search.formats.markdown import Passage, passages
+from memhub.search.store.documents import Document, Entry
+
+_LEAD = re.compile(r"(?:[-*] )?\*\*([^*\n]{1,40}?)(?::\*\*|\*\*:)")
+_DATE = re.compile(r"(?:19|20)\d\d-[01]\d-[0-3]\d")
+_LINK_TARGET = re.compile(r"(?<=\])\(\w{2,9}://[^\s)]{1,2000}\)")
+_MARKUP = re.compile(r"\w{2,9}://\S+|[][*`|]+|-{3,}")
+
+
+def entry_for(
+    passage: Passage, names: Sequence[str] = (), context: str = "", date: str = ""
+) -> Entry:
+    """The entry for a passage of a document with these names, the first being its title.
+
+    `context` is any other text to find it by, such as tags, and `date` the day that it is about.
+    """
+    text = passage.text if passage.code else _LINK_TARGET.sub("", passage.text)
+    headings = [heading for heading in passage.headings if heading not in names]
+    # A file's name may be only a slug of its first heading.
+    title = (
+        passage.headings[0]
+        if passage.headings and passage.headings[0] in names
+        else "".join(names[:1])
+    )
+    lead = _LEAD.match(text)
+    fields = {
+        "title": title,
+        "context": " ".join([*(name for name in names if name != title), *headings, context]),
+        "lead": lead[1] if lead else "",
+        "text": text[lead.end() :] if lead else text,
+    }
+    subject = ". ".join(each for each in (title, *headings) if _names_a_subject(each))
+    meaning = " ".join(_MARKUP.sub(" ", f"{subject}: {text}" if subject else text).split())
+    return Entry(fields, passage.text, meaning, date)
+
+
+def _names_a_subject(title: str) -> bool:
+    """A date or a number does not, and would only make one day's passages look alike."""
+    return any(map(str.isalpha, title)) and not _DATE.search(title)
+
+
+def read_markdown(path: str) -> Document:
+    """A Markdown file as one entry for each passage. It is what a `Collection` reads by default."""
+    page = parse_page(read_text(file := Path(path)))
+    blocks = passages(page.body)
+    heading = re.match(r"\s*# +(.{1,200})", page.body)
+    shown = heading and any(heading[1].strip() in block.headings for block in blocks)
+    titles = [page.text("title"), heading[1].strip() if heading and shown else "", file.stem]
+    names = list(dict.fromkeys(filter(None, [*titles, *page.values("aliases")])))
+    day = _DATE.search(file.stem) or _DATE.match(page.text("date"))
+    context = f"{page.text('tags')} {file.parent.name}"
+    entries = [entry_for(block, names, context, day[0] if day else "") for block in blocks]
+    return Document(entries, problem=page.warning)

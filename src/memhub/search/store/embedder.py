@@ -1,0 +1,88 @@
+"""Giving entries their vectors, and measuring what a cosine means among them."""
+
+import sqlite3
+from collections.abc import Callable, Iterable, Mapping
+from functools import cache
+from importlib.resources import files
+from statistics import fmean
+from typing import Any
+
+from memhub.search.models.embedding import Model
+from memhub.search.store.schema import writing
+from memhub.search.store.vectors import Similarity, matrix_of, quantised
+from memhub.search.store.writer import NO_VECTOR
+
+Progress = Callable[[int, int], None]
+Mapper = Callable[[Callable[[str], Any], Iterable[str]], Iterable[Any]]
+
+_VECTORS_PER_COMMIT = 128
+
+
+def embed_entries(
+    db: sqlite3.Connection, model: Model, run: Mapper = map, progress: Progress | None = None
+) -> None:
+    """Embed each text that has no vector yet. `run` is `map`, or a pool's."""
+    with writing(db):
+        count = f"SELECT count(*) FROM entries e WHERE {NO_VECTOR}"
+        (total,) = db.execute(count, (model.name,)).fetchone()
+        db.execute("UPDATE totals SET model = ?, waiting = ?", (model.name, total))
+    last = 0
+    while batch := db.execute(
+        "SELECT id, digest, iif(meaning = '', text, meaning) FROM entries e"
+        f" WHERE id > ? AND {NO_VECTOR} ORDER BY id LIMIT ?",
+        (last, model.name, _VECTORS_PER_COMMIT),
+    ).fetchall():
+        last = batch[-1][0]
+        texts = {digest: text for _, digest, text in batch}
+        vectors = map(quantised, run(model.embed, texts.values()))
+        waiting = _store(db, model.name, dict(zip(texts, vectors, strict=True)))
+        if progress:
+            progress(max(0, total - waiting), total)
+
+
+def sweep_vectors(db: sqlite3.Connection) -> None:
+    """Delete the vectors whose text is gone."""
+    with writing(db):
+        orphans = "DELETE FROM embeddings WHERE digest NOT IN (SELECT digest FROM entries)"
+        db.execute("UPDATE totals SET swept = swept + ?", (db.execute(orphans).rowcount,))
+
+
+def needs_calibration(db: sqlite3.Connection, model: str) -> bool:
+    query = (
+        "SELECT 1 FROM calibration c, totals t"
+        " WHERE c.model = ? AND abs(c.entries - t.entries) <= 0.1 * c.entries"
+    )
+    return not db.execute(query, (model,)).fetchone()
+
+
+def calibrate(db: sqlite3.Connection, model: Model) -> None:
+    """Store how close unrelated messages come to the entries: on average, and at their best."""
+    if not (matrix := matrix_of(db, model.name)):
+        return
+    compared = (Similarity(db, model, matrix, probe) for probe in probes())
+    pairs = [(each.mean, max(each.best(1).values(), default=each.mean)) for each in compared]
+    means, bests = zip(*pairs, strict=True)
+    db.execute(
+        "INSERT OR REPLACE INTO calibration SELECT ?, entries, ?, ? FROM totals",
+        (model.name, fmean(means), fmean(bests)),
+    )
+
+
+@cache
+def probes() -> list[str]:
+    """Messages on many subjects, of which any one collection can answer next to none."""
+    return files(__package__).joinpath("probes.txt").read_text(encoding="utf-8").splitlines()
+
+
+def _store(db: sqlite3.Connection, model: str, vectors: Mapping[int, bytes]) -> int:
+    """Returns how many entries still have none."""
+    with writing(db):
+        for digest, vector in vectors.items():
+            insert = "INSERT OR IGNORE INTO embeddings VALUES (NULL, ?, ?, ?)"
+            if db.execute(insert, (digest, model, vector)).rowcount:
+                db.execute(
+                    "UPDATE totals SET waiting = waiting"
+                    " - (SELECT count(*) FROM entries WHERE digest = ?) WHERE model = ?",
+                    (digest, model),
+                )
+        return int(db.execute("SELECT waiting FROM totals").fetchone()[0])

@@ -1,0 +1,69 @@
+"""A folder as a collection's documents, and hearing at once when one of them changes."""
+
+import os
+import re
+from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass
+from pathlib import Path
+
+from memhub._errors import MemhubError
+from memhub.search.store.scan import Scan, is_markdown, is_visible, scan, stamp
+
+
+@dataclass(frozen=True)
+class Folder:
+    """The files under `root` that `keep` accepts, in the folders that `enter` accepts."""
+
+    root: Path
+    _: KW_ONLY
+    keep: Callable[[str], bool] = is_markdown
+    enter: Callable[[str], bool] = is_visible
+
+    def scan(self) -> Scan:
+        """List them. Raises `MemhubError` if the folder cannot be read, which wipes no index."""
+        try:
+            return scan(self.root, keep=self.keep, enter=self.enter)
+        except OSError as error:
+            unread = f"The folder {self.root} cannot be read: {error.strerror}. Check it."
+            raise MemhubError(unread) from None
+
+    def holds(self, path: str) -> bool:
+        """Whether a scan would list a file at this path, which is relative to the root."""
+        folders = [path[: slash.start()] for slash in re.finditer("/", path)]
+        return self.keep(path) and all(map(self.enter, folders))
+
+
+def prefix_of(folder: Folder) -> str:
+    return folder.root.as_posix().rstrip("/") + "/"
+
+
+def stamp_in(folder: Folder, file: str) -> int | None:
+    """The stamp of one of the folder's documents, and None for any other path."""
+    path = file.removeprefix(prefix_of(folder))
+    return stamp(file) if path != file and folder.holds(path) and os.path.isfile(file) else None
+
+
+class Watcher:
+    """The system queues the changes, and a question collects them, so nothing runs in between."""
+
+    def __init__(self, folder: Folder) -> None:
+        """Raises if the system will not watch the folder."""
+        from watchfiles import watch
+
+        self._real = os.path.realpath(folder.root)
+        self._batches = watch(
+            self._real,
+            watch_filter=None,
+            debounce=1,
+            step=1,
+            rust_timeout=1,
+            yield_on_timeout=True,
+            force_polling=False,
+            ignore_permission_denied=True,
+        )
+        next(self._batches)
+
+    def changes(self) -> set[str]:
+        """The files and folders that changed since the last call, relative to the root."""
+        changed = (os.path.relpath(path, self._real) for _, path in next(self._batches))
+        return {Path(path).as_posix() for path in changed}

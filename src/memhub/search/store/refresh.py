@@ -1,0 +1,88 @@
+"""Keeping an index in step with its documents, without making a question wait."""
+
+import logging
+import math
+import os
+import threading
+import time
+from collections.abc import Callable, Hashable
+from concurrent.futures import Future
+from contextlib import suppress
+from typing import ClassVar
+from weakref import WeakValueDictionary
+
+from memhub.search.store.folder import Folder, Watcher
+
+logger = logging.getLogger(__name__)
+
+
+class Refresher:
+    """Runs one update of an index at a time. Every conversation in a process shares it."""
+
+    _shared: ClassVar["WeakValueDictionary[Hashable, Refresher]"] = WeakValueDictionary()
+    _sharing = threading.Lock()
+
+    @classmethod
+    def of(cls, key: Hashable) -> "Refresher":
+        with cls._sharing:
+            return cls._shared.setdefault(key, cls())
+
+    def __init__(self) -> None:
+        self.began = -math.inf
+        self.is_behind = False
+        """Something changed that only another update will find."""
+        self._job: Future[None] | None = None
+        self._watcher: Watcher | None = None
+        self._lock = threading.Lock()
+
+    @property
+    def is_running(self) -> bool:
+        return bool(self._job and not self._job.done())
+
+    def start(self, update: Callable[[], object], watched: Folder | None) -> None:
+        """Begin an update on a thread of its own, unless one is running."""
+
+        def run(job: Future[None]) -> None:
+            try:
+                if watched and not self._watcher:  # First, so that no change falls in between.
+                    self._watch(watched)
+                update()
+            except Exception as error:
+                logger.warning("Indexing failed: %s", error)
+                job.set_exception(error)
+            else:
+                job.set_result(None)
+
+        with self._lock:
+            if not self.is_running:
+                self.began, self.is_behind, self._job = time.monotonic(), False, Future()
+                thread = threading.Thread(target=run, args=(self._job,), name="memhub-index")
+                thread.daemon = True
+                thread.start()
+
+    def wait(self, seconds: float | None) -> bool:
+        """Whether the update ended within so long of its start. Raises what it raised.
+
+        Counted from its start, or an update that takes minutes would delay every turn.
+        """
+        spent = time.monotonic() - self.began
+        with suppress(TimeoutError):
+            if self._job:
+                self._job.result(None if seconds is None else max(0, seconds - spent))
+        return not self.is_running
+
+    def changes(self) -> set[str]:
+        """The paths that the watcher has heard of since the last call."""
+        with self._lock:
+            try:
+                return self._watcher.changes() if self._watcher else set()
+            except Exception as error:
+                logger.info("Watching stopped, so scans take over: %s", error)
+                self._watcher = None
+                return {os.curdir}
+
+    def _watch(self, folder: Folder) -> None:
+        try:
+            self._watcher = Watcher(folder)
+        except Exception as error:  # Such as the system's limit on watches.
+            logger.info("%s cannot be watched, so scans serve: %s", folder.root, error)
