@@ -15,7 +15,7 @@ import time
 from pathlib import Path
 
 import memhub
-from memhub import mask_secrets
+from memhub import mask_secrets, search
 from memhub.hub import Hub
 
 ROOT = Path(__file__).parents[1]
@@ -174,6 +174,10 @@ def notes(scratch):
         output = subprocess.check_output([sys.executable, "-c", INDEX, home, home / "vault"])
         return os.times().children_user - before, int(output.split()[-1]) / 1024
 
+    def parse(size):
+        return seconds(search.passages, "%%a comment%%\n\n" + "~" * size)
+
+    growth("A run of ~ in a note with a comment", parse, 900_000)
     rows = (f"| {n} | kiln {n % 97} | cone {n % 13} | ok |\n" for n in range(265_000))
     table = "| n | kiln | cone | result |\n|---|---|---|---|\n" + "".join(rows)
     (_, least), (took, peak) = index("A line."), index(table)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import memhub
 
@@ -10,6 +11,9 @@ import memhub
 _MAY_BE_CUT_CHARS = 1000
 # "Relevant memories:" with nothing under it says nothing. A longer line may.
 _MOST_WORDS_IN_LABEL = 3
+# Headings are repeated with every entry under them, so longer or deeper ones are read as entries.
+_LONGEST_HEADING = 300
+_DEEPEST_TAGS = 8
 
 # Ranks of headings, outermost first. Markdown's own are 1 to 6.
 _TAG, _TITLE, _LEAD_IN = 0, 7, 8
@@ -50,6 +54,10 @@ class _Block:
     """Empty for a closing tag."""
     after_gap: bool = False
 
+    @cached_property
+    def indent(self) -> int:
+        return _indent(self.lines[0])
+
     @property
     def text(self) -> str:
         indent = min(_indent(line) for line in self.lines if line.strip())
@@ -75,25 +83,23 @@ def split(text: str) -> list[memhub.Item]:
 
 def _told_apart(entries: Iterable[_Entry]) -> list[_Entry]:
     """The hub compares text alone, so a repeated line that says something new needs context."""
-    distinct: list[_Entry] = []
-    first: dict[str, _Entry] = {}
+    distinct: list[tuple[list[str], list[str]]] = []
+    first: dict[str, tuple[list[str], list[str]]] = {}
     for titles, entry in entries:
-        key = _key(_bare(entry))
-        earlier = first.get(key)
-        first.setdefault(key, (titles, entry))
-        if earlier and earlier[0] != titles and titles:
+        key, dates = _key(_bare(entry)), _DATE.findall(entry)
+        is_repeat = key in first
+        first_titles, first_dates = first.setdefault(key, (titles, dates))
+        is_same_point = dates == first_dates and _BULLET.match(entry) and not entry[0].isdigit()
+        if first_titles != titles and titles:
             # "- nuts" under Likes is not "- nuts" under Allergies.
-            entry = f"{' > '.join(titles[1:] or titles)}: {_without_bullet(entry)}"
-        elif earlier and distinct[-1][0] == titles and not _is_same_point(earlier[1], entry):
+            context = " > ".join(titles[1:] or titles)
+            distinct.append((titles, [f"{context}: {_without_bullet(entry)}"]))
+        elif is_repeat and distinct[-1][0] == titles and not is_same_point:
             # A step that is done twice, a field of the next record, a payment on another day.
-            entry = f"{distinct.pop()[1]}\n{entry}"
-        distinct.append((titles, entry))
-    return distinct
-
-
-def _is_same_point(one: str, other: str) -> bool:
-    is_listed = _BULLET.match(other) and not other[0].isdigit()
-    return bool(is_listed) and _DATE.findall(one) == _DATE.findall(other)
+            distinct[-1][1].append(entry)
+        else:
+            distinct.append((titles, [entry]))
+    return [(titles, "\n".join(lines)) for titles, lines in distinct]
 
 
 def _without_bullet(entry: str) -> str:
@@ -142,7 +148,7 @@ def _entries(blocks: list[_Block]) -> Iterator[_Entry]:
 
 def _names_a_list(block: _Block, following: _Block) -> bool:
     is_list = following.rank is None and not following.after_gap and _BULLET.match(following.text)
-    return bool(is_list and _NAME.fullmatch(block.text))
+    return bool(is_list) and _is_name(block.text)
 
 
 def _heads(rank: int, following: _Block | None) -> bool:
@@ -180,8 +186,13 @@ def _blocks(text: str) -> Iterator[_Block]:
 
 def _underlines(content: str, block: _Block) -> bool:
     """A short rule is more often a separator between two facts."""
-    is_rule = content[:1] in ("-", "=") and len(content) >= max(4, len(block.text))
-    return is_rule and block.rank is None and bool(_NAME.fullmatch(block.text))
+    if block.rank is not None or len(block.lines) > 1 or content[:1] not in ("-", "="):
+        return False
+    return len(content) >= max(4, len(block.text)) and _is_name(block.text)
+
+
+def _is_name(text: str) -> bool:
+    return len(text) <= _LONGEST_HEADING and bool(_NAME.fullmatch(text))
 
 
 def _paired_tags(lines: list[str]) -> dict[int, str]:
@@ -189,14 +200,21 @@ def _paired_tags(lines: list[str]) -> dict[int, str]:
     waiting: dict[str, list[tuple[int, str]]] = {}
     paired: dict[int, str] = {}
     for number, line in enumerate(map(str.strip, lines)):
-        if opening := _OPENING_TAG.fullmatch(line):
+        if len(line) <= _LONGEST_HEADING and (opening := _OPENING_TAG.fullmatch(line)):
             waiting.setdefault(f"</{opening[2]}>", []).append((number, opening[1]))
         elif waiting.get(line):
             paired |= dict([waiting[line].pop(), (number, "")])
-    return paired
+    depth, shallow = 0, {}
+    for number, title in sorted(paired.items()):
+        if depth - (not title) < _DEEPEST_TAGS:
+            shallow[number] = title
+        depth += 1 if title else -1
+    return shallow
 
 
 def _heading(content: str) -> tuple[int | None, str]:
+    if len(content) > _LONGEST_HEADING:
+        return None, ""
     if atx := _ATX.fullmatch(content):
         return len(atx[1]), atx[2]
     if (title := _TITLE_LINE.fullmatch(content)) and not content.startswith(('["', "[{")):
@@ -209,7 +227,7 @@ def _heading(content: str) -> tuple[int | None, str]:
 def _continues(block: _Block, line: str, gap: bool) -> bool:
     """Whether the line would lose or change its meaning apart from the entry before it."""
     content, previous = line.strip(), block.lines[-1].strip()
-    is_nested = _indent(line) > _indent(block.lines[0])
+    is_nested = _indent(line) > block.indent
     if block.rank is not None:  # Fields that are indented under a key make one record.
         return block.rank == _LEAD_IN and is_nested and not _BULLET.match(content)
     if is_nested:

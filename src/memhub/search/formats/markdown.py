@@ -1,19 +1,20 @@
 """Cutting Markdown into passages that can be quoted on their own."""
 
 import re
-import textwrap
+import string
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
+    from markdown_it.token import Token
 
 # Code comes first, so that comment marks inside it are left alone. A mark that is never closed
 # hides the rest only if it opens a line: "use %%timeit" is prose.
 _CODE_OR_COMMENT = re.compile(
-    r"(^[ \t>]*(?:[-*+] |\d+[.)] )?(`{3,}|~{3,})[^`\n]*\n.*?(?:^[ \t>]*\2|\Z)|`[^`\n]+`)"
+    r"(^[ \t>]*(?:[-*+] |\d+[.)] )?(`{3,}+|~{3,}+)[^`\n]*+\n.*?(?:^[ \t>]*\2|\Z)|`[^`\n]+`)"
     r"|%%.*?%%|^%%\s.*|^<!--.*?(?:-->|\Z)|<!--(?:(?!<!--).)*?-->",
     re.DOTALL | re.MULTILINE,
 )
@@ -40,35 +41,64 @@ def passages(body: str, chars: int = 1000, *, comments: bool = False) -> list[Pa
     if not comments and ("%%" in body or "<!--" in body):
         body = _CODE_OR_COMMENT.sub(lambda match: match[1] or "", body)
     body = body.replace("\r\n", "\n").replace("\r", "\n")
-    lines, tokens = body.split("\n"), _parser().parse(body)
+    lines = body.split("\n")
     found: list[Passage] = []
     trail: dict[int, str] = {}
     bare: tuple[int, Passage] | None = None
-    for place, token in enumerate(tokens):
-        if token.level or not token.map or token.type == "hr":
-            continue
-        block = lines[token.map[0] : token.map[1]]
-        if token.type == "heading_open":
-            level = int(token.tag[1])
+    for kind, (start, end), level, title in _blocks(body):
+        block = lines[start:end]
+        if level:
             if bare and bare[0] >= level:
                 found.append(bare[1])
             trail = {above: title for above, title in trail.items() if above < level}
             bare = level, Passage(block[0].strip()[:chars], tuple(trail.values()))
-            trail[level] = tokens[place + 1].content[:200]
+            trail[level] = title[:200]
             continue
         bare = None
-        code = token.type in ("fence", "code_block")
-        pieces = _cut(block, token.type, chars)
+        code = kind in ("fence", "code_block")
+        pieces = _cut(block, kind, chars)
         found += (Passage(text, tuple(trail.values()), code) for text in pieces if text.strip())
     return [*found, bare[1]] if bare else found
+
+
+class _Outline(list[Any]):
+    """Stands in for the parser's list of tokens, and keeps only the outermost blocks.
+
+    A token for every cell of a table would take two hundred times the memory of its text.
+    """
+
+    def __init__(self) -> None:
+        self.blocks: list[tuple[str, list[int], int, str]] = []
+        """The kind of each, its range of lines, and for a heading its level and title."""
+        self._open: list[Token] = []
+
+    def append(self, token: "Token") -> None:
+        # The parser fills in a token after it has appended it.
+        if token.level == 0:
+            self.close_block()
+        if len(self._open) < 2:
+            self._open.append(token)
+
+    def close_block(self) -> None:
+        if self._open and (first := self._open[0]).map and first.type != "hr":
+            is_heading = first.type == "heading_open"
+            heading = (int(first.tag[1]), self._open[1].content) if is_heading else (0, "")
+            self.blocks.append((first.type, first.map, *heading))
+        self._open = []
+
+
+def _blocks(body: str) -> list[tuple[str, list[int], int, str]]:
+    parser, outline = _parser(), _Outline()
+    parser.block.parse(body.replace("\0", "\ufffd"), parser, {}, outline)
+    outline.close_block()
+    return outline.blocks
 
 
 @cache
 def _parser() -> "MarkdownIt":
     from markdown_it import MarkdownIt
 
-    # Only the blocks matter. Parsing inside them would triple the time.
-    parser = MarkdownIt("commonmark").enable("table").disable(["inline", "text_join"])
+    parser = MarkdownIt("commonmark").enable("table")
     parser.parse("Rules compile on first use, which two threads must not do at once.")
     return parser
 
@@ -86,7 +116,7 @@ def _cut(block: list[str], kind: str, chars: int) -> Iterator[str]:
         head, block = f"{block[0]}\n{block[1]}\n", block[2:]
     elif kind == "fence" and len(block[0]) < chars // 4:
         fence = block[0].strip()[0] * 3
-        closed = block[-1].strip().startswith(fence)
+        closed = block[-1].strip().startswith(fence) and len(block[-1]) < chars // 4
         head, tail = f"{block[0]}\n", f"\n{block[-1] if closed else fence}"
         block = block[1 : -1 if closed else None]
     text = "\n".join(block) + "\n"
@@ -106,10 +136,14 @@ def _no_longer(unit: str, chars: int) -> Iterator[str]:
         yield unit
         return
     for line in unit.splitlines(keepends=True):
-        # textwrap is quadratic in the length of one unbroken word.
-        for at in range(0, len(line), 20 * chars):
-            part = line[at : at + 20 * chars]
-            yield from textwrap.wrap(part, chars, drop_whitespace=False, replace_whitespace=False)
+        start = 0
+        while len(line) - start > chars:
+            piece = line[start : start + chars]
+            # Half a key would not be masked, so not even an unspaced script is cut inside one.
+            end = piece.rfind(" ") + 1 or len(piece.rstrip(string.printable)) or chars
+            yield piece[:end]
+            start += end
+        yield line[start:]
 
 
 def _packed(units: Iterable[str], chars: float) -> Iterator[str]:
