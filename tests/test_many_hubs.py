@@ -23,6 +23,7 @@ def converse(home):
     return recall.text
 
 
+@pytest.mark.stress
 def test_two_hundred_dropped_hubs_leave_no_threads_or_open_files(home):
     toys.example_home(home)
     (home / "memhub.json").write_text('{"embedding_model": ""}')

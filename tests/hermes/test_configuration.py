@@ -1,5 +1,6 @@
 """A plugin sees the configuration and the clock that Hermes sees."""
 
+import sys
 from datetime import datetime, timedelta
 
 import pytest
@@ -8,7 +9,9 @@ import memhub
 
 
 @pytest.fixture
-def host(home):
+def host(home, monkeypatch):
+    # An earlier test may have imported Hermes's agent, whose clock would then be asked.
+    monkeypatch.delitem(sys.modules, "run_agent", raising=False)
     return memhub.Host(home, home)
 
 

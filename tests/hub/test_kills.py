@@ -6,6 +6,8 @@ import time
 
 WRITER = """
 import os, pathlib, random, sys, time
+import pytest
+
 import memhub
 from memhub.hub import Hub
 from memhub.hub.writes import lane
@@ -49,6 +51,7 @@ def numbers(path):
     return [int(line) for line in path.read_text().split()]
 
 
+@pytest.mark.stress
 def test_every_write_whose_hook_returned_outlives_fifty_kills_in_order(home):
     chance = random.Random(0)
     for life in range(50):

@@ -18,7 +18,11 @@ from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
+import warm_python
+
 ANSWER = "Scripted answer."
+# None of Hermes's own modules, which read the home as they are imported.
+_HERMESS_LIBRARIES = ("openai.resources", "requests", "rich.console", "rich.markdown", "asyncio")
 
 
 def activate(home):
@@ -147,11 +151,11 @@ class HermesChat:
         self.model = ScriptedModel(aux)
         options = {"platform": "cli", "enabled_toolsets": list(toolsets)} | agent
         driver = Path(__file__).with_name("hermes_driver.py")
-        self.process = subprocess.Popen(
+        self.process = warm_python.start(
             [python, "-P", driver, self.model.url, json.dumps(options)],
+            _HERMESS_LIBRARIES,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            text=True,
             cwd=home,
             env=offline_environment(home, self.model.url),
         )

@@ -13,6 +13,9 @@ from pathlib import Path
 import psutil
 
 import memhub
+import warm_python
+
+_SLOW_TO_IMPORT = ("memhub.cli.activation", "memhub.search", "filelock", "markdown_it", "yaml")
 
 
 class Says:
@@ -67,11 +70,13 @@ def install(folder, name, source):
     (folder / f"toy_{name}.py").write_text(source)
 
 
-def run_memhub(*arguments, python=sys.executable, check=True, **options):
+def run_memhub(*arguments, python=sys.executable, check=True, input="", **options):
     """Run the real command. Unless `input` is given, nobody is there to answer it."""
-    options.setdefault("input", "")
     command = [python, "-P", "-m", "memhub", *map(str, arguments)]
-    done = subprocess.run(command, capture_output=True, encoding="utf-8", **options)
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    process = warm_python.start(command, _SLOW_TO_IMPORT, **pipes, **options)
+    stdout, stderr = process.communicate(input)
+    done = subprocess.CompletedProcess(command, process.returncode, stdout, stderr)
     assert "Traceback" not in done.stderr, done.stderr
     assert not (check and done.returncode), done.stdout + done.stderr
     return done

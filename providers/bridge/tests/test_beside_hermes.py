@@ -73,6 +73,7 @@ def test_400_concurrent_adds_are_all_there(home, memory, configure, rival):
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@pytest.mark.stress
 def test_100_kills_in_mid_write_tear_nothing(home, memory, configure):
     configure(memory_char_limit=100_000)
     memory.save("first", "turn", "last")

@@ -243,6 +243,7 @@ def test_two_profiles_in_one_process_stay_apart(chat, tmp_path):
     assert (keeper.got, talk.writes) == ([], [added("Likes tea")])
 
 
+@pytest.mark.stress
 def test_200_dropped_hubs_leave_no_threads_or_open_files(home, memory):
     state_db.unpack(home)
     threads = set(threading.enumerate())

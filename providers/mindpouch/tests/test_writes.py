@@ -271,6 +271,7 @@ def test_processes_that_mirror_the_same_entries_write_each_once(pouch):
     assert len(pouch.files()) == pouch.tool("status")["notes"] == 8
 
 
+@pytest.mark.stress
 def test_killing_a_writer_tears_no_file(pouch):
     pouch.start()
     chance = random.Random(0)

@@ -134,6 +134,7 @@ def test_two_profiles_share_neither_skills_nor_keys(
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="counts file descriptors")
+@pytest.mark.stress
 def test_dropped_hubs_leave_no_threads_or_files(home, configure, write_skill, clawhub, model):
     write_skill("tide-clock", TIDES)
     clawhub.publish()
