@@ -6,12 +6,14 @@ import pytest
 
 import memhub
 import toys
+from memhub.hermes import config_edit
 from memhub.hermes.provider import MemhubProvider
 from memhub.hub.plugins import discovery
 from scripted_hermes import HermesChat, activate
 
 DIARY = '''
 import json
+import os
 import memhub
 
 class Plugin:
@@ -35,7 +37,11 @@ class Plugin:
 
     @memhub.hookimpl
     def memhub_tools(self):
-        return [self.diary_read]
+        return [self.diary_read, self.diary_process]
+
+    def diary_process(self, session: memhub.Session) -> dict:
+        """Say where it runs."""
+        return {"pid": os.getpid(), "toolsets": session.agent.toolsets()}
 
     @memhub.tool(read_only=True)
     def diary_read(self) -> str:
@@ -97,7 +103,8 @@ def test_a_scheduled_job_gets_what_all_of_its_readers_may(home, diary, isolation
     ]
     toys.only_toys(home, owners=["telegram:42", "discord:7"], rules=rules)
     with (home / "config.yaml").open("a") as config:
-        print(f"cron: {{preflight: false}}\nplugins: {{isolation: {isolation}}}", file=config)
+        print("cron: {preflight: false}", file=config)
+    config_edit.set_value(home, "plugins", "isolation", isolation)
     expected = {"telegram:42": True, "telegram:42,telegram:-100": False}
     if isolation == "in_process":
         expected |= {"local": True, "telegram:-100": False, "telegram:-300": True}
@@ -111,7 +118,10 @@ def test_a_scheduled_job_gets_what_all_of_its_readers_may(home, diary, isolation
             found[deliver] = reached(chat.model.turn)
         chat.run(RUN_JOB, options={"deliver": "local", "failure_deliver": "telegram:-100"})
         assert not reached(chat.model.turn)
+        where = json.loads(chat.say("and here?", ("diary_process", {})).tool_results[0])
     assert found == expected
+    assert (where["pid"] == chat.process.pid) is (isolation == "in_process")
+    assert where["toolsets"] != []
 
 
 @pytest.mark.hermes

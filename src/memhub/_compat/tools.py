@@ -1,7 +1,7 @@
 """Which tools Hermes and its agents have."""
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Collection
 
 from memhub._compat.features import find
 
@@ -32,6 +32,9 @@ def configured_tools(platform: str) -> frozenset[str] | None:
         return None
 
 
-def toolsets_of(tools: Iterable[str]) -> frozenset[str] | None:
-    registry = find("tools.registry", "registry")
-    return frozenset(filter(None, map(registry.get_toolset_for_tool, tools))) if registry else None
+def toolsets_of(tools: Collection[str]) -> frozenset[str] | None:
+    """None where no tools are registered, as in the process that isolates plugins."""
+    if not (registry := find("tools.registry", "registry")):
+        return None
+    toolsets = frozenset(filter(None, map(registry.get_toolset_for_tool, tools)))
+    return toolsets if toolsets or not tools else None
