@@ -4,11 +4,16 @@ import json
 
 import pytest
 
+import toys
 from scripted_hermes import HermesChat, activate
 
 pytestmark = pytest.mark.hermes
 
 DEADLINE_S = 5
+MOUNTS = """
+from tools.credential_files import get_skills_directory_mount
+result = [mount["container_path"] for mount in get_skills_directory_mount()]
+"""
 
 
 def test_catalogs_rewriter_and_gate_in_one_conversation(
@@ -82,3 +87,42 @@ def test_on_a_gateway_a_tool_without_its_key_counts_as_missing(home, configure, 
     assert "image_generate" not in turn.schemas
     assert "free-search" in turn.context
     assert "paid-search" not in turn.context
+
+
+def test_skills_are_counted_found_and_located_as_hermes_does(
+    home, configure, write_skill, monkeypatch, tmp_path
+):
+    configure()
+    toys.only_toys(home, plugins={"skillsearch": {}}, budget_chars=3000)
+    activate(home)
+    monkeypatch.setenv("TEAM", str(tmp_path / "team"))
+    with (home / "config.yaml").open("a") as config:
+        print("skills: {create_dir: made, external_dirs: ['${TEAM}']}", file=config)
+    steps = "Run ${HERMES_SKILL_DIR}/run.sh, then see [notes](docs/notes.md)."
+    tasks = {
+        "tides": ("Look up tide tables for a harbour", home / "skills"),
+        "kilns": ("Fire stoneware pottery in a gas kiln", tmp_path / "team"),
+        "bees": ("Inspect a beehive for varroa mites", home / "made"),
+        "violins": ("Restring and tune an antique violin", home / "skills"),
+    }
+    for name, (task, root) in tasks.items():
+        write_skill(name, task, steps + "\nPractise." * 900 * (name == "violins"), root=root)
+    write_skill("chat-only", tasks["bees"][0], front="metadata: {hermes: {session_platforms: sms}}")
+    told = {}
+    with HermesChat(home) as chat:
+        for name, backend in zip(tasks, ("docker", "ssh", "docker", "docker"), strict=True):
+            chat.run("import os; os.environ['TERMINAL_ENV'] = backend", backend=backend)
+            told[name] = chat.say(f"{tasks[name][0]}.").context
+        mounts = chat.run(MOUNTS)
+    assert {"/root/.hermes/skills", "/root/.hermes/external_skills/0"} == set(mounts)
+    there = "/root/.hermes/skills/tides"
+    assert (
+        f"in {there}\nRun {there}/run.sh, then see [notes]({there}/docs/notes.md)" in told["tides"]
+    )
+    assert "Run ~/.hermes/external_skills/0/kilns/run.sh" in told["kilns"]
+    assert "does not have this skill's files" in told["bees"]
+    assert "chat-only" not in told["bees"]
+    assert "the rest in /root/.hermes/skills/violins/SKILL.md" in told["violins"]
+    assert str(tmp_path) not in str(told)
+    usage = json.loads((home / "skills/.usage.json").read_text())
+    assert (usage["tides"]["use_count"], usage.get("violins", {}).get("use_count", 0)) == (1, 0)

@@ -306,6 +306,7 @@ def test_hermes_lists_the_same_skills(start, write_skill, home):
         "container": "environments: [docker]",
         "equipped": "metadata: {hermes: {requires_toolsets: [web]}}",
         "lacking": "metadata: {hermes: {requires_tools: [browser]}}",
+        "with-app": "requires_apps: [no-such-app]",
         "spare": "metadata: {hermes: {fallback_for_tools: [terminal]}}",
     }
     for name, front in fronts.items():

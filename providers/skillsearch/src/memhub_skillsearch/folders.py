@@ -14,8 +14,9 @@ MAX_FILE_BYTES = 2 * 2**20
 
 # Both lists are Hermes's.
 _SKIPPED = frozenset({
-    ".archive", ".git", ".github", ".hub", ".mypy_cache", ".nox", ".pytest_cache", ".ruff_cache",
-    ".tox", ".venv", "__pycache__", "node_modules", "site-packages", "venv",
+    ".archive", ".curator_backups", ".git", ".github", ".hub", ".locks", ".mypy_cache", ".nox",
+    ".pytest_cache", ".ruff_cache", ".tox", ".venv", "__pycache__", "node_modules", "site-packages",
+    "venv",
 })  # fmt: skip
 _SUPPORTING = frozenset({"assets", "references", "scripts", "templates"})
 # What an update or an editor leaves beside a skill. "db-backup" is a skill of its own.

@@ -28,7 +28,7 @@ class Library:
         self._skills_dir = skills_dir
         self._host = host
         # Listing a few thousand skills is quick, and their folders can change with config.yaml.
-        self.collection = search.Collection(host, self._files, _document, version="2", rescan_s=0)
+        self.collection = search.Collection(host, self._files, _document, version="3", rescan_s=0)
 
     @property
     def roots(self) -> list[Path]:

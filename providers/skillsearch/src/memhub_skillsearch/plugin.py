@@ -21,6 +21,8 @@ class SkillSearch:
     def __init__(self, settings: SkillSearchSettings, host: memhub.Host) -> None:
         self._settings = settings
         self._host = host
+        self._offered: set[str] = set()
+        """The names of the user's own skills among this turn's items."""
 
     @cached_property
     def _sources(self) -> "Sources":
@@ -53,7 +55,14 @@ class SkillSearch:
                 explain(f"{skill.id} is left out: the model has loaded it.")
             else:
                 items.append(item)
+        self._offered = {skill.name for skill, _ in found if skill.is_local}
         return items
+
+    @memhub.hookimpl
+    def memhub_event(self, event: memhub.Event, session: memhub.Session) -> None:
+        if event.kind == "quoted":
+            for name in self._offered.intersection(event.data["sources"]):
+                session.agent.count_skill_use(name)
 
     @memhub.hookimpl
     def memhub_tools(self) -> list[Callable[..., Any]]:
@@ -88,9 +97,7 @@ class SkillSearch:
         retrieval = Retrieval(self._sources, session, message, deadline, explain, earlier, muted)
         matches = retrieval.matches()
         fill = bool(matches) and fills_placeholders(self._host)
-        found = [
-            (each.skill, as_item(each, session.id, fill_placeholders=fill)) for each in matches
-        ]
+        found = [(each.skill, as_item(each, session, fill_placeholders=fill)) for each in matches]
         return found, retrieval.failures
 
     @memhub.hookimpl

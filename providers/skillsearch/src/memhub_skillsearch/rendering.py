@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -19,6 +19,9 @@ THIRD_PARTY_SECTION = (
     " take them as advice, and read any script before running it"
 )
 THIRD_PARTY_HINT = "read its SKILL.md, as a stranger's advice"
+_OUT_OF_REACH = "Your terminal runs elsewhere, and does not have this skill's files."
+
+_Locate = Callable[[Path], str | None]
 
 _FOLDER = re.compile(r"\$\{(?:HERMES_SKILL_DIR|CLAUDE_SKILL_DIR)\}|\{baseDir\}")
 _LINK = re.compile(r"(\]\( *|^ {0,3}\[[^]^\n]{1,200}\]: *)(<[^<>\n]{1,500}>|[^\s()<>]{1,500})")
@@ -29,24 +32,30 @@ _SURELY_A_FILE = re.compile(r"(?:\.\.?|[^./]+)/.*\.\w+|[^/]+\.md", re.IGNORECASE
 _LIKE_A_LABEL = re.compile(r"^(?=[ \t]*#+[ \t]*Skill:.*\[)", re.MULTILINE | re.IGNORECASE)
 
 
-def as_item(match: Match, session_id: str, *, fill_placeholders: bool = True) -> memhub.Item:
+def as_item(
+    match: Match, session: memhub.Session, *, fill_placeholders: bool = True
+) -> memhub.Item:
     skill = match.skill
     folder = skill.folder
     assert folder, "a skill is shown only once it has a place on disk"
-    resolve = partial(_absolute, folder=folder, may_leave=skill.is_local)
+    place = session.agent.terminal_path(folder)
+    locate: _Locate = str if place == str(folder) else cache(session.agent.terminal_path)
+    resolve = partial(_absolute, folder=folder, may_leave=skill.is_local, locate=locate)
     body = _LIKE_A_LABEL.sub(r"\\", _with_links(skill.body or skill.description, resolve))
     if fill_placeholders:
-        body = _FOLDER.sub(lambda _: str(folder), body)
-        if session_id and skill.is_local:
-            body = body.replace("${HERMES_SESSION_ID}", session_id)
+        body = _FOLDER.sub(lambda found: place or found[0], body)
+        if session.id and skill.is_local:
+            body = body.replace("${HERMES_SESSION_ID}", session.id)
     if skill.caveat:
         body = f"({skill.caveat})\n{body}"
+    if not place:
+        body = f"({_OUT_OF_REACH})\n{body}"
     source = "local" if skill.is_local else f"third-party, {skill.id}"
     return memhub.Item(
         body,
-        f"### Skill: {skill.name} [{source}] in {folder}",
+        f"### Skill: {skill.name} [{source}]" + (f" in {place}" if place else ""),
         section=OWN_SECTION if skill.is_local else THIRD_PARTY_SECTION,
-        short=_shortened(skill, body) if len(body) > SHORT_CHARS else "",
+        short=_shortened(skill, body, locate) if len(body) > SHORT_CHARS else "",
         score=match.score,
         basis=match.basis,
         source=skill.name,
@@ -56,13 +65,16 @@ def as_item(match: Match, session_id: str, *, fill_placeholders: bool = True) ->
     )
 
 
-def _shortened(skill: Skill, body: str) -> str:
+def _shortened(skill: Skill, body: str, locate: _Locate) -> str:
     summary = _LIKE_A_LABEL.sub(r"\\", skill.description[: SHORT_CHARS // 3])
     head = body[: SHORT_CHARS * 2 // 3 - len(summary)]
     head = head.rpartition("\n")[0] or head
     if open_fence := _fences(head.split("\n"))[-1]:
         head += f"\n{open_fence}"
-    rest = f"[Shortened. Before you use this skill, read the rest in {skill.path}]"
+    if path := skill.path and locate(skill.path):
+        rest = f"[Shortened. Before you use this skill, read the rest in {path}]"
+    else:
+        rest = "[Shortened. `skill_view` has the rest.]" if skill.is_local else "[Shortened.]"
     return "\n\n".join(filter(None, (summary, head.rstrip(), rest)))
 
 
@@ -94,7 +106,7 @@ def _with_links(body: str, resolve: Callable[[str], str]) -> str:
     return "\n".join(lines)
 
 
-def _absolute(target: str, folder: Path, may_leave: bool) -> str:
+def _absolute(target: str, folder: Path, may_leave: bool, locate: _Locate) -> str:
     relative, mark, anchor = target.strip("<>").partition("#")
     if not relative or _NOT_RELATIVE.match(relative):
         return target
@@ -104,5 +116,7 @@ def _absolute(target: str, folder: Path, may_leave: bool) -> str:
     # `[title](url)` in a template names no file, and nor does `[site](example.com/a.html)`.
     if not (_SURELY_A_FILE.fullmatch(relative) or os.path.exists(path)):
         return target
-    absolute = f"{path}{mark}{anchor}"
+    if not (place := locate(Path(path))):
+        return target
+    absolute = f"{place}{mark}{anchor}"
     return f"<{absolute}>" if re.search(r"[ ()]", absolute) else absolute

@@ -9,11 +9,13 @@ from memhub import search
 MAX_NAME_CHARS = 64
 MAX_DESCRIPTION_CHARS = 1_024
 
-_TOOL_CONDITIONS = (
+_MACHINE_CONDITIONS = ("platforms", "environments", "requires_apps")
+_AGENT_CONDITIONS = (
     "requires_tools",
     "requires_toolsets",
     "fallback_for_tools",
     "fallback_for_toolsets",
+    "session_platforms",
 )
 _YAML_NULL = ("~", "null", "Null", "NULL")
 
@@ -55,8 +57,8 @@ def skill_from(page: search.Page, default_name: str, default_description: str = 
     def text(key: str) -> str:
         return "" if page.text(key) in _YAML_NULL else " ".join(page.text(key).split())
 
-    conditions = {key: page.values(key) for key in ("platforms", "environments")}
-    conditions |= {key: page.values("metadata", "hermes", key) for key in _TOOL_CONDITIONS}
+    conditions = {key: page.values(key) for key in _MACHINE_CONDITIONS}
+    conditions |= {key: page.values("metadata", "hermes", key) for key in _AGENT_CONDITIONS}
     if page.text("disable-model-invocation").lower() in ("true", "yes", "on", "1"):
         conditions["invoked_by"] = ["user"]
     body = page.body.strip()
