@@ -4,10 +4,10 @@ import subprocess
 import sys
 import time
 
-WRITER = """
-import os, pathlib, random, sys, time
 import pytest
 
+WRITER = """
+import os, pathlib, random, sys, time
 import memhub
 from memhub.hub import Hub
 from memhub.hub.writes import lane
