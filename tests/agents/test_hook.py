@@ -23,6 +23,10 @@ import memhub
 
 print("noise at import")
 
+def index(home):
+    sum(range(10_000_000))
+    (home / "indexed").touch()
+
 class Plugin:
     private = True
 
@@ -33,6 +37,8 @@ class Plugin:
             os._exit(2)
         if query == "raise":
             raise RuntimeError("the kiln cracked")
+        if query == "who" and os.environ.get("INDEX"):
+            threading.Thread(target=index, args=[session.home], daemon=True).start()
         if query == "hang":
             threading.Event().wait()
         if query.startswith("many "):
@@ -206,13 +212,13 @@ def test_one_private_worker_serves_until_its_code_changes_or_it_is_idle(hook, ho
     assert upgraded["code"] == "upgraded" and has_ended(first["pid"])
     psutil.Process(upgraded["pid"]).kill()
     hook.settings(hook_idle_s=0.05)
-    assert has_ended(hook.who()["pid"])
-    assert list(folder.iterdir()) == []
+    assert has_ended(hook.who(INDEX="yes")["pid"])
+    assert list(folder.iterdir()) == [] and (home / "indexed").exists()
 
 
-def test_a_folder_that_others_can_enter_gets_no_socket(hook):
+def test_with_no_private_folder_a_worker_serves_once_and_finishes_its_indexing(hook, home):
     folder = hook.runtime / f"memhub-{os.getuid()}"
     folder.mkdir()
     folder.chmod(0o777)
-    assert has_ended(hook.who()["pid"])
-    assert list(folder.iterdir()) == []
+    assert has_ended(hook.who(INDEX="yes")["pid"])
+    assert list(folder.iterdir()) == [] and (home / "indexed").exists()

@@ -25,6 +25,7 @@ from memhub.hub import Hub
 from memhub.hub.admin import hook_log, records
 
 _CHECK_INTERVAL_S = 2.0
+_BUSY_WAIT_S, _BUSY_SAMPLE_S = 10.0, 0.2
 
 
 def serve_once(home: Path) -> None:
@@ -116,7 +117,17 @@ def _exit(home: Path) -> None:
             if thread.name == "hook-stop":
                 thread.join()
         hook_log.expire(home)
+        _wait_while_busy()
     os._exit(0)  # An ordinary exit would wait for any thread that a plugin left running.
+
+
+def _wait_while_busy() -> None:
+    """Let indexing in the background finish, or short-lived workers would never see a new note."""
+    for _ in range(round(_BUSY_WAIT_S / _BUSY_SAMPLE_S)):
+        before = time.process_time()
+        time.sleep(_BUSY_SAMPLE_S)
+        if time.process_time() - before < _BUSY_SAMPLE_S / 50:
+            return
 
 
 class _LoadedCode:
