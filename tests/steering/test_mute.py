@@ -5,6 +5,7 @@ import pytest
 
 import memhub
 from memhub import Item, Source
+from memhub._values import NAME_THRESHOLD
 from memhub.hub.admin import muting
 from memhub.hub.admin.muting import Mute
 from toys import Says
@@ -22,8 +23,10 @@ class Notes:
 
     @memhub.hookimpl
     def memhub_prefetch(self, query):
-        score = 0.45 if query == "unsure" else 0.9
-        return [Item(f"About {name}", name, source=name, score=score) for name in NAMES]
+        score = NAME_THRESHOLD if query == "unsure" else 0.9
+        return [
+            Item(f"About {name}", name, source=name, score=score, hint="open it") for name in NAMES
+        ]
 
 
 def injected(hub, message="sure"):

@@ -5,6 +5,7 @@ import pytest
 
 import memhub
 from memhub import Item, Source
+from memhub._values import NAME_THRESHOLD
 from memhub.cli.output import Page
 from memhub.cli.turns import show_account
 from memhub.hub.admin import why
@@ -13,7 +14,7 @@ LONG = "Projects/2025/A kiln of our own, and what it would take to build one by 
 
 
 def note(name, score=0.9, text=""):
-    return Item(text or f"About {name}", name, source=name, score=score)
+    return Item(text or f"About {name}", name, source=name, score=score, hint="open it")
 
 
 class Notes:
@@ -26,7 +27,7 @@ class Notes:
     @memhub.hookimpl
     def memhub_prefetch(self):
         yield from (note("in"), note("in", 0.1, "More"), note("seen"), note("muted"), note(LONG))
-        yield from (note("big", text="x" * 900), note("unsure", 0.45), note("weak", 0.2))
+        yield from (note("big", text="x" * 900), note("unsure", NAME_THRESHOLD), note("weak", 0.2))
 
 
 class Sees(memhub.Agent):
@@ -65,6 +66,15 @@ def test_an_unknown_name_is_not_indexed_and_gets_a_guess(hub):
     found = why.about(hub, "diarry")
     assert (found["state"], found["turns"]) == ("not indexed", [])
     assert "Did you mean `diary`?" in found["detail"]
+
+
+def test_a_plugin_that_cannot_list_its_sources_is_named(make_hub):
+    class Away:
+        @memhub.hookimpl
+        def memhub_sources(self):
+            raise memhub.MemhubError("The disk is not mounted.")
+
+    assert "away: The disk is not mounted." in why.about(make_hub(Away), "kiln")["detail"]
 
 
 def test_a_note_is_hidden_from_a_chat_that_its_plugin_is_kept_out_of(make_hub):

@@ -98,12 +98,10 @@ def turn_heading(turn: Mapping[str, Any]) -> str:
 def source_lines(found: Mapping[str, Any]) -> Iterator[str]:
     """What became of one source, in words."""
     yield " ".join(f"{found['source']} is {found['state']}. {found['detail']}".split())
-    if found["state"] != "indexed":
-        return
-    for turn in found["turns"]:
+    for turn in (each for each in found["turns"] if each["verdict"] != found["state"]):
         yield turn_heading(turn)
         yield "  " + " ".join(f"{turn['verdict'].capitalize()}. {turn['detail']}".split())
-    if not found["turns"]:
+    if found["state"] == "indexed" and not found["turns"]:
         yield "No turn is on record yet. Run `memhub prefetch TEXT`, then ask again."
 
 

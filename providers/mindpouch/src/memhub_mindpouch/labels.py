@@ -111,7 +111,7 @@ def gap(name: str) -> memhub.Item:
 def question(record: Record) -> memhub.Item:
     line = f"You wanted to find out: {record.get('title')}"
     line += f" ({record['id']})" if record.get("id") else ""
-    return memhub.Item(_listed(line), section=QUESTIONS)
+    return memhub.Item(_listed(line), section=QUESTIONS, source=record.get("path", ""))
 
 
 def quoted(text: str) -> str:

@@ -134,6 +134,12 @@ class Mindpouch:
         self.transport.call("index", reporting, None)
 
     @memhub.hookimpl
+    def memhub_sources(self) -> Iterator[memhub.Source]:
+        for each in self._report("sources").get("sources", ()):
+            about = {key: each[key] for key in ("title", "state", "detail")}
+            yield memhub.Source(each["path"], path=Path(each["file"]), **about)
+
+    @memhub.hookimpl
     def memhub_review(self) -> Iterator[memhub.Review]:
         return reviews.entries(lambda op, params: self.transport.call(op, params, 20))
 

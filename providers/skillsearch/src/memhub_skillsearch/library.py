@@ -1,19 +1,20 @@
 """The user's own skills: an index that follows the folders, and the best matches in it."""
 
 import contextlib
-from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import memhub
 from memhub import MemhubError, search
-from memhub_skillsearch.config import skill_roots
+from memhub_skillsearch.config import disabled_names, skill_roots
 from memhub_skillsearch.folders import find_skill_files, read_skill
 from memhub_skillsearch.skill import Skill
 
 BODY_CHARS = 40_000
+_LISTING_WAIT_S = 3.0
 
 
 @dataclass(frozen=True)
@@ -65,6 +66,22 @@ class Library:
                 found = search.score(reader, text, earlier, keep=allowed, limit=limit)
         skills = ((_read_again(each.row.path), each) for each in found)
         return [Match(skill, each.score, each.basis) for skill, each in skills if skill]
+
+    def listing(self) -> Iterator[memhub.Source]:
+        """Every skill, also those that are disabled or could not be read."""
+        disabled = disabled_names(self._host, "")
+        self.collection.refresh(_LISTING_WAIT_S)
+        with self.collection.index.open() as reader:
+            indexed, problems = reader.data(reader.stamps()), reader.problems()
+        for file, data in indexed.items():
+            path = Path(file)
+            source = memhub.Source(data.get("name", path.parent.name), path=path)
+            if not data:
+                yield replace(source, state="not indexed", detail=problems.get(file, ""))
+            elif _outline(file, data).spellings & disabled:
+                yield replace(source, state="hidden", detail="It is disabled in config.yaml.")
+            else:
+                yield source
 
     def _shadow(
         self, reader: search.Reader, skill: Skill, objection: Callable[[Skill], str | None]

@@ -107,6 +107,10 @@ class SkillSearch:
         return problems(self._sources, session.agent)
 
     @memhub.hookimpl
+    def memhub_sources(self) -> Iterator[memhub.Source]:
+        return self._sources.library.listing()
+
+    @memhub.hookimpl
     def memhub_index(self, progress: Callable[[str, int, int], None]) -> None:
         self._sources.library.collection.prepare(progress)
 

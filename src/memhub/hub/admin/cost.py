@@ -60,7 +60,7 @@ def _named(hub: Hub, rows: Sequence[tuple[str, str, int, int]]) -> Iterator[dict
     """Those whose names can still be found. The record has only their hashes."""
     known = {
         (plugin, digest(source.name)): source
-        for plugin, listed in sources.catalog(hub).items()
+        for plugin, listed in sources.catalog(hub)[0].items()
         for source in listed
         if source.state != "hidden"
     }

@@ -14,6 +14,7 @@ from memhub.hub.recall.mutes import normalised
 
 MAX_NAME_CHARS = 1_000
 _MOST_SHOWN = 5
+_ONLY_ON_RECORD = "It was offered in a turn, but its plugin does not list it now."
 
 Catalog = Mapping[str, Sequence[Source]]
 """Each plugin's sources."""
@@ -31,37 +32,42 @@ class Match:
     source: Source | None = None
 
 
-def catalog(hub: Hub) -> Catalog:
-    """What the plugins list, and whatever else they offered in the turns on record."""
+def catalog(hub: Hub) -> tuple[Catalog, list[str]]:
+    """What the plugins list or offered in the turns on record, and why any could not be asked."""
+    plugins = hub.plugins.values()
+    gaps = [f"{each.name} is {each.state}." for each in plugins if each.state != "on"]
     found: dict[str, dict[str, Source]] = {name: {} for name in hub.plugins}
-    asked = [plugin for plugin in hub.plugins.values() if plugin.state == "on"]
-    listed = set()
+    asked = [plugin for plugin in plugins if plugin.state == "on"]
     for plugin, answer in hub.dispatcher.gather(asked, "memhub_sources").items():
         if answer.problem:
-            hub.records.fault(plugin.name, answer.problem)
+            gaps.append(f"{plugin.name}: {answer.problem}")
         else:
-            listed.add(plugin.name)
             found[plugin.name] = {s.name: s for s in answer.value if isinstance(s, Source)}
-    for record in hub.records.newest_first():
-        for name, outcome in record.get("plugins", {}).items() if record["kind"] == "turn" else ():
-            for source in filter(None, (item.get("source") for item in outcome["items"])):
-                found.get(name, {}).setdefault(
-                    source,
-                    Source(source, state="not indexed") if name in listed else Source(source),
-                )
-    return {name: list(sources.values()) for name, sources in found.items()}
+    listing = {name for name in found if found[name]}
+    for name, source in _on_record(hub):
+        if name in found and source not in found[name]:
+            unlisted = Source(source, state="not indexed", detail=_ONLY_ON_RECORD)
+            found[name][source] = unlisted if name in listing else Source(source)
+    return {name: list(sources.values()) for name, sources in found.items()}, gaps
+
+
+def _on_record(hub: Hub) -> Iterator[tuple[str, str]]:
+    for turn in (record for record in hub.records.newest_first() if record["kind"] == "turn"):
+        for plugin, outcome in turn["plugins"].items():
+            yield from ((plugin, item["source"]) for item in outcome["items"] if item.get("source"))
 
 
 def find(hub: Hub, what: str, plugin: str = "") -> Match:
     """The one source or folder that `what` stands for. Raises if there is none, or several."""
     if not normalised(what) or len(what) > MAX_NAME_CHARS:
         raise MemhubError("Name a note's path, a folder, a skill or a chat's id.")
-    known = catalog(hub)
+    known, gaps = catalog(hub)
     if plugin:
         known = {plugin: known[maintenance.find(hub, plugin).name]}
     for way in (_by_name, _by_folder, _by_path, _by_title):
         matches = list(dict.fromkeys(way(known, what)))
         matches = [match for match in matches if match.name == what] or matches
+        matches = [m for m in matches if m.source and m.source.state == "indexed"] or matches
         if len(matches) == 1:
             return matches[0]
         if matches:
@@ -70,8 +76,8 @@ def find(hub: Hub, what: str, plugin: str = "") -> Match:
     names = {normalised(match.name): match.name for match in _all(known)}
     stems = {PurePosixPath(key).stem: name for key, name in names.items()} | names
     guess = nearest(normalised(what), stems, cutoff=0.75)
-    hint = f" Did you mean `{stems[guess]}`?" if guess else ""
-    raise UnknownSource(f"No plugin has a note, folder, skill or chat `{what}`.{hint}")
+    hint = " ".join([f"Did you mean `{stems[guess]}`?"] if guess else gaps)
+    raise UnknownSource(f"No plugin has a note, folder, skill or chat `{what}`. {hint}".strip())
 
 
 def _all(known: Catalog) -> Iterator[Match]:

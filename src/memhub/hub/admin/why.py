@@ -1,6 +1,5 @@
 """The turns on record, and what became of one source in them."""
 
-from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
@@ -27,7 +26,7 @@ _VERDICTS = {
 }
 _ADVICE = {
     "named": "Its score was enough to name it, and not to quote it.",
-    "out of room": "Raise `budget_chars` or the plugin's `weight`, or mute what crowds it out.",
+    "out of room": "Raise `budget_chars` or the plugin's own limit, or mute what crowds it out.",
     "already seen": "The model still had it, from an earlier turn or the system prompt.",
 }
 
@@ -45,7 +44,7 @@ def about(hub: Hub, what: str, plugin: str = "", last: int = 1) -> dict[str, Any
         match = sources.find(hub, what, plugin)
     except sources.UnknownSource as error:
         found = {"plugin": plugin, "source": what, "state": "not indexed"}
-        return found | {"detail": " ".join([str(error), *_not_running(hub)]), "turns": []}
+        return found | {"detail": str(error), "turns": []}
     if not (source := match.source):
         raise MemhubError(f"`{match.name}` is a folder. Name a note in it.")
     state: str = source.state
@@ -64,12 +63,6 @@ def about(hub: Hub, what: str, plugin: str = "", last: int = 1) -> dict[str, Any
     return found | {"turns": turns[::-1]}
 
 
-def _not_running(hub: Hub) -> Iterator[str]:
-    for plugin in hub.plugins.values():
-        if plugin.state != "on":
-            yield f"{plugin.name} is {plugin.state}, and was not asked."
-
-
 def _verdict(turn: Record, plugin: str, source: Source, state: str) -> tuple[str, str]:
     outcome = turn["plugins"].get(plugin)
     if not outcome:
@@ -83,8 +76,10 @@ def _verdict(turn: Record, plugin: str, source: Source, state: str) -> tuple[str
     with suppress(OSError):
         if source.path and source.path.stat().st_mtime > turn["time"]:
             return "changed since", "It was no candidate then, and has been written since."
-    notes = (note for note in outcome["notes"] if note)
-    return "too weak", " ".join(["It was not among the candidates.", *islice(notes, 2)])
+    notes = [note for note in outcome["notes"] if source.name in note]
+    if refusals := [note for note in notes if f"{source.name} is left out" in note]:
+        return "left out", refusals[0]
+    return "too weak", " ".join(["It was not among the candidates.", *notes[:2]])
 
 
 def _is_from(item: Record, source: Source) -> bool:

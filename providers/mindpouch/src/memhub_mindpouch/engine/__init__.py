@@ -17,6 +17,7 @@ from memhub_mindpouch.engine import (
     reconciling,
     relations,
 )
+from memhub_mindpouch.engine.inventory import sources
 from memhub_mindpouch.engine.recall import recall
 from memhub_mindpouch.engine.vault import Result, Vault, open_collection
 
@@ -44,6 +45,7 @@ _FUNCTIONS: tuple[Callable[..., Result], ...] = (
     capture.mark,
     mirror.mirror,
     reconciling.reconcile,
+    sources,
     health.status,
     health.doctor,
     health.index,

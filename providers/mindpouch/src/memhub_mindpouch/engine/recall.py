@@ -101,7 +101,7 @@ def _qualifiers(
     paths = list(dict.fromkeys(block["path"] for block in blocks if _is_quoted(block)))
     leading = [view.cited[path] for path in paths[:_LEADING_NOTES]]
     related = sorted(_related(view, leading), key=lambda each: each.file.status == "open")
-    related = [each for each in related if not (muted(each.source.path) or muted(each.target.path))]
+    related = [r for r in related if not any(muted(n.path) for n in (r.file, r.source, r.target))]
     yield from (("blocks", block) for block in blocks[1:_LEADING_NOTES])
     yield from (("relationships", each.described(view)) for each in related[:_MOST_RELATIONSHIPS])
     if leading and (gaps := _unknown_names(view, text)[:_MOST_GAPS]):

@@ -1,10 +1,10 @@
-// What is muted, shared by every screen that can mute.
+// What is muted, and the button that changes it.
 import { useAction, useRead } from "./requests.js";
 import { Action, Dim, Failure, Panel, React, Result, Row, h } from "./ui.js";
 
 const Mutes = React.createContext(null);
 
-export const MutesProvider = ({ children }) => h(Mutes.Provider, { value: useRead("muted") }, children);
+export const withMutes = (Screen) => () => h(Mutes.Provider, { value: useRead("muted") }, h(Screen));
 
 const plain = (name) => name.normalize().toLowerCase().replace(/\/$/, "");
 

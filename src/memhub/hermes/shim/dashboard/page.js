@@ -2,13 +2,20 @@
 import { Cost } from "./cost.js";
 import { Forget } from "./forget.js";
 import { Health } from "./health.js";
-import { MutesProvider } from "./mutes.js";
+import { withMutes } from "./mutes.js";
 import { Profile } from "./requests.js";
 import { Review } from "./review.js";
 import { Try, Turns } from "./turns.js";
 import { React, TabsList, TabsTrigger, h } from "./ui.js";
 
-const SCREENS = { Health, Turns, Try, Cost, Review, Forget };
+const SCREENS = {
+  Health,
+  Turns: withMutes(Turns),
+  Try: withMutes(Try),
+  Cost: withMutes(Cost),
+  Review,
+  Forget: withMutes(Forget),
+};
 
 // Hermes gives plugins its profile switcher's choice only through the address, which it updates
 // after rendering and without an event.
@@ -34,7 +41,6 @@ export default function Page() {
     "div",
     { className: "memhub" },
     h(TabsList, { role: "tablist", className: "memhub-tabs" }, Object.keys(SCREENS).map(tab)),
-    profile !== null &&
-      h(Profile.Provider, { value: profile, key: profile }, h(MutesProvider, null, h(SCREENS[screen]))),
+    profile !== null && h(Profile.Provider, { value: profile, key: profile }, h(SCREENS[screen])),
   );
 }

@@ -1,0 +1,76 @@
+"""Muting and `why`, with Mindpouch and skillsearch on the example home."""
+
+import json
+
+import pytest
+
+import memhub
+import toys
+from memhub.hub.admin import muting, why
+
+RAKU = "How long do raku pots cool in the sawdust bin?"
+DEPLOY = "How do I deploy the staging site?"
+NOTES = {
+    "Raku.md": "Raku pots cool in the sawdust bin for an hour. See [[Tongs]].",
+    "Tongs.md": "The long steel pair hangs by the door, beside the leather gloves.",
+    "Diary.md": "---\nprivate: true\n---\nRaku pots cool.",
+    "Old/Firing.md": "Raku pots cool.",
+    "Scan.pdf": "Raku pots cool.",
+    "Binary.md": "\0",
+    "Mindpouch/Notes/Dropped.md": "---\nstatus: discarded\n---\nRaku pots cool.",
+}
+
+
+@pytest.fixture
+def hub(home, make_hub):
+    toys.example_home(home)
+    for path, text in NOTES.items():
+        memhub.write_text(home / "vault" / path, text)
+    memhub.update_json(home / "mindpouch/config.json", {"exclude": ["Old"]})
+    (home / "config.yaml").write_text("skills: {disabled: [renew-certificate]}")
+    hub = make_hub("mindpouch", "skillsearch", door="cli")
+    hub.collect("memhub_index", progress=lambda *step: None)
+    return hub
+
+
+def test_a_muted_note_comes_in_by_no_route_and_tools_still_find_it(hub, home):
+    hub.call("mindpouch_relate", {"source": "Raku", "target": "Tongs", "type": "needs"})
+    hub.call("mindpouch_relate", {"source": "Raku", "target": "Kiln", "type": "uses"})
+    hub.call("mindpouch_ask", {"question": "Do raku pots cool?"})
+    before = hub.prefetch(RAKU).text
+    assert all(part in before for part in ("leather", "—needs→", "—uses→", "wanted to find out"))
+    muting.mute(hub, "tongs")
+    assert "Tongs.md" not in hub.prefetch(RAKU).text
+    muting.mute(hub, "Mindpouch")
+    assert not any(part in hub.prefetch(RAKU).text for part in ("→", "wanted to find out"))
+    muting.mute(hub, str(home / "vault/Raku.md"))
+    assert "Raku" not in hub.prefetch(RAKU).text
+    for tool in ("mindpouch_recall", "mindpouch_search"):
+        assert "sawdust bin" in hub.call(tool, {"query": RAKU})
+    assert (home / "vault/Raku.md").read_text() == NOTES["Raku.md"]
+
+
+def test_a_muted_skill_is_not_injected_and_the_tool_still_finds_it(hub, home):
+    assert "deploy-site" in hub.prefetch(DEPLOY).text
+    muted = muting.mute(hub, str(home / "skills/deploy-site"))
+    assert muted == muting.Mute("skillsearch", "deploy-site")
+    assert "deploy-site" not in hub.prefetch(DEPLOY).text
+    found = json.loads(hub.call("skillsearch_find", {"query": DEPLOY}))
+    assert found["skills"][0]["name"] == "deploy-site"
+
+
+def test_why_names_what_kept_a_note_or_skill_out(hub):
+    hub.prefetch(RAKU)
+    for name, verdict, detail in [
+        ("Raku", "injected", ""),
+        ("Tomatoes", "too weak", ""),
+        ("Diary", "hidden", "private"),
+        ("Old/Firing.md", "hidden", "`exclude`"),
+        ("Dropped", "hidden", "discarded"),
+        ("Scan", "not indexed", "Markdown"),
+        ("Binary", "not indexed", "not text"),
+        ("restore-database", "too weak", ""),
+        ("renew-certificate", "hidden", "config.yaml"),
+    ]:
+        found = why.about(hub, name)
+        assert (found["turns"][0]["verdict"], detail in found["detail"]) == (verdict, True), found
