@@ -276,7 +276,8 @@ def test_status_names_a_misnamed_file_and_a_hidden_entry(make_hub, home, memory,
     memory.path.with_name("Memory.md.txt").write_text("lost")
     user.save("fine", "Dev 👩\u200d💻")
     bridge = make_hub("bridge").plugins["bridge"].instance
-    misnamed, hidden = map(str, bridge.memhub_check(memhub.Session(home)))
+    misnamed, hidden, note = map(str, bridge.memhub_check(memhub.Session(home)))
+    assert note.startswith("Recall from your own past chats is on.")
     assert "Rename it to MEMORY.md" in misnamed
     assert "USER.md, entry 2" in hidden and "U+200D" in hidden
 

@@ -7,15 +7,23 @@ raises `ToolError`.
 from memhub.history.context import ToolCall, tool_calls
 from memhub.history.listing import Chat, recent
 from memhub.history.messages import Message
+from memhub.history.origins import Origin
+from memhub.history.own_chats import Day, OwnChats
 from memhub.history.reading import Transcript, read
+from memhub.history.scanning import Mention, mentions
 from memhub.history.searching import Hit, search
 
 __all__ = [
     "Chat",
+    "Day",
     "Hit",
+    "Mention",
     "Message",
+    "Origin",
+    "OwnChats",
     "ToolCall",
     "Transcript",
+    "mentions",
     "read",
     "recent",
     "search",

@@ -5,7 +5,7 @@ from sqlite3 import Row
 from memhub.history.database import HELPER_SOURCES, Database
 from memhub.history.messages import loaded
 
-_COLUMNS = (
+COLUMNS = (
     "id, source, model, model_config, title, parent_session_id, started_at, ended_at, end_reason"
 )
 _OWN_CHAT = {"_branched_from", "_reset_from"}
@@ -15,7 +15,7 @@ _NO_CONTINUATION = {*_OWN_CHAT, "_delegate_from"}
 def session(database: Database, session_id: str | None) -> Row | None:
     if session_id is None:
         return None
-    return database.row(f"SELECT {_COLUMNS} FROM sessions WHERE id = ?", session_id)
+    return database.row(f"SELECT {COLUMNS} FROM sessions WHERE id = ?", session_id)
 
 
 def continuation(database: Database, parent: Row) -> Row | None:
@@ -23,7 +23,7 @@ def continuation(database: Database, parent: Row) -> Row | None:
         return None
     # Hermes 0.13 does not mark a subagent's session, but that began before its parent ended.
     children = database.rows(
-        f"SELECT {_COLUMNS} FROM sessions WHERE parent_session_id = ?"
+        f"SELECT {COLUMNS} FROM sessions WHERE parent_session_id = ?"
         f" AND (source NOT IN {HELPER_SOURCES} OR source = ?)"
         " ORDER BY end_reason IS 'compression' AND started_at >= ? DESC, started_at DESC",
         [parent["id"], parent["source"], parent["ended_at"]],

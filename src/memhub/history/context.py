@@ -45,12 +45,15 @@ def tool_calls(home: Path, session_id: str, tool: str) -> list[ToolCall]:
     return calls
 
 
+def stored_prompt(database: Database) -> str:
+    """The expression on `sessions` for the system prompt. Hermes 0.22 stores it by its hash."""
+    by_hash = "SELECT prompt FROM system_prompts WHERE hash = system_prompt_hash"
+    has_table = database.columns("system_prompts")
+    return f"coalesce(({by_hash}), system_prompt)" if has_table else "system_prompt"
+
+
 def system_prompt(database: Database, session_id: str) -> str | None:
-    stored = "system_prompt"
-    if database.columns("system_prompts"):
-        by_hash = "SELECT prompt FROM system_prompts WHERE hash = system_prompt_hash"
-        stored = f"coalesce(({by_hash}), system_prompt)"
-    row = database.row(f"SELECT {stored} FROM sessions WHERE id = ?", session_id)
+    row = database.row(f"SELECT {stored_prompt(database)} FROM sessions WHERE id = ?", session_id)
     return (row[0] or None) if row else None
 
 

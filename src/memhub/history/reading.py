@@ -10,8 +10,8 @@ from memhub.history.database import Database, opened
 from memhub.history.messages import COLUMNS, Message, message_of, text_of
 
 # Compression keeps a few opening messages and a summary, and then copies the last messages.
-_BEFORE_THE_COPIES = 8
-_MOST_COPIES = 400
+BEFORE_THE_COPIES = 8
+MOST_COPIES = 400
 _SUMMARY_MARK = "[CONTEXT COMPACTION"
 
 
@@ -63,7 +63,7 @@ def _stretches(database: Database, session: Row, count: int) -> Iterator[list[Ro
         for index in reversed(range(1, len(older))):
             if index < len(older) and _SUMMARY_MARK in str(older[index]["content"]):
                 # The copied opening may stand before the summary, and nothing marks its start.
-                starts = range(index, max(0, index - _BEFORE_THE_COPIES), -1)
+                starts = range(index, max(0, index - BEFORE_THE_COPIES), -1)
                 start = max(starts, key=lambda start: _copied(older[:start], older[start:]))
                 yield older[start:]
                 del older[start:]
@@ -72,12 +72,12 @@ def _stretches(database: Database, session: Row, count: int) -> Iterator[list[Ro
 
 def _copied(earlier: list[Row], later: list[Row]) -> int:
     """How many of the last `earlier` messages are stored again near the start of `later`."""
-    most = min(len(earlier), len(later), _MOST_COPIES)
+    most = min(len(earlier), len(later), MOST_COPIES)
     if not most:
         return 0
-    sides = earlier[-most:], later[: most + _BEFORE_THE_COPIES]
+    sides = earlier[-most:], later[: most + BEFORE_THE_COPIES]
     old, new = ([(row["role"], text_of(row)) for row in rows] for rows in sides)
     for length in range(most, 0, -1):
-        if any(new[start : start + length] == old[-length:] for start in range(_BEFORE_THE_COPIES)):
+        if any(new[start : start + length] == old[-length:] for start in range(BEFORE_THE_COPIES)):
             return length
     return 0

@@ -3,6 +3,7 @@
 import re
 from sqlite3 import Row
 
+from memhub._block import HEADING
 from memhub.history.messages import text_of
 
 BLOCK_OPEN, BLOCK_CLOSE = "<memory-context>", "</memory-context>"
@@ -10,7 +11,7 @@ BLOCK_OPEN, BLOCK_CLOSE = "<memory-context>", "</memory-context>"
 _FRAMES = re.compile(
     rf"{BLOCK_OPEN}.*?(?:{BLOCK_CLOSE}|$)|\[/?OUT-OF-BAND USER MESSAGE[^]]{{0,300}}\]", re.DOTALL
 )
-# Summaries, reminders, and the reports of processes, subagents and cron jobs.
+# Summaries, reminders, and the reports of processes, subagents, cron jobs and other bots.
 _HERMES_OWN = (
     "[ASYNC DELEGATION",
     "[CONTEXT ",
@@ -22,6 +23,7 @@ _HERMES_OWN = (
     "[System: ",
     "[Your active task list",
     "Cronjob Response:",
+    "Message from 🤖",
 )
 _SKILL_INVOCATION = "[IMPORTANT: The user has invoked the "
 _INSTRUCTION = re.compile(
@@ -36,6 +38,8 @@ _ATTACHED = re.compile(r"\n\n--- (?:Attached Context|Context Warnings) ---\n")
 def speech_of(row: Row) -> str:
     """Empty for a message that Hermes wrote itself."""
     text = _FRAMES.sub("", text_of(row)).strip()
+    if "## [" in text and (echo := HEADING.search(text)):  # A block, repeated without its fence.
+        text = text[: echo.start()].rstrip()
     if text.startswith(_SKILL_INVOCATION):
         return "".join(_INSTRUCTION.findall(text)[-1:]).strip()
     return "" if text.startswith(_HERMES_OWN) else _ATTACHED.split(text)[0]

@@ -1,17 +1,21 @@
 """The hooks and the seven tools."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from importlib.resources import files
 from typing import Any, Literal
 
 import memhub
 from memhub import Event, Host, Item, MemhubError, Phrase, Problem, Prompt, Session, Trace, Write
 from memhub_bridge import editing
+from memhub_bridge.chat_forgetting import ChatEraser
+from memhub_bridge.chat_recall import ChatRecall
 from memhub_bridge.chat_tools import ChatTools
 from memhub_bridge.forgetting import MemoryEraser
 from memhub_bridge.health import examine
 from memhub_bridge.ledger import Ledger
 from memhub_bridge.relay import Relay, may_publish
+from memhub_bridge.settings import BridgeSettings
 from memhub_bridge.store import Store, StoreName, stores_of
 from memhub_bridge.watch import Watch
 
@@ -20,13 +24,15 @@ Result = dict[str, Any]
 # Hermes has tools of its own for these jobs.
 _NOT_IN_HERMES: tuple[Literal["mcp", "cli"], ...] = ("mcp", "cli")
 _DONE = {"add": "added", "replace": "replaced", "remove": "removed"}
+_DEFAULTS = BridgeSettings()
 
 
 class Bridge:
     private = True
 
-    def __init__(self, host: Host) -> None:
+    def __init__(self, host: Host, settings: BridgeSettings = _DEFAULTS) -> None:
         self._host = host
+        self._chats = ChatRecall(host, is_on=settings.recall_chats)
         self._stores = stores_of(host)
         self._ledger = Ledger(host.state_dir / "ledger.json")
         self._watch = Watch(self._stores)
@@ -45,7 +51,7 @@ class Bridge:
             self._ledger.read()
         except MemhubError as error:
             problems.append(Problem(str(error)))
-        return list(dict.fromkeys(problems))
+        return list(dict.fromkeys([*problems, *self._chats.check()]))
 
     @memhub.hookimpl
     def memhub_tools(self) -> list[Callable[..., Result]]:
@@ -67,22 +73,38 @@ class Bridge:
         return [Prompt("dream", about, steps.strip())]
 
     @memhub.hookimpl
-    def memhub_start(self) -> None:
+    def memhub_start(self, session: Session) -> None:
         self._watch.begin()
+        with suppress(MemhubError):  # The first turn meets the same fault, and reports it.
+            self._chats.start(session)
 
     @memhub.hookimpl
-    def memhub_prefetch(self, session: Session, explain: Callable[[str], None]) -> Iterator[Item]:
+    def memhub_prefetch(
+        self,
+        query: str,
+        earlier: Sequence[memhub.Turn],
+        session: Session,
+        muted: Callable[[str], bool],
+        explain: Callable[[str], None],
+    ) -> Iterator[Item]:
         # Only Hermes has the files in its prompt. Other clients would hear the same news for ever.
         if session.door == "hermes":
             yield from self._watch.news(session, explain)
+        try:
+            yield from self._chats.items(query, earlier, session, muted)
+        except MemhubError as error:
+            explain(str(error))
 
     @memhub.hookimpl
     def memhub_event(self, event: Event, session: Session) -> None:
         if event.kind == "switch":
             self._watch.begin(same_prompt=bool(event.data.get("rewound")))
+            self._chats.note(session)
         # A message waits for `turn_start` and `switch`, and for none of the others.
         elif event.kind != "turn_start" and may_publish(session):
             self._catch_up(session)
+            if event.kind == "queue_prefetch":
+                self._chats.catch_up()
 
     @memhub.hookimpl
     def memhub_witness(self, write: Write, withheld: bool) -> None:
@@ -97,10 +119,20 @@ class Bridge:
     @memhub.hookimpl
     def memhub_find(self, phrase: Phrase) -> Iterator[Trace]:
         yield from self._eraser.find(phrase)
+        yield from ChatEraser(self._host).find(phrase)
 
     @memhub.hookimpl
     def memhub_forget(self, phrase: Phrase, action: memhub.ForgetAction, session: Session) -> None:
         self._eraser.forget(phrase, action, session)
+        ChatEraser(self._host).forget(phrase, action)
+
+    @memhub.hookimpl
+    def memhub_sources(self) -> Iterator[memhub.Source]:
+        return self._chats.sources()
+
+    @memhub.hookimpl
+    def memhub_index(self, progress: Callable[[str, int, int], None]) -> None:
+        self._chats.prepare(progress)
 
     @memhub.tool(read_only=True)
     def read_memory(

@@ -1,0 +1,107 @@
+"""Recall from past chats, and what it costs the recall from notes, on the hub's real output.
+
+    python benchmarks/chats_quality.py DATA WORK [--model NAME]
+
+Needs Hermes. DATA is as in `recall_data.py`, and WORK keeps the homes between runs.
+
+LoCoMo's questions name the speakers, whom Hermes's roles do not. So each conversation is stored
+twice: with "Name: " before each message, and without. An evidence turn counts only if all of it is
+in the block. The vaults of notes are then asked alone, and beside all five conversations.
+"""
+
+import argparse
+import json
+from collections import defaultdict
+from pathlib import Path
+from statistics import mean
+
+import chats_data
+import recall_data
+
+import memhub
+from memhub.hub import Hub
+from memhub.search import fetch_model
+from memhub_bridge.plugin import Bridge
+from memhub_mindpouch.plugin import Mindpouch
+
+
+def indexed(home, **sources):
+    hub = Hub(home, sources=sources)
+    for plugin in hub.plugins.values():
+        plugin.instance.memhub_index(lambda *_: None)
+    return hub
+
+
+def measure(hub, cases, scores):
+    """Each case is a new conversation, in which its `earlier` turns have been played."""
+    hub.start(memhub.Session(hub.home, "benchmark", agent=(agent := Replaying())))
+    for case in cases:
+        agent.turns = case.earlier
+        recall = hub.prefetch(case.query)
+        assert all(each.status in ("ok", "silent") for each in recall.outcomes.values()), recall
+        if case.gold:
+            scores[f"recall, {case.kind}" if case.needs_all else "recall"].append(
+                case.credit(recall.text)
+            )
+        else:
+            scores[f"silence, {case.kind}"].append(not recall.text)
+    hub.stop()
+
+
+class Replaying(memhub.Agent):
+    turns = ()
+
+    def earlier(self):
+        return self.turns
+
+
+def report(title, scores):
+    print(title)
+    for name, values in sorted(scores.items()):
+        print(f"  {name:24}{100 * mean(values):6.1f}  of {len(values)}", flush=True)
+
+
+def chats_alone(data, work, model, sets, with_names):
+    scores = defaultdict(list)
+    for each in sets:
+        home = work / f"{each.name}-{'named' if with_names else 'plain'}"
+        chats_data.write(home, chats_data.locomo(data / f"vault/{each.name}.json", with_names))
+        settings = {"embedding_model": model, "budget_chars": recall_data.VAULT_BUDGET}
+        memhub.write_text(home / "memhub.json", json.dumps(settings))
+        measure(indexed(home, bridge=Bridge), each.cases, scores)
+    report(f"LoCoMo as chats, {'with' if with_names else 'without'} names", scores)
+
+
+def notes_beside_chats(data, work, model, sets):
+    files = sorted(data.glob("vault/conv-*.json"))
+    chats = {name: chat for f in files for name, chat in chats_data.locomo(f, False).items()}
+    alone, together = defaultdict(list), defaultdict(list)
+    for each in sets:
+        measure(hub := each.hub(work, model), each.cases, alone)
+        chats_data.write(hub.home, chats)
+        measure(indexed(hub.home, mindpouch=Mindpouch, bridge=Bridge), each.cases, together)
+    report("Notes alone", alone)
+    report("Notes beside chats", together)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("data", type=Path)
+    parser.add_argument("work", type=Path)
+    parser.add_argument("--model", default=recall_data.MODEL, help="empty for keywords only")
+    parser.add_argument("--only", choices=["named", "plain", "notes"])
+    options = parser.parse_args()
+    data, work, model = options.data, options.work.absolute(), options.model
+    fetch_model(model)
+    families = defaultdict(list)
+    for each in recall_data.data_sets(data):
+        families[each.family].append(each)
+    for form in ("named", "plain"):
+        if options.only in (None, form):
+            chats_alone(data, work, model, families["locomo"], form == "named")
+    if options.only in (None, "notes"):
+        notes_beside_chats(data, work, model, families["notes"])
+
+
+if __name__ == "__main__":
+    main()

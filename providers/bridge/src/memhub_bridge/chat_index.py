@@ -1,0 +1,144 @@
+"""The owner's past chats as a collection: one document for each session and day."""
+
+import re
+import zlib
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
+from datetime import tzinfo
+from itertools import zip_longest
+
+from memhub import Host, MemhubError, history, mask_secrets, search
+from memhub_bridge.chat_records import ChatRecords, message_key
+
+SPEAKERS = {"user": "User", "assistant": "Assistant"}
+RESCAN_S = 300
+
+_VERSION = "1"
+# A longer message is a pasted text or a report, and its start and end say what it is about.
+_EDGE_CHARS = 4000
+_PASSAGE_CHARS = 700
+_LATEST_MESSAGES = 200
+_TURN_PATIENCE_S = 0.5
+_PATIENCE_S = 5.0
+# As in a pasted transcript, or as a gateway marks a sender.
+_NAMED_SPEAKER = re.compile(r"\A(?:(\w{2,20}(?: [A-Z]\w{1,20})?): |\[(\w[\w ]{1,30})\] )")
+# A full stop within a word ends no sentence.
+_ONE_QUESTION = re.compile(r"(?:[^.!。！\n]|[.!](?=\w)){1,200}[?？]")
+
+
+class ChatIndex:
+    def __init__(
+        self, host: Host, *, background: bool = True, rescan_s: float | None = RESCAN_S
+    ) -> None:
+        self.path = host.state_dir / "chats.db"
+        self.records_path = host.state_dir / "chats.json"
+        self.collection = search.Collection(
+            host,
+            self._list,
+            self._read,
+            index=self.path,
+            version=_VERSION,
+            background=background,
+            rescan_s=rescan_s,
+        )
+        self._host, self._background = host, background
+
+    def view(self, patience_s: float = _TURN_PATIENCE_S) -> "ChatView":
+        return ChatView(self._host, ChatRecords.read(self.records_path), patience_s)
+
+    def reindex(self, stamps: Mapping[str, int | None]) -> Collection[str]:
+        """Read again those days whose stamps differ, and return them. None removes a day."""
+        index = self.collection.index
+        with index.open() as reader:
+            indexed = reader.stamps(stamps)
+        if stale := {name: stamp for name, stamp in stamps.items() if indexed.get(name) != stamp}:
+            index.put(stale, self._read)
+            if self._background:
+                index.embed_in_background()
+        return stale.keys()
+
+    def catch_up(self, view: "ChatView", *, but: str = "") -> None:
+        """Take in the latest messages, except those that the session `but` still sees."""
+        with self.collection.index.open() as reader:
+            if reader.updated is None:
+                return
+        days = view.chats.days(of_last=_LATEST_MESSAGES)
+        days = {
+            name: day
+            for name, day in days.items()
+            if not (day.in_context and day.session_id == but)
+        }
+        if len(self.reindex(view.stamps(days))) == len(days) > 1:
+            self.collection.refresh(force=True)  # Earlier messages may be new too.
+
+    def delete(self) -> None:
+        for file in self.path.parent.glob(f"{self.path.name}*"):
+            file.unlink(missing_ok=True)
+
+    def _list(self) -> search.Scan:
+        view = self.view(_PATIENCE_S)
+        self._drop_deleted(view)
+        return search.Scan(dict(view.stamps(view.chats.days())))
+
+    def _drop_deleted(self, view: "ChatView") -> None:
+        """A checksum must not outlive its message: a short text could be guessed from it."""
+        noted = view.records.forgotten.keys()
+        if noted and (present := view.chats.origins()) and (gone := noted - present.keys()):
+            with ChatRecords.amending(self.records_path) as records:
+                records.forgotten = {k: v for k, v in records.forgotten.items() if k not in gone}
+
+    def _read(self, day_id: str) -> search.Document:
+        try:
+            view = self.view(_PATIENCE_S)
+            if not (day := view.chats.days([day_id]).get(day_id)):
+                return search.Document()
+            forgotten, said = view.forgotten_in(day), view.chats.speech(day_id)
+        except MemhubError as error:
+            raise OSError(str(error)) from error  # The index tries such a document again.
+        kept = [message for message in said if message_key(message.text) not in forgotten]
+        return search.Document(list(_entries(kept, self._host.now().tzinfo)))
+
+
+class ChatView:
+    """The owner's chats under the settings and the records of one moment."""
+
+    def __init__(self, host: Host, records: ChatRecords, patience_s: float) -> None:
+        self.records = records
+        self.chats = history.OwnChats(host, records.direct_sessions(host.home), patience_s)
+
+    def forgotten_in(self, day: history.Day) -> set[int]:
+        return self.records.forgotten_in([day.session_id, *day.origin.ancestors])
+
+    def stamps(self, days: Mapping[str, history.Day]) -> dict[str, int]:
+        return {
+            name: zlib.crc32(repr(sorted(self.forgotten_in(day))).encode(), day.stamp)
+            for name, day in days.items()
+        }
+
+
+def _entries(messages: Sequence[history.Message], zone: tzinfo | None) -> Iterator[search.Entry]:
+    """A question tells little by itself, so it makes one entry with the start of its answer."""
+    question = ""
+    for message, following in zip_longest(messages, messages[1:]):
+        text = search.own_words(message.text) if message.role == "user" else message.text
+        is_answered = message.role == "user" and following and following.role == "assistant"
+        if is_answered and _ONE_QUESTION.fullmatch(text) and not search.is_small_talk(text):
+            question = text
+            continue
+        date = message.time.astimezone(zone).date().isoformat() if message.time else ""
+        for passage in _passages(text) or [search.Passage(text)] * bool(question):
+            shown = f"{SPEAKERS[message.role]}: {passage.text}"
+            passage = replace(passage, text=_NAMED_SPEAKER.sub(r"**\1\2:** ", passage.text))
+            if question:
+                shown = f"{SPEAKERS['user']}: {question}\n{shown}"
+                passage, question = replace(passage, text=f"{passage.text} {question}"), ""
+            yield replace(search.entry_for(passage, date=date), text=shown)
+
+
+def _passages(text: str) -> list[search.Passage]:
+    if len(text) <= _PASSAGE_CHARS:
+        return [] if search.is_small_talk(text) else [search.Passage(text)]
+    text = mask_secrets(text)  # Once it is cut, a key is no longer recognised.
+    if len(text) > 2 * _EDGE_CHARS:
+        text = f"{text[:_EDGE_CHARS]}\n\n{text[-_EDGE_CHARS:]}"
+    return search.passages(text, _PASSAGE_CHARS, comments=True)

@@ -1,0 +1,132 @@
+"""Recall from the owner's past chats: which of them a turn may get, and how a passage reads."""
+
+from collections.abc import Callable, Collection, Iterator, Sequence
+from datetime import tzinfo
+
+from memhub import Host, Item, MemhubError, Problem, Session, Source, Turn, history, search
+from memhub_bridge.chat_index import RESCAN_S, SPEAKERS, ChatIndex, ChatView
+from memhub_bridge.chat_records import ChatRecords
+
+_SECTION = "From past chats"
+_HINT = "read it with session_read"
+# The assistant may have guessed, or only repeated what it was told.
+_ASSISTANT_LOG_ODDS = -0.5
+_ATTEMPTS = 3
+_NOT_OWN = "Only an owner's local chats and direct messages are recalled."
+
+
+class ChatRecall:
+    def __init__(self, host: Host, *, is_on: bool) -> None:
+        self._host, self._is_on = host, is_on
+        self._index = ChatIndex(host)
+
+    def start(self, session: Session) -> None:
+        if not self._is_on:
+            self._index.delete()
+        elif session.door in ("cli", "hook"):
+            # These end after one message. A hook is in a hurry, and leaves rescans to Hermes.
+            rescan_s = None if session.door == "hook" else RESCAN_S
+            self._index = ChatIndex(self._host, background=False, rescan_s=rescan_s)
+        elif session.door == "hermes":
+            self.note(session)
+            if self._has_chats():
+                self._index.collection.refresh(0)
+
+    def note(self, session: Session) -> None:
+        """Record that this is an owner's direct chat, unless state.db says so."""
+        if self._is_on and session.owner and session.chat_type == "dm" and session.id:
+            origin = self._index.view().chats.origins([session.id]).get(session.id)
+            if not (origin and origin.is_own):
+                with ChatRecords.amending(self._index.records_path) as records:
+                    records.note_direct(session)
+
+    def catch_up(self) -> None:
+        if self._has_chats():
+            self._index.catch_up(self._index.view())
+
+    def items(
+        self, query: str, earlier: Sequence[Turn], session: Session, muted: Callable[[str], bool]
+    ) -> list[Item]:
+        if not self._has_chats():
+            return []
+        view = self._index.view()
+        self._index.catch_up(view, but=session.id)
+
+        def keep(day_ids: Collection[str]) -> list[str]:
+            unseen = view.chats.unseen(day_ids, session.id)
+            return [name for name, origin in unseen.items() if not muted(origin.chat_id)]
+
+        # The index may lag, so what it finds counts only if state.db still has it unchanged.
+        for _ in range(_ATTEMPTS):
+            matches = self._index.collection.search(query, earlier, keep=keep, prior=_prior)
+            found = dict.fromkeys(match.row.path for match in matches)
+            days = view.chats.days(found) if found else {}
+            if not self._index.reindex(found | view.stamps(days)):
+                return self._render(matches, days, view, query, session)
+        return []
+
+    def sources(self) -> Iterator[Source]:
+        origins = self._index.view().chats.origins()
+        for origin in {each.chat_id: each for each in origins.values()}.values():
+            if origin.is_own:
+                yield Source(origin.chat_id, title=origin.title)
+            else:
+                yield Source(origin.chat_id, title=origin.title, state="hidden", detail=_NOT_OWN)
+
+    def prepare(self, progress: Callable[[str, int, int], None]) -> None:
+        if not self._is_on:
+            self._index.delete()
+        elif self._has_chats():
+            self._index.collection.prepare(progress)
+
+    def check(self) -> list[Problem]:
+        if not self._is_on:
+            self._index.delete()
+            return []
+        try:
+            self._index.view().chats.origins([])
+        except MemhubError as error:
+            return [Problem(str(error))]
+        settings = self._host.home / f"{self._host.state_dir.name}.json"
+        cure = f'To turn it off, put {{"recall_chats": false}} in {settings}.'
+        return [Problem("Recall from your own past chats is on.", cure, "note")]
+
+    def _has_chats(self) -> bool:
+        return self._is_on and (self._host.home / "state.db").exists()
+
+    def _render(
+        self,
+        matches: Sequence[search.Match],
+        days: dict[str, history.Day],
+        view: ChatView,
+        query: str,
+        session: Session,
+    ) -> list[Item]:
+        # Compression and branches copy messages, so the model may see what another session holds.
+        seen = "\n".join([*view.chats.in_context(session.id), query]) if matches else ""
+        zone = self._host.now().tzinfo
+        return [
+            _item(match, days[match.row.path], zone)
+            for match in matches
+            if match.row.text.partition(": ")[2] not in seen
+        ]
+
+
+def _prior(row: search.Row) -> float:
+    return _ASSISTANT_LOG_ODDS if f"\n{SPEAKERS['assistant']}: " in f"\n{row.text}" else 0.0
+
+
+def _item(match: search.Match, day: history.Day, zone: tzinfo | None) -> Item:
+    when = match.row.date
+    if day.started and (started := day.started.astimezone(zone)).date().isoformat() == when:
+        when = f"{started:%Y-%m-%d %H:%M}"
+    return Item(
+        match.row.text,
+        f"{when}, {day.origin.platform} chat {day.origin.chat_id}",
+        section=_SECTION,
+        position=match.row.id,
+        score=match.score,
+        basis=match.basis,
+        source=day.origin.chat_id,
+        hint=_HINT,
+    )
