@@ -117,7 +117,7 @@ def test_a_plugin_that_raises_or_hangs_costs_only_its_own_part(run, home, releas
 
 def test_a_provider_is_told_and_asked_again(run):
     obeys, keeps = Provider("It is ZÉPHYRINE 4471", "Likes tea"), Provider(SECRET, obeys=False)
-    assert states(run(None, obeys=obeys)) == {"obeys": "found"}
+    assert states(run(None, obeys=obeys)) == {"obeys": "remains"}
     assert states(run("erase", obeys=obeys, says=Says(SECRET))) == {"obeys": "unchecked"}
     assert obeys.facts == ["Likes tea"]
     (trace,) = run("erase", keeps=keeps)

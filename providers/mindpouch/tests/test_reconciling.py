@@ -197,7 +197,7 @@ def test_two_homes_that_share_a_vault_settle(profile, tmp_path):
     settled = note.read_bytes()
     other.recalled()
     assert note.read_bytes() == settled
-    assert "The heron is grey" in profile.recalled()
+    assert profile.recalled() == {"The heron is grey"}
     profile.edit(old="The heron is grey")
     assert profile.recalled() == set()
     other.restart()

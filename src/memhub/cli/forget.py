@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import redirect_stdout
 from dataclasses import asdict
 from itertools import groupby
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -53,19 +54,39 @@ def forget(
             echo("\nNothing was changed. Add --yes to erase.")
         elif typer.confirm("\nErase for good? Entries and captured notes go whole"):
             traces = run("erase")
+    if can_ask:
+        _offer_to_mute(home, traces)
     if any(trace.state == "failed" for trace in traces):
         raise typer.Exit(1)
 
 
+def _offer_to_mute(home: Path, traces: Sequence["Trace"]) -> None:
+    from memhub.hub.admin import muting
+
+    mutes = {muting.Mute(trace.plugin, trace.source) for trace in traces if trace.source}
+    mutes -= set(muting.muted(home))
+    if mutes and typer.confirm(f"\nMute the {len(mutes)} that can still be recalled?"):
+        for mute in sorted(mutes, key=lambda mute: mute.source):
+            muting.add(home, mute)
+
+
 def lines(traces: Sequence["Trace"]) -> Iterator[str]:
     """The report in words, grouped by state."""
+    from memhub.hub.admin.muting import Mute
+
     if all(trace.state == "unchecked" for trace in traces):
         yield "The text was not found."
     for state, heading in _HEADINGS.items():
         if group := [trace for trace in traces if trace.state == state]:
             yield f"{heading}:"
-        for (place, advice), same in groupby(group, lambda trace: (trace.place, trace.advice)):
-            details = [*(f"> {trace.excerpt}" for trace in same if trace.excerpt), advice]
+        for place, at_place in groupby(group, lambda trace: trace.place):
+            same = list(at_place)
+            mutes = dict.fromkeys(Mute(each.plugin, each.source) for each in same if each.source)
+            details = [
+                *(f"> {trace.excerpt}" for trace in same if trace.excerpt),
+                *dict.fromkeys(trace.advice for trace in same if trace.advice),
+                *(f"To stop its recall: {mute.command()}" for mute in mutes),
+            ]
             # A name or an excerpt must not pass for a line of the report.
             yield "  " + " ".join(place.splitlines())
-            yield from ("      " + " ".join(detail.split()) for detail in details if detail)
+            yield from ("      " + " ".join(detail.splitlines()) for detail in details)

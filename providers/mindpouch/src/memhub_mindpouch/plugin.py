@@ -113,6 +113,17 @@ class Mindpouch:
                 self.transport.call("reconcile", {})
 
     @memhub.hookimpl
+    def memhub_find(self, phrase: memhub.Phrase, session: memhub.Session) -> list[memhub.Trace]:
+        # What is private or excluded is named only where no model or chat is listening.
+        hidden = (session.door, session.platform) == ("cli", "cli")
+        found = self.transport.call("find", {"query": phrase.text, "hidden": hidden}, None)
+        return [memhub.Trace(**trace) for trace in found["traces"]]
+
+    @memhub.hookimpl
+    def memhub_forget(self, phrase: memhub.Phrase, action: memhub.ForgetAction) -> None:
+        self.transport.call("forget", {"query": phrase.text, "action": action}, None)
+
+    @memhub.hookimpl
     def memhub_questions(self) -> list[memhub.Question]:
         vault = self._vault()
         prompt = "Folder of your Markdown notes or Obsidian vault (empty leaves Mindpouch off)"

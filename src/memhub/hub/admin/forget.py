@@ -3,6 +3,7 @@
 Each step is safe to repeat, and no step hides from a later run what an unfinished one left.
 """
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -19,7 +20,7 @@ from memhub.hub.admin.forget_plugins import Participant, participants
 from memhub.hub.core import Hub
 from memhub.hub.writes.journal import JournalError
 
-_SIDE_FILES = ("-wal", "-shm", "-journal")
+_SIDE_FILE = re.compile("-(?:wal|shm|journal)$")
 _UNTOLD = "It did not take the removal. Run this again once it works."
 
 
@@ -76,7 +77,7 @@ def _survey(hub: Hub, session: Session, phrase: Phrase, action: ForgetAction | N
         prune_origins(home)
     traces += _find_in_stores(home, phrase)
     erasers = [] if is_erasing else [each.plugin.name for each in asked if each.has_hooks]
-    return traces + list(_unclaimed(home, phrase, traces, erasers, is_erasing))
+    return traces + list(_unclaimed(home, phrase, traces, erasers))
 
 
 def _erase_from_journal(home: Path, phrase: Phrase, *, keep_removals: bool) -> list[Trace]:
@@ -96,31 +97,39 @@ def _find_in_stores(home: Path, phrase: Phrase) -> list[Trace]:
 
 
 def _unclaimed(
-    home: Path, phrase: Phrase, claimed: Iterable[Trace], erasers: Sequence[str], is_erased: bool
+    home: Path, phrase: Phrase, claimed: Iterable[Trace], erasers: Sequence[str]
 ) -> Iterator[Trace]:
-    """Each file of the home that holds the phrase and that nobody has named."""
+    """Each file of the home that holds the phrase and that nobody has named.
+
+    `erasers` are the plugins that have yet to erase it from their own folders.
+    """
     named = {trace.place: trace for trace in claimed}
     for place, reason in sweep(home, phrase).items():
-        path = Path(place)
-        main_file = next((place.removesuffix(s) for s in _SIDE_FILES if place.endswith(s)), "")
         if place in named:
             continue
+        database = named.get(_SIDE_FILE.sub("", place))
         if reason:
             yield Trace(place, state="unchecked", advice=reason)
-        elif main_file in named:
-            yield replace(named[main_file], place=place, excerpt="", source="")
-        elif path.name.startswith("state.db"):
-            advice = "Hermes's own chats. `hermes sessions delete ID` deletes one."
-            yield Trace(place, state="remains", advice=advice)
-        elif not path.is_relative_to(state_dir(home)):
-            yield Trace(place, state="remains", advice="It is not memhub's. Edit or delete it.")
+        elif database:
+            yield replace(database, place=place, excerpt="", source="")
         else:
-            owner = path.relative_to(state_dir(home)).parts[0]
-            if not is_erased and (owner in erasers or owner.startswith(("journal.", "records."))):
-                yield Trace(place, plugin=owner if owner in erasers else "")
-            else:
-                advice = "If it is an index of a file above, change that file and run this again."
-                yield Trace(place, state="remains", advice=advice)
+            yield _describe(home, Path(place), erasers)
+
+
+def _describe(home: Path, path: Path, erasers: Sequence[str]) -> Trace:
+    advice = "It is not memhub's. Edit or delete it."
+    if path.name.startswith("state.db"):
+        advice = "Hermes's own chats. `hermes sessions delete ID` deletes one."
+    elif path.is_relative_to(state_dir(home)):
+        folder = path.relative_to(state_dir(home)).parts[0]
+        if folder in erasers:
+            return Trace(str(path), plugin=folder)
+        if folder.startswith(("journal.db", "records.")):
+            return Trace(str(path))
+        advice = "If it indexes a file above, change that file. Indexes are safe to delete."
+    elif _SIDE_FILE.sub("", path.suffix) in (".db", ".sqlite", ".sqlite3"):
+        advice = "Another program's database. Delete the text through that program."
+    return Trace(str(path), state="remains", advice=advice)
 
 
 def _compare(before: Sequence[Trace], after: Sequence[Trace]) -> list[Trace]:

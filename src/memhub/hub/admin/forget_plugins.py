@@ -74,12 +74,10 @@ class Participant:
         if not (lines := self._recalled(phrase)):
             advice = "Its recall does not return the text, but memhub cannot see into its store."
             return [self._trace("unchecked", advice)]
-        excerpt = phrase.excerpt(lines[0])
-        if not was_told:
-            advice = "It will be told to remove this, and asked again."
-            return [Trace(self.plugin.name, excerpt, advice=advice)]
-        advice = f"It still recalls the text. {self._way_to_delete()}"
-        return [Trace(self.plugin.name, excerpt, state="remains", advice=advice)]
+        advice = "Erasing tells it of the removal, and asks it again."
+        if was_told:
+            advice = f"It still recalls the text. {self._way_to_delete()}"
+        return [Trace(self.plugin.name, phrase.excerpt(lines[0]), state="remains", advice=advice)]
 
     def _recalled(self, phrase: Phrase) -> list[str]:
         """What it would put before the model that holds the phrase."""

@@ -9,6 +9,7 @@ from memhub.search import IndexDamaged
 from memhub_mindpouch.engine import (
     capture,
     corrections,
+    forgetting,
     health,
     lookup,
     mirror,
@@ -43,6 +44,8 @@ _FUNCTIONS: tuple[Callable[..., Result], ...] = (
     questions.drop_question,
     capture.unreviewed,
     capture.mark,
+    forgetting.find,
+    forgetting.forget,
     mirror.mirror,
     reconciling.reconcile,
     sources,

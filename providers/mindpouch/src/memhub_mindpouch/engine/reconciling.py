@@ -13,7 +13,7 @@ import memhub
 from memhub import screen
 from memhub.search import Page, parse_page
 from memhub_mindpouch.engine import capture, files, mirror
-from memhub_mindpouch.engine.note import Note, digest
+from memhub_mindpouch.engine.note import RETIRED, Note, digest
 from memhub_mindpouch.engine.vault import Result, Vault
 from memhub_mindpouch.engine.view import View
 
@@ -46,7 +46,7 @@ def retire_missing(vault: Vault) -> set[str]:
         return set()
     try:
         with vault.writing():
-            for note in _missing(vault):
+            for note in _missing(vault):  # Again: an entry may have been mirrored since.
                 gone = {"status": "removed", "changed": files.today(vault), "home": _home(vault)}
                 files.change(vault, note.path, gone)
     except memhub.MemhubError:
@@ -60,16 +60,27 @@ def is_held(vault: Vault, note: Note) -> bool:
 
 
 def _missing(vault: Vault) -> Iterator[Note]:
-    stores = [store for store in mirror.FILES if vault.host.memory_entries(store) is not None]
-    for store in stores:
-        notes = [n for n in mirror.notes_of(vault, store) if n.status in ("captured", "yours")]
-        # Read after the notes, or an entry that is mirrored just now would seem to have gone.
-        if notes and (entries := vault.host.memory_entries(store)) is not None:
-            exact = set(map(mirror.plain, entries))
-            for note in notes:
-                is_gone = mirror.entry_of(note) not in exact and not _holds(vault, entries, note)
-                if is_gone and files.is_ours(vault, note.path) and not _is_shared(vault, note):
-                    yield note
+    """Runs in every turn, so it loads no retired note: those pile up for years."""
+    read = {store: vault.host.memory_entries(store) for store in mirror.FILES}
+    held = {store: entries for store, entries in read.items() if entries is not None}
+
+    def live(view: View) -> dict[str, list[Note]]:
+        retired = view.reader.find(f"standing:{status}" for status in (*RETIRED, "false"))
+        mirrored = view.reader.find(f"store:{store}" for store in held)
+        return {
+            store: view.load(set(mirrored.get(f"store:{store}", ())).difference(*retired.values()))
+            for store in held
+        }
+
+    for store, notes in vault.ask(live).items() if held else ():
+        exact = set(map(mirror.plain, held[store]))
+        for note in notes:
+            # A note outside `scope` has no standing to look up.
+            if note.status in (*RETIRED, "false") or mirror.entry_of(note) in exact:
+                continue
+            is_ours = files.is_ours(vault, note.path) and not _is_shared(vault, note)
+            if is_ours and not _holds(vault, held[store], note):
+                yield note
 
 
 def _holds(vault: Vault, entries: Iterable[str], note: Note) -> bool:

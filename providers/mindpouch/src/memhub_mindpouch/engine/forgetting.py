@@ -1,0 +1,181 @@
+"""Finding a text in the vault, and erasing or retracting the captured files that hold it."""
+
+import os
+import re
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import memhub
+from memhub import Phrase, Trace
+from memhub.search import Page, parse_page, scan
+from memhub_mindpouch.engine import corrections, files
+from memhub_mindpouch.engine.links import links_in, name_of, without_suffix
+from memhub_mindpouch.engine.note import FOLDERS, LARGEST_NOTE, RETIRED
+from memhub_mindpouch.engine.vault import Result, Vault
+
+# Every captured file has these, so a word of theirs must not make it match.
+_BOOKKEEPING = frozenset(
+    {"mindpouch", "version", "id", "created", "changed", "reviewed", "status", "store", "home"}
+    | {"kind", "answers", "superseded_digests", "retracted_from"}
+)
+_ID_IN_NAME = re.compile(r"\b[nmqpr]-[0-9a-f]{8,12}\b( again)*")
+_CLOSED = {"question": "dropped", "proposal": "rejected", "relationship": "rejected"}
+_OWN = "Your own note, which memhub never edits."
+_ONLY_COPY = "It is the only copy of a note of yours that was merged into it. Edit it."
+_INDEXED = "The index of those notes. It holds the text for as long as they do."
+
+
+@dataclass(frozen=True)
+class _Captured:
+    """A file that Mindpouch wrote, read from the disk: the index leaves out what is hidden."""
+
+    path: str
+    kind: str
+    page: Page
+
+    @property
+    def texts(self) -> list[str]:
+        properties = map(self.page.text, sorted(set(self.page.properties) - _BOOKKEEPING))
+        comments = re.findall(r"^\s*#.*", self.page.header, re.MULTILINE)
+        name = _ID_IN_NAME.sub("", without_suffix(os.path.basename(self.path)))
+        return [self.page.body, *properties, *comments, name]
+
+    @property
+    def is_closed(self) -> bool:
+        return self.page.text("status").lower() in (*RETIRED, *_CLOSED.values())
+
+
+def find(vault: Vault, query: str, hidden: bool = False) -> Result:
+    """List the files that hold a text. With --hidden, your excluded and private notes too."""
+    phrase, captured = Phrase(query), _captured(vault)
+    erasable = _erasable(vault, captured, phrase)
+    traces = [
+        Trace(
+            str(vault.root / each.path),
+            phrase.excerpt(next(filter(phrase.is_in, each.texts), "")) if hidden else "",
+            state="retracted" if each.is_closed else "found",
+        )
+        for each in erasable
+    ]
+    skipped = {each.path for each in captured if not _is_only_copy(vault, each)}
+    merged = {each.path for each in captured} - skipped
+    holders, unread = _search_others(vault, phrase, skipped)
+    recalled = _indexed(vault, holders)
+    traces += [
+        Trace(
+            str(vault.root / path),
+            state="remains",
+            advice=_ONLY_COPY if path in merged else _OWN,
+            source=path if path in recalled else "",
+        )
+        for path in holders
+        if hidden or path in recalled
+    ]
+    traces += [Trace(file, state="unchecked", advice=why) for file, why in unread.items() if hidden]
+    if recalled:
+        traces.append(Trace(str(vault.index.path), state="remains", advice=_INDEXED))
+    elif erasable:
+        traces.append(Trace(str(vault.index.path)))
+    return {"traces": list(map(asdict, traces))}
+
+
+def forget(vault: Vault, query: str, action: str = "retract") -> Result:
+    """Retract the captured files that hold a text. --action restore undoes that; erase is final."""
+    if action not in ("erase", "retract", "restore"):
+        raise memhub.MemhubError("`action` should be erase, retract or restore.")
+    phrase = Phrase(query)
+    with vault.writing():
+        found = _erasable(vault, _captured(vault), phrase)
+        for each in found:
+            if action == "erase":
+                (vault.root / each.path).unlink(missing_ok=True)
+            elif each.kind in FOLDERS and each.kind != "memory":  # The mirror follows its files.
+                if action == "restore" and each.page.text("status") != "replaced":
+                    corrections.restore(vault, each.path)
+                elif action == "retract" and not each.is_closed:
+                    corrections.withdraw(vault, each.path, _CLOSED.get(each.kind, "discarded"))
+    if action == "erase":
+        vault.update()  # Also drops what the index still has of notes that were edited since.
+        vault.index.purge()
+    return {"paths": [each.path for each in found]}
+
+
+def _erasable(vault: Vault, captured: list[_Captured], phrase: Phrase) -> list[_Captured]:
+    """Those that hold the phrase, behind the records that link to them by their opening words."""
+    holders = [
+        each
+        for each in captured
+        if any(map(phrase.is_in, each.texts)) and not _is_only_copy(vault, each)
+    ]
+    names = {name_of(each.path) for each in holders}
+    dependents = [
+        each
+        for each in captured
+        if each.kind in ("relationship", "proposal")
+        and names & {name_of(link) for link in links_in(each.page.header)}
+    ]
+    return list({each.path: each for each in (*dependents, *holders)}.values())
+
+
+def _is_only_copy(vault: Vault, file: _Captured) -> bool:
+    """A merged note, of which the person has deleted an original of their own."""
+    return any(
+        not _ID_IN_NAME.search(link) and not (vault.root / f"{link}.md").exists()
+        for link in links_in(file.page.text("supersedes"))
+    )
+
+
+def _captured(vault: Vault) -> list[_Captured]:
+    found = []
+    folder = vault.root / vault.settings.capture_dir
+    for file in sorted([*folder.rglob("*.[mM][dD]"), *folder.rglob(".memhub-*.tmp")]):
+        path = file.relative_to(vault.root).as_posix()
+        if not files.is_ours(vault, path) or (text := _text(file)) is None:
+            continue
+        # A writer that is killed leaves its temporary file.
+        if kind := "temporary" if file.suffix == ".tmp" else files.kind_of(vault, path):
+            found.append(_Captured(path, kind, parse_page(text)))
+    return found
+
+
+def _search_others(
+    vault: Vault, phrase: Phrase, captured: set[str]
+) -> tuple[list[str], dict[str, str]]:
+    """Search the person's notes, and any other file under `capture_dir`.
+
+    Returns the paths that hold the phrase, and why each other file could not be read.
+    """
+    folder = f"{vault.settings.capture_dir}/"
+    found = scan(
+        vault.root,
+        keep=lambda path: path.lower().endswith(".md") or path.startswith(folder),
+        enter=lambda path: not os.path.basename(path).startswith(".") or path.endswith(".trash"),
+    )
+    holders, unread = [], dict(found.problems)
+    for file in map(Path, sorted(found.files)):
+        path = file.relative_to(vault.root).as_posix()
+        # Closing the index's file would drop this process's SQLite locks on it.
+        if path in captured or str(file).startswith(str(vault.index.path)):
+            continue
+        if (text := _text(file)) is None:
+            unread[str(file)] = "It cannot be read, or is too large."
+        elif phrase.is_in(path) or phrase.is_in(text):
+            holders.append(path)
+    return holders, unread
+
+
+def _indexed(vault: Vault, paths: list[str]) -> set[str]:
+    """Those of these notes that can be recalled."""
+    if not (paths := list(filter(vault.is_note, paths))):
+        return set()
+    vault.put(paths)
+    notes = vault.ask(lambda view: view.having(*(f"name:{name_of(path)}" for path in paths)))
+    return {note.path for note in notes if note.is_note}.intersection(paths)
+
+
+def _text(file: Path) -> str | None:
+    try:
+        is_note = file.is_file() and file.stat().st_size <= LARGEST_NOTE
+        return memhub.read_text(file) if is_note else None
+    except OSError:
+        return None
