@@ -121,25 +121,27 @@ def journalling(home):
 
 
 def building(scratch, source, rounds):
-    from scripted_hermes import ScriptedModel, activate, offline_environment
+    from scripted_hermes import ScriptedModel, offline_environment
 
-    model, results = ScriptedModel(), {"with": [], "without": []}
+    model, results = ScriptedModel(), {"without": [], "installed": [], "bundled": []}
     for name in results:
         shutil.copytree(source, scratch / name)
-    activate(scratch / "with")
-    index = [sys.executable, "-m", "memhub", "--home", scratch / "with", "index"]
-    subprocess.run(index, check=True, stdout=subprocess.DEVNULL)
+    for name, flags in (("installed", []), ("bundled", ["--bundle"])):
+        for arguments in (["install", "--yes", *flags], ["index"]):
+            command = [sys.executable, "-m", "memhub", "--home", scratch / name, *arguments]
+            subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
     child = [sys.executable, "-P", Path(__file__).with_name("hub_agent_builds.py"), model.url]
     for _ in range(rounds):
         for name, found in results.items():
             environment = offline_environment(scratch / name, model.url)
             output = subprocess.check_output(child, env=environment | {"PYTHONPATH": str(SUPPORT)})
             has_hub, *times = json.loads(output.splitlines()[-1])
-            assert has_hub == (name == "with")
+            assert has_hub == (name != "without")
             found.append(times)
     for column, what in enumerate(["Building a process's first agent", "Building a further agent"]):
-        without, ours = ([row[column] for row in results[key]] for key in ("without", "with"))
-        report(what, "no provider", without, ours)
+        for name in ("installed", "bundled"):
+            without, ours = ([row[column] for row in results[key]] for key in ("without", name))
+            report(f"{what}, {name}", "no provider", without, ours)
 
 
 def start_up():
@@ -155,6 +157,8 @@ def main():
     parser.add_argument("--home", type=Path, default=ROOT / "examples/home")
     parser.add_argument("--rounds", type=int, default=9, help="processes that build agents")
     args = parser.parse_args()
+    # Otherwise memhub's source would be compiled in every process that is timed.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     with tempfile.TemporaryDirectory() as scratch:
         (home := Path(scratch) / "home").mkdir()
         os.environ["HERMES_HOME"] = str(home)

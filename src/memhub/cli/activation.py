@@ -20,6 +20,7 @@ from memhub.hermes.install.record import InstallRecord
 from memhub.hub import Hub
 from memhub.hub.admin import maintenance
 from memhub.hub.plugins import discovery
+from memhub.search import model_problem
 
 
 def activate(home: Path, target: Interpreter, ask: bool) -> None:
@@ -53,10 +54,9 @@ def activate(home: Path, target: Interpreter, ask: bool) -> None:
     index_running(Hub(home, overrides={"embedding_model": ""}), "indexed by keyword")
     echo()
     overview.show(Page(), overview.report(Hub(home)))
-    echo(
-        "\nmemhub is now Hermes's memory provider. Start a new session, or restart the gateway."
-        "\nEmbeddings are made in the background; `hermes memhub index` makes them now."
-    )
+    echo("\nmemhub is now Hermes's memory provider. Start a new session, or restart the gateway.")
+    if not model_problem(hub.settings.embedding_model):
+        echo("Embeddings are made in the background; `hermes memhub index` makes them now.")
 
 
 def keep_mounted_packages(home: Path) -> list[str]:
@@ -96,7 +96,7 @@ def _inherit(hub: Hub, provider: str) -> None:
     else:
         raise MemhubError(
             f"Taking the slot would switch {provider} off, as no enabled plugin can run Hermes "
-            "providers. Install memhub with the `all` extra, or clear `memory.provider` first."
+            "providers. Install memhub with the `plugins` extra, or clear `memory.provider` first."
         )
 
 

@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+from collections.abc import Callable
 from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
@@ -13,7 +14,8 @@ from memhub._errors import MemhubError
 from memhub.cli.output import echo
 
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from memhub.hermes.install.interpreter import Interpreter
+    from memhub.hermes.install.record import InstallRecord
 
 
 def install(
@@ -49,15 +51,12 @@ def install(
     wants_embeddings = bool(load_hub_settings(home)[0].embedding_model)
     record = InstallRecord.load(home)
     target = find_interpreter(home, python)
-    is_own_copy = target.is_running and not (launch.is_bundled(home) or launch.runs_from_bundle())
-    is_own_copy |= launch.runs_from_bundle(home)
-    is_sealed = not (target.is_running or os.access(target.site_packages, os.W_OK))
-    to_home = bundle or target.is_managed or is_sealed
-    to_home |= launch.is_bundled(home) or launch.runs_from_bundle()
+    to_home = bundle or _needs_bundle(home, target, record)
+    is_own_copy = launch.runs_from_bundle(home) if to_home else target.is_running
     if is_own_copy and record.python and not python:
-        echo(f"This is Hermes's own copy of memhub. To upgrade, run {record.reinstall}.")
+        echo(f"This is Hermes's own copy of memhub. To upgrade, run {record.reinstall_in(home)}.")
     # A bundle renews its libraries, except as the last step below, which names its interpreter.
-    is_in_place = not to_home or (launch.runs_from_bundle(home) and python and not bundle)
+    is_in_place = is_own_copy and (not to_home or (python and not bundle))
     if target.is_running and is_in_place and not references:
         activate(home, target, ask=not yes)
         return
@@ -84,7 +83,15 @@ def install(
     raise typer.Exit(subprocess.call([*launch.command(home, target.python), *again]))
 
 
-def _with_extras(install: "Callable[[list[str]], None]", wants_embeddings: bool) -> None:
+def _needs_bundle(home: Path, target: "Interpreter", record: "InstallRecord") -> bool:
+    from memhub.hermes.install import launch
+
+    is_sealed = not (target.is_running or os.access(target.site_packages, os.W_OK))
+    was_bundled = launch.is_bundled(home) or Path(record.package).parent == launch.bundle_dir(home)
+    return target.is_managed or is_sealed or was_bundled or launch.runs_from_bundle()
+
+
+def _with_extras(install: Callable[[list[str]], None], wants_embeddings: bool) -> None:
     """Install with embeddings where their libraries can be had, and else without."""
     extras = ["mcp"] if find_spec("mcp") else []
     if not (wants_embeddings or find_spec("tokenizers")):

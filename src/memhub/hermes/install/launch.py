@@ -1,4 +1,4 @@
-"""Starting the memhub that Hermes uses for a home. This imports no third-party library."""
+"""Starting the memhub that Hermes uses for a home. This imports no library."""
 
 import os
 import subprocess
@@ -64,7 +64,10 @@ def enter_hermes(home: Path, arguments: Sequence[str]) -> None:
     """Start the bundle again under Hermes's present interpreter, unless this is it."""
     record = InstallRecord.load(home)
     if not os.path.exists(record.checkout or record.python):
-        record = find_interpreter(home).noted_in(record)
+        try:
+            record = find_interpreter(home).noted_in(record)
+        except MemhubError:
+            return  # Without Hermes, this Python may still have the libraries.
     if record.checkout:
         if python := package_manager.activate(Path(record.checkout)):
             _replace_process([*command(home, python), *arguments])

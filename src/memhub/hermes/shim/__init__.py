@@ -4,6 +4,7 @@ This file must work when memhub cannot be imported, so it needs only the standar
 """
 
 import contextlib
+import importlib
 import json
 import logging
 import os
@@ -114,6 +115,12 @@ def _notices_due(session_id: str, day: date) -> list[str]:
 
 def run_command(arguments: list[str], inside_hermes: bool) -> None:
     """Run a memhub command. `install` also works when memhub cannot load, and mends that."""
+    if inside_hermes and arguments[:1] == ["install"]:
+        try:
+            for module in ("memhub.cli.activation", "memhub.hermes.provider", "yaml"):
+                importlib.import_module(module)
+        except Exception as error:
+            return _mend(error, arguments)
     try:
         if not inside_hermes:
             from memhub.hermes.install.launch import enter_hermes
@@ -123,9 +130,7 @@ def run_command(arguments: list[str], inside_hermes: bool) -> None:
 
         main(arguments, inside_hermes=True)
     except (ImportError, SyntaxError) as error:
-        if not (inside_hermes and arguments[:1] == ["install"]):
-            raise SystemExit(how_to_get_it_back(error)) from None
-        _mend(error, arguments)
+        raise SystemExit(how_to_get_it_back(error)) from None
 
 
 def _mend(error: Exception, arguments: list[str]) -> None:
