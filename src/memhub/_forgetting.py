@@ -9,6 +9,7 @@ from typing import Literal
 from memhub._errors import MemhubError
 
 ForgetAction = Literal["erase", "retract", "restore"]
+State = Literal["found", "retracted", "remains", "unchecked", "erased", "failed"]
 
 # Spaces, control characters and punctuation. Not `\W`, which takes in many scripts' vowel signs.
 _SEPARATORS = re.compile(r"[\s\x00-/:-@\[-`{-\x7f¡«»¿\xad\u2000-\u206f\u3001-\u3011\ud800-\udfff]+")
@@ -72,7 +73,7 @@ class Trace:
     """A file's absolute path, or else the name of a store."""
     excerpt: str = ""
     _: KW_ONLY
-    state: Literal["found", "retracted", "remains", "unchecked", "erased", "failed"] = "found"
+    state: State = "found"
     advice: str = ""
     """Why it stays, and what the person can do."""
     source: str = ""

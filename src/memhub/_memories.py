@@ -4,11 +4,13 @@ The files do not say who wrote an entry. So the hub leaves an empty file, named 
 each entry that it withheld, and for each that was there before it began to keep track.
 """
 
+import glob
 import hashlib
 import json
 import logging
 import re
 from collections.abc import Iterable
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Literal
 
@@ -73,8 +75,8 @@ def prune_origins(home: Path) -> None:
 
 def _is_masked_as(entry: str, reported: str) -> bool:
     """Later versions of Hermes report an entry with its secrets masked."""
-    pattern = r"\S+".join(map(re.escape, reported.split("[redacted]")))
-    return bool(re.fullmatch(pattern, redact(entry)))
+    # A glob, because a regular expression with many gaps can take exponential time.
+    return fnmatchcase(redact(entry), "*".join(map(glob.escape, reported.split("[redacted]"))))
 
 
 def _marks(home: Path, target: str, entries: Iterable[str]) -> set[str]:

@@ -179,6 +179,14 @@ def test_an_entry_that_hermes_reports_masked_is_one_note_or_stays_withheld(profi
     assert profile.recalled() == {"The owner heron has sk-*** and [redacted]"}
 
 
+def test_a_report_that_is_nothing_but_masks_is_dealt_with_at_once(profile):
+    profile.edit("x" * 200 + " heron")
+    for who in ("guest", "owner"):
+        profile.chat(who).write(memhub.Write("add", "memory", "[redacted]" * 40 + "!"))
+    profile.end_turn()
+    assert profile.recalled() == set(profile.entries())
+
+
 def test_a_file_that_was_empty_for_a_moment_loses_nothing(profile):
     profile.tool("The heron is grey")
     profile.edit(old="The heron is grey")

@@ -123,8 +123,10 @@ class Bridge:
 
     @memhub.hookimpl
     def memhub_forget(self, phrase: Phrase, action: memhub.ForgetAction, session: Session) -> None:
-        self._eraser.forget(phrase, action, session)
-        ChatEraser(self._host).forget(phrase, action)
+        try:
+            self._eraser.forget(phrase, action, session)
+        finally:  # A memory file that cannot be read must not keep a chat in recall.
+            ChatEraser(self._host).forget(phrase, action)
 
     @memhub.hookimpl
     def memhub_sources(self) -> Iterator[memhub.Source]:

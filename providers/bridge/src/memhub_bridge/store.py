@@ -1,10 +1,11 @@
 """One of Hermes's two memory files, and what config.yaml says about it."""
 
+import glob
 import json
-import re
 import stat
 from collections.abc import Sequence
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Literal
 
@@ -89,8 +90,8 @@ class Store:
         if not reported or reported in entries:
             return reported
         # Hermes also blots out any word that it has masked elsewhere in the same report.
-        pattern = re.compile(r"\S+".join(map(re.escape, reported.split("[redacted]"))))
-        found = [entry for entry in entries if pattern.fullmatch(self.host.redact(entry))]
+        pattern = "*".join(map(glob.escape, reported.split("[redacted]")))
+        found = [entry for entry in entries if fnmatchcase(self.host.redact(entry), pattern)]
         return found[0] if len(found) == 1 else reported
 
     def policy(self) -> Policy:

@@ -13,7 +13,7 @@ from typing import Any
 
 from memhub._compat.memory import redact
 from memhub._errors import MemhubError
-from memhub._forgetting import ForgetAction, Phrase, Trace
+from memhub._forgetting import ForgetAction, Phrase, State, Trace
 from memhub._session import Session
 from memhub._values import Deadline, Event, Write
 from memhub.hub.access import RECALLS
@@ -111,7 +111,9 @@ class Participant:
             return []
         return self.hub.dispatcher.invoke(self.plugin, hook, session=self.session, **arguments)
 
-    def _run(self, work: Callable[[], Iterable[Trace]], on_error: Any = "unchecked") -> list[Trace]:
+    def _run(
+        self, work: Callable[[], Iterable[Trace]], on_error: State = "unchecked"
+    ) -> list[Trace]:
         plugin = self.plugin
 
         def started_work() -> list[Trace]:
@@ -124,7 +126,7 @@ class Participant:
         answer = self.hub.dispatcher.begin(plugin, "Forgetting", started_work, deadline).answer()
         return [self._trace(on_error, str(answer.problem))] if answer.problem else answer.value
 
-    def _trace(self, state: Any, advice: str) -> Trace:
+    def _trace(self, state: State, advice: str) -> Trace:
         return Trace(self.plugin.name, state=state, advice=advice, plugin=self.plugin.name)
 
 

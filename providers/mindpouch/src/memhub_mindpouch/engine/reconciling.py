@@ -4,10 +4,12 @@ Homes that share a vault share the mirror. So a note that one home retired and a
 gets `status: shared`, and from then on only the `home` that holds it retires it.
 """
 
+import glob
 import re
 import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from fnmatch import fnmatchcase
 
 import memhub
 from memhub import screen
@@ -86,10 +88,10 @@ def _missing(vault: Vault) -> Iterator[Note]:
 def _holds(vault: Vault, entries: Iterable[str], note: Note) -> bool:
     """A note lacks what Hermes masked in its entry, and any block that the entry copies."""
     wanted = mirror.entry_of(note)
-    pattern = re.compile(r"\S+".join(map(re.escape, wanted.split("[redacted]"))))
+    pattern = "*".join(map(glob.escape, wanted.split("[redacted]")))
     for entry in (form for raw in entries for form in (raw, vault.host.redact(raw))):
         rest = _FENCED.sub("", entry)
-        if pattern.fullmatch(mirror.plain(rest)):
+        if fnmatchcase(mirror.plain(rest), pattern):
             return True
         if heading := _BLOCK_HEADING.search(rest):
             before = mirror.plain(rest[: heading.start()])
