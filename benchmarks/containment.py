@@ -48,7 +48,7 @@ from plugins.memory import load_memory_provider
 from run_agent import AIAgent
 
 for number, kind in enumerate(sys.stdin):
-    began = time.perf_counter()
+    began, cpu_before = time.perf_counter(), time.process_time()
     who = {"platform": "telegram", "user_id": "42", "chat_id": str(number), "chat_type": "dm"}
     if kind == "agent\\n":
         model = {"base_url": sys.argv[1], "api_key": "none", "model": "scripted"}
@@ -60,11 +60,11 @@ for number, kind in enumerate(sys.stdin):
     manager.build_system_prompt()
     manager.on_turn_start(1, question := "How do I deploy the staging site?")
     assert "## [mindpouch]" in manager.prefetch_all(question)
-    took = time.perf_counter() - began
+    took, cpu = time.perf_counter() - began, time.process_time() - cpu_before
     manager.providers[-1].sync_turn(question, "Like so.")
     time.sleep(0.1)
     threads = sum(thread.name.startswith("memhub") for thread in threading.enumerate())
-    print("RESULT", took, threads, file=sys.__stdout__, flush=True)
+    print("RESULT", took, cpu, threads, file=sys.__stdout__, flush=True)
 """
 
 INDEX = """
@@ -120,14 +120,18 @@ def gateway(scratch):
             chats[name].append([float(each) for each in result.split()[1:]])
     for name, process in processes.items():
         process.kill()
-        times, threads = zip(*chats[name], strict=True)
+        times, _, threads = zip(*chats[name], strict=True)
         print(
             f"Chats {name} the hung provider: first {times[0]:.1f} s, second {times[1]:.2f} s;"
             f" memhub's threads after 10, 50, 100: {[int(threads[n]) for n in (9, 49, 99)]}"
         )
     for what, first, last in (("memhub alone", 60, 89), ("whole agents", 91, 110)):
-        base, ours = (statistics.median(t for t, _ in chats[n][first - 1 : last]) for n in chats)
-        print(f"Chats {first} to {last}, {what}: {ours:.3f} s; {base:.3f} s; {ours / base:.2f}")
+        for column, clock in enumerate(("elapsed", "CPU")):
+            base, ours = (
+                statistics.median(chat[column] for chat in each[first - 1 : last])
+                for each in chats.values()
+            )
+            print(f"{what}, {clock}: {ours:.3f} s against {base:.3f} s; {ours / base:.2f}")
 
 
 def backlog(scratch):

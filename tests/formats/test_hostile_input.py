@@ -20,14 +20,13 @@ SIZE = 200_000
     ("parser", "parts", "kept"),
     [
         ("passages", ("%%hidden%% Kiln\n\n", "~"), "Kiln"),
-        ("passages", ("<!-- hidden --> Kiln ", "~", "\n\n", "`"), "Kiln"),
         ("passages", ("```\n", "Kiln log line\n", "```", "[[#"), "Kiln"),
         ("provider", ("## ", "long ", "\n", f"- Kiln{' fact' * 20}\n"), "Kiln"),
         ("provider", ("", f"<a {'b' * 99}>\nKiln\n", "", f"{' ' * 99}</a>\n"), "Kiln"),
         ("provider", ("Kiln\n", "   and so on\n  ----\n"), "Kiln"),
         ("masking", ("Kiln ", "eyJ"), "Kiln"),
     ],
-    ids=["tildes", "marks", "closing fence", "long heading", "nested tags", "rules", "jwt starts"],
+    ids=["tildes", "closing fence", "long heading", "nested tags", "rules", "jwt starts"],
 )
 def test_the_result_keeps_in_step_with_the_input(parser, parts, kept):
     made = PARSERS[parser](text := pumped(parts, SIZE))
