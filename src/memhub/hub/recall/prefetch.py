@@ -36,11 +36,11 @@ class Outcome:
     def as_json(self) -> dict[str, Any]:
         items = [
             {
-                "label": fate.item.label[:120],
+                "label": fate.item.label[:300],
                 "section": fate.item.section[:60],
                 "excerpt": " ".join(fate.item.text[:200].split())[:80],
                 "chars": len(fate.item.text),
-                "source": fate.item.source[:300],
+                "source": fate.item.source[:1000],
                 "score": fate.item.score and round(fate.item.score, 3),
                 "basis": fate.item.basis[:200],
                 "included": fate.included,

@@ -5,6 +5,7 @@ import { Action, Ask, Dim, Line, Panel, Quote, React, Result, Row, Tag, Words, c
 
 const PAGE = 20;
 const LEFT_OUT_SHOWN = 3;
+const EXCERPT_CHARS = 80;
 
 export function Turns() {
   const [last, setLast] = React.useState(PAGE);
@@ -86,8 +87,8 @@ function Item({ plugin, item }) {
   return h(
     Row,
     { actions: item.source && h(MuteButton, { plugin, source: item.source }) },
-    h(Line, null, h(Tag, { word: item.included ? "in" : "out" }), h("span", null, item.source || item.label), h(Dim, null, reasons)),
-    h(Dim, null, item.excerpt),
+    h(Line, null, h(Tag, { word: item.included ? "in" : "out" }), h("span", null, item.source || item.label || item.section), h(Dim, null, reasons)),
+    h(Dim, null, item.excerpt, item.excerpt.length >= EXCERPT_CHARS && "…"),
   );
 }
 
