@@ -2,9 +2,10 @@
 
 import os
 import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
+from itertools import islice
 from pathlib import Path
 
 from memhub._host import Host
@@ -15,8 +16,9 @@ from memhub.search.scoring.candidates import FIELDS, Keep
 from memhub.search.scoring.scorer import Match, Prior, score
 from memhub.search.store.documents import Document
 from memhub.search.store.embedder import Progress
-from memhub.search.store.folder import Folder, prefix_of, stamp_in
+from memhub.search.store.folder import Folder, prefix_of, scan_all, stamp_in
 from memhub.search.store.index import Index
+from memhub.search.store.reader import Reader
 from memhub.search.store.refresh import Refresher
 from memhub.search.store.scan import Scan
 from memhub.search.store.schema import IndexDamaged
@@ -24,6 +26,7 @@ from memhub.search.store.schema import IndexDamaged
 # A small folder is checked within this, so its newest document is found in the same turn.
 _GRACE_S = 0.025
 _MOST_READ_IN_A_TURN = 50
+_MOST_BYTES_IN_A_TURN = 250_000
 _SEARCH_WAIT_S = 3.0
 _MOST_SEARCHES = 3
 
@@ -34,7 +37,7 @@ class Collection:
     def __init__(
         self,
         host: Host,
-        documents: Path | Folder | Callable[[], Scan],
+        documents: Path | Folder | Sequence[Folder] | Callable[[], Scan],
         read: Callable[[str], Document] = read_markdown,
         *,
         index: Path | None = None,
@@ -42,7 +45,7 @@ class Collection:
         rescan_s: float | None = 300,
         background: bool = True,
     ) -> None:
-        """`documents` is a folder, or a function that lists any documents with their stamps.
+        """`documents` is a folder, several, or a function that lists any documents with stamps.
 
         A folder is watched, and listed again every `rescan_s` in case a change went unheard. With
         0, each search waits for a new list; with None, only the first does. Without `background`,
@@ -53,10 +56,11 @@ class Collection:
             path, FIELDS, version=version, model=host.embedding_model, multilingual=True
         )
         documents = Folder(documents) if isinstance(documents, Path) else documents
-        self._folder = documents if isinstance(documents, Folder) else None
-        self._list = documents.scan if isinstance(documents, Folder) else documents
+        documents = [documents] if isinstance(documents, Folder) else documents
+        self._folders = () if callable(documents) else tuple(documents)
+        self._list = documents if callable(documents) else partial(scan_all, self._folders)
         self._host, self._read, self._rescan_s, self._background = host, read, rescan_s, background
-        self._refresher = Refresher.of((path, version, self._folder))
+        self._refresher = Refresher.of((path, version, self._folders))
 
     def search(
         self,
@@ -77,8 +81,7 @@ class Collection:
                 today = self._host.now().date()
                 matches = score(reader, query, earlier, keep=keep, prior=prior, today=today)
                 stamps = reader.stamps({match.row.path for match in matches})
-            folder = self._folder
-            stale = {file for file in stamps if folder and stamp_in(folder, file) != stamps[file]}
+            stale = self._stale(stamps, stamps) if self._folders else set()
             if not stale:
                 break
             self.put(stale)
@@ -101,14 +104,14 @@ class Collection:
         is_due = self._rescan_s is not None and age >= self._rescan_s
         if not (is_due or is_first or force or refresher.is_behind):
             return True
-        watched = self._folder if self._background and self._rescan_s else None
+        watched = self._folders if self._background and self._rescan_s else ()
         refresher.start(self._update_and_embed, watched)
         return refresher.wait(timeout if waits else 10 * _GRACE_S if force else _GRACE_S)
 
     def put(self, files: Iterable[str]) -> None:
         """Index these files of the folder as they are now."""
-        assert self._folder, "only a folder's documents can be looked up one by one"
-        self.index.put({file: stamp_in(self._folder, file) for file in files}, self._read)
+        assert self._folders, "only a folder's documents can be looked up one by one"
+        self.index.put({file: stamp_in(self._folders, file) for file in files}, self._read)
         self._embed_later()
 
     def update(self, progress: Progress | None = None) -> int:
@@ -149,25 +152,23 @@ class Collection:
                 return Problem("Search is by keywords until embeddings are ready.", cure, "note")
         return Problem("Search is by keywords and embeddings.", level="note")
 
+    def _stale(self, files: Iterable[str], known: Mapping[str, int]) -> set[str]:
+        return {file for file in files if stamp_in(self._folders, file) != known.get(file)}
+
     def _take_changes(self) -> None:
-        """Index the files that the watcher reported, or ask for a scan if it was a folder."""
-        if not (self._folder and (changed := self._refresher.changes())):
-            return
-        folder, prefix = self._folder, prefix_of(self._folder)
-        files = {prefix + path for path in changed if folder.holds(path)}
-        others = [path for path in changed if prefix + path not in files]
-        with self.index.open() as reader:
-            needs_scan = len(files) > _MOST_READ_IN_A_TURN or any(
-                path == os.curdir
-                or (all(map(folder.enter, _lineage(path))) and os.path.isdir(prefix + path))
-                or reader.stamps(under=f"{prefix}{path}/")
-                for path in others
-            )
-            known = reader.stamps(files)
-        if needs_scan:
-            self._refresher.is_behind = True
-        elif stale := [file for file in files if stamp_in(folder, file) != known.get(file)]:
-            self.put(stale)
+        """Index what the watchers reported. If that would delay the turn, ask for a scan."""
+        for folder, changed in self._refresher.changes().items():
+            if not changed:
+                continue
+            with self.index.open() as reader:
+                files = set(islice(_affected(reader, folder, changed), _MOST_READ_IN_A_TURN + 1))
+                stale = self._stale(files, reader.stamps(files))
+            small = {file for file in stale if _size(file) <= _MOST_BYTES_IN_A_TURN}
+            links = (os.path.islink(prefix_of(folder) + path) for path in changed)
+            if len(files) > _MOST_READ_IN_A_TURN or small != stale or any(links):
+                self._refresher.is_behind = True
+            if small:
+                self.put(small)
 
     def _update_and_embed(self) -> None:
         self.update()
@@ -178,6 +179,30 @@ class Collection:
             self.index.embed_in_background()
 
 
-def _lineage(path: str) -> list[str]:
-    names = path.split("/")
-    return ["/".join(names[:depth]) for depth in range(1, len(names) + 1)]
+def _affected(reader: Reader, folder: Folder, changed: Iterable[str]) -> Iterator[str]:
+    """The documents that are at or under these paths, or were."""
+    prefix = prefix_of(folder)
+    for path in changed:
+        if folder.holds(path):
+            yield prefix + path
+        inside = "" if path == os.curdir else f"{path}/"
+        yield from reader.stamps(under=prefix + inside)
+        if not all(map(folder.enter, _lineage(inside))):
+            continue
+        for parent, children, names in os.walk(prefix + inside):
+            above = f"{Path(parent).as_posix()}/".removeprefix(prefix)
+            children[:] = [name for name in children if folder.enter(above + name)]
+            yield from (prefix + above + name for name in names if folder.keep(above + name))
+
+
+def _lineage(folder: str) -> list[str]:
+    """For `a/b/`, `a` and `a/b`."""
+    names = folder.split("/")
+    return ["/".join(names[:depth]) for depth in range(1, len(names))]
+
+
+def _size(file: str) -> int:
+    try:
+        return os.path.getsize(file)
+    except OSError:
+        return 0

@@ -19,6 +19,11 @@ _CODE_OR_COMMENT = re.compile(
     re.DOTALL | re.MULTILINE,
 )
 _SENTENCE_END = re.compile(r"(?<=[.!?]\s)|(?<=[。！？])")
+# A footnote, or `[Ann]: yes`. With no address after it, it is text and defines no link.
+_NOT_A_DEFINITION = re.compile(
+    r"^( {0,3})\[(?=\^|[^]\n]{1,999}\]:[ \t]*+(?![<#])(?!\S*(?:/|\.[a-z]))\S)", re.MULTILINE
+)
+_LONGEST_UNDERLINED_HEADING = 120
 _LIST_SHARE = 0.4
 
 
@@ -45,9 +50,11 @@ def passages(body: str, chars: int = 1000, *, comments: bool = False) -> list[Pa
     found: list[Passage] = []
     trail: dict[int, str] = {}
     bare: tuple[int, Passage] | None = None
-    for kind, (start, end), level, title in _blocks(body):
+    for kind, (start, end), level, title in _blocks(_NOT_A_DEFINITION.sub(r"\1(", body)):
         block = lines[start:end]
-        if level:
+        if level and _is_prose_above_a_rule(block):
+            kind, block = "paragraph_open", block[:-1]
+        elif level:
             if bare and bare[0] >= level:
                 found.append(bare[1])
             trail = {above: title for above, title in trail.items() if above < level}
@@ -59,6 +66,13 @@ def passages(body: str, chars: int = 1000, *, comments: bool = False) -> list[Pa
         pieces = _cut(block, kind, chars)
         found += (Passage(text, tuple(trail.values()), code) for text in pieces if text.strip())
     return [*found, bare[1]] if bare else found
+
+
+def _is_prose_above_a_rule(heading: list[str]) -> bool:
+    """To Markdown, any paragraph with `---` right below it is a heading."""
+    text = heading[0].strip()
+    is_sentence = text.endswith((".", "。")) or len(text) > _LONGEST_UNDERLINED_HEADING
+    return len(heading) > 2 or (len(heading) == 2 and is_sentence)
 
 
 class _Outline(list[Any]):

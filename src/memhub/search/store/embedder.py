@@ -16,6 +16,11 @@ Progress = Callable[[int, int], None]
 Mapper = Callable[[Callable[[str], Any], Iterable[str]], Iterable[Any]]
 
 _VECTORS_PER_COMMIT = 128
+_SPARE_DAYS = 30
+# Apart from `embeddings`, whose every vector counts in a search.
+_SPARES = """CREATE TABLE IF NOT EXISTS spare_embeddings(
+    digest INT, model TEXT, vector BLOB, since REAL, UNIQUE (digest, model)
+)"""
 
 
 def embed_entries(
@@ -23,6 +28,10 @@ def embed_entries(
 ) -> None:
     """Embed each text that has no vector yet. `run` is `map`, or a pool's."""
     with writing(db):
+        db.execute(_SPARES)
+        wanted = "FROM spare_embeddings WHERE digest IN (SELECT digest FROM entries)"
+        db.execute(f"INSERT OR IGNORE INTO embeddings SELECT NULL, digest, model, vector {wanted}")
+        db.execute(f"DELETE {wanted}")
         count = f"SELECT count(*) FROM entries e WHERE {NO_VECTOR}"
         (total,) = db.execute(count, (model.name,)).fetchone()
         db.execute("UPDATE totals SET model = ?, waiting = ?", (model.name, total))
@@ -40,11 +49,19 @@ def embed_entries(
             progress(max(0, total - waiting), total)
 
 
-def sweep_vectors(db: sqlite3.Connection) -> None:
-    """Delete the vectors whose text is gone."""
+def sweep_vectors(db: sqlite3.Connection, *, keep_spares: bool = True) -> None:
+    """Remove the vectors whose text is gone. They are kept aside a while, in case it returns."""
+    orphans = "FROM embeddings WHERE digest NOT IN (SELECT digest FROM entries)"
     with writing(db):
-        orphans = "DELETE FROM embeddings WHERE digest NOT IN (SELECT digest FROM entries)"
-        db.execute("UPDATE totals SET swept = swept + ?", (db.execute(orphans).rowcount,))
+        db.execute(_SPARES)
+        db.execute(
+            "INSERT OR REPLACE INTO spare_embeddings"
+            f" SELECT digest, model, vector, julianday() {orphans}"
+        )
+        expired = "DELETE FROM spare_embeddings WHERE ? OR julianday() - since > ?"
+        db.execute(expired, (not keep_spares, _SPARE_DAYS))
+        swept = db.execute(f"DELETE {orphans}").rowcount
+        db.execute("UPDATE totals SET swept = swept + ?", (swept,))
 
 
 def needs_calibration(db: sqlite3.Connection, model: str) -> bool:

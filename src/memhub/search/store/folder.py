@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
 
@@ -32,15 +32,38 @@ class Folder:
         folders = [path[: slash.start()] for slash in re.finditer("/", path)]
         return self.keep(path) and all(map(self.enter, folders))
 
+    def stamp(self, path: str) -> int | None:
+        """The stamp that a scan would give this relative path, or None if it would not list it."""
+        file = prefix_of(self) + path
+        return stamp(file) if self.holds(path) and os.path.isfile(file) else None
+
 
 def prefix_of(folder: Folder) -> str:
     return folder.root.as_posix().rstrip("/") + "/"
 
 
-def stamp_in(folder: Folder, file: str) -> int | None:
-    """The stamp of one of the folder's documents, and None for any other path."""
-    path = file.removeprefix(prefix_of(folder))
-    return stamp(file) if path != file and folder.holds(path) and os.path.isfile(file) else None
+def stamp_in(folders: Iterable[Folder], file: str) -> int | None:
+    """The stamp of a document in one of these folders, and None for any other path."""
+    stamps = (
+        folder.stamp(file.removeprefix(prefix))
+        for folder in folders
+        if file.startswith(prefix := prefix_of(folder))
+    )
+    return next((each for each in stamps if each is not None), None)
+
+
+def scan_all(folders: Iterable[Folder]) -> Scan:
+    """Only the first folder must be readable. Another that is not becomes a problem."""
+    first, *others = folders
+    found = first.scan()
+    for folder in others:
+        try:
+            more = folder.scan()
+        except MemhubError as error:
+            more = Scan(problems={prefix_of(folder): str(error)})
+        found.files.update(more.files)
+        found.problems.update(more.problems)
+    return found
 
 
 class Watcher:

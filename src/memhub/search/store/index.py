@@ -103,7 +103,7 @@ class Index:
         """Rewrite the file, so that no byte of a removed entry is left in it or beside it."""
         Path(f"{self.path}.damaged").unlink(missing_ok=True)
         with self._connect() as db:
-            embedder.sweep_vectors(db)
+            embedder.sweep_vectors(db, keep_spares=False)
             with writing(db):
                 db.execute("INSERT INTO postings(postings) VALUES ('optimize')")
                 # A stem that others share may still be spelt as the removed entry had it.

@@ -2,10 +2,9 @@
 
 import logging
 import math
-import os
 import threading
 import time
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
 from typing import ClassVar
@@ -32,20 +31,21 @@ class Refresher:
         self.is_behind = False
         """Something changed that only another update will find."""
         self._job: Future[None] | None = None
-        self._watcher: Watcher | None = None
+        self._watchers: dict[Folder, Watcher] = {}
         self._lock = threading.Lock()
 
     @property
     def is_running(self) -> bool:
         return bool(self._job and not self._job.done())
 
-    def start(self, update: Callable[[], object], watched: Folder | None) -> None:
+    def start(self, update: Callable[[], object], watched: Sequence[Folder]) -> None:
         """Begin an update on a thread of its own, unless one is running."""
 
         def run(job: Future[None]) -> None:
             try:
-                if watched and not self._watcher:  # First, so that no change falls in between.
-                    self._watch(watched)
+                for folder in watched:  # First, so that no change falls in between.
+                    if folder not in self._watchers:
+                        self._watch(folder)
                 update()
             except Exception as error:
                 logger.warning("Indexing failed: %s", error)
@@ -71,18 +71,21 @@ class Refresher:
                 self._job.result(None if seconds is None else max(0, seconds - spent))
         return not self.is_running
 
-    def changes(self) -> set[str]:
-        """The paths that the watcher has heard of since the last call."""
+    def changes(self) -> dict[Folder, set[str]]:
+        """The paths that each folder's watcher has heard of since the last call."""
+        changed = {}
         with self._lock:
-            try:
-                return self._watcher.changes() if self._watcher else set()
-            except Exception as error:
-                logger.info("Watching stopped, so scans take over: %s", error)
-                self._watcher = None
-                return {os.curdir}
+            for folder, watcher in list(self._watchers.items()):
+                try:
+                    changed[folder] = watcher.changes()
+                except Exception as error:
+                    logger.info("Watching stopped, so scans take over: %s", error)
+                    del self._watchers[folder]
+                    self.is_behind = True
+        return changed
 
     def _watch(self, folder: Folder) -> None:
         try:
-            self._watcher = Watcher(folder)
+            self._watchers[folder] = Watcher(folder)
         except Exception as error:  # Such as the system's limit on watches.
             logger.info("%s cannot be watched, so scans serve: %s", folder.root, error)

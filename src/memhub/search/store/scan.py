@@ -12,6 +12,8 @@ class Scan:
     """The `stamp` of each file, by its path: the root, then `/` between names."""
     problems: dict[str, str] = field(default_factory=dict)
     """Why a folder or a link could not be read, by its path."""
+    links: list[str] = field(default_factory=list)
+    """The path of each symlink that was seen, followed or not."""
 
 
 def stamp(path: str | Path) -> int | None:
@@ -68,6 +70,8 @@ def scan(
         for entry in entries:
             path = folder + entry.name
             try:
+                if entry.is_symlink():
+                    found.links.append(top + path)
                 if entry.is_dir():
                     if not enter(path):
                         continue

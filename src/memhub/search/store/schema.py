@@ -109,7 +109,7 @@ def _create(db: sqlite3.Connection, path: Path, fields: int, version: int) -> No
         if (application, found) == (_APPLICATION_ID, version):
             return
         # A vector belongs to its text alone, so a rebuild need not compute it again.
-        for table in (table for table in tables if table != "embeddings"):
+        for table in (table for table in tables if not table.endswith("embeddings")):
             db.execute(f'DROP TABLE IF EXISTS "{table}"')
         _create_tables(db, fields)
         db.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
