@@ -15,7 +15,7 @@ NOTES = {
     "Tongs.md": "The long steel pair hangs by the door, beside the leather gloves.",
     "Diary.md": "---\nprivate: true\n---\nRaku pots cool.",
     "Old/Firing.md": "Raku pots cool.",
-    "Scan.pdf": "Raku pots cool.",
+    "Scan.png": "Raku pots cool.",
     "Binary.md": "\0",
     "Mindpouch/Notes/Dropped.md": "---\nstatus: discarded\n---\nRaku pots cool.",
 }

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import memhub
-from memhub_mindpouch import terminal
+from memhub_mindpouch import obsidian, terminal
 from memhub_mindpouch.engine import OPERATIONS
 from memhub_mindpouch.settings import NAME, MindpouchSettings, config_file, save_vault
 from memhub_mindpouch.transport import InProcess, Result
@@ -50,7 +50,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _run(home: Path, op: str, params: dict[str, Any], as_json: bool) -> Result:
     if op == "setup":
-        save_vault(home, params["vault"], params["exclude"])
+        save_vault(home, _vault_to_save(home, params["vault"]), params["exclude"])
     settings, warnings = memhub.load_settings(MindpouchSettings, home, NAME)
     for warning in warnings:
         print(f"{NAME}: {warning}", file=sys.stderr)
@@ -71,6 +71,18 @@ def _run(home: Path, op: str, params: dict[str, Any], as_json: bool) -> Result:
     return {"config": str(config_file(home))} | indexed
 
 
+def _vault_to_save(home: Path, typed: str | None) -> str | None:
+    """None keeps the vault that is set. If there is none, offer those that Obsidian lists."""
+    if typed is not None or memhub.load_settings(MindpouchSettings, home, NAME)[0].vault:
+        return typed
+    offer = terminal.printable(obsidian.offer())
+    if offer and sys.stdin.isatty():
+        print(f"{offer}Its number, or another folder: ", end="", file=sys.stderr, flush=True)
+        if answer := sys.stdin.readline().strip():
+            return obsidian.chosen(answer)
+    raise memhub.MemhubError(f"No vault is set. Add --vault DIR.\n{offer}".strip())
+
+
 def _parser(from_stdin: bool) -> argparse.ArgumentParser:
     anywhere = argparse.ArgumentParser(add_help=False, argument_default=argparse.SUPPRESS)
     anywhere.add_argument("--json", action="store_true", help="print JSON")
@@ -86,7 +98,7 @@ def _parser(from_stdin: bool) -> argparse.ArgumentParser:
 
     setup = command("setup", "Name the vault, and index it.")
     setup.add_argument("agent", nargs="?", choices=["agent"], help=argparse.SUPPRESS)
-    setup.add_argument("--vault", metavar="DIR", required=True, help="the folder of your notes")
+    setup.add_argument("--vault", metavar="DIR", help="the folder of your notes, if not yet set")
     setup.add_argument(
         "--exclude", metavar="GLOB", action="append", default=[], help="never index these paths"
     )

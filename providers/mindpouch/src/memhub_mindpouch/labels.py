@@ -76,6 +76,8 @@ def passage(block: Record) -> memhub.Item:
     path, date = block.get("path") or block.get("title", ""), block.get("date", "")
     label = f"{path} › {block['heading']}" if block.get("heading") else path
     remarks = [date] if date not in path else []
+    if block.get("vault"):
+        remarks.append(f"in {block['vault']}")
     if block.get("via"):
         remarks.append(f"from {block['via']}")
     if lane == "linked" and block.get("standing") == "captured":

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import memhub
-from memhub_mindpouch import labels, reviews
+from memhub_mindpouch import labels, obsidian, reviews
 from memhub_mindpouch.settings import NAME, SET_UP, MindpouchSettings, config_file, save_vault
 from memhub_mindpouch.tools import Tools
 from memhub_mindpouch.transport import InProcess, Result, Subprocess, Transport
@@ -57,7 +57,7 @@ class Mindpouch:
     @memhub.hookimpl
     def memhub_system_prompt(self) -> str:
         if not self._prompt:
-            counts = self._report("status")
+            counts = self._report("status", brief=True)
             so_far = "" if counts.get("indexed", True) else " indexed so far"
             self._prompt = (
                 f"# Mindpouch\nThe user's vault has {_count(counts, 'notes')}{so_far}, "
@@ -127,6 +127,9 @@ class Mindpouch:
     def memhub_questions(self) -> list[memhub.Question]:
         vault = self._vault()
         prompt = "Folder of your Markdown notes or Obsidian vault (empty leaves Mindpouch off)"
+        # Never the default, which an install that asks nothing would take.
+        if offer := obsidian.offer():
+            prompt = f"{offer}Its number, or another folder of notes (empty leaves it as it is)"
         return [memhub.Question("vault", prompt, vault, answered=bool(vault))]
 
     @memhub.hookimpl
@@ -134,7 +137,7 @@ class Mindpouch:
         if not (vault := str(answers.get("vault") or "").strip()):
             return
         if vault != self._vault():
-            save_vault(self.host.home, vault)
+            save_vault(self.host.home, obsidian.chosen(vault))
         self.settings, _ = memhub.load_settings(MindpouchSettings, self.host.home, NAME)
         self.transport = _transport(self.settings, self.host)
         self.transport.call("index", {"keywords_only": True}, None)
@@ -163,9 +166,9 @@ class Mindpouch:
     def _vault(self) -> str:
         return str(self.host.path(self.settings.vault)) if self.settings.vault else ""
 
-    def _report(self, op: str) -> Result:
+    def _report(self, op: str, **in_process: bool) -> Result:
         if isinstance(self.transport, InProcess):
-            return self.transport.call(op, {}, _REPORT_WAIT_S)
+            return self.transport.call(op, in_process, _REPORT_WAIT_S)
         return self.transport.call(op, {})
 
 

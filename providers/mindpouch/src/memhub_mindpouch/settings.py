@@ -1,9 +1,10 @@
 """Mindpouch's settings, and where they are looked for."""
 
 import os
-from collections.abc import Sequence
+import re
+from collections.abc import Collection, Sequence
 from pathlib import Path, PurePosixPath, PureWindowsPath
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
@@ -18,11 +19,19 @@ Strings = Annotated[
 
 
 class MindpouchSettings(memhub.Settings):
+    # A misspelling of one of these, or another program's word for it, would show what it hides.
+    never_ignored: ClassVar[Collection[str]] = (
+        *("exclude", "scope", "search_only"),
+        *("ignore", "ignored", "hide", "hidden", "private", "skip", "deny", "only", "blacklist"),
+    )
+
     vault: str = ""
+    vaults: dict[str, str] = Field(default_factory=dict)
     index: str = ""
     capture_dir: str = "Mindpouch"
     exclude: Strings = ()
     scope: Strings = ()
+    search_only: Strings = ()
     auto_index: bool = True
     reindex_seconds: float = Field(300, ge=0)
 
@@ -38,6 +47,10 @@ class MindpouchSettings(memhub.Settings):
     mindpouch_repo: str = ""
     node_bin: str = "node"
 
+    @property
+    def excluded_tags(self) -> tuple[str, ...]:
+        return tuple(each for each in self.exclude if each.strip().startswith(("#", "tag:")))
+
     @classmethod
     def files(cls, home: Path, name: str) -> Sequence[Path]:
         return [config_file(home), provider_file(home)]
@@ -46,6 +59,22 @@ class MindpouchSettings(memhub.Settings):
     @classmethod
     def _null_means_unset(cls, values: dict[str, Any]) -> dict[str, Any]:
         return {key: value for key, value in values.items() if value is not None}
+
+    @field_validator("vaults")
+    @classmethod
+    def _named_plainly(cls, vaults: dict[str, str]) -> dict[str, str]:
+        for name, folder in vaults.items():
+            if not re.fullmatch(r"\w(?:[\w .'&+-]{0,38}\w)?", name) or not folder.strip():
+                raise ValueError('should give each folder a short name, as in {"work": "~/Work"}')
+        if len({name.casefold() for name in vaults}) < len(vaults):
+            raise ValueError("has two names that differ only in case. Rename one")
+        return vaults
+
+    @field_validator("scope")
+    @classmethod
+    def _without_blanks(cls, scope: tuple[str, ...]) -> tuple[str, ...]:
+        """A blank entry would mean the top folder, and so let everything in."""
+        return tuple(entry for entry in scope if entry.strip())
 
     @field_validator("capture_dir")
     @classmethod
@@ -72,13 +101,17 @@ def config_file(home: Path) -> Path:
     return memhub.Host(home, home).path(str(named)) if named else home / NAME / "config.json"
 
 
-def save_vault(home: Path, vault: str, exclude: Sequence[str] = ()) -> None:
-    """Store the vault that a person typed. A relative path starts at the current folder."""
-    typed = os.path.expanduser(os.path.expandvars(vault.strip().strip("\"'")))
-    folder = Path(os.path.abspath(typed))
-    if not typed or not folder.is_dir():
-        raise memhub.MemhubError(f"{typed!r} is not a folder. Name the folder of your notes.")
-    changes: dict[str, object] = {"vault": str(folder)}
+def save_vault(home: Path, vault: str | None, exclude: Sequence[str] = ()) -> None:
+    """Store the vault that a person typed, or with None keep it, and add to `exclude`.
+
+    A relative path starts at the current folder.
+    """
+    changes: dict[str, object] = {}
+    if vault is not None:
+        typed = os.path.expanduser(os.path.expandvars(vault.strip().strip("\"'")))
+        if not typed or not os.path.isdir(folder := os.path.abspath(typed)):
+            raise memhub.MemhubError(f"{typed!r} is not a folder. Name the folder of your notes.")
+        changes["vault"] = folder
     if exclude:
         stored, _ = memhub.load_settings(MindpouchSettings, home, NAME)
         changes["exclude"] = list(dict.fromkeys([*stored.exclude, *exclude]))

@@ -41,6 +41,8 @@ def _lines(record: Mapping[str, Any]) -> Iterator[str]:
         name = re.sub("(?=[A-Z])", " ", key).lower()
         if isinstance(value, bool):
             yield f"{name}: {'yes' if value else 'no'}"
+        elif isinstance(value, dict):
+            yield from (f"{name}:", *(f"  {each}: {value[each]}" for each in value))
         elif isinstance(value, list):
             yield f"{name}:" if value else f"{name}: none"
             for each in value:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import memhub
 from memhub.search import parse_page
+from memhub_mindpouch.engine.attachments import is_attachment
 from memhub_mindpouch.engine.links import without_suffix
 from memhub_mindpouch.engine.note import FOLDERS, FORMAT, Note
 from memhub_mindpouch.engine.vault import Vault
@@ -86,7 +87,7 @@ def change(vault: Vault, path: str, properties: Properties) -> None:
 
 def kind_of(vault: Vault, path: str) -> str:
     """Empty for a note that the person wrote, even if it lies under `capture_dir`."""
-    page = parse_page(memhub.read_text(vault.root / path))
+    page = parse_page(memhub.read_text(vault.file(path)))
     if (kind := page.text("mindpouch").lower()) in FOLDERS:
         return kind
     folders = {f"{vault.settings.capture_dir}/{name}": kind for kind, name in FOLDERS.items()}
@@ -95,7 +96,8 @@ def kind_of(vault: Vault, path: str) -> str:
 
 def is_ours(vault: Vault, path: str) -> bool:
     folder = os.path.realpath(vault.root / vault.settings.capture_dir)
-    return Path(os.path.realpath(vault.root / path)).is_relative_to(folder)
+    is_inside = Path(os.path.realpath(vault.file(path))).is_relative_to(folder)
+    return is_inside and not vault.layout.split(path)[0] and not is_attachment(path)
 
 
 def _ours(vault: Vault, path: str) -> Path:

@@ -2,16 +2,21 @@
 
 import os
 import re
+from contextlib import suppress
 from dataclasses import asdict, dataclass
+from functools import partial
 from pathlib import Path
 
 import memhub
 from memhub import Phrase, Trace
-from memhub.search import Page, parse_page, scan
+from memhub.search import Page, Scan, parse_page, scan
 from memhub_mindpouch.engine import corrections, files
+from memhub_mindpouch.engine.attachments import Canvas
+from memhub_mindpouch.engine.layout import SUFFIXES
 from memhub_mindpouch.engine.links import links_in, name_of, without_suffix
-from memhub_mindpouch.engine.note import FOLDERS, LARGEST_NOTE, RETIRED
+from memhub_mindpouch.engine.note import FOLDERS, LARGEST_NOTE, RETIRED, Note
 from memhub_mindpouch.engine.vault import Result, Vault
+from memhub_mindpouch.engine.view import View
 
 # Every captured file has these, so a word of theirs must not make it match.
 _BOOKKEEPING = frozenset(
@@ -63,7 +68,7 @@ def find(vault: Vault, query: str, hidden: bool = False) -> Result:
     recalled = _indexed(vault, holders)
     traces += [
         Trace(
-            str(vault.root / path),
+            str(vault.file(path)),
             state="remains",
             advice=_ONLY_COPY if path in merged else _OWN,
             source=path if path in recalled else "",
@@ -145,23 +150,43 @@ def _search_others(
 
     Returns the paths that hold the phrase, and why each other file could not be read.
     """
-    folder = f"{vault.settings.capture_dir}/"
-    found = scan(
-        vault.root,
-        keep=lambda path: path.lower().endswith(".md") or path.startswith(folder),
+    holders, unread = [], {}
+    for label, root in vault.layout.roots.items():
+        if not root.is_dir():
+            unread[str(root)] = "The vault is missing."
+            continue
+        found = _scan(root, "" if label else vault.settings.capture_dir)
+        unread |= found.problems
+        paths = [vault.layout.path_of(file) for file in sorted(found.files)]
+        pdfs = {path for path in paths if path.lower().endswith(".pdf")}
+        # Reading every PDF again could take hours, so the index answers for them.
+        in_pdfs = vault.ask(partial(_search_indexed, pdfs, phrase))
+        if unknown := len(pdfs) - len(in_pdfs):
+            unread[str(root)] = f"It has PDFs that are not indexed, and so not searched: {unknown}."
+        for path in paths:
+            file = vault.file(path)
+            # Closing the index's file would drop this process's SQLite locks on it.
+            if path in captured or str(file).startswith(str(vault.index.path)):
+                continue
+            if (text := "" if path in pdfs else _text(file)) is None:
+                unread[str(file)] = "It cannot be read, or is too large."
+            elif in_pdfs.get(path) or any(map(phrase.is_in, (vault.layout.split(path)[1], text))):
+                holders.append(path)
+    return list(dict.fromkeys(holders)), unread
+
+
+def _scan(root: Path, capture_dir: str) -> Scan:
+    return scan(
+        root,
+        keep=lambda path: path.lower().endswith(SUFFIXES) or path.startswith(f"{capture_dir}/"),
         enter=lambda path: not os.path.basename(path).startswith(".") or path.endswith(".trash"),
     )
-    holders, unread = [], dict(found.problems)
-    for file in map(Path, sorted(found.files)):
-        path = file.relative_to(vault.root).as_posix()
-        # Closing the index's file would drop this process's SQLite locks on it.
-        if path in captured or str(file).startswith(str(vault.index.path)):
-            continue
-        if (text := _text(file)) is None:
-            unread[str(file)] = "It cannot be read, or is too large."
-        elif phrase.is_in(path) or phrase.is_in(text):
-            holders.append(path)
-    return holders, unread
+
+
+def _search_indexed(paths: set[str], phrase: Phrase, view: View) -> dict[str, bool]:
+    """Whether each holds the phrase. One with no text in the index is left out."""
+    texts = ((path, " ".join(row.text for row in view.rows(Note(path)))) for path in paths)
+    return {path: phrase.is_in(text) for path, text in texts if text}
 
 
 def _indexed(vault: Vault, paths: list[str]) -> set[str]:
@@ -176,6 +201,10 @@ def _indexed(vault: Vault, paths: list[str]) -> set[str]:
 def _text(file: Path) -> str | None:
     try:
         is_note = file.is_file() and file.stat().st_size <= LARGEST_NOTE
-        return memhub.read_text(file) if is_note else None
+        text = memhub.read_text(file) if is_note else None
     except OSError:
         return None
+    if text and file.suffix.lower() == ".canvas":
+        with suppress(memhub.MemhubError):  # As JSON, its line ends and accents may be escaped.
+            return "\n".join([text, *Canvas(text).cards])
+    return text

@@ -1,27 +1,30 @@
 """The state of a vault and its index."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import asdict, replace
 from functools import partial
 
 import memhub
 from memhub.search import IndexDamaged, model_problem
-from memhub_mindpouch.engine import relations
+from memhub_mindpouch.engine import inventory, relations
+from memhub_mindpouch.engine.attachments import INSTALL_PDF
 from memhub_mindpouch.engine.vault import Result, Vault
 from memhub_mindpouch.engine.view import View
 
 _MOST_FILES_NAMED = 20
 
 
-def status(vault: Vault) -> Result:
-    """Show the counts, which search is in use, and the files that have a problem."""
+def status(vault: Vault, hidden: bool = False, *, brief: bool = False) -> Result:
+    """Show the counts, the search in use and any problems. --hidden adds what is hidden."""
+    layout = vault.layout
+    # It may walk the whole vault, which the start of a conversation should not wait for.
+    unmatched = [] if brief else list(layout.unmatched())
 
     def report(view: View) -> Result:
         reader = view.reader
         semantic = reader.has_vectors and not model_problem(reader.model)
         problems = [
-            f"{file.removeprefix(vault.prefix)}: {problem}"
-            for file, problem in reader.problems().items()
+            f"{view.path_of(file)}: {problem}" for file, problem in reader.problems().items()
         ]
         problems += [
             f"{note.path}: It is not recalled, as a note that it merges has changed. Delete it."
@@ -30,8 +33,10 @@ def status(vault: Vault) -> Result:
         ]
         if more := problems[_MOST_FILES_NAMED:]:
             problems[_MOST_FILES_NAMED:] = [f"{len(more):,} more files have a problem."]
+        further = {label[:-2]: str(root) for label, root in layout.roots.items() if label}
         return {
             "vault": str(vault.root),
+            **({"vaults": further} if further else {}),
             "index": str(vault.index.path),
             "indexed": reader.updated is not None,
             "search": "keywords and embeddings" if semantic else "keywords",
@@ -42,10 +47,25 @@ def status(vault: Vault) -> Result:
             "relationships": reader.count("relationship:accepted"),
             "openProposals": len(relations.resolved(view, view.having("proposal:open"))),
             "openQuestions": reader.count("question:open"),
-            "warnings": problems,
+            "warnings": [*_settings_warnings(view, unmatched), *problems],
         }
 
-    return vault.ask(report)
+    result = vault.ask(report)
+    if hidden:
+        listed = (each for each in inventory.sources(vault)["sources"] if each["state"] == "hidden")
+        result["hidden"] = [{"path": each["path"], "why": each["detail"]} for each in listed]
+    return result
+
+
+def _settings_warnings(view: View, unmatched: list[tuple[str, str]]) -> Iterator[str]:
+    for key, entry in unmatched:
+        if not (key == "exclude" and view.reader.count(f"excluded:{entry}")):
+            yield (
+                f"`{entry}` in `{key}` matches nothing. If that folder or note was renamed, it is "
+                "now recalled: correct the entry."
+            )
+    for settings in view.layout.apps.values():
+        yield from settings.warnings
 
 
 def doctor(vault: Vault) -> Result:
@@ -88,9 +108,16 @@ def _remarks(vault: Vault, report: Result) -> list[memhub.Problem]:
     if vault.settings.scope and report["indexed"] and not report["notes"]:
         cure = 'Name folders, such as "Work", or tags, such as "#garden".'
         remarks.append(memhub.Problem("No note is in `scope`.", cure, "warning"))
+    if unread := vault.ask(lambda view: view.reader.count("unread pdf")):
+        pdfs = "1 PDF is" if unread == 1 else f"{unread:,} PDFs are"
+        remarks.append(memhub.Problem(f"{pdfs} not read.", INSTALL_PDF, "note"))
+    if report["private"] or vault.settings.exclude or vault.settings.scope:
+        cure = "`mindpouch status --hidden` lists them, and says why."
+        remarks.append(memhub.Problem("Notes that you hide are left out.", cure, "note"))
+    roots = ", ".join(map(str, vault.layout.roots.values()))
     notes = f"{report['notes']:,} note" + "s" * (report["notes"] != 1)
     search = vault.collection.status()
     return [
         *remarks,
-        replace(search, message=f"Searching {notes} in {vault.root}. {search.message}"),
+        replace(search, message=f"Searching {notes} in {roots}. {search.message}"),
     ]

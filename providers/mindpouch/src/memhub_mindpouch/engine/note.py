@@ -1,4 +1,4 @@
-"""What one Markdown file means: whose words it holds, what it links to, and how it is indexed."""
+"""What one file means: whose words it holds, what it links to, and how it is indexed."""
 
 import calendar
 import hashlib
@@ -23,6 +23,9 @@ from memhub.search import (
     passages,
     terms,
 )
+from memhub_mindpouch.engine import attachments
+from memhub_mindpouch.engine.apps import is_conflict_copy
+from memhub_mindpouch.engine.days import day_of
 from memhub_mindpouch.engine.links import (
     PLACEHOLDER,
     links_in,
@@ -30,6 +33,8 @@ from memhub_mindpouch.engine.links import (
     without_links,
     without_suffix,
 )
+from memhub_mindpouch.engine.privacy import is_private
+from memhub_mindpouch.settings import MindpouchSettings
 
 FORMAT = 1
 """The `version` of the files that Mindpouch writes."""
@@ -44,13 +49,9 @@ FOLDERS = {
 """Where each kind of file goes under `capture_dir`."""
 RETIRED = ("removed", "replaced", "discarded")
 
+_MOST_TAGS = 50
 _YES = ("true", "yes", "on", "y", "1")
 _FALSE = re.compile(r"(?:confirmed[ _-])?false")
-# Looser than YAML, because a note that was meant to be private must stay so however it is typed.
-_PRIVATE = re.compile(
-    r"""^[ \t{-]*["']?private["']?[ \t]*[:=]+\s*["'\[-]*\s*(?:true|yes|on|y|1)\b""",
-    re.IGNORECASE | re.MULTILINE,
-)
 _DATE = re.compile(r"((?:19|20)\d\d)-(0[1-9]|1[0-2])-([0-3]\d)")
 _TAG = re.compile(r"(?<!\S)#((?!\d+\b)\w[\w/-]*)")
 _DATA_URL = re.compile(r"data:[\w/+.-]{1,60};base64,[A-Za-z0-9+/=]+")
@@ -78,7 +79,7 @@ class Note:
     """What the index keeps about a file."""
 
     path: str
-    """Relative to the vault."""
+    """Relative to its vault, after the label of a further one."""
     kind: str = ""
     """A key of `FOLDERS`. Empty for a file that is private, out of scope or unreadable."""
     title: str = ""
@@ -104,49 +105,85 @@ def digest(text: str) -> str:
     return hashlib.blake2b(text.encode(errors="replace"), digest_size=6).hexdigest()
 
 
-def read(file: Path, path: str, capture_dir: str, scope: Sequence[str]) -> Document:
-    status = os.stat(file)
-    if status.st_size > LARGEST_NOTE:
+def read(
+    file: Path, label: str, inner: str, settings: MindpouchSettings, daily_format: str
+) -> Document:
+    """`label` is that of a further vault, and `inner` the file's path inside its vault."""
+    path, status = label + inner, os.stat(file)
+    if is_conflict_copy(inner):
+        cure = "Merge it into the live note, and delete it."
+        return Document(problem=f"It is a sync conflict's copy, so it is not read. {cure}")
+    is_pdf = inner.lower().endswith(".pdf")
+    if status.st_size > (limit := attachments.LARGEST_PDF if is_pdf else LARGEST_NOTE):
         raise memhub.MemhubError(
             f"It was skipped: it is {status.st_size / 1e6:,.0f} MB, and the limit is "
-            f"{LARGEST_NOTE // 10**6} MB. Split it, or add it to `exclude`."
+            f"{limit // 10**6} MB. Split it, or add it to `exclude`."
         )
+    day = day_of(without_suffix(inner), daily_format)
+    if attachments.is_attachment(inner):
+        return _read_attachment(file, label, inner, settings, _date(Page(), day, status.st_mtime))
     text = memhub.read_text(file)
     if "\0" in text[:2000]:
         raise memhub.MemhubError(
             "It was skipped: it is not text. Rename it, or add it to `exclude`."
         )
     page = parse_page(text)
-    kind = _kind(page, path, capture_dir)
-    keys = {f"id:{page.text('id').lower()}"} if kind and page.text("id") else set()
-    if _PRIVATE.search(_top(text, page)) or page.text("private").lower() in _YES:
+    kind = _kind(page, inner, settings.capture_dir)
+    if label and (kind not in ("", "note") or (kind and page.text("supersedes"))):
+        return Document(keys={"foreign"})  # Only the Mindpouch that writes there keeps it true.
+    keys = {f"id:{page.text('id').lower()}"} if kind and page.text("id") and not label else set()
+    if is_private(text):
         # Its id stays, so that the same thing is not written again in the open.
-        return Document(keys={*keys, "private", f"private:{without_suffix(path)}"})
+        return Document(keys={*keys, "private", f"hidden:{without_suffix(path)}"})
     if kind and page.text("version").isdecimal() and int(page.text("version")[:9]) > FORMAT:
         return Document(keys=keys, problem="A newer Mindpouch wrote it. Upgrade memhub-mindpouch.")
     data: dict[str, Any] = {
         "kind": kind or "note",
-        "date": _date(page, path, status.st_mtime),
+        "date": _date(page, day, status.st_mtime),
         "digest": digest(text),
         "recently_changed": time.time() - max(status.st_mtime, status.st_ctime) < 2,
     }
     if kind in ("", "note", "memory"):
-        entries = _as_note(page, path, kind, scope, data, keys)
+        entries = _as_note(page, label, inner, kind, settings, day, data, keys)
     else:
         entries = _as_record(page, path, kind, data, keys)
     problem = page.warning and f"{page.warning} Correct it: a value with `: ` or `*` needs quotes."
     return Document(entries, data=data, keys=keys, problem=problem)
 
 
-def _top(text: str, page: Page) -> str:
-    """Where the properties are, even if a `---` line is missing or mistyped."""
-    if page.header and not page.body.startswith(page.header):
-        return page.header
-    top = text[:5000].lstrip()
-    if top.startswith(("--", "—", "+++")):
-        return top.partition("\n---")[0]
-    first = top.partition("\n\n")[0]
-    return first if "\n---" in first or ":" in first[:20] else ""
+def _read_attachment(
+    file: Path, label: str, inner: str, settings: MindpouchSettings, date: str
+) -> Document:
+    """A canvas, or a PDF, whose passages are cited by page."""
+    links: list[str] = []
+    tags: list[str] = []
+    pages, problem, is_pdf = [], "", inner.lower().endswith(".pdf")
+    if not is_pdf:
+        canvas = attachments.Canvas(memhub.read_text(file))
+        if any(map(is_private, canvas.cards)):
+            return Document(keys={"private"})
+        pages = [list(canvas.passages())]
+        prose = [block.text for block in pages[0] if not block.code]
+        tags = _tags(Page(), prose)
+        links = canvas.files + [link for text in prose for link in links_in(text)]
+    if keys := _left_out(label, inner, tags, settings):
+        return Document(keys=keys)
+    if is_pdf:
+        if not attachments.can_read_pdfs():
+            return Document(keys={"unread pdf"})
+        pages, problem = attachments.pdf_pages(file)
+    if not any(pages):
+        return Document(problem=problem)
+    names, context = [file.stem], " ".join([*tags[:_MOST_TAGS], posixpath.dirname(label + inner)])
+    data: dict[str, Any] = {"kind": "note", "date": date, "status": "yours", "headings": {}}
+    data.update(title=file.stem, names=names, links=list(dict.fromkeys(links)))
+    entries: list[Entry] = []
+    for number, blocks in enumerate(pages, 1):
+        if is_pdf and blocks:  # In the label alone: "page" is no word of the text.
+            data["headings"][str(len(entries))] = f"page {number}"
+        entries += _entries(blocks, names, context, "", data)
+    keys = _name_keys(inner, "yours", names, links)
+    return Document(entries, data=data, keys=keys, problem=problem)
 
 
 def _kind(page: Page, path: str, capture_dir: str) -> str:
@@ -157,13 +194,11 @@ def _kind(page: Page, path: str, capture_dir: str) -> str:
     return next((kind for kind in FOLDERS if folder == f"{capture_dir}/{FOLDERS[kind]}"), "")
 
 
-def _date(page: Page, path: str, modified: float) -> str:
+def _date(page: Page, day: str, modified: float) -> str:
     for typed in (page.text("created"), page.text("date")):
         if any(map(str.isdigit, typed)) and not PLACEHOLDER.search(typed):
             return found[0] if (found := _DATE.match(typed)) else typed[:30]
-    if found := _DATE.search(posixpath.basename(path)):
-        return found[0]
-    return time.strftime("edited %Y-%m-%d", time.localtime(max(modified, 0)))
+    return day or time.strftime("edited %Y-%m-%d", time.localtime(max(modified, 0)))
 
 
 def _status(page: Page) -> str:
@@ -197,8 +232,16 @@ def _as_record(
 
 
 def _as_note(
-    page: Page, path: str, kind: str, scope: Sequence[str], data: dict[str, Any], keys: set[str]
+    page: Page,
+    label: str,
+    inner: str,
+    kind: str,
+    settings: MindpouchSettings,
+    day: str,
+    data: dict[str, Any],
+    keys: set[str],
 ) -> list[Entry]:
+    path = label + inner
     # A mirrored entry stays in one piece, so that the hub can recognise it in Hermes's prompt.
     chars = 3000 if kind == "memory" else 1000
     # In what the agent wrote, `%%` is text.
@@ -210,7 +253,8 @@ def _as_note(
         entry = page.text("entry") or page.body.strip()
         data["record"] = {"entry": entry}
         keys.add(f"store:{page.text('store').lower() or 'memory'}")
-    if scope and not _in_scope(path, tags, scope):
+    if left_out := _left_out(label, inner, tags, settings):
+        keys |= left_out
         data["kind"] = ""
         return []
     stem = without_suffix(posixpath.basename(path))
@@ -226,20 +270,34 @@ def _as_note(
     headings = dict.fromkeys(title for block in blocks for title in block.headings)
     links = [link for text in (*prose, *typed, *headings) for link in links_in(text)]
     data.update(title=names[0] if names else stem, names=names, links=list(dict.fromkeys(links)))
-    keys |= {"note", f"standing:{status}", f"name:{name_of(path)}"}
-    keys |= {f"alias:{fold(name)}" for name in names}
-    keys |= {f"link:{name_of(link)}" for link in links}
+    keys |= _name_keys(path, status, names, links)
     if kind and status in ("yours", "captured") and (merged := links_in(page.text("supersedes"))):
         data["record"] = {"supersedes": merged, "digests": page.values("superseded_digests")}
         keys |= {"merged", *(f"supersedes:{name_of(link)}" for link in merged)}
     blocks = [*_properties(page, bool(kind), bare=not blocks), *blocks]
-    context = [*tags, _in_words(data["date"]) if kind != "memory" else ""]
-    day = None
+    context = [*tags[:_MOST_TAGS], _in_words(data["date"]) if kind != "memory" else ""]
     if not kind:
         context.append(posixpath.dirname(path))
         # A journal's entry is about its day. Another note was only created on one.
-        day = _DATE.search(stem) or _DATE.match(page.text("date"))
-    return _entries(blocks, names, " ".join(context), day[0] if day else "", data)
+        day = day or (found[0] if (found := _DATE.match(page.text("date"))) else "")
+    return _entries(blocks, names, " ".join(context), "" if kind else day, data)
+
+
+def _name_keys(path: str, status: str, names: Iterable[str], links: Iterable[str]) -> set[str]:
+    return {
+        *("note", f"standing:{status}", f"name:{name_of(path)}"),
+        *(f"alias:{fold(name)}" for name in names),
+        *(f"link:{name_of(link)}" for link in links),
+    }
+
+
+def _left_out(label: str, inner: str, tags: Sequence[str], settings: MindpouchSettings) -> set[str]:
+    """The keys that say why `scope`, or a tag in `exclude`, hides a note. Empty if neither does."""
+    keys = {f"excluded:{tag}" for tag in settings.excluded_tags if _in_scope(inner, tags, [tag])}
+    paths = {inner, label + inner}
+    if settings.scope and not any(_in_scope(path, tags, settings.scope) for path in paths):
+        keys.add("out of scope")
+    return keys and {*keys, f"hidden:{without_suffix(label + inner)}"}
 
 
 def _standing(page: Page, kind: str) -> str:
@@ -253,7 +311,7 @@ def _standing(page: Page, kind: str) -> str:
 def _tags(page: Page, prose: Iterable[str]) -> list[str]:
     typed = re.split(r"[,\s]+", f"{page.text('tags')} {page.text('tag')}")
     typed += [tag for text in prose if "#" in text for tag in _TAG.findall(without_links(text))]
-    return list(dict.fromkeys(filter(None, (tag.lstrip("#") for tag in typed))))[:50]
+    return list(dict.fromkeys(filter(None, (tag.lstrip("#") for tag in typed))))
 
 
 def _in_scope(path: str, tags: Sequence[str], scope: Sequence[str]) -> bool:

@@ -55,9 +55,17 @@ def recall(
         max_questions = settings.inject_questions_max if settings.inject_questions else 0
 
     def answer(view: View) -> Result:
+        def withheld(path: str) -> bool:
+            return muted(path) or (not eager and vault.layout.is_search_only(path))
+
         def keep(files: Collection[str]) -> set[str]:
-            usable = view.usable(files, retired=False)
-            return {file for file in usable if not muted(file.removeprefix(vault.prefix))}
+            usable = list(view.usable(files, retired=False))
+            # A merged note copies its originals.
+            return {
+                file
+                for file, note in zip(usable, view.load(usable), strict=True)
+                if not any(withheld(each.path) for each in (note, *view.originals(note)))
+            }
 
         today, limit = vault.host.now().date(), settings.recall_limit
         matches = search.score(view.reader, query, earlier, keep=keep, today=today, limit=limit)
@@ -65,8 +73,10 @@ def recall(
         said = "" if search.is_small_talk(text := search.own_words(query)) else text
         raised = questions.raised_by(view, search.terms(said), max_questions)
         offers: list[Offer] = [("blocks", block) for block in blocks[:1]]
-        offers += (("openQuestions", question) for question in raised)
-        offers += _qualifiers(view, text, blocks, muted, limit)
+        offers += (
+            ("openQuestions", question) for question in raised if not withheld(question["path"])
+        )
+        offers += _qualifiers(view, text, blocks, withheld, limit)
         if fitted:
             offers = _fitting(offers, settings.recall_chars)
         lists = {key: [value for each, value in offers if each == key] for key in _WORDING}
@@ -161,7 +171,7 @@ def _linked(
             if other.path in shown or len(blocks) >= _MOST_LINKED or not view.is_current(other):
                 continue
             shown.add(other.path)
-            if muted(other.path):
+            if any(muted(each.path) for each in (other, *view.originals(other))):
                 continue
             # The first may be only the properties, or a line of tags.
             rows = view.rows(view.cite(other), 3)

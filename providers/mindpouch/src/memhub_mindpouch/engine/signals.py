@@ -81,8 +81,13 @@ def near_duplicates(view: View) -> Iterator[Signal]:
 
 
 def _standing_notes(view: View) -> list[Note]:
+    """Only the Markdown of the vault that is written to: a proposal copies from its notes."""
     return [
-        note for note in view.having("standing:yours", "standing:captured") if view.is_current(note)
+        note
+        for note in view.having("standing:yours", "standing:captured")
+        if note.path.lower().endswith(".md")
+        and not view.layout.split(note.path)[0]
+        and view.is_current(note)
     ]
 
 

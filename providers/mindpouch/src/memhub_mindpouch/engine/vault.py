@@ -13,42 +13,40 @@ from typing import Any, TypeVar
 import filelock
 
 import memhub
-from memhub.search import Collection, Document, Folder, Index, scan, stamp
+from memhub.search import Collection, Document, Index, scan
 from memhub_mindpouch.engine import note
-from memhub_mindpouch.engine.exclusions import notes_in
+from memhub_mindpouch.engine.layout import Layout, layout_of
 from memhub_mindpouch.engine.view import View
 from memhub_mindpouch.settings import SET_UP, MindpouchSettings
 
 Result = dict[str, Any]
 T = TypeVar("T")
 
-_DOCUMENTS = 4
+_DOCUMENTS = 6
 """Raise it when `note.read` gives something new: indexes then rebuild."""
 _LOCK_WAIT_S = 30
 
 
 def open_collection(settings: MindpouchSettings, host: memhub.Host, background: bool) -> Collection:
-    """The vault's notes. Without `background`, every update is awaited."""
-    folder = _folder(settings, host)
+    """The notes of every vault. Without `background`, every update is awaited."""
+    layout = layout_of(settings, host)
+    roots = {label: str(root) for label, root in layout.roots.items()}
+    shape = [_DOCUMENTS, roots, settings.capture_dir, settings.scope, settings.excluded_tags]
     index = host.path(settings.index) if settings.index else host.state_dir
     return Collection(
         host,
-        folder,
-        partial(_read, settings, folder.root),
+        list(layout.folders.values()),
+        partial(_read, settings, layout),
         index=index / "index.db" if not settings.index or index.is_dir() else index,
-        version=json.dumps([_DOCUMENTS, str(folder.root), settings.capture_dir, settings.scope]),
+        version=json.dumps(shape, sort_keys=True),
         rescan_s=settings.reindex_seconds if settings.auto_index else None,
         background=background,
     )
 
 
-def _folder(settings: MindpouchSettings, host: memhub.Host) -> Folder:
-    return notes_in(Path(os.path.normpath(host.path(settings.vault))), settings.exclude)
-
-
-def _read(settings: MindpouchSettings, root: Path, file: str) -> Document:
-    path = file.removeprefix(root.as_posix()).removeprefix("/")
-    return note.read(Path(file), path, settings.capture_dir, settings.scope)
+def _read(settings: MindpouchSettings, layout: Layout, file: str) -> Document:
+    label, path = layout.split(layout.path_of(file))
+    return note.read(Path(file), label, path, settings, layout.apps[label].daily_format)
 
 
 @dataclass(frozen=True)
@@ -63,17 +61,17 @@ class Vault:
     _refreshed: threading.Event = field(default_factory=threading.Event, init=False)
 
     @cached_property
-    def _notes(self) -> Folder:
-        return _folder(self.settings, self.host)
+    def layout(self) -> Layout:
+        return layout_of(self.settings, self.host)
 
     @property
     def root(self) -> Path:
-        return self._notes.root
+        """The vault that is written to."""
+        return self.layout.roots[""]
 
-    @cached_property
-    def prefix(self) -> str:
-        """What stands before a note's own path in the index."""
-        return self.root.as_posix().rstrip("/") + "/"
+    def file(self, path: str) -> Path:
+        """Where a note of any vault is."""
+        return Path(self.layout.file(path))
 
     @property
     def index(self) -> Index:
@@ -86,6 +84,14 @@ class Vault:
             raise memhub.MemhubError(f"The vault {self.root} does not exist. {SET_UP}")
         if os.path.splitext(self.index.path)[1].lower() in (".md", ".json", ".yaml"):
             raise memhub.MemhubError(f"`index` names {self.index.path}. Name a .db file instead.")
+        seen = set()
+        for label, root in self.layout.roots.items():
+            if (real := os.path.realpath(root)) in seen:
+                raise memhub.MemhubError(f"{root} is named twice. Take it out of `vaults`.")
+            if label and os.path.isdir(self.root / label) and os.name != "nt":
+                raise memhub.MemhubError(f"{self.root} has a folder {label}. Rename that vault.")
+            seen.add(real)
+        self.layout.reload()
 
     def ask(self, question: Callable[[View], T]) -> T:
         """Answer from the index, and again if a file that the answer rests on has changed."""
@@ -93,7 +99,7 @@ class Vault:
         distrusted: set[str] = set()
         for attempt in range(8):
             with self.index.open() as reader:
-                view = View(reader, self.prefix, distrusted)
+                view = View(reader, self.layout, distrusted)
                 answer = question(view)
                 stale = self._stale(view)
             if not stale:
@@ -129,13 +135,13 @@ class Vault:
         with suppress(FileNotFoundError, NotADirectoryError):
             files = scan(self.root / folder, keep=lambda path: self.is_note(folder + path)).files
         with self.index.open() as reader:
-            known = reader.stamps(under=self.prefix + folder)
+            known = reader.stamps(under=self.layout.file(folder))
         if changed := [file for file in files | known if files.get(file, 0) != known.get(file)]:
             self.collection.put(changed)
 
     def put(self, paths: Iterable[str]) -> None:
         """Index these notes as they are now."""
-        self.collection.put(self.prefix + path for path in paths)
+        self.collection.put(map(self.layout.file, paths))
 
     def update(self) -> int:
         """Bring the keyword index up to date, and return how many files had changed."""
@@ -143,21 +149,20 @@ class Vault:
 
     def is_note(self, path: str) -> bool:
         """A scan would list this path."""
-        return self._notes.holds(path)
+        return self.layout.is_note(path)
 
     def _stale(self, view: View) -> list[str]:
-        stamps = view.reader.stamps(self.prefix + path for path in view.cited)
+        stamps = view.reader.stamps(map(self.layout.file, view.cited))
         return [
             path
             for path, cited in view.cited.items()
-            if stamp(self.prefix + path) != stamps[self.prefix + path]
-            or not self.is_note(path)
+            if self.layout.stamp(path) != stamps[self.layout.file(path)]
             or (cited.recently_changed and self._digest(path) != cited.digest)
         ]
 
     def _digest(self, path: str) -> str:
         try:
-            return note.digest(memhub.read_text(Path(self.prefix + path)))
+            return note.digest(memhub.read_text(self.file(path)))
         except OSError:
             return ""
 

@@ -1,21 +1,23 @@
 """The notes as the index knows them, for the length of one question."""
 
+import os
 import posixpath
 from collections.abc import Collection, Iterable
 from typing import Any
 
 import memhub
 from memhub.search import Reader, Row, fold
+from memhub_mindpouch.engine.layout import Layout
 from memhub_mindpouch.engine.links import name_of, without_suffix
 from memhub_mindpouch.engine.note import RETIRED, Note
 
 
 class View:
-    def __init__(self, reader: Reader, prefix: str, distrusted: Collection[str] = ()) -> None:
-        self.reader, self._prefix = reader, prefix
+    def __init__(self, reader: Reader, layout: Layout, distrusted: Collection[str] = ()) -> None:
+        self.reader, self.layout = reader, layout
         self.cited: dict[str, Note] = {}
         """What the answer rests on. `Vault.ask` checks each against its file."""
-        self._notes = {prefix + path: Note(path) for path in distrusted}
+        self._notes = {layout.file(path): Note(path) for path in distrusted}
         self._distrusted = distrusted
         self._successors: dict[str, Note | None] = {}
         self._outdated: dict[str, bool] = {}
@@ -25,12 +27,16 @@ class View:
             self.cited[note.path] = note
         return note
 
+    def path_of(self, file: str) -> str:
+        """A note's path, from its path in the index."""
+        return self.layout.path_of(file)
+
     def load(self, files: Iterable[str]) -> list[Note]:
         """The notes at these paths of the index."""
         files = list(files)
         if new := {file for file in files if file not in self._notes}:
             for file, data in self.reader.data(new).items():
-                self._notes[file] = Note(file.removeprefix(self._prefix), **data)
+                self._notes[file] = Note(self.path_of(file), **data)
         return [self._notes[file] for file in files]
 
     def note_of(self, row: Row) -> Note:
@@ -43,7 +49,7 @@ class View:
         )
 
     def ids(self, note: Note) -> range:
-        return self.reader.ids(self._prefix + note.path)
+        return self.reader.ids(self.layout.file(note.path))
 
     def rows(self, note: Note, limit: int | None = None) -> list[Row]:
         return list(self.reader.rows(self.ids(note)[:limit]).values())
@@ -52,6 +58,9 @@ class View:
         """A passage, with all that its label needs."""
         note = self.note_of(row)
         block = {"path": note.path, "title": note.title, "date": note.date, "snippet": row.text}
+        # A further vault's name is in the path already.
+        if len(self.layout.roots) > 1 and not self.layout.split(note.path)[0]:
+            block["vault"] = self.layout.roots[""].name
         heading = ""
         if note.headings:
             position = row.id - self.ids(note).start
@@ -60,23 +69,31 @@ class View:
         return block | {"heading": heading, "position": row.id, "standing": note.status}
 
     def resolve(self, link: str, origin: str = "") -> Note | None:
-        """The note that a link leads to. Of several with one name, the nearest, as in Obsidian."""
+        """The note that a link leads to, in the link's own vault unless it names another.
+
+        Of several with one name, it is the nearest, as in Obsidian.
+        """
+        (label, link), (home, origin) = self.layout.split(link), self.layout.split(origin)
+        label, origin = (label, "") if label else (home, origin)
         wanted, folder = fold(without_suffix(link)), fold(posixpath.dirname(origin))
         beside, from_root = posixpath.normpath(posixpath.join(folder, wanted)), wanted.lstrip("/")
         best: tuple[tuple[bool, bool, int], Note] | None = None
-        for note in self.having(f"name:{name_of(link)}"):
-            path = fold(without_suffix(note.path))
-            if note.is_note and (path == beside or f"/{path}".endswith(f"/{from_root}")):
+        for note in self._in_vault(label, f"name:{name_of(link)}"):
+            path = fold(without_suffix(note.path.removeprefix(label)))
+            if path == beside or f"/{path}".endswith(f"/{from_root}"):
                 rank = (path != beside, path != from_root, path.count("/"))
                 best = (rank, note) if best is None or rank < best[0] else best
         if best:
             return best[1]
-        return next((note for note in self.having(f"alias:{wanted}") if note.is_note), None)
+        return next(iter(self._in_vault(label, f"alias:{wanted}")), None)
+
+    def _in_vault(self, label: str, key: str) -> list[Note]:
+        return [n for n in self.having(key) if n.is_note and self.layout.split(n.path)[0] == label]
 
     def named(self, name: str) -> Note:
         """The one note that a person or a model means by a path, a title or an alias."""
         name = name.strip().removeprefix("[[").removesuffix("]]").partition("|")[0]
-        name = name.replace("\\", "/").removeprefix(self._prefix)
+        name = self.path_of(name.replace("\\", "/"))
         wanted = fold(without_suffix(name)).strip("/")
         known = self.having(f"name:{name_of(name)}", f"alias:{wanted}")
         paths = {note.path: fold(without_suffix(note.path)) for note in known}
@@ -109,16 +126,22 @@ class View:
         return list(filter(None, map(self.resolve, merged.record.get("supersedes", ()))))
 
     def is_outdated(self, merged: Note) -> bool:
-        """It copies a note that was since edited or made private. A deleted one is no matter."""
+        """It copies a note that was since edited or hidden. A deleted one is no matter."""
         if not (links := merged.record.get("supersedes")):
             return False
         if merged.path not in self._outdated:
             self._outdated[merged.path] = False  # Files that were edited by hand may form a ring.
             # Once an original is deleted, its link may lead to a namesake in another folder.
             same = [self.cite(n) for n in self.originals(merged) if without_suffix(n.path) in links]
-            hidden = [self.cite(n) for n in self.having(*(f"private:{link}" for link in links))]
-            self._outdated[merged.path] = bool(hidden) or any(
-                _was_edited(note, merged) or self.is_outdated(note) for note in same
+            hidden = [self.cite(n) for n in self.having(*(f"hidden:{link}" for link in links))]
+            excluded = (
+                os.path.exists(self.layout.file(path)) and not self.layout.is_note(path)
+                for path in (f"{without_suffix(link)}.md" for link in links)
+            )
+            self._outdated[merged.path] = (
+                bool(hidden)
+                or any(excluded)
+                or any(_was_edited(note, merged) or self.is_outdated(note) for note in same)
             )
         return self._outdated[merged.path]
 

@@ -1,0 +1,113 @@
+"""What Obsidian, Logseq and sync programs say about the files of a vault."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+import memhub
+from memhub.search import fold, stamp
+
+_APP = ".obsidian/app.json"
+_TEMPLATES = ".obsidian/templates.json"
+_TEMPLATER = ".obsidian/plugins/templater-obsidian/data.json"
+_DAILY = ".obsidian/daily-notes.json"
+_LOGSEQ = "logseq/config.edn"
+
+_LOGSEQ_COPIES = re.compile(r"(?:^|/)logseq/(?:bak|version-files)/", re.IGNORECASE)
+_LOGSEQ_HIDDEN = re.compile(r'^[^;\n]*:hidden\s*\[((?:\s*"[^"\n]*",?|\s*;[^\n]*\n)*)', re.M)
+# Syncthing and ownCloud; then Dropbox, Nextcloud, Obsidian Sync and Seafile.
+_CONFLICT = re.compile(
+    r"(?:\.sync-|_)conflict-\d{8}-\d{6}|\([^()]*(?:conflicted copy|case conflict|sfconflict)",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class AppSettings:
+    prefixes: tuple[tuple[str, str], ...] = ()
+    """The folded start of the paths that are left out, and why."""
+    patterns: tuple[re.Pattern[str], ...] = ()
+    daily_format: str = ""
+    warnings: tuple[str, ...] = ()
+
+    def why_ignored(self, path: str) -> str:
+        """Empty unless the app leaves it out. A folder's path ends in a slash."""
+        if _LOGSEQ_COPIES.search(path):
+            return "Logseq keeps old copies there."
+        if not path.endswith("/") and any(pattern.search(path) for pattern in self.patterns):
+            return f"It matches Obsidian's excluded files, in {_APP}."
+        folded = fold(path) if self.prefixes else ""
+        return next((why for prefix, why in self.prefixes if folded.startswith(prefix)), "")
+
+
+def is_conflict_copy(path: str) -> bool:
+    return bool(_CONFLICT.search(path))
+
+
+def settings_of(root: Path) -> AppSettings:
+    """As the files are now. Raises `MemhubError` if a list of files to hide cannot be read."""
+    names = (_APP, _TEMPLATES, _TEMPLATER, _DAILY, _LOGSEQ)
+    return _read(root, tuple(stamp(f"{root}/{name}") for name in names))
+
+
+@lru_cache(maxsize=32)
+def _read(root: Path, stamps: tuple[int | None, ...]) -> AppSettings:
+    warnings = []
+
+    def setting(name: str, key: str) -> str:
+        try:
+            value = memhub.read_json(root / name).get(key) if (root / name).is_file() else ""
+        except memhub.MemhubError as error:
+            warnings.append(str(error))
+            return ""
+        return value.strip().strip("/") if isinstance(value, str) else ""
+
+    prefixes, patterns = [], []
+    for each in _ignore_filters(root / _APP):
+        if len(each) > 2 and each[0] == each[-1] == "/":
+            patterns.append(_compiled(each[1:-1], root / _APP))
+        elif each.strip("/"):
+            prefixes.append((each.lstrip("/"), f"It is in Obsidian's excluded files, in {_APP}."))
+    for name, key in ((_TEMPLATES, "folder"), (_TEMPLATER, "templates_folder")):
+        if folder := setting(name, key):
+            prefixes.append((f"{folder}/", f"It holds templates, says {name}."))
+    if template := setting(_DAILY, "template"):
+        prefixes.append((f"{template.removesuffix('.md')}.md", f"It is a template, says {_DAILY}."))
+    for each in _logseq_hidden(root / _LOGSEQ):
+        prefixes.append((each, f"It is `:hidden` in {_LOGSEQ}."))
+    folded = tuple((fold(prefix), why) for prefix, why in prefixes)
+    daily_format = setting(_DAILY, "format")
+    return AppSettings(folded, tuple(patterns), daily_format, tuple(dict.fromkeys(warnings)))
+
+
+def _ignore_filters(file: Path) -> list[str]:
+    if not file.is_file():
+        return []
+    try:
+        filters = memhub.read_json(file).get("userIgnoreFilters") or []
+    except memhub.MemhubError as error:
+        with suppress(OSError):
+            if "userIgnoreFilters" not in memhub.read_text(file):
+                return []
+        raise memhub.MemhubError(f"Obsidian's excluded files are unknown. {error}") from None
+    return [str(each).strip() for each in (filters if isinstance(filters, list) else [filters])]
+
+
+def _compiled(pattern: str, file: Path) -> re.Pattern[str]:
+    try:
+        # JavaScript writes a named group without the P.
+        return re.compile(re.sub(r"\(\?<(?=\w)", "(?P<", pattern), re.IGNORECASE)
+    except re.error as error:
+        raise memhub.MemhubError(
+            f"{file}: the filter /{pattern}/ cannot be used: {error}. "
+            "Change it in Obsidian, under Files and links, Excluded files."
+        ) from None
+
+
+def _logseq_hidden(file: Path) -> Iterator[str]:
+    for listed in _LOGSEQ_HIDDEN.findall(memhub.read_text(file)) if file.is_file() else ():
+        paths = re.findall(r';.*|"/?([^"\n]*)"', listed)
+        yield from filter(None, paths)

@@ -1,0 +1,71 @@
+"""The day that a journal's file is named after."""
+
+import re
+from collections.abc import Iterable
+from datetime import date
+from functools import lru_cache
+from typing import Any
+
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_YEAR, _MONTH, _DAY = r"((?:19|20)\d\d)", r"(0[1-9]|1[0-2])", r"([0-3]\d)"
+_USUAL = [
+    re.compile(rf"{_YEAR}-{_MONTH}-{_DAY}[^/]*$"),
+    re.compile(rf"(?<!\d){_YEAR}[_. ]{_MONTH}[_. ]{_DAY}(?!\d)[^/]*$"),
+    re.compile(rf"(?:^|[/ _]){_YEAR}{_MONTH}{_DAY}(?:[ _-][^/]*)?$"),
+    re.compile(rf"(?:^|/){_YEAR}[/_-]{_MONTH}(?:[ _-]+[^\W\d]+)?/{_DAY}(?:[ _-]+[^\W\d]+day)?$"),
+    re.compile(rf"(?:^|/){_YEAR}/{_MONTH}[_-]{_DAY}$"),
+]
+# The tokens of Moment.js, which Obsidian uses, longest first.
+_TOKENS = {
+    "YYYY": r"\d{4}",
+    "YY": r"\d\d",
+    "MMMM": r"[^\W\d_]+",
+    "MMM": r"[^\W\d_]+\.?",
+    "MM": r"\d\d",
+    "M": r"\d\d?",
+    "Do": r"\d\d?(?:[^\W\d_]{1,2}|\.)?",
+    "DD": r"\d\d",
+    "D": r"\d\d?",
+    **dict.fromkeys(["dddd", "ddd", "dd"], r"[^\W\d_]+\.?"),
+    **dict.fromkeys(["gggg", "GGGG"], r"\d{4}"),
+    **dict.fromkeys(["ww", "WW", "w", "W", "Q", "d", "e", "E"], r"\d\d?"),
+}
+_PART = re.compile(rf"\[([^]]*)\]|({'|'.join(_TOKENS)})|(.)")
+
+
+def day_of(path: str, daily_format: str = "") -> str:
+    """As YYYY-MM-DD, or "". `path` has no extension, and `daily_format` is Obsidian's."""
+    # A note that was moved keeps only the last part of a format with folders.
+    for form in dict.fromkeys([daily_format, daily_format.rpartition("/")[2]]):
+        pattern, tokens = _compiled(form)
+        found = form and pattern.search(path)
+        if found and (day := _from_tokens(zip(tokens, found.groups(), strict=True))):
+            return day
+    return next((_iso(*found.groups()) for each in _USUAL if (found := each.search(path))), "")
+
+
+@lru_cache(maxsize=32)
+def _compiled(form: str) -> tuple[re.Pattern[str], list[str]]:
+    parts = _PART.findall(form)
+    source = "".join(
+        f"({_TOKENS[token]})" if token else re.escape(literal + other)
+        for literal, token, other in parts
+    )
+    return re.compile(f"(?:^|/){source}$", re.I), [token for _, token, _ in parts if token]
+
+
+def _from_tokens(values: Iterable[tuple[str, str]]) -> str:
+    parts: dict[str, int] = {}
+    for token, value in values:
+        if digits := re.match(r"\d+", value):
+            parts[token[0]] = int(digits[0]) + 2000 * (token == "YY")
+        elif token[0] == "M" and value[:3].lower() in _MONTHS:
+            parts["M"] = _MONTHS.index(value[:3].lower()) + 1
+    return _iso(*(parts.get(key, 0) for key in "YMD"))
+
+
+def _iso(*parts: Any) -> str:
+    try:
+        return date(*map(int, parts)).isoformat()
+    except ValueError:
+        return ""

@@ -1,0 +1,53 @@
+"""Whether a note is marked private. Looser than YAML: the mark must hold however it is typed."""
+
+import re
+
+from memhub.search import Page, parse_page
+
+_YES = r"""["'\[*-]*\s*(?:true|yes|on|y|1)\b"""
+_NO = ("", "false", "no", "off", "n", "0", "null", "~", "none")
+_MOST_HEADERS = 5
+
+_IN_HEADER = re.compile(rf"""^[ \t{{-]*["']?private["']?[ \t]*[:=：]+\s*{_YES}""", re.I | re.M)
+# A line that says nothing else, as in frontmatter that has slipped below a heading.
+_ALONE = re.compile(
+    rf"""^[ \t>%<!#+-]{{0,20}}["']?private["']?[ \t]*[:=：][ \t]*{_YES}["' \t%>-]*(?:#.*)?$""",
+    re.I | re.M,
+)
+# Logseq's and Dataview's, on a line of its own or within one. `private::Name` is source code.
+_FIELD = re.compile(
+    rf"(?<![\w:/-])[*_]{{0,2}}private[*_]{{0,2}}[ \t]?::(?:{_YES}|[ \t]+([^\s\])]+))", re.I
+)
+_CODE = re.compile(r"^[ \t]*(`{3,}|~{3,})[^`\n]*\n(?:(?![ \t]*\1).*\n)*+[ \t]*\1|`[^`\n]+`", re.M)
+
+
+def is_private(text: str) -> bool:
+    if "private" not in text.lower():
+        return False
+    rest = text = text.replace("\r\n", "\n").replace("\r", "\n")
+    # A template or a merge often leaves one block of properties after another.
+    for _ in range(_MOST_HEADERS):
+        page = parse_page(rest)
+        if _IN_HEADER.search(_top(rest, page)) or _means_yes(page.text("private")):
+            return True
+        if not page.header or not (rest := page.body).lstrip().startswith("---"):
+            break
+    prose = _CODE.sub("", text)
+    fields = (found[1] or "true" for found in _FIELD.finditer(prose))
+    return bool(_ALONE.search(prose)) or any(map(_means_yes, fields))
+
+
+def _means_yes(value: str) -> bool:
+    """Anything but a plain no: `ture` and `ja` were meant to hide."""
+    return value.lower().partition(" #")[0].strip("\"'[]*.,; ") not in _NO
+
+
+def _top(text: str, page: Page) -> str:
+    """Where the properties are, even if a `---` line is missing or mistyped."""
+    if page.header and not page.body.startswith(page.header):
+        return page.header
+    top = text[:5000].lstrip()
+    if top.startswith(("--", "—", "+++")):
+        return top.partition("\n---")[0]
+    first = top.partition("\n\n")[0]
+    return first if "\n---" in first or ":" in first[:20] else ""
