@@ -121,7 +121,7 @@ def test_setup_recall_and_doctor_at_the_terminal(pouch, capsys, monkeypatch):
     assert run(capsys, "recall", "heron census")[1].endswith("\n> Heron census \ufffd[2J.\n")
     assert run(capsys, "recall", "thanks") == (0, "", "")
     assert "  - path: a.md\n" in run(capsys, "search", "heron")[1]
-    assert run(capsys, "doctor")[1].startswith("note: Searching 1 note in")
+    assert "\nnote: Searching 1 note in" in run(capsys, "doctor")[1]
     status, out, _ = run(capsys, "--json", "drop-question", "q-0")
     assert (status, list(json.loads(out))) == (1, ["error"])
 

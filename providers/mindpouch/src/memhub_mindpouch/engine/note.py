@@ -132,7 +132,7 @@ def read(
     if label and (kind not in ("", "note") or (kind and page.text("supersedes"))):
         return Document(keys={"foreign"})  # Only the Mindpouch that writes there keeps it true.
     keys = {f"id:{page.text('id').lower()}"} if kind and page.text("id") and not label else set()
-    if is_private(text):
+    if is_private(text, captured=bool(kind and page.text("id"))):
         # Its id stays, so that the same thing is not written again in the open.
         return Document(keys={*keys, "private", f"hidden:{without_suffix(path)}"})
     if kind and page.text("version").isdecimal() and int(page.text("version")[:9]) > FORMAT:

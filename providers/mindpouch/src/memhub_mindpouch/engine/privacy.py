@@ -21,12 +21,13 @@ _FIELD = re.compile(
 _CODE = re.compile(r"^[ \t]*(`{3,}|~{3,})[^`\n]*\n(?:(?![ \t]*\1).*\n)*+[ \t]*\1|`[^`\n]+`", re.M)
 
 
-def is_private(text: str) -> bool:
+def is_private(text: str, captured: bool = False) -> bool:
+    """In a `captured` file the body is the agent's, and nothing there is frontmatter."""
     if "private" not in text.lower():
         return False
     rest = text = text.replace("\r\n", "\n").replace("\r", "\n")
     # A template or a merge often leaves one block of properties after another.
-    for _ in range(_MOST_HEADERS):
+    for _ in range(1 if captured else _MOST_HEADERS):
         page = parse_page(rest)
         if _IN_HEADER.search(_top(rest, page)) or _means_yes(page.text("private")):
             return True
@@ -34,7 +35,7 @@ def is_private(text: str) -> bool:
             break
     prose = _CODE.sub("", text)
     fields = (found[1] or "true" for found in _FIELD.finditer(prose))
-    return bool(_ALONE.search(prose)) or any(map(_means_yes, fields))
+    return any(map(_means_yes, fields)) or bool(not captured and _ALONE.search(prose))
 
 
 def _means_yes(value: str) -> bool:
