@@ -17,6 +17,7 @@ from statistics import mean
 
 import chats_data
 import recall_data
+import recall_quality
 
 import memhub
 from memhub.hub import Hub
@@ -32,33 +33,16 @@ def indexed(home, **sources):
     return hub
 
 
-def measure(hub, cases, scores):
-    """Each case is a new conversation, in which its `earlier` turns have been played."""
-    hub.start(memhub.Session(hub.home, "benchmark", agent=(agent := Replaying())))
-    for case in cases:
-        agent.turns = case.earlier
-        recall = hub.prefetch(case.query)
-        assert all(each.status in ("ok", "silent") for each in recall.outcomes.values()), recall
-        if case.gold:
-            scores[f"recall, {case.kind}" if case.needs_all else "recall"].append(
-                case.credit(recall.text)
-            )
-        else:
-            scores[f"silence, {case.kind}"].append(not recall.text)
+def measure(hub, data_set, figures):
+    hub.start(memhub.Session(hub.home, "benchmark"))
+    recall_quality.measure(data_set, hub, None, figures)
     hub.stop()
-
-
-class Replaying(memhub.Agent):
-    turns = ()
-
-    def earlier(self):
-        return self.turns
 
 
 def report(title, scores):
     print(title)
     for name, values in sorted(scores.items()):
-        print(f"  {name:24}{100 * mean(values):6.1f}  of {len(values)}", flush=True)
+        print(f"  {name:28}{mean(values):7.1f}  of {len(values)}", flush=True)
 
 
 def chats_alone(data, work, model, sets, with_names):
@@ -68,7 +52,7 @@ def chats_alone(data, work, model, sets, with_names):
         chats_data.write(home, chats_data.locomo(data / f"vault/{each.name}.json", with_names))
         settings = {"embedding_model": model, "budget_chars": recall_data.VAULT_BUDGET}
         memhub.write_text(home / "memhub.json", json.dumps(settings))
-        measure(indexed(home, bridge=Bridge), each.cases, scores)
+        measure(indexed(home, bridge=Bridge), each, scores)
     report(f"LoCoMo as chats, {'with' if with_names else 'without'} names", scores)
 
 
@@ -77,9 +61,9 @@ def notes_beside_chats(data, work, model, sets):
     chats = {name: chat for f in files for name, chat in chats_data.locomo(f, False).items()}
     alone, together = defaultdict(list), defaultdict(list)
     for each in sets:
-        measure(hub := each.hub(work, model), each.cases, alone)
+        measure(hub := each.hub(work, model), each, alone)
         chats_data.write(hub.home, chats)
-        measure(indexed(hub.home, mindpouch=Mindpouch, bridge=Bridge), each.cases, together)
+        measure(indexed(hub.home, mindpouch=Mindpouch, bridge=Bridge), each, together)
     report("Notes alone", alone)
     report("Notes beside chats", together)
 

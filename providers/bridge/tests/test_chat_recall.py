@@ -107,6 +107,15 @@ def test_the_assistants_words_are_labelled_and_count_for_less(chats, start):
     assert "\nAssistant: Our landlord is called Barnaby." in text
 
 
+def test_saying_the_same_again_does_not_bring_back_the_last_time(chats, start):
+    chats.start("told", FACT)
+    chats.start("asked", QUESTION, "Your landlord is called Barnaby.")
+    chats.start("ordered", "run the integration tests", "All 42 integration tests pass.")
+    text = recalled(hub := start())
+    assert text.splitlines()[2] == f"User: {FACT}"
+    assert recalled(hub, "run the integration tests") == ""
+
+
 def test_only_the_owners_own_conversations_are_a_source(chats, start, home):
     direct = {"source": "telegram", "user_id": "42", "chat_type": "dm"}
     own = {

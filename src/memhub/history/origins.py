@@ -3,10 +3,12 @@
 import json
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
 from sqlite3 import Row
 
 from memhub._host import Host
-from memhub._hub_settings import load_hub_settings
+from memhub._hub_settings import HubSettings, load_hub_settings, settings_file
 from memhub._session import Session
 from memhub.history import chains
 from memhub.history.database import Database
@@ -32,7 +34,7 @@ class Origin:
 class Origins:
     def __init__(self, host: Host, known: Mapping[str, Session]) -> None:
         self._host, self._known = host, known
-        self._settings = load_hub_settings(host.home)[0]
+        self._settings = _settings(host.home)
         self._verdicts: dict[tuple[object, ...], bool] = {}
 
     def of(self, database: Database, session_ids: Collection[str] | None) -> dict[str, Origin]:
@@ -92,3 +94,16 @@ class Origins:
             is_owner = platform != "cron" and access.is_owner(session, self._settings)
             self._verdicts[key] = is_owner and verdict.access != "off"
         return self._verdicts[key]
+
+
+def _settings(home: Path) -> HubSettings:
+    """Checking them takes milliseconds, so that is done again only when the file changes."""
+    try:
+        return _checked(home, settings_file(home).read_bytes())
+    except OSError:
+        return load_hub_settings(home)[0]
+
+
+@lru_cache(maxsize=8)
+def _checked(home: Path, stored: bytes) -> HubSettings:
+    return load_hub_settings(home)[0]

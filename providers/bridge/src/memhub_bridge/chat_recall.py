@@ -1,16 +1,14 @@
-"""Recall from the owner's past chats: which of them a turn may get, and how a passage reads."""
+"""Recall from the owner's past chats: which of them a turn may get."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
-from datetime import tzinfo
 
-from memhub import Host, Item, MemhubError, Problem, Session, Source, Turn, history, search
-from memhub_bridge.chat_index import RESCAN_S, SPEAKERS, ChatIndex, ChatView
+from memhub import Host, Item, MemhubError, Problem, Session, Source, Turn
+from memhub_bridge.chat_index import RESCAN_S, ChatIndex
+from memhub_bridge.chat_passages import item_for, prior, without_repeats
 from memhub_bridge.chat_records import ChatRecords
 
-_SECTION = "From past chats"
-_HINT = "read it with session_read"
-# The assistant may have guessed, or only repeated what it was told.
-_ASSISTANT_LOG_ODDS = -0.5
+# Each match costs a check. Below this only the best is offered, for `memhub why` to show.
+_WEAKEST = 0.25
 _ATTEMPTS = 3
 _NOT_OWN = "Only an owner's local chats and direct messages are recalled."
 
@@ -58,11 +56,14 @@ class ChatRecall:
 
         # The index may lag, so what it finds counts only if state.db still has it unchanged.
         for _ in range(_ATTEMPTS):
-            matches = self._index.collection.search(query, earlier, keep=keep, prior=_prior)
+            matches = self._index.collection.search(query, earlier, keep=keep, prior=prior)
+            matches = matches[:1] + [each for each in matches[1:] if each.score >= _WEAKEST]
             found = dict.fromkeys(match.row.path for match in matches)
             days = view.chats.days(found) if found else {}
             if not self._index.reindex(found | view.stamps(days)):
-                return self._render(matches, days, view, query, session)
+                seen = view.chats.in_context(session.id) if matches else []
+                offered, zone = without_repeats(matches, query, seen), self._host.now().tzinfo
+                return [item_for(match, days[match.row.path], zone) for match in offered]
         return []
 
     def sources(self) -> Iterator[Source]:
@@ -93,40 +94,3 @@ class ChatRecall:
 
     def _has_chats(self) -> bool:
         return self._is_on and (self._host.home / "state.db").exists()
-
-    def _render(
-        self,
-        matches: Sequence[search.Match],
-        days: dict[str, history.Day],
-        view: ChatView,
-        query: str,
-        session: Session,
-    ) -> list[Item]:
-        # Compression and branches copy messages, so the model may see what another session holds.
-        seen = "\n".join([*view.chats.in_context(session.id), query]) if matches else ""
-        zone = self._host.now().tzinfo
-        return [
-            _item(match, days[match.row.path], zone)
-            for match in matches
-            if match.row.text.partition(": ")[2] not in seen
-        ]
-
-
-def _prior(row: search.Row) -> float:
-    return _ASSISTANT_LOG_ODDS if f"\n{SPEAKERS['assistant']}: " in f"\n{row.text}" else 0.0
-
-
-def _item(match: search.Match, day: history.Day, zone: tzinfo | None) -> Item:
-    when = match.row.date
-    if day.started and (started := day.started.astimezone(zone)).date().isoformat() == when:
-        when = f"{started:%Y-%m-%d %H:%M}"
-    return Item(
-        match.row.text,
-        f"{when}, {day.origin.platform} chat {day.origin.chat_id}",
-        section=_SECTION,
-        position=match.row.id,
-        score=match.score,
-        basis=match.basis,
-        source=day.origin.chat_id,
-        hint=_HINT,
-    )
