@@ -22,6 +22,10 @@ _TURN_PATIENCE_S = 0.5
 _PATIENCE_S = 5.0
 # As in a pasted transcript, or as a gateway marks a sender.
 _NAMED_SPEAKER = re.compile(r"\A(?:(\w{2,20}(?: [A-Z]\w{1,20})?): |\[(\w[\w ]{1,30})\] )")
+# A line within a message must not pass for the other side's words.
+_FALSE_LABEL = re.compile(
+    rf"(?<=[\r\n])(?=[ \t]*(?:{'|'.join(SPEAKERS.values())}):)", re.IGNORECASE
+)
 # A full stop within a word ends no sentence.
 _ONE_QUESTION = re.compile(r"(?:[^.!。！\n]|[.!](?=\w)){1,200}[?？]")
 
@@ -127,7 +131,7 @@ def _entries(messages: Sequence[history.Message], zone: tzinfo | None) -> Iterat
             continue
         date = message.time.astimezone(zone).date().isoformat() if message.time else ""
         for passage in _passages(text) or [search.Passage(text)] * bool(question):
-            shown = f"{SPEAKERS[message.role]}: {passage.text}"
+            shown = f"{SPEAKERS[message.role]}: {_FALSE_LABEL.sub('> ', passage.text)}"
             passage = replace(passage, text=_NAMED_SPEAKER.sub(r"**\1\2:** ", passage.text))
             if question:
                 shown = f"{SPEAKERS['user']}: {question}\n{shown}"
