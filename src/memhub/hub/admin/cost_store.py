@@ -22,7 +22,7 @@ CREATE TABLE IF NOT EXISTS sources (
     day, plugin, source, times, chars, UNIQUE (day, plugin, source)
 );
 CREATE TABLE IF NOT EXISTS parts (day, part UNIQUE, sources);
-CREATE TABLE IF NOT EXISTS prompts (plugin PRIMARY KEY, chars);
+CREATE TABLE IF NOT EXISTS prompts (plugin PRIMARY KEY, first_line, chars);
 """
 
 
@@ -64,12 +64,16 @@ class CostStore:
             ],
         )
 
-    def set_prompts(self, sizes: Mapping[str, int]) -> None:
-        self._db.executemany("REPLACE INTO prompts VALUES (?, ?)", sizes.items())
+    def describe_prompts(self, texts: Mapping[str, str]) -> None:
+        """Note each plugin's latest text for the system prompt, to recognise it later."""
+        rows = [(name, digest(text.splitlines()[0]), len(text)) for name, text in texts.items()]
+        self._db.executemany("REPLACE INTO prompts VALUES (?, ?, ?)", rows)
 
-    def prompts(self) -> dict[str, int]:
-        """The size of each plugin's latest text for the system prompt."""
-        return dict(self._db.execute("SELECT plugin, chars FROM prompts"))
+    def shares_of(self, system_prompt: str) -> dict[str, int]:
+        """The characters of each plugin whose text is in this prompt."""
+        lines = set(map(digest, system_prompt.splitlines()))
+        rows = self._db.execute("SELECT plugin, first_line, chars FROM prompts")
+        return {plugin: chars for plugin, first_line, chars in rows if first_line in lines}
 
     def prune(self) -> None:
         for table in ("counts", "sources", "parts"):

@@ -13,7 +13,6 @@ from typing import Any
 from memhub._block import GAP, HEADING
 from memhub._host import Host
 from memhub._values import Deadline, Message
-from memhub.hub.access import RECALLS
 from memhub.hub.admin.cost_store import CostStore, open_store
 from memhub.hub.conversation import Conversation
 from memhub.hub.plugins.calls import Call
@@ -34,7 +33,7 @@ class Meter:
     def __init__(self, conversation: Conversation) -> None:
         self._conversation = conversation
         self._in_hermes = conversation.session.door == "hermes"
-        self._prompts: dict[str, int] | None = None
+        self._prompts: dict[str, str] | None = None
         self._schemas: Counter[str] = Counter()
         self._has_counted_first_request = False
         self._queue: deque[Callable[[CostStore], None]] = deque()
@@ -42,8 +41,7 @@ class Meter:
         self._writer: Call | None = None
 
     def system_prompt(self, texts: Mapping[str, str]) -> None:
-        sizes = {name: len(text) + len(GAP) for name, text in texts.items() if text}
-        self._prompts = dict.fromkeys(self._speakers(), 0) | sizes
+        self._prompts = {name: text.strip() for name, text in texts.items() if text.strip()}
 
     def tools(self, schemas: Iterable[Mapping[str, Any]], plugins: Mapping[str, str]) -> None:
         """`plugins` has each tool's plugin. Hermes asks after the start only if it sends them."""
@@ -92,21 +90,20 @@ class Meter:
         if self._writer:
             self._writer.wait(Deadline.after(2))
 
-    def _speakers(self) -> list[str]:
-        return [HUB, *(plugin.name for plugin in self._conversation.having(*RECALLS))]
-
     def _count_requests(self, store: CostStore, replayed: Iterable[str], requests: int) -> None:
         store.count(HUB, "requests", requests)
         for block in replayed:
             self._count_block(store, block, requests, is_new=False)
         for name, chars in self._schemas.items():
             store.count(name, "tool_schemas", chars * requests)
-        if self._in_hermes:
-            # A resumed session reuses its stored prompt, so this hub may never be asked for one.
-            store.set_prompts(self._prompts or {})
-            prompts = store.prompts()
-            for name in self._speakers():
-                store.count(name, "system_prompt", prompts.get(name, 0) * requests)
+        for name, chars in self._prompt_shares(store).items() if self._in_hermes else ():
+            store.count(name, "system_prompt", (chars + len(GAP)) * requests)
+
+    def _prompt_shares(self, store: CostStore) -> dict[str, int]:
+        if self._prompts is None:  # A resumed session reuses its stored prompt, and asks no hub.
+            return store.shares_of(self._conversation.session.agent.system_prompt() or "")
+        store.describe_prompts(self._prompts)
+        return {name: len(text) for name, text in self._prompts.items()}
 
     def _count_block(self, store: CostStore, block: str, requests: int, is_new: bool) -> None:
         what, parts = "blocks" if is_new else "replay", _parts(block)
