@@ -10,10 +10,11 @@ import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from fnmatch import fnmatchcase
+from pathlib import Path
 
 import memhub
 from memhub import screen
-from memhub.search import Page, parse_page
+from memhub.search import Page, parse_page, stamp
 from memhub_mindpouch.engine import capture, files, mirror
 from memhub_mindpouch.engine.note import RETIRED, Note, digest
 from memhub_mindpouch.engine.vault import Result, Vault
@@ -25,6 +26,9 @@ SETTLE_S = 1.0
 _SWITCHES = {"memory": "memory_enabled", "user": "user_profile_enabled"}
 _FENCED = re.compile(r"<\s*memory-context\s*>.*?(?:</\s*memory-context\s*>|\Z)", re.I | re.S)
 _BLOCK_HEADING = re.compile(r"^## \[[a-z][\w.-]*(?:: [^]\n]+)?\]", re.MULTILINE)
+
+# By index: the entries and the index's stamps when nothing was missing. It spares a turn a query.
+_in_step: dict[Path, object] = {}
 
 
 def reconcile(vault: Vault) -> Result:
@@ -44,7 +48,12 @@ def reconcile(vault: Vault) -> Result:
 
 def retire_missing(vault: Vault) -> set[str]:
     """Retire the notes of entries that have gone. Returns the paths that could not be changed."""
+    index = vault.index.path
+    state = [*map(vault.host.memory_entries, mirror.FILES), stamp(index), stamp(f"{index}-wal")]
+    if _in_step.get(index) == state:
+        return set()
     if not (missing := list(_missing(vault))):
+        _in_step[index] = state
         return set()
     try:
         with vault.writing():
@@ -62,7 +71,7 @@ def is_held(vault: Vault, note: Note) -> bool:
 
 
 def _missing(vault: Vault) -> Iterator[Note]:
-    """Runs in every turn, so it loads no retired note: those pile up for years."""
+    """The live notes whose entries have gone. Retired ones pile up, so none is loaded."""
     read = {store: vault.host.memory_entries(store) for store in mirror.FILES}
     held = {store: entries for store, entries in read.items() if entries is not None}
 
