@@ -185,7 +185,7 @@ def test_at_a_terminal_it_asks_and_offers_to_mute(home):
     memhub.write_text(home / "vault/Hosts.md", ENTRY)
     keyboard, terminal = os.openpty()
     os.write(keyboard, b"y\ny\n")
-    run_memhub("forget", WORD, stdin=terminal, input=None)
+    subprocess.run([sys.executable, "-Pm", "memhub", "forget", WORD], stdin=terminal, check=True)
     for descriptor in (keyboard, terminal):
         os.close(descriptor)
     assert (home / "memories/USER.md").read_text() == ""

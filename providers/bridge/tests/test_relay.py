@@ -227,7 +227,7 @@ def test_a_ledger_that_cannot_be_used_is_reported_and_kept(chat, home, memory, l
     talk = chat()
     memory.save("Likes tea")
     assert "Likes tea" in talk.turn()
-    (problem,) = talk.hub.plugins["bridge"].instance.memhub_check(Session(home))
+    problem, _ = talk.hub.plugins["bridge"].instance.memhub_check(Session(home))
     assert str(ledger) in problem.message and cure in problem.message
     assert ledger.read_text() == text
 
