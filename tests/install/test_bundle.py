@@ -7,6 +7,7 @@ import tomllib
 from importlib.util import find_spec
 
 import pytest
+import yaml
 
 import toys
 from environments import ROOT, SITE, files_in, hermes_requirement, run, venv, versions
@@ -48,7 +49,6 @@ def states(*command):
 def test_a_bundled_home_outlives_hermess_environment(tmp_path, home):
     hermes = venv(tmp_path / "hermes", hermes_requirement())
     packages, folder = versions(hermes), home / "plugins/memhub"
-    config = (home / "config.yaml").read_text()
     plugin = shutil.copytree(ROOT / "contrib/glossary", tmp_path / "glossary")
     (home / "glossary.json").write_text('{"terms": {"staging": "the rehearsal copy"}}')
     # The shim and the record as the first release left them.
@@ -83,7 +83,7 @@ def test_a_bundled_home_outlives_hermess_environment(tmp_path, home):
 
     run(rebuilt.with_name("hermes"), "memhub", "uninstall")
     assert not (home / "plugins").exists()
-    assert "memhub" not in (home / "config.yaml").read_text().removeprefix(config)
+    assert "memhub" not in str(yaml.safe_load((home / "config.yaml").read_text()))
     assert not [*home.glob(".memhub*"), *home.glob("memhub-*"), *home.glob("memhub/install*")]
 
 

@@ -122,8 +122,7 @@ def uninstall(context: typer.Context) -> None:
         slot.give_to(home, record.previous_provider)
     slot.unlist_plugins(home, "enabled", [slot.NAME, clones.ENTRY_POINT, *record.enabled_plugins])
     echo(f"Hermes's memory provider is now {slot.holder(home) or 'the built-in one alone'}.")
-    bundle.remove(home)
-    slot.remove_shim(home)
+    bundle.uninstall(home)
     InstallRecord.path(home).unlink(missing_ok=True)
     packages = "" if was_bundled else ", and so do memhub's packages"
     echo(f"Your notes and settings stay{packages}.")

@@ -29,10 +29,10 @@ def write_shim(home: Path) -> None:
             shutil.copyfile(source, copy)
 
 
-def remove_shim(home: Path) -> None:
-    """Remove what `write_shim` wrote. Anything else in the folder is the user's, and stays."""
+def remove_shim(home: Path, *also: str) -> None:
+    """Remove what `write_shim` wrote, and these names. The rest of the folder is the user's."""
     folder = shim_dir(home)
-    for name in {"__pycache__", *(each.name for each in _SHIM.iterdir())}:
+    for name in {"__pycache__", *also, *(each.name for each in _SHIM.iterdir())}:
         if (folder / name).is_dir():
             shutil.rmtree(folder / name)
         (folder / name).unlink(missing_ok=True)

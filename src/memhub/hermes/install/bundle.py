@@ -57,11 +57,11 @@ def install(
             libraries.provide(home, target, needed, requirements.pins(target))
 
 
-def remove(home: Path) -> None:
-    if launch.is_bundled(home):
-        shutil.rmtree(launch.bundle_dir(home))
-        (slot.shim_dir(home) / "pyproject.toml").unlink(missing_ok=True)
+def uninstall(home: Path) -> None:
+    """Remove the shim, and any bundle with its libraries."""
     libraries.remove(home)
+    # In one step, since this may be the code that is removed.
+    slot.remove_shim(home, launch.bundle_dir(home).name, "pyproject.toml")
 
 
 def _installed_before(
