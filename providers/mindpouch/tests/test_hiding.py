@@ -50,6 +50,11 @@ def test_exclude_takes_a_path_however_it_is_written(pouch, monkeypatch, entry):
     assert "matches nothing" not in pouch.problems()
 
 
+def test_a_name_that_is_no_valid_glob_is_excluded(pouch):
+    notes = dict.fromkeys(["[2031-02] Diary/x.md", "kept.md"], HERON)
+    assert found(pouch.start(notes, exclude=["[2031-02] Diary"])) == ["kept.md"]
+
+
 @needs_links
 @pytest.mark.parametrize(
     ("links", "entry"),
@@ -149,6 +154,11 @@ def test_a_private_mark_holds_wherever_it_stands(text):
 )
 def test_a_mention_is_no_private_mark(text):
     assert not is_private(text)
+
+
+def test_a_mark_is_found_below_any_run_of_characters():
+    runs = "\n".join(f"private:{each * 200_000}\n{each * 200_000}" for each in "~` -\n")
+    assert is_private(f"{runs}\n\nText [private:: true]")
 
 
 def test_status_lists_what_is_hidden_and_why(pouch, capsys):

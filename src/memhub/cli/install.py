@@ -93,7 +93,7 @@ def _needs_bundle(home: Path, target: "Interpreter", record: "InstallRecord") ->
 
 def _with_extras(install: Callable[[list[str]], None], wants_embeddings: bool) -> None:
     """Install with embeddings where their libraries can be had, and else without."""
-    extras = ["mcp"] if find_spec("mcp") else []
+    extras = [extra for extra, module in (("mcp", "mcp"), ("pdf", "pypdf")) if find_spec(module)]
     if not (wants_embeddings or find_spec("tokenizers")):
         install(extras)
         return

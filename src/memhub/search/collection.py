@@ -1,5 +1,6 @@
 """A set of documents, kept in step with its index and asked with a message."""
 
+import math
 import os
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -105,8 +106,10 @@ class Collection:
         if not (is_due or is_first or force or refresher.is_behind):
             return True
         watched = self._folders if self._background and self._rescan_s else ()
+        # A process's first scan finds what was saved while nothing was watching.
+        is_urgent = force or math.isinf(age)
         refresher.start(self._update_and_embed, watched)
-        return refresher.wait(timeout if waits else 10 * _GRACE_S if force else _GRACE_S)
+        return refresher.wait(timeout if waits else 10 * _GRACE_S if is_urgent else _GRACE_S)
 
     def put(self, files: Iterable[str]) -> None:
         """Index these files of the folder as they are now."""

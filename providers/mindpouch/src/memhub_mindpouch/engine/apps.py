@@ -16,7 +16,7 @@ _TEMPLATER = ".obsidian/plugins/templater-obsidian/data.json"
 _DAILY = ".obsidian/daily-notes.json"
 _LOGSEQ = "logseq/config.edn"
 
-_LOGSEQ_COPIES = re.compile(r"(?:^|/)logseq/(?:bak|version-files)/", re.IGNORECASE)
+_LOGSEQ_COPIES = re.compile(r"(?:^|/)logseq/(?:bak|version-files)/")
 _LOGSEQ_HIDDEN = re.compile(r'^[^;\n]*:hidden\s*\[((?:\s*"[^"\n]*",?|\s*;[^\n]*\n)*)', re.M)
 # Syncthing and ownCloud; then Dropbox, Nextcloud, Obsidian Sync and Seafile.
 _CONFLICT = re.compile(
@@ -35,12 +35,15 @@ class AppSettings:
 
     def why_ignored(self, path: str) -> str:
         """Empty unless the app leaves it out. A folder's path ends in a slash."""
-        if _LOGSEQ_COPIES.search(path):
+        if "logseq/" in path and _LOGSEQ_COPIES.search(path):
             return "Logseq keeps old copies there."
-        if not path.endswith("/") and any(pattern.search(path) for pattern in self.patterns):
-            return f"It matches Obsidian's excluded files, in {_APP}."
-        folded = fold(path) if self.prefixes else ""
-        return next((why for prefix, why in self.prefixes if folded.startswith(prefix)), "")
+        for pattern in () if path.endswith("/") else self.patterns:
+            if pattern.search(path):
+                return f"It matches Obsidian's excluded files, in {_APP}."
+        for prefix, why in self.prefixes:
+            if fold(path).startswith(prefix):
+                return why
+        return ""
 
 
 def is_conflict_copy(path: str) -> bool:

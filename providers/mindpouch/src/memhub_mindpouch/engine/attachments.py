@@ -12,10 +12,10 @@ from pathlib import Path
 from typing import Any
 
 import memhub
-from memhub.search import Passage, parse_page, passages
+from memhub.search import Passage, passages
 
 LARGEST_PDF = 100_000_000
-INSTALL_PDF = 'Install "memhub-mindpouch[pdf]" where memhub is installed.'
+INSTALL_PDF = "Add the extra `pdf`. In a clone, run `uv run --extra pdf memhub install`."
 _LONGEST_PDF_S = 120
 _MOST_PDF_CHARS = 5_000_000
 _MOST_GROUPS = 200
@@ -107,7 +107,7 @@ class Canvas:
         for node in self._nodes:
             around = (g for g in groups[:_MOST_GROUPS] if g is not node and _contains(g, node))
             labels = tuple(" ".join(_text(group, "label").split())[:200] for group in around)
-            found = passages(parse_page(_text(node, "text") or _text(node, "url")).body)
+            found = passages(_text(node, "text") or _text(node, "url"))
             yield from (replace(each, headings=labels + each.headings) for each in found)
             opening = (found[0].headings or found[0].text.splitlines())[0] if found else ""
             name = opening or _text(node, "label") or Path(_text(node, "file")).stem

@@ -2,6 +2,7 @@
 
 import os
 import posixpath
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import product
 from pathlib import Path
@@ -27,7 +28,9 @@ class Globs:
 
     def matching(self, label: str, path: str) -> list[str]:
         """The entries that cover a path inside one vault. A folder's path ends in a slash."""
-        folded = fold(path) if self.entries else ""
+        if not self.entries:
+            return []
+        folded = fold(path)
         return [entry for entry, spec in self._specs[label] if spec.match_file(folded)]
 
 
@@ -62,7 +65,17 @@ def _absolute(entry: str) -> Iterator[str]:
 def _spec(globs: Iterator[str]) -> GitIgnoreSpec:
     # People name a note as Obsidian shows it, without its extension.
     forms = (form for glob in globs for form in (glob, f"{glob}.md")[: 1 + (glob[-1] not in "/*")])
-    return GitIgnoreSpec.from_lines(dict.fromkeys(line for form in forms for line in _lines(form)))
+    lines = dict.fromkeys(line for form in forms for line in _lines(form))
+    return GitIgnoreSpec.from_lines(filter(_is_valid, lines))
+
+
+def _is_valid(line: str) -> bool:
+    """`[2031-02] Diary` is a name, and no valid glob."""
+    try:
+        GitIgnoreSpec.from_lines([line])
+    except re.error:
+        return False
+    return True
 
 
 def _lines(glob: str) -> Iterator[str]:

@@ -8,7 +8,7 @@ import posixpath
 import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import lru_cache, partial
 from pathlib import Path
 
@@ -209,9 +209,12 @@ class _Notes(Folder):
     def scan(self) -> Scan:
         self.layout.reload()
         found = self.layout.without_linked(self.label, super().scan())
-        # PDFs are slow to read, so they come last.
-        order = sorted(found.files, key=_is_pdf)
-        return replace(found, files={file: self._salted(file, found.files[file]) for file in order})
+        files = found.files
+        pdfs = {file: files.pop(file) for file in list(filter(_is_pdf, files))}
+        files.update(pdfs)  # They are slow to read, so they come last.
+        for file in files if self.layout.apps[self.label].daily_format else pdfs:
+            files[file] = self._salted(file, files[file])
+        return found
 
     def holds(self, path: str) -> bool:
         return self.layout.is_note(self.label + path)

@@ -4,21 +4,22 @@ import re
 
 from memhub.search import Page, parse_page
 
-_YES = r"""["'\[*-]*\s*(?:true|yes|on|y|1)\b"""
+_YES = r"""["'\[*-]*+\s*+(?:true|yes|on|y|1)\b"""
 _NO = ("", "false", "no", "off", "n", "0", "null", "~", "none")
 _MOST_HEADERS = 5
 
-_IN_HEADER = re.compile(rf"""^[ \t{{-]*["']?private["']?[ \t]*[:=：]+\s*{_YES}""", re.I | re.M)
+_IN_HEADER = re.compile(rf"""^[ \t{{-]*+["']?private["']?[ \t]*+[:=：]++\s*+{_YES}""", re.I | re.M)
 # A line that says nothing else, as in frontmatter that has slipped below a heading.
 _ALONE = re.compile(
-    rf"""^[ \t>%<!#+-]{{0,20}}["']?private["']?[ \t]*[:=：][ \t]*{_YES}["' \t%>-]*(?:#.*)?$""",
+    rf"""^[ \t>%<!#+-]{{0,20}}["']?private["']?[ \t]*[:=：][ \t]*+{_YES}["' \t%>-]*+(?:#.*)?$""",
     re.I | re.M,
 )
 # Logseq's and Dataview's, on a line of its own or within one. `private::Name` is source code.
 _FIELD = re.compile(
     rf"(?<![\w:/-])[*_]{{0,2}}private[*_]{{0,2}}[ \t]?::(?:{_YES}|[ \t]+([^\s\])]+))", re.I
 )
-_CODE = re.compile(r"^[ \t]*(`{3,}|~{3,})[^`\n]*\n(?:(?![ \t]*\1).*\n)*+[ \t]*\1|`[^`\n]+`", re.M)
+_FENCE = re.compile(r"[ \t]*+(`{3,}+|~{3,}+)([^`]*)")
+_INLINE_CODE = re.compile(r"`[^`\n]++`")
 
 
 def is_private(text: str, captured: bool = False) -> bool:
@@ -33,9 +34,24 @@ def is_private(text: str, captured: bool = False) -> bool:
             return True
         if not page.header or not (rest := page.body).lstrip().startswith("---"):
             break
-    prose = _CODE.sub("", text)
+    prose = _without_code(text)
     fields = (found[1] or "true" for found in _FIELD.finditer(prose))
     return any(map(_means_yes, fields)) or bool(not captured and _ALONE.search(prose))
+
+
+def _without_code(text: str) -> str:
+    """A block that is never closed stays, since the mark may be below it."""
+    kept: list[str] = []
+    opening, start = "", 0
+    for line in text.split("\n"):
+        kept.append(line)
+        if not (fence := _FENCE.fullmatch(line)):
+            continue
+        if not opening:
+            opening, start = fence[1], len(kept) - 1
+        elif fence[1].startswith(opening) and not fence[2].strip():
+            opening, kept[start:] = "", []
+    return _INLINE_CODE.sub("", "\n".join(kept))
 
 
 def _means_yes(value: str) -> bool:
