@@ -30,36 +30,24 @@ MODES = {"keywords": "", "embeddings": MODEL}
 # Each family's say in the fit, for messages with an answer and for those without. Their ratio is
 # the prior: most messages need no skill, whereas a missed note costs more than a needless one.
 SHARES = {
-    "notes": (3.5, 3),
+    "notes": (4.4, 2.8),
     "notes, 10 at a time": (0.7, 2),
-    "locomo": (2, 2),
-    "locomo, merged": (0.3, 1.2),
-    "everyday": (1.6, 1.6),
+    "locomo": (3, 2),
+    "locomo, merged": (0.3, 2),
+    "everyday": (1.9, 1.6),
     "everyday, 20 at a time": (0.3, 0.5),
-    "skills": (0.8, 3),
+    "skills": (1.8, 5.5),
     "skills, 20 at a time": (0.4, 0.6),
     "facts": (0.7, 0.7),
     "facts, 3 at a time": (1, 0.4),
     "facts, sharing a word": (0, 0.7),
-    "shared words, 4 notes": (1.2, 2),
+    "shared words, 4 notes": (1.2, 2.5),
 }
 # A feature may only count in the direction that it was meant to. All others count in favour.
 AGAINST = {
-    "rank": {"only_asks"},
-    "gate": {
-        *("size", "absent", "missing", "missing_name", "about_assistant", "remark", "background"),
-        *(
-            "unanswered",
-            "one_word",
-            "one_word_for_task",
-            "length",
-            "whole_sparse",
-            "one_word_in_few",
-            "missing_in_few",
-        ),
-        *("whole_for_statement", "whole_for_question"),
-    },
-    "follow_up": {"specificity", "missing", "acknowledges"},
+    *("only_asks", "size", "absent", "missing", "missing_name", "one_word_for_task", "remark"),
+    *("about_assistant", "whole_sparse", "whole_for_statement", "whole_for_question"),
+    *("background", "acknowledges"),
 }
 EITHER_WAY = {"bias", "whole"}
 # These are the design, and set the scale for any model and either kind of document.
@@ -161,7 +149,7 @@ def gate_examples(sets, indexes, model, rank_weights):
         is_whole_message = found.query.text == message.text and case.kind != "new subject"
         # A question whose answer was not found says nothing about when to speak.
         if is_whole_message and not is_follow_up and (helps or not case.gold):
-            x = features.gate_features(found, ranking.ranked, ranking.margin, message)
+            x = features.gate_features(found, ranking.ranked, message)
             share = SHARES[data_set.family][not helps]
             yield "gate", Example(fold, (data_set.family, helps), share, x, helps)
 
@@ -183,14 +171,8 @@ class Stage:
         self.shares /= self.shares.sum()
         self.spread = dict(zip(self.names, self.x.std(axis=0), strict=True))
         self.used = [name for name in self.names if self.spread[name] or name == "bias"]
-
-    def pruned(self):
-        """Drop, worst first, each feature that does not lower the loss on left-out data."""
-        while True:
-            losses = {name: self.left_out_loss(name) for name in self.used if name not in KEPT}
-            if losses[worst := min(losses, key=losses.get)] > self.left_out_loss():
-                return self
-            self.used.remove(worst)
+        if "background" in self.used:  # It measures what the size only suggests.
+            self.used.remove("size")
 
     def objective(self, chosen, names):
         """The loss and its gradient on the chosen examples, as a function of the weights."""
@@ -224,7 +206,7 @@ class Stage:
             return loss + penalty @ scaled**2, slope / scale + 2 * penalty * scaled
 
         bounds = [
-            (None, None) if n in EITHER_WAY else (None, 0) if n in AGAINST[self.name] else (0, None)
+            (None, None) if n in EITHER_WAY else (None, 0) if n in AGAINST else (0, None)
             for n in names
         ]
         start = [self.last.get(name, 0) for name in names] * scale
@@ -244,20 +226,36 @@ class Stage:
         )
 
 
+def prune(stages):
+    """Drop, worst first, each feature that does not lower these stages' loss on left-out data."""
+
+    def loss(dropped=""):
+        return sum(stage.left_out_loss(dropped) for stage in stages)
+
+    while True:
+        names = {name for stage in stages for name in stage.used} - KEPT
+        losses = {name: loss(name) for name in sorted(names)}
+        if losses[worst := min(losses, key=losses.get)] > loss():
+            return
+        for stage in stages:
+            stage.used = [name for name in stage.used if name != worst]
+
+
 def fit_all(sets, indexes):
-    """Each mode's stages, and for each fold the weights without it. "" leaves none out."""
+    """Each stage by mode, and for each fold the weights without it. "" leaves none out."""
     folds = dict.fromkeys(["", *(fold_of(each, case) for each in sets for case in each.cases)])
-    stages, follow_ups = {}, []
+    ranks = {m: Stage("rank", list(rank_examples(sets, indexes, MODES[m]))) for m in MODES}
+    gates, follow_ups = {}, []
     for mode, model in MODES.items():
-        rank = Stage("rank", list(rank_examples(sets, indexes, model))).pruned()
-        ranks = {fold: rank.fit(fold) for fold in folds}
-        examples = list(gate_examples(sets, indexes, model, ranks.get))
-        gate = Stage("gate", [each for stage, each in examples if stage == "gate"]).pruned()
+        prune([ranks[mode]])
+        weights = {fold: ranks[mode].fit(fold) for fold in folds}
+        examples = list(gate_examples(sets, indexes, model, weights.get))
+        gates[mode] = Stage("gate", [each for stage, each in examples if stage == "gate"])
         follow_ups += [each for stage, each in examples if stage == "follow_up"]
-        stages[mode] = [rank, gate]
+    prune(gates.values())
     # There are few follow-ups, and their features need no model, so the modes share one fit.
-    follow_up = Stage("follow_up", follow_ups).pruned()
-    stages = {mode: [*both, follow_up] for mode, both in stages.items()}
+    prune([follow_up := Stage("follow_up", follow_ups)])
+    stages = {mode: [ranks[mode], gates[mode], follow_up] for mode in MODES}
     return stages, {
         fold: {mode: {each.name: each.fit(fold) for each in stages[mode]} for mode in MODES}
         for fold in folds

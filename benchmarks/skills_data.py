@@ -43,9 +43,11 @@ def indexed_hub(home, embedding_model):
 
 
 def injected(hub, message):
-    """The ids of the skills in the block, read from their labels."""
+    """The ids of the skills that the block quotes or names, read from their labels."""
     recall = hub.prefetch(message)
     assert recall.outcomes["skillsearch"].status in ("ok", "silent"), recall.outcomes
     root = re.escape(str(hub.home / "skills"))
-    folders = re.findall(rf"^### Skill: .* \[local\] in {root}.(.+)$", recall.text, re.MULTILINE)
+    folders = re.findall(
+        rf"^(?:###|-) Skill: .* \[local\] in {root}.([^:\n]+)", recall.text, re.MULTILINE
+    )
     return [folder.replace("\\", "/") for folder in folders]

@@ -1,9 +1,10 @@
 """Mindpouch's speed and memory in a large vault, each beside a bare baseline in the same run.
 
-    python benchmarks/vault_speed.py DATA [--notes 10000] [--model NAME] [--keep DIR]
+    python benchmarks/vault_speed.py DATA [--notes 10000] [--passages 8] [--model NAME] [--keep DIR]
 
-DATA is as for vault_quality.py. Each note is eight consecutive paragraphs from a random place in
-it. The vocabulary is therefore small and every term is common, which is hard on any index.
+DATA is the `vault` folder of recall_data.py. Each note is some consecutive paragraphs from a random
+place in it. The vocabulary is therefore small and every term is common, which is hard on any index.
+Each passage is embedded with its note's title, and so has a vector of its own.
 """
 
 import argparse
@@ -22,22 +23,21 @@ import psutil
 import memhub
 from memhub.hub import Hub
 from memhub.search import fetch_model, words
-from memhub_mindpouch.engine import Vault
+from memhub_mindpouch.engine import open_collection
 from memhub_mindpouch.plugin import Mindpouch
 from memhub_mindpouch.settings import MindpouchSettings
 
-PARAGRAPHS = 8
 QUESTIONS = 150
 PAGES = 30
 PAGE_CHARS = 3000
 
 
-def write_vault(folder, paragraphs, count):
+def write_vault(folder, paragraphs, count, each):
     """Returns every passage."""
     chance, passages = random.Random(0), []
     for number in range(count):
-        start = chance.randrange(len(paragraphs) - PARAGRAPHS)
-        passages += (chosen := paragraphs[start : start + PARAGRAPHS])
+        start = chance.randrange(len(paragraphs) - each)
+        passages += (chosen := paragraphs[start : start + each])
         file = folder / f"{number // 500:03}" / f"Entry {number}.md"
         if not file.exists():
             file.parent.mkdir(parents=True, exist_ok=True)
@@ -98,19 +98,24 @@ def run(options, work):
     offtopic = json.loads((options.data / "offtopic.json").read_text(encoding="utf-8"))
     texts = [text for vault in vaults for text in vault["notes"].values()]
     paragraphs = [line for text in texts for line in re.findall(r"^\*\*.*", text, re.MULTILINE)]
-    bare = bare_search(work / "bare.db", write_vault(work / "vault", paragraphs, options.notes))
+    bare = bare_search(
+        work / "bare.db", write_vault(work / "vault", paragraphs, options.notes, options.passages)
+    )
     chance = random.Random(1)
     questions = chance.sample([each for vault in vaults for each in vault["questions"]], QUESTIONS)
     asked = [question["query"] for question in questions]
     pages = [" ".join(chance.sample(paragraphs, 40))[:PAGE_CHARS] for _ in range(PAGES)]
 
     was_indexed, before = (work / "index.db").exists(), psutil.Process().memory_info().rss
-    began = time.perf_counter()
+    began = time.process_time()
     hubs = {"keywords": start_hub(work / "keywords", work, "")}
     if not was_indexed:
-        print(f"First index of {options.notes:,} notes: {time.perf_counter() - began:.1f} s")
+        print(f"First index of {options.notes:,} notes: {time.process_time() - began:.1f} CPU s")
     if options.model:
+        began = time.process_time()
         hubs["embeddings"] = start_hub(work / "embeddings", work, options.model)
+        if not was_indexed:
+            print(f"Embedding them: {time.process_time() - began:.0f} CPU s")
     subjects = {name: lambda text, hub=hub: hub.prefetch(text).text for name, hub in hubs.items()}
 
     times, blocks = side_by_side({"bare": bare, **subjects}, asked)
@@ -131,8 +136,8 @@ def run(options, work):
 
     home = work / "keywords"
     settings, _ = memhub.load_settings(MindpouchSettings, home, "mindpouch")
-    vault = Vault(settings, memhub.Host.load(home, "mindpouch"))
-    checks = {"walk": lambda _: bare_walk(vault.root), "check": lambda _: vault.update()}
+    notes = open_collection(settings, memhub.Host.load(home, "mindpouch"), background=False)
+    checks = {"walk": lambda _: bare_walk(work / "vault"), "check": lambda _: notes.update()}
     times, _ = side_by_side(checks, range(9))
     ratio = times["check"] / times["walk"]
     print(f"Nothing changed: {times['check']:.0f} ms, x{ratio:.2f} of a bare stat walk")
@@ -146,12 +151,16 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("data", type=Path)
     parser.add_argument("--notes", type=int, default=10_000)
+    parser.add_argument("--passages", type=int, default=8, help="in each note")
     parser.add_argument("--model", default="", help="also measure with this embedding model")
     parser.add_argument("--keep", type=Path, help="keep the vault and indexes here between runs")
     options = parser.parse_args()
     fetch_model(options.model)
     with tempfile.TemporaryDirectory() as scratch:
-        run(options, (options.keep or Path(scratch)).absolute() / str(options.notes))
+        run(
+            options,
+            (options.keep or Path(scratch)).absolute() / f"{options.notes}x{options.passages}",
+        )
 
 
 if __name__ == "__main__":

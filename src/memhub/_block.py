@@ -97,6 +97,7 @@ def defused(item: Item) -> Item:
         label=line(item.label),
         # Wrong types must fail here, on the plugin's thread, rather than in the merge.
         key=str(item.key or ""),
+        precedence=operator.index(item.precedence),
         position=operator.index(item.position),
         score=None if item.score is None else checked_score(item.score),
         basis=line(item.basis),

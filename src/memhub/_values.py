@@ -46,6 +46,8 @@ class Item:
     """The document that it is from. One text in two of a plugin's sources is two facts."""
     hint: str = ""
     """How to open the source, in fixed words. With a label, it lets the item be named."""
+    precedence: int = 0
+    """Quoted items that have one go first, the highest leading: see `search.Match`."""
 
     @property
     def decision(self) -> Literal["quote", "name", "drop"]:

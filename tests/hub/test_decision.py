@@ -151,10 +151,11 @@ def test_a_block_that_is_copied_into_a_tool_or_a_write_is_not_stored(make_hub):
             """Save a text."""
             saved.append(text)
 
-    hub = make_hub(Says("Likes tea"), Saves, keeps := Keeps())
+    hub = make_hub(Says("Likes tea", "Likes jam"), Saves, keeps := Keeps())
     block = hub.prefetch("x").text
     assert "recalled from memory" in json.loads(hub.call("save", {"text": block}))["error"]
     hub.call("save", {"text": f"Has a cat\n\n<memory-context>{block}</memory-context>"})
+    assert "error" in hub.call("save", {"text": block.replace("Likes tea\n\n", "")})
     hub.write(memhub.Write("add", "memory", block))
     hub.write(memhub.Write("add", "memory", f"Has a dog\n{block}"))
     assert hub.flush()

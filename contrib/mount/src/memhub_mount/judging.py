@@ -8,7 +8,7 @@ import memhub
 from memhub import search
 
 # The provider has chosen these by means of its own, so only what is plainly unrelated should go.
-PRIOR = 2.0
+PRIOR = 2.5
 MOST_JUDGED = 30
 
 _STANDING = re.compile(

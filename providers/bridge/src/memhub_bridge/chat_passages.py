@@ -54,6 +54,7 @@ def item_for(match: search.Match, day: history.Day, zone: tzinfo | None) -> Item
         position=match.row.id,
         score=match.score,
         basis=match.basis,
+        precedence=match.precedence,
         source=day.origin.chat_id,
         hint=_HINT,
     )

@@ -93,6 +93,7 @@ def passage(block: Record) -> memhub.Item:
         aside=lane == "linked",
         score=block.get("score"),
         basis=block.get("basis", ""),
+        precedence=block.get("precedence", 0),
         source=path,
         hint="`mindpouch_recall` quotes it",
     )

@@ -23,13 +23,17 @@ class Echoes:
 
     def strip(self, text: str) -> str:
         """Remove fenced blocks, and the sections of recent blocks even without their fence."""
-        if "## [" not in text and ("<" not in text or not _OPEN.search(text)):
-            return text
-        stripped = _outside_fences(text)
-        for block in list(self._blocks):
+        blocks = list(self._blocks)
+        stripped = _outside_fences(text) if "<" in text else text
+        for block in blocks if "## [" in text else ():
             starts = [heading.start() for heading in HEADING.finditer(block)]
             for start, end in zip(starts, [*starts[1:], None], strict=True):
                 stripped = stripped.replace(block[start:end].rstrip(), "")
+        if heading := HEADING.search(stripped):
+            # A part of a section: its heading, and whichever of its lines were copied.
+            ours = {line for block in blocks for line in block.splitlines() if line.strip()}
+            before, after = stripped[: heading.start()], stripped[heading.start() :].split("\n")
+            stripped = before + "\n".join(line for line in after if line.rstrip() not in ours)
         return text if stripped == text else without_fences(stripped).strip()
 
     def strip_messages(self, messages: Sequence[Message] | None) -> list[dict[str, Any]]:

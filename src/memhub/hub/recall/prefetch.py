@@ -16,6 +16,7 @@ from memhub.hub.plugins.plugin import LONGEST_PREFETCH_S, Plugin
 from memhub.hub.recall.duplicates import Seen
 from memhub.hub.recall.merge import MUTED, TOO_WEAK, Fate, Part, merge
 from memhub.hub.recall.mutes import Muted, Mutes
+from memhub.hub.recall.ordering import by_precedence
 from memhub.hub.recall.ranking import rank
 
 MAX_MESSAGE_CHARS = 200_000
@@ -115,7 +116,9 @@ def recall(
     }
     parts = {
         each.name: Part(each.name, _judged(each, items), each.entry.weight, each.budget_chars)
-        for each, items in rank(conversation, offered, query, earlier, latest).items()
+        for each, items in by_precedence(
+            rank(conversation, offered, query, earlier, latest)
+        ).items()
     }
     text = ""
     if parts:

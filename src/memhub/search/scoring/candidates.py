@@ -37,7 +37,6 @@ class Candidate:
     found: set[str]
     """The query's terms that it has, outside its body."""
     in_body: set[str]
-    in_title: set[str]
     in_headings: set[str]
     """Those in its title, its other names, its headings or its tags."""
     has_body: bool
@@ -138,7 +137,6 @@ def _matched(query: Query, row: Row) -> Candidate:
         row,
         found,
         in_body,
-        in_title={forms[form] for form in title if form in forms},
         in_headings={forms[form] for form in (*title, *context) if form in forms},
         has_body=bool(body),
         title_share=sum(form in forms for form in title) / (len(title) or 1),

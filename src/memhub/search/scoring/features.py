@@ -36,7 +36,6 @@ def rank_features(found: Candidates) -> list[Features]:
         by_document[each.row.path].append(each)
     of_document = {
         path: {
-            "document_keywords": max(each.keywords for each in entries) / most,
             # A long message has many words to go by, and a blurred meaning.
             "keywords_by_length": max(each.keywords for each in entries) / most * length,
             "document_meaning": max(each.meaning for each in entries),
@@ -56,6 +55,8 @@ def rank_features(found: Candidates) -> list[Features]:
             "meaning": each.meaning,
             "keywords": each.keywords / most,
             "coverage": sum(weights[stem] * share for stem, share in near.items()) / total,
+            # Only a whole document's opening is embedded, so words must speak for the rest.
+            "whole_keywords": each.has_body * each.keywords / most,
             "phrases": math.log1p(each.phrases),
             "title": each.title_share,
             "lead": each.lead_matches,
@@ -69,13 +70,11 @@ def rank_features(found: Candidates) -> list[Features]:
     return list(map(features, candidates))
 
 
-def gate_features(
-    found: Candidates, ranked: Sequence[Candidate], margin: float, message: Message
-) -> Features:
-    """`margin` is the best candidate's share of the ranking's probability."""
+def gate_features(found: Candidates, ranked: Sequence[Candidate], message: Message) -> Features:
     query, best, leading = found.query, ranked[0], ranked[:_LEADING]
     terms, text = query.terms, query.text
     in_document = _terms_in(each for each in ranked if each.row.path == best.row.path)
+    missing = terms.keys() - in_document
 
     def specificity(stems: Iterable[str]) -> float:
         return sum(terms[stem].specificity for stem in stems)
@@ -84,44 +83,33 @@ def gate_features(
         near = (other.found for step, other in each.neighbours.items() if abs(step) == 1)
         return (specificity(each.found) + specificity(each.found.union(*near))) / 2
 
-    most_held, smallness = max(map(held, leading)), 100 / (100 + query.size)
+    most_held = max(map(held, leading))
     corrected = sum(bool(terms[stem].correction) for stem in best.found)
+    is_question = speech.is_question(text)
+    is_remark = message.refers_back and not query.context and len(terms) <= 3
+    is_complete = best.found == terms.keys() and not is_remark
     # A whole document, such as a skill, serves a request. A passage answers a question.
     is_whole = best.has_body
-    is_remark = message.refers_back and not query.context and len(terms) <= 3
     features = {
         "bias": 1.0,
         "size": math.log(min(query.size, 20_000) + 10),
-        "margin": margin,
         # A word that every entry has weighs nothing in BM25, yet may be what the message is about.
         "keywords": math.log1p(max(1.5 * most_held, *(each.keywords for each in leading))),
-        "length": math.log1p(len(terms)),
-        "complete": (best.found == terms.keys() and not is_remark)
-        * (1 if best.in_headings == best.found else min(1, most_held)),
-        "title_word": (not is_whole)
-        * smallness
-        * max((terms[stem].specificity for stem in best.in_title), default=0),
-        "whole_sparse": is_whole * math.log((1 + len(terms)) / (1 + len(best.found))),
-        "found": math.log1p(most_held),
-        "absent": math.log1p(specificity(stem for stem in terms if not terms[stem].entries)),
-        "missing": specificity(terms.keys() - in_document) / (specificity(terms) + 0.1),
-        "one_word_for_task": len(best.found) <= 1 < len(terms)
-        and not is_whole
-        and not speech.is_question(text),
-        "missing_in_few": smallness * (1 - most_held / (specificity(terms) + 0.1)),
-        "missing_name": any(
-            term.is_name for stem, term in terms.items() if stem not in in_document
-        ),
         "phrases": math.log1p(max(each.phrases for each in leading)),
-        "title": max(each.title_share for each in leading[:3]),
+        "complete": is_complete * (1 if best.in_headings == best.found else min(1, most_held)),
         "lead": any(each.lead_matches for each in leading[:3]),
         "typos": min(0.5, corrected / (len(terms) or 1)),
+        "absent": math.log1p(specificity(stem for stem in terms if not terms[stem].entries)),
+        "missing": specificity(missing) / (specificity(terms) + 0.1),
+        "missing_name": any(terms[stem].is_name for stem in missing),
+        "one_word_for_task": len(best.found) <= 1 < len(terms) and not (is_whole or is_question),
         "about_self": not is_whole and speech.asks_about_self(text),
         "about_assistant": speech.is_about_assistant(text),
         "remark": is_remark,
         "whole": is_whole,
+        "whole_sparse": is_whole * math.log((1 + len(terms)) / (1 + len(best.found))),
         "whole_for_statement": is_whole and speech.is_statement(text),
-        "whole_for_question": is_whole and speech.is_question(text),
+        "whole_for_question": is_whole and is_question,
     }
     if found.background is None:
         return features
@@ -140,8 +128,6 @@ def follow_up_features(
     in_document = _terms_in(each for each in ranked if each.row.path == ranked[0].row.path)
     return {
         "bias": 1.0,
-        "specificity": math.log1p(sum(own.values())),
-        "found": math.log1p(sum(own[stem] for stem in own.keys() & in_document)),
         "missing": math.log1p(sum(own[stem] for stem in own.keys() - in_document)),
         "continues": message.continues,
         "refers_back": message.refers_back,

@@ -1,6 +1,5 @@
 """Scoring a few texts that somebody else has found, and that are in no collection."""
 
-import math
 from collections.abc import Sequence
 from datetime import date
 
@@ -46,8 +45,8 @@ def judge(
         }
         for found in readings(reader, message, date.today(), also=rows):
             ranking = Ranking(found, message, weights_for(found), lambda _: prior)
-            for each, gap in zip(ranking.ranked, ranking.gaps, strict=True):
-                chance = ranking.chance_of([each], ranking.margin * math.exp(gap))
+            for each in ranking.ranked:
+                chance = ranking.chance_of([each])
                 if chance >= best[each.row.id].score:
                     best[each.row.id] = Match(each.row, chance, ranking.basis(each), each.cosine)
     return list(best.values())

@@ -7,14 +7,15 @@ and each other one less, by how far behind it ranks. `benchmarks/recall_fit.py` 
 
 import json
 import math
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from functools import cache
 from importlib.resources import files
 from operator import mul
 
-from memhub._values import Turn
+from memhub._values import QUOTE_THRESHOLD, Turn
 from memhub.search.scoring.candidates import Candidate, Candidates, Keep
 from memhub.search.scoring.features import (
     Features,
@@ -23,6 +24,7 @@ from memhub.search.scoring.features import (
     rank_features,
 )
 from memhub.search.scoring.query import Query
+from memhub.search.scoring.recency import precedences
 from memhub.search.store.reader import Reader, Row
 from memhub.search.text.message import Message, read_message
 
@@ -36,8 +38,9 @@ _KEYWORD_HANDICAP = 2.5
 """Keywords overrule a model that does not know a name, if they are this sure or all are found."""
 _REQUEST_PENALTY = 1.0
 """For judging one sentence of a long message, which gives chance several tries."""
-_DECAY = 0.12
+_DECAY = 0.11
 """How fast the score falls with the distance from the best candidate's ranking logit."""
+_BYSTANDER_PENALTY = 4.0
 _WITH_CONTEXT = 3
 _DAY_SCORE = 0.9
 _MOST_WORDS_SHOWN = 5
@@ -54,6 +57,8 @@ class Match:
     """What the score came from, for `Item.basis`."""
     cosine: float | None = None
     """Its similarity to the message, if embeddings had a say."""
+    precedence: int = 0
+    """For `Item.precedence`: of dated entries that answer alike, the current one's is highest."""
 
 
 def score(
@@ -63,13 +68,15 @@ def score(
     *,
     keep: Keep | None = None,
     prior: Prior | None = None,
+    day_of: Callable[[Row], str] = lambda row: row.date,
     today: date | None = None,
     limit: int = 40,
 ) -> list[Match]:
     """The entries of a collection's index that may help with a message, best first.
 
     `keep` is given the paths of candidates, and returns those that may be matched. `prior` gives
-    log-odds to add for an entry: -1 makes it about a third as likely.
+    log-odds to add for an entry: -1 makes it about a third as likely. `day_of` gives the day on
+    which an entry was true, if that is not its `date`.
     """
     message = read_message(query, earlier)
     rankings = []
@@ -80,7 +87,11 @@ def score(
         rankings.append(Ranking(found, message, weights_for(found), prior))
     if not rankings:
         return []
-    return max(rankings, key=lambda ranking: ranking.chance).matches(limit)
+    best = max(rankings, key=lambda ranking: ranking.chance)
+    matches = best.matches(limit)
+    likely = [best.found.by_id[each.row.id] for each in matches if each.score >= QUOTE_THRESHOLD]
+    keys = precedences(best.found.query, likely, day_of) if likely else {}
+    return [replace(each, precedence=keys.get(each.row.id, 0)) for each in matches]
 
 
 def readings(
@@ -115,13 +126,12 @@ class Ranking:
         pairs = sorted(zip(logits, found.by_id.values(), strict=True), key=lambda pair: -pair[0])
         self.ranked = [each for _, each in pairs]
         self.gaps = [value - best for value, _ in pairs]
-        self.margin = 1 / sum(map(math.exp, self.gaps))
-        self.chance = self.chance_of(self.ranked, self.margin)
+        self.chance = self.chance_of(self.ranked)
 
-    def chance_of(self, ranked: Sequence[Candidate], margin: float) -> float:
+    def chance_of(self, ranked: Sequence[Candidate]) -> float:
         """The chance that the first of these candidates helps."""
         found, message, weights = self.found, self._message, self._weights
-        features = gate_features(found, ranked, margin, message)
+        features = gate_features(found, ranked, message)
         odds = logit(features, weights["gate"])
         if found.background is not None:
             handicap = _KEYWORD_HANDICAP * (1 - features["complete"])
@@ -135,13 +145,43 @@ class Ranking:
 
     def matches(self, limit: int) -> list[Match]:
         matches: dict[int, Match] = {}
-        for place, (each, gap) in enumerate(zip(self.ranked[:limit], self.gaps, strict=False)):
+        pairs = zip(self.ranked, self.gaps, strict=True)
+        for place, (each, gap) in enumerate(self._without_routine(pairs)):
+            if place >= limit:
+                break
+            gap -= _BYSTANDER_PENALTY * self._is_bystander(each)
             chance = self.chance * math.exp(_DECAY * gap)
             matches.setdefault(each.row.id, Match(each.row, chance, self.basis(each), each.cosine))
             if place < _WITH_CONTEXT and (other := _completion(each)):
                 basis = "it completes the passage beside it"
                 matches.setdefault(other.row.id, Match(other.row, chance, basis, other.cosine))
-        return list(matches.values())[:limit]
+        return sorted(matches.values(), key=lambda match: -match.score)[:limit]
+
+    def _without_routine(
+        self, pairs: Iterable[tuple[Candidate, float]]
+    ) -> Iterator[tuple[Candidate, float]]:
+        """Of a line that a journal repeats word for word, only the first and the latest."""
+        days: dict[str, list[str]] = defaultdict(list)
+        for each in self.ranked if not self.found.query.days else ():
+            days[each.row.text].append(each.row.date)
+        for each, gap in pairs:
+            dates = days[each.row.text] or [each.row.date]
+            if each.row.date in ("", min(dates), max(dates)):
+                yield each, gap
+
+    def _is_bystander(self, each: Candidate) -> bool:
+        """It only stands in the right document: it is not on the subject, and answers nothing."""
+        before, background = each.neighbours.get(-1), self.found.background
+        is_reply = before and "?" in before.row.text
+        is_close = background is not None and each.meaning > background
+        return not (
+            each is self.ranked[0]
+            or each.found
+            or each.in_body
+            or is_close
+            or is_reply
+            or each.row.terms["lead"]
+        )
 
     def basis(self, each: Candidate) -> str:
         query, background = self.found.query, self.found.background

@@ -9,7 +9,7 @@ from memhub._values import Turn
 from memhub.search.text.english import PLEASANTRIES, STOP_WORDS
 from memhub.search.text.folding import split_words
 from memhub.search.text.small_talk import is_small_talk
-from memhub.search.text.speech import is_question
+from memhub.search.text.speech import asks_about_self, is_question
 from memhub.search.text.tokenizer import words
 
 # Of a pasted text, the request is at the start or at the end.
@@ -66,7 +66,8 @@ class Message:
 
     @cached_property
     def has_subject(self) -> bool:
-        return bool(names_in(self.text) & STOP_WORDS) or not is_small_talk(self.text)
+        is_personal = asks_about_self(self.text) and words(self.text) and not self.refers_back
+        return bool(is_personal or names_in(self.text) & STOP_WORDS) or not is_small_talk(self.text)
 
     @property
     def continues(self) -> bool:

@@ -12,7 +12,10 @@ _ABOUT_SELF = re.compile(
     r".*\b(?:i|my|me|we|our)\b",
     re.IGNORECASE,
 )
-_ABOUT_ASSISTANT = re.compile(r"(?<!can )(?<!could )(?<!would )(?<!do )\byour?\b", re.IGNORECASE)
+# "Can you" and "do you remember" only open a request.
+_ABOUT_ASSISTANT = re.compile(
+    r"(?<!can )(?<!could )(?<!would )\byour?\b(?! (?:remember|recall|know|have)\b)", re.IGNORECASE
+)
 _STATEMENT = re.compile(
     r"(?:i|my|we|our|the|that|this|it|he|she|they|there)\b[^?]*$", re.IGNORECASE
 )

@@ -68,7 +68,15 @@ def recall(
             }
 
         today, limit = vault.host.now().date(), settings.recall_limit
-        matches = search.score(view.reader, query, earlier, keep=keep, today=today, limit=limit)
+        matches = search.score(
+            view.reader,
+            query,
+            earlier,
+            keep=keep,
+            day_of=lambda row: view.note_of(row).date,
+            today=today,
+            limit=limit,
+        )
         blocks = _blocks(view, matches, eager)
         said = "" if search.is_small_talk(text := search.own_words(query)) else text
         raised = questions.raised_by(view, search.terms(said), max_questions)
@@ -94,6 +102,7 @@ def _blocks(view: View, matches: Sequence[search.Match], eager: bool) -> list[Re
             break
         note = view.cite(view.note_of(match.row))
         scored = {} if eager else {"score": match.score, "basis": match.basis}
+        scored["precedence"] = match.precedence
         blocks.append(block := view.block(match.row) | {"lane": note.status} | scored)
         if (weak := weak + (not _is_quoted(block))) == _MOST_WEAK:
             break
