@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 
-from memhub import Host, Item, MemhubError, Problem, Session, Source, Turn
+from memhub import Host, Item, MemhubError, Problem, Session, Source, Turn, search
 from memhub_bridge.chat_index import RESCAN_S, ChatIndex
 from memhub_bridge.chat_passages import item_for, prior, without_repeats
 from memhub_bridge.chat_records import ChatRecords
 
 # Each match costs a check. Below this only the best is offered, for `memhub why` to show.
 _WEAKEST = 0.25
+_NEVER = -100.0
 _ATTEMPTS = 3
 _NOT_OWN = "Only an owner's local chats and direct messages are recalled."
 
@@ -54,15 +55,25 @@ class ChatRecall:
             unseen = view.chats.unseen(day_ids, session.id)
             return [name for name, origin in unseen.items() if not muted(origin.chat_id)]
 
+        repeats: set[int] = set()
+
+        def odds(row: search.Row) -> float:
+            return _NEVER if row.id in repeats else prior(row)
+
         # The index may lag, so what it finds counts only if state.db still has it unchanged.
         for _ in range(_ATTEMPTS):
-            matches = self._index.collection.search(query, earlier, keep=keep, prior=prior)
+            matches = self._index.collection.search(query, earlier, keep=keep, prior=odds)
             matches = matches[:1] + [each for each in matches[1:] if each.score >= _WEAKEST]
             found = dict.fromkeys(match.row.path for match in matches)
             days = view.chats.days(found) if found else {}
             if not self._index.reindex(found | view.stamps(days)):
                 seen = view.chats.in_context(session.id) if matches else []
-                offered, zone = without_repeats(matches, query, seen), self._host.now().tzinfo
+                offered = list(without_repeats(matches, query, seen))
+                if offered and matches[0] not in offered and not repeats:
+                    # The others took their scores from the best, so they are scored without it.
+                    repeats = {each.row.id for each in matches if each not in offered}
+                    continue
+                zone = self._host.now().tzinfo
                 return [item_for(match, days[match.row.path], zone) for match in offered]
         return []
 

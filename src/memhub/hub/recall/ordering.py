@@ -1,5 +1,6 @@
 """Of dated items that answer a message alike, the one that is current goes first."""
 
+from collections.abc import Callable, Collection
 from typing import TypeVar
 
 from memhub._values import Item
@@ -8,12 +9,26 @@ T = TypeVar("T")
 
 
 def by_precedence(offered: dict[T, list[Item]]) -> dict[T, list[Item]]:
-    """Each plugin's items in that order. Plugins that have such items change places likewise."""
-    ordered = {key: sorted(items, key=_key) for key, items in offered.items()}
-    dated = [key for key, items in ordered.items() if _key(items[0])]
-    leading = iter(sorted(dated, key=lambda key: _key(ordered[key][0])))
-    return {key: ordered[key] for key in (next(leading) if k in dated else k for k in ordered)}
+    """Sort each plugin's items by precedence, and the plugins by their highest.
+
+    A section or a plugin that has no such item keeps its place.
+    """
+    highest = {key: max(map(_precedence, items)) for key, items in offered.items()}
+    plugins = _sorted_among(offered, lambda key: highest[key] != 0, highest.__getitem__)
+    return {key: _items_in_order(offered[key]) for key in plugins}
 
 
-def _key(item: Item) -> int:
-    return -item.precedence if item.decision == "quote" else 0
+def _items_in_order(items: list[Item]) -> list[Item]:
+    dated = {item.section for item in items if _precedence(item)}
+    return _sorted_among(items, lambda item: item.section in dated, _precedence)
+
+
+def _precedence(item: Item) -> int:
+    return item.precedence if item.decision == "quote" else 0
+
+
+def _sorted_among(
+    values: Collection[T], moves: Callable[[T], bool], rank: Callable[[T], int]
+) -> list[T]:
+    highest_first = iter(sorted(filter(moves, values), key=rank, reverse=True))
+    return [next(highest_first) if moves(value) else value for value in values]

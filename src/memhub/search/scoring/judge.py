@@ -45,7 +45,7 @@ def judge(
         }
         for found in readings(reader, message, date.today(), also=rows):
             ranking = Ranking(found, message, weights_for(found), lambda _: prior)
-            for each in ranking.ranked:
+            for each in found.by_id.values():
                 chance = ranking.chance_of([each])
                 if chance >= best[each.row.id].score:
                     best[each.row.id] = Match(each.row, chance, ranking.basis(each), each.cosine)

@@ -41,6 +41,7 @@ _REQUEST_PENALTY = 1.0
 _DECAY = 0.11
 """How fast the score falls with the distance from the best candidate's ranking logit."""
 _BYSTANDER_PENALTY = 4.0
+_OUT_OF_REACH = 20.0
 _WITH_CONTEXT = 3
 _DAY_SCORE = 0.9
 _MOST_WORDS_SHOWN = 5
@@ -124,6 +125,8 @@ class Ranking:
         ]
         best = max(logits)
         pairs = sorted(zip(logits, found.by_id.values(), strict=True), key=lambda pair: -pair[0])
+        # One that a prior has ruled out must not lend the gate its matching words.
+        pairs = [pair for pair in pairs if pair[0] > best - _OUT_OF_REACH]
         self.ranked = [each for _, each in pairs]
         self.gaps = [value - best for value, _ in pairs]
         self.chance = self.chance_of(self.ranked)
@@ -170,18 +173,12 @@ class Ranking:
                 yield each, gap
 
     def _is_bystander(self, each: Candidate) -> bool:
-        """It only stands in the right document: it is not on the subject, and answers nothing."""
+        """A journal's line that shares only its day with the match, and answers no question."""
         before, background = each.neighbours.get(-1), self.found.background
-        is_reply = before and "?" in before.row.text
+        is_reply = each.row.terms["lead"] or (before and "?" in before.row.text)
         is_close = background is not None and each.meaning > background
-        return not (
-            each is self.ranked[0]
-            or each.found
-            or each.in_body
-            or is_close
-            or is_reply
-            or each.row.terms["lead"]
-        )
+        is_matched = each is self.ranked[0] or each.found or is_close
+        return bool(each.row.date) and not (is_matched or is_reply)
 
     def basis(self, each: Candidate) -> str:
         query, background = self.found.query, self.found.background
