@@ -27,5 +27,6 @@ def test_the_report_names_every_file_that_keeps_the_text_and_the_providers_tool(
         holders = {path for path in files if b"zephyrine" in bytes(path) + path.read_bytes()}
     remains = {trace["place"]: trace["advice"] for trace in traces if trace["state"] == "remains"}
     assert set(map(str, holders)) <= set(remains)
+    holders -= set(home.glob("sessions/*.json"))  # The oldest Hermes logs each chat there too.
     assert {path.name.partition(".")[0] for path in holders} <= {"state", "memory_store", "agent"}
     assert "`fact_store`" in remains["holographic"]
