@@ -39,7 +39,7 @@ MESSAGES = 100_000
 def index(home, model, chats):
     began = time.process_time()
     Bridge(memhub.Host(home, home / "memhub/bridge")).memhub_index(lambda *_: None)
-    print(f"First index by keywords: {time.process_time() - began:.0f} CPU s")
+    print(f"Keyword index, unless it was there: {time.process_time() - began:.0f} CPU s")
     if embedder := load_model(model):
         texts = [text for _, said in list(chats.values())[:4] for _, text in said]
         began = time.process_time()
@@ -69,9 +69,8 @@ def main():
     chats = chats_data.recombined(chats_data.sentences(files), MESSAGES)
     chats_data.write(home, chats)
     memhub.write_text(home / "memhub.json", json.dumps({"embedding_model": model}))
-    if not (stored := home / "memhub/bridge/chats.db").exists():
-        index(home, model, chats)
-    for file in (stored, home / "state.db"):
+    index(home, model, chats)
+    for file in (home / "memhub/bridge/chats.db", home / "state.db"):
         print(f"{file.name}: {file.stat().st_size / 1e6:.0f} MB")
 
     from hermes_state import SessionDB
@@ -84,7 +83,9 @@ def main():
         "off-topic": json.loads((options.data / "vault/offtopic.json").read_bytes()),
     }
     filters = {"role_filter": ["user", "assistant"], "exclude_sources": HIDDEN, "limit": 20}
-    hub.prefetch("Load the model and the vectors.")
+    warm_up = "Load the model and the vectors."
+    while hub.prefetch(warm_up).outcomes["bridge"].status not in ("ok", "silent"):
+        time.sleep(1)
     print(f"{'Medians, ms':12}{'Hermes':>8}{'bridge':>8}{'ratio':>7}{'within the target':>19}")
     for kind, cases in kinds.items():
         times = []
