@@ -267,6 +267,19 @@ def test_forgotten_messages_leave_the_index_and_stay_out(chats, start, home):
     assert b"flat" not in (home / "memhub/bridge/chats.json").read_bytes()
 
 
+def test_the_tools_do_not_hand_back_what_was_forgotten(chats, call, home):
+    attached = f"{FACT}\n\n--- Attached Context ---\nlease.pdf"
+    chats.start("flat", attached, "Noted, the landlord.", title="Ottoline Varga's flat")
+    chats.say("flat", '{"saved": "Ottoline Varga"}', "tool")
+    session = memhub.Session(home, door="cli")
+    forget(lambda: Hub(home, sources={"bridge": Bridge}), session, "ottoline varga", "erase")
+    read = call("session_read", session_id="flat")
+    found, listed = call("session_search", query="landlord"), call("recent_sessions", limit=50)
+    assert [each["content"][:6] for each in read["messages"]] == ["[forgo", "Noted,", "[forgo"]
+    assert [each["role"] for each in found["results"]] == ["assistant"]
+    assert "flat" in str(listed) and "Varga" not in str([read, found, listed])
+
+
 def test_unreadable_records_stop_chat_recall_and_nothing_else(chats, start, make_hub, home, memory):
     chats.start("flat", FACT)
     start()

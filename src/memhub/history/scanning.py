@@ -21,6 +21,8 @@ class Mention(NamedTuple):
     text: str
     is_speech: bool
     """`text` is a message as `OwnChats.speech` gives it, and not tool output or the like."""
+    shown: str = ""
+    """The message or title as `read`, `search` and `recent` give it, if that holds the phrase."""
 
 
 def mentions(home: Path, phrase: Phrase) -> Iterator[Mention]:
@@ -35,11 +37,16 @@ def mentions(home: Path, phrase: Phrase) -> Iterator[Mention]:
 
     for row in _every_row(home, "messages"):
         others = (row[name] for name in _OTHER_TEXTS if name in row.keys())  # noqa: SIM118
-        if text := next(filter(holds, [text_of(row), *others]), None):
+        shown = text_of(row)
+        if text := next(filter(holds, [shown, *others]), None):
             said = speech_of(row) if row["role"] in ("user", "assistant") else ""
-            yield Mention(row["session_id"], said if holds(said) else text, holds(said))
+            shown = shown if holds(shown) else ""
+            yield Mention(row["session_id"], said if holds(said) else text, holds(said), shown)
     for row in _every_row(home, "sessions"):
-        yield from (Mention(row["id"], t, False) for t in (row["title"], row["prompt"]) if holds(t))
+        if holds(row["title"]):
+            yield Mention(row["id"], row["title"], False, row["title"])
+        if holds(row["prompt"]):
+            yield Mention(row["id"], row["prompt"], False)
 
 
 def _every_row(home: Path, table: str) -> Iterator[Row]:

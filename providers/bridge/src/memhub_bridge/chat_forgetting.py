@@ -39,6 +39,7 @@ class ChatEraser:
             with ChatRecords.amending(self._index.records_path) as records:
                 for session_id, mentions in found.items():
                     keys = {message_key(each.text) for each in mentions if each.is_speech}
+                    keys |= {message_key(each.shown) for each in mentions if each.shown}
                     before = set(records.forgotten.pop(session_id, ()))
                     if after := (before - keys if action == "restore" else before | keys):
                         records.forgotten[session_id] = sorted(after)

@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import Any
 
 from memhub import Host, ToolError, history
+from memhub_bridge.chat_records import ChatRecords, message_key
 from memhub_bridge.entries import preview
 
 Result = dict[str, Any]
@@ -16,12 +17,15 @@ _MAX_MESSAGE_CHARS = 2000
 _MAX_TOTAL_CHARS = 100_000
 _MAX_SESSIONS = 50
 _PREVIEW_CHARS = 120
+_FORGOTTEN = "[forgotten]"
 
 
 class ChatTools:
     def __init__(self, host: Host) -> None:
         self._home = host.home
         self._zone = host.now().tzinfo
+        records = ChatRecords.read(host.state_dir / "chats.json")
+        self._forgotten = records.forgotten_in(records.forgotten)
 
     def search(self, query: str, limit: int, source: str) -> Result:
         limit, notes = _capped("limit", limit, _MAX_RESULTS), []
@@ -30,6 +34,7 @@ class ChatTools:
             query = query[: _MAX_QUERY_CHARS + 1].rsplit(None, 1)[0]
             notes.append(f"Only the first {_MAX_QUERY_CHARS} characters of the query were used.")
         hits = history.search(self._home, query, limit + 1, source)
+        hits = [hit for hit in hits if not self._is_forgotten(hit.message.text)]
         if hits and not hits[0].has_every_word:
             notes.append("No message has every word. These chats have the most key words.")
         if len(hits) > limit:
@@ -38,7 +43,7 @@ class ChatTools:
         results = [
             {
                 "session_id": hit.message.session_id,
-                "title": hit.title,
+                "title": self._shown(hit.title),
                 "source": hit.source,
                 "role": hit.message.role,
                 "time": self._when(hit.message.time),
@@ -63,8 +68,8 @@ class ChatTools:
             if (room := room - len(message["content"])) < 0:
                 break
             messages.insert(0, message)
-        result: Result = {"session_id": session_id, "title": chat.title, "source": chat.source}
-        result |= {"model": chat.model, "messages": messages}
+        result: Result = {"session_id": session_id, "title": self._shown(chat.title)}
+        result |= {"source": chat.source, "model": chat.model, "messages": messages}
         result["truncated"] = len(messages) < len(chat.messages)
         if result["truncated"]:
             result["note"] = (
@@ -82,7 +87,7 @@ class ChatTools:
         return result | ({"note": note} if len(chats) > limit else {})
 
     def _message(self, message: history.Message) -> Result:
-        text = message.text
+        text = self._shown(message.text) or ""
         if len(text) > _MAX_MESSAGE_CHARS:
             mark = f"… [cut: {len(text):,} characters in all]"
             text = _start_of(text, _MAX_MESSAGE_CHARS - len(mark)) + mark
@@ -90,10 +95,11 @@ class ChatTools:
         return result | ({"tool": message.tool} if message.tool else {})
 
     def _chat(self, chat: history.Chat) -> Result:
-        opening = " ".join(_start_of(chat.opening, 4 * _PREVIEW_CHARS).split())
+        opening = self._shown(chat.opening) or ""
+        opening = " ".join(_start_of(opening, 4 * _PREVIEW_CHARS).split())
         return {
             "session_id": chat.session_id,
-            "title": chat.title,
+            "title": self._shown(chat.title),
             "source": chat.source,
             "model": chat.model,
             "started": self._when(chat.started),
@@ -101,6 +107,12 @@ class ChatTools:
             "message_count": chat.message_count,
             "preview": _start_of(opening, _PREVIEW_CHARS) + "…" * (len(opening) > _PREVIEW_CHARS),
         }
+
+    def _is_forgotten(self, text: str) -> bool:
+        return message_key(text) in self._forgotten
+
+    def _shown(self, text: str | None) -> str | None:
+        return _FORGOTTEN if text and self._is_forgotten(text) else text
 
     def _when(self, time: datetime | None) -> str | None:
         return time.astimezone(self._zone).isoformat(timespec="seconds") if time else None
