@@ -47,6 +47,14 @@ def test_an_editors_changes_are_published_once(chat, memory, user):
     ]
 
 
+def test_a_reset_deletes_the_files_and_so_removes_every_entry(chat, memory):
+    memory.save("Likes tea", "Has a cat")
+    chat().hub.stop()
+    memory.path.unlink()
+    assert chat().writes == [removed("Likes tea"), removed("Has a cat")]
+    assert chat().writes == []
+
+
 def test_the_bridges_own_writes_are_published_as_they_were_made(chat):
     talk = chat(door="mcp")
     talk.hub.call("add_memory_entry", {"store": "memory", "entry": "Likes tea"})

@@ -7,7 +7,7 @@ from dataclasses import replace
 from memhub import Session, Write, screen
 from memhub_bridge.entries import matching, parse, tidy
 from memhub_bridge.ledger import Account, Ledger
-from memhub_bridge.store import Store
+from memhub_bridge.store import Contents, Store
 
 SETTLE_S = 1.0
 """How old a change must be before it counts as unreported.
@@ -29,7 +29,7 @@ class Relay:
 
     def catch_up(self, store: Store, session: Session) -> None:
         """Publish what nobody has reported. May wait `SETTLE_S`, so keep it off a turn's path."""
-        contents = store.read()
+        contents = _read(store)
         account = self._account(store, contents.entries if contents else [])
         if contents and (changed := set(contents.entries) ^ set(account.entries)):
             age = max(0.0, time.time() - contents.changed_at)
@@ -78,7 +78,7 @@ class Relay:
         self, store: Store, session: Session, among: Collection[str], cause: Write | None = None
     ) -> None:
         with self._ledger.amending() as accounts:
-            if (contents := store.read()) is None:
+            if (contents := _read(store)) is None:
                 return
             now = contents.entries
             account = self._open(accounts, store, now)
@@ -91,6 +91,16 @@ class Relay:
                 session.publish(_redacted(store, writes))
             account.amend(gone, new)
             self._passed_on.update((store.name, entry) for entry in new)
+
+
+def _read(store: Store) -> Contents | None:
+    """A deleted file is empty, as after `hermes memory reset`. A missing folder may come back."""
+    if contents := store.read():
+        return contents
+    try:
+        return Contents([], "utf-8", changed_at=store.path.parent.stat().st_mtime)
+    except OSError:
+        return None
 
 
 def _as_writes(store: Store, gone: Sequence[str], new: Sequence[str]) -> list[Write]:
