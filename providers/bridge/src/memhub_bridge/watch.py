@@ -59,10 +59,13 @@ class Watch:
             if entries and not items:
                 explain(f"{file} holds nothing that the model lacks.")
             for item in items:
+                is_removed = item.standing in news.RETRACTIONS
                 if reason := objection(item.text, session.agent):
-                    explain(f"{file}: {preview(item.text)} was left out. {reason}")
+                    # An explanation is recorded, and removed text may have been forgotten.
+                    what = "a removal" if is_removed else preview(item.text)
+                    explain(f"{file}: {what} was left out. {reason}")
                     continue
-                if item.standing not in news.RETRACTIONS:
+                if not is_removed:
                     self._offered[name].append(item.text)
                 yield item
 

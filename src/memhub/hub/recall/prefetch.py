@@ -39,7 +39,7 @@ class Outcome:
             {
                 "label": fate.item.label[:300],
                 "section": fate.item.section[:60],
-                "excerpt": " ".join(fate.item.text[:200].split())[:80],
+                "excerpt": _excerpt(fate.item),
                 "chars": len(fate.item.text),
                 "source": fate.item.source[:1000],
                 "score": fate.item.score and round(fate.item.score, 3),
@@ -57,6 +57,13 @@ class Outcome:
             "items": items,
             "notes": [note[:500] for note in self.notes[:50]],
         }
+
+
+def _excerpt(item: Item) -> str:
+    """Removed text is not recorded, as it may have been forgotten on purpose."""
+    if item.standing.startswith("removed"):
+        return "[removed text]"
+    return " ".join(item.text[:200].split())[:80]
 
 
 @dataclass(frozen=True)
