@@ -49,6 +49,10 @@ def test_filters_that_cannot_be_read_stop_recall(pouch, text):
     assert "app.json" in pouch.problems()
 
 
+def test_status_names_settings_that_a_failed_save_left_empty(pouch):
+    assert "app.json is empty" in pouch.start({".obsidian/app.json": "", "a.md": HERON}).problems()
+
+
 def test_a_conflict_copy_is_named_and_the_live_note_recalled(pouch):
     copies = [
         "a.sync-conflict-20310203-101500-ABCDEFG.md",

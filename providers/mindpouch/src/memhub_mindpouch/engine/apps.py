@@ -69,6 +69,9 @@ def _read(root: Path, stamps: tuple[int | None, ...]) -> AppSettings:
         return value.strip().strip("/") if isinstance(value, str) else ""
 
     prefixes, patterns = [], []
+    if (root / _APP).is_file() and not (root / _APP).stat().st_size:
+        cure = "Restore it, or set them again in Obsidian."
+        warnings.append(f"{root / _APP} is empty, so no excluded files are hidden. {cure}")
     for each in _ignore_filters(root / _APP):
         if len(each) > 2 and each[0] == each[-1] == "/":
             patterns.append(_compiled(each[1:-1], root / _APP))
