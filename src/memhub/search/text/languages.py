@@ -2,10 +2,12 @@
 
 import gzip
 import math
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache, lru_cache
 from importlib.util import find_spec
+from itertools import chain, islice
 from pathlib import Path
 
 from memhub.search.text.english import STOP_WORDS
@@ -18,10 +20,28 @@ _COMMON_ZIPF = 5.0
 _SAMPLE_WORDS = 300
 _FEWEST_WORDS = 6
 _TOP_WORDS = 300
+_TIE_BREAKING_WORDS = 3000
 # Prose has about half of its words from its language's top list, and notes far fewer.
-_ENGLISH_SHARE = 0.2
+_ENGLISH_SHARE = 0.1
 _FOREIGN_SHARE = 0.2
 _FOREIGN_DOCUMENTS = 0.2
+_LEAD_OVER_ENGLISH = 1.5
+# Other languages use these as often as English does: Dutch "is", Portuguese "do", German "was".
+_HOMOGRAPHS = {
+    *("also", "am", "an", "as", "at", "be", "by", "do", "for", "had", "has", "he", "her", "in"),
+    *("is", "me", "my", "no", "of", "on", "over", "so", "to", "was", "we", "will"),
+}
+# The first of each is assumed when the words do not tell. "und" is ISO 639's "undetermined".
+_BY_ALPHABET = {
+    "CYRILLIC": ("ru", "uk", "bg", "mk"),
+    "ARABIC": ("ar", "fa", "ur"),
+    "GREEK": ("el",),
+    "HEBREW": ("he",),
+    "DEVANAGARI": ("hi",),
+    "BENGALI": ("bn",),
+    "TAMIL": ("ta",),
+}
+_UNDETERMINED = ("und",)
 
 
 @lru_cache(maxsize=6)
@@ -64,26 +84,38 @@ def _language_of(words: Sequence[str]) -> str:
     # A character of those scripts says about as much as three letters.
     if scripts.pop("", 0) < 3 * scripts.total():
         return "ja" if scripts["ja"] else scripts.most_common(1)[0][0]
-    words = [word for word in words if len(word) > 1 and word.isalpha()]
-    english = sum(word in STOP_WORDS for word in words)
+    words = [word for word in words if len(word) > 1 and not any(map(str.isdigit, word))]
+    alphabets = Counter(map(_alphabet, words))
+    if alphabets.pop("LATIN", 0) < alphabets.total():
+        names = _BY_ALPHABET.get(alphabets.most_common(1)[0][0], _UNDETERMINED)
+        return max(names, key=lambda name: _hits(words, name))
+    english = sum(word in STOP_WORDS and word not in _HOMOGRAPHS for word in words)
     is_short = len(words) < _FEWEST_WORDS and all(map(str.isascii, words))
     if is_short or english >= _ENGLISH_SHARE * len(words):
         return "en"
-    hits = {name: sum(word in top for word in words) for name, top in _top_words().items()}
-    best = max(hits, key=lambda name: (hits[name], name == "en"))
-    distinct = len(_top_words()[best].intersection(words))
-    return best if hits[best] >= _FOREIGN_SHARE * len(words) and distinct > 1 else "en"
+    # Chinese and Japanese lists hold English words too, and their scripts tell them anyway.
+    hits = {name: _hits(words, name) for name in sorted(_word_lists().keys() - {"zh", "ja", "ko"})}
+    most = max(hits.values())
+    if most < max(_FOREIGN_SHARE * len(words), _LEAD_OVER_ENGLISH * hits["en"]):
+        return "en"
+    tied = (name for name in hits if hits[name] == most)
+    best = max(tied, key=lambda name: _hits(words, name, _TIE_BREAKING_WORDS))
+    return best if _hits(set(words), best) > 1 else "en"
+
+
+def _alphabet(word: str) -> str:
+    """Unicode's name for the alphabet of a word's first letter, such as LATIN."""
+    return unicodedata.name(word[0], "").partition(" ")[0]
+
+
+def _hits(words: Iterable[str], language: str, top: int = _TOP_WORDS) -> int:
+    """How many of the words are among the language's commonest."""
+    return sum(map(_top_words(language, top).__contains__, words))
 
 
 @cache
-def _top_words() -> dict[str, frozenset[str]]:
-    def top(language: str) -> frozenset[str]:
-        words = [word for bucket in _word_list(language)[:400] for word in bucket]
-        return frozenset(map(fold, words[:_TOP_WORDS]))
-
-    # Chinese and Japanese lists hold English words too, and their scripts tell them anyway.
-    names = sorted(_word_lists().keys() - {"zh", "ja", "ko"})
-    return {language: top(language) for language in names}
+def _top_words(language: str, count: int) -> frozenset[str]:
+    return frozenset(map(fold, islice(chain.from_iterable(_word_list(language)), count)))
 
 
 def _word_list(language: str) -> list[list[str]]:
