@@ -37,7 +37,9 @@ PLEASANTRIES = _listed("""
 # Each counts as a pleasantry, though its words alone may be a subject.
 SET_PHRASES = (
     r"makes sense|never mind|no worries|see you (?:soon|tomorrow)|(?:good|great|nice) job"
-    r"|(?:hi|hey|hello|morning|thanks|thank you) hermes"
+    r"|merci beaucoup|danke (?:schon|sehr)|guten (?:morgen|tag|abend)|gute nacht|buenos dias"
+    r"|buenas (?:tardes|noches)|muito obrigad[oa]|большое спасибо|спасибо большое"
+    r"|ありがとうございます|(?:hi|hey|hello|morning|thanks|thank you) hermes"
 )
 
 FILLERS = _listed("""

@@ -1,6 +1,7 @@
 """Reading a message once for every plugin: the person's own words, and what they may refer to."""
 
 import re
+import string
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
@@ -11,6 +12,7 @@ from memhub.search.text.folding import split_words
 from memhub.search.text.small_talk import is_small_talk
 from memhub.search.text.speech import asks_about_self, is_question
 from memhub.search.text.tokenizer import words
+from memhub.search.text.wrappers import unwrap
 
 # Of a pasted text, the request is at the start or at the end.
 _EDGE_CHARS = 4000
@@ -18,14 +20,8 @@ _CONTEXT_CHARS = 240
 _LONGEST_FOLLOW_UP = 12
 _LONGEST_PLAIN_MESSAGE = 24
 _LONGEST_REQUEST_CHARS = 300
+_IN_TOKENS = string.ascii_letters + string.digits + string.punctuation
 
-_REPLY = re.compile(r'\[Replying to[^"\n]{0,80}: "(.*?)"\]\s*(?:\n|\Z|(?= ))', re.DOTALL)
-_NOTE = re.compile(
-    r"\[(?:System note:|The user sent |If you need a closer look|IMPORTANT: The user "
-    r"|voice message)"
-    r"(?:.*?\](?=[ \t]*(?:\n|\Z))|[^]]*\])|\(The user sent a message with no text content\)",
-    re.DOTALL,
-)
 _SENTENCE_END = re.compile(r"(?<=[.!?:])\s+|(?<=[。！？])|\n+")
 _FIRST_CLAUSE = re.compile(r"(.{1,40}?)(?:[,.!;]+\s+|[，。！]|\s[-–—]\s)(.+)", re.DOTALL)
 _NAME = re.compile(
@@ -61,7 +57,7 @@ class Message:
     """It opened with thanks or the like, which tends to close a subject."""
 
     @cached_property
-    def _spelt(self) -> str:
+    def _folded(self) -> str:
         return " ".join(split_words(self.text[:_LONGEST_REQUEST_CHARS]))
 
     @cached_property
@@ -71,15 +67,15 @@ class Message:
 
     @property
     def continues(self) -> bool:
-        return bool(_CONTINUES.match(self._spelt))
+        return bool(_CONTINUES.match(self._folded))
 
     @property
     def refers_back(self) -> bool:
-        return bool(_REFERS_BACK.search(self._spelt))
+        return bool(_REFERS_BACK.search(self._folded))
 
     @property
     def moves_on(self) -> bool:
-        return bool(_MOVES_ON.match(self._spelt))
+        return bool(_MOVES_ON.match(self._folded))
 
     @cached_property
     def requests(self) -> list[str]:
@@ -98,7 +94,7 @@ def read_message(query: str, earlier: Sequence[Turn] = ()) -> Message:
 
 def own_words(query: str) -> str:
     """What the person wrote, without the notes and the quoted reply that Hermes puts before it."""
-    return _unwrapped(_edges(query))[0]
+    return unwrap(_edges(query))[0]
 
 
 def names_in(text: str) -> set[str]:
@@ -110,7 +106,7 @@ def names_in(text: str) -> set[str]:
 
 @lru_cache(maxsize=16)
 def _read(query: str, earlier: tuple[tuple[str, str], ...]) -> Message:
-    text, quoted = _unwrapped(query)
+    text, quoted = unwrap(query)
     acknowledges = False
     if (clauses := _FIRST_CLAUSE.fullmatch(text)) and _is_pleasantry(clauses[1]):
         text, acknowledges = clauses[2], not _CONTINUES.match(clauses[1].lower())
@@ -121,15 +117,6 @@ def _read(query: str, earlier: tuple[tuple[str, str], ...]) -> Message:
     if is_closing or is_new or len(words(text)) > _LONGEST_FOLLOW_UP:
         return alone
     return replace(alone, context=_opening(quoted) if quoted else _subject(earlier))
-
-
-def _unwrapped(query: str) -> tuple[str, str]:
-    """The person's words, and the message that they reply to."""
-    text, quoted = query.strip(), ""
-    while found := _REPLY.match(text) or _NOTE.match(text):
-        quoted = found[1] if found.re is _REPLY else quoted
-        text = text[found.end() :].lstrip()
-    return text, quoted
 
 
 def _is_pleasantry(text: str) -> bool:
@@ -155,4 +142,7 @@ def _opening(text: str) -> str:
 
 
 def _edges(text: str) -> str:
-    return text if len(text) <= 2 * _EDGE_CHARS else f"{text[:_EDGE_CHARS]}\n{text[-_EDGE_CHARS:]}"
+    """A long text without its middle. No token is cut, since half a secret escapes masking."""
+    if len(text) <= 2 * _EDGE_CHARS:
+        return text
+    return f"{text[:_EDGE_CHARS].rstrip(_IN_TOKENS)}\n{text[-_EDGE_CHARS:].lstrip(_IN_TOKENS)}"
