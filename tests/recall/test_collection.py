@@ -1,5 +1,6 @@
 import gc
 import shutil
+import sys
 import threading
 import time
 
@@ -85,3 +86,25 @@ def test_purging_leaves_no_byte_of_a_removed_note(folder, model):
     notes.index.purge()
     stored = b"".join(file.read_bytes() for file in notes.index.path.parent.iterdir()).lower()
     assert (b"quokka" in stored, b"zanzibar" in stored, b"heron" in stored) == (False, False, True)
+
+
+@pytest.mark.parametrize("how", ["moved", "removed", "missed"])
+def test_a_folder_that_is_replaced_is_watched_anew(folder, how):
+    notes = collection(folder, rescan_s=3600)
+    wait_until(lambda: notes.refresh() and found(notes, "heron census"))
+    folder.rename(folder.with_name("old")) if how == "moved" else shutil.rmtree(folder)
+    if how == "missed":
+        with pytest.raises(memhub.MemhubError, match="cannot be read"):
+            wait_until(lambda: notes.refresh() and False)
+    for name in ("Otter sightings", "Vole burrows"):
+        memhub.write_text(folder / f"{name}.md", f"{name} upstream.")
+        wait_until(lambda name=name: found(notes, name) and notes.refresh())
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Other systems refuse such a name.")
+def test_a_broken_link_with_an_undecodable_name_stops_no_index(folder):
+    (folder / "caf\udce9.md").symlink_to("nowhere")
+    notes = collection(folder, background=False)
+    assert found(notes, "heron census")
+    with notes.index.open() as reader:
+        assert list(reader.problems()) == [f"{folder}/caf?.md"]

@@ -1,4 +1,4 @@
-"""A folder as a collection's documents, and hearing at once when one of them changes."""
+"""A folder as a collection's documents, and watching it for changes."""
 
 import os
 import re
@@ -67,13 +67,14 @@ def scan_all(folders: Iterable[Folder]) -> Scan:
 
 
 class Watcher:
-    """The system queues the changes, and a question collects them, so nothing runs in between."""
+    """Reports a folder's changes. The system queues them until `changes` is called."""
 
     def __init__(self, folder: Folder) -> None:
         """Raises if the system will not watch the folder."""
         from watchfiles import watch
 
-        self._real = os.path.realpath(folder.root)
+        self._root, self._real = folder.root, os.path.realpath(folder.root)
+        self._watched = os.stat(self._real)
         self._batches = watch(
             self._real,
             watch_filter=None,
@@ -87,6 +88,12 @@ class Watcher:
         next(self._batches)
 
     def changes(self) -> set[str]:
-        """The files and folders that changed since the last call, relative to the root."""
-        changed = (os.path.relpath(path, self._real) for _, path in next(self._batches))
-        return {Path(path).as_posix() for path in changed}
+        """The files and folders that changed since the last call, relative to the root.
+
+        Raises if the root was removed or replaced, since the system watches only the old one.
+        """
+        events = next(self._batches)
+        is_removed = any(kind.name == "deleted" and path == self._real for kind, path in events)
+        if is_removed or not os.path.samestat(self._watched, os.stat(self._root)):
+            raise OSError(f"{self._root} was replaced")
+        return {Path(os.path.relpath(path, self._real)).as_posix() for _, path in events}

@@ -2,6 +2,7 @@
 
 import logging
 import math
+import os
 import threading
 import time
 from collections.abc import Callable, Hashable, Sequence
@@ -49,6 +50,8 @@ class Refresher:
                 update()
             except Exception as error:
                 logger.warning("Indexing failed: %s", error)
+                # A folder that is missing has no watcher to report its return.
+                self.is_behind |= not all(os.path.isdir(folder.root) for folder in watched)
                 job.set_exception(error)
             else:
                 job.set_result(None)
@@ -72,7 +75,7 @@ class Refresher:
         return not self.is_running
 
     def changes(self) -> dict[Folder, set[str]]:
-        """The paths that each folder's watcher has heard of since the last call."""
+        """The paths that each folder's watcher has reported since the last call."""
         changed = {}
         with self._lock:
             for folder, watcher in list(self._watchers.items()):
@@ -88,4 +91,6 @@ class Refresher:
         try:
             self._watchers[folder] = Watcher(folder)
         except Exception as error:  # Such as the system's limit on watches.
-            logger.info("%s cannot be watched, so scans serve: %s", folder.root, error)
+            logger.info(
+                "%s cannot be watched, so only scans find its changes: %s", folder.root, error
+            )

@@ -50,6 +50,11 @@ def scan(
     """
     found = Scan()
     top = root.as_posix().rstrip("/") + "/"
+
+    def report(path: str, problem: str) -> None:
+        # A name that is not valid Unicode can be neither stored nor printed.
+        found.problems[(top + path).encode(errors="replace").decode()] = problem
+
     visited: set[str] = set()
     folders = [("", os.path.realpath(root))]
     # Links wait, so that a folder with two names is listed under its own.
@@ -65,7 +70,7 @@ def scan(
         except OSError as error:
             if not folder:
                 raise
-            found.problems[top + folder[:-1]] = f"It cannot be listed: {error.strerror}."
+            report(folder[:-1], f"It cannot be listed: {error.strerror}.")
             continue
         for entry in entries:
             path = folder + entry.name
@@ -82,15 +87,14 @@ def scan(
                         folders.append((path + "/", real + os.sep + entry.name))
                 elif entry.is_symlink() and not os.path.exists(entry):
                     if keep(path) or enter(path):
-                        found.problems[top + path] = "It is a link to something that is missing."
+                        report(path, "It is a link to something that is missing.")
                 elif keep(path) and entry.is_file() and not _is_hermes_database(entry):
                     path.encode()
                     found.files[top + path] = _stamp(entry.stat())
             except OSError as error:
-                found.problems[top + path] = f"It cannot be read: {error.strerror}."
+                report(path, f"It cannot be read: {error.strerror}.")
             except UnicodeError:
-                printable = (top + path).encode(errors="replace").decode()
-                found.problems[printable] = "Its name is not valid Unicode."
+                report(path, "Its name is not valid Unicode.")
     return found
 
 
