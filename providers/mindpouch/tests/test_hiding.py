@@ -9,6 +9,7 @@ import memhub
 from memhub.search import model_problem
 from memhub.search.models.embedding import Model
 from memhub_mindpouch import cli
+from memhub_mindpouch.engine.globs import Globs
 from memhub_mindpouch.engine.privacy import is_private
 from memhub_mindpouch.settings import MindpouchSettings
 
@@ -48,6 +49,24 @@ def test_exclude_takes_a_path_however_it_is_written(pouch, monkeypatch, entry):
     assert found(pouch) == ["kept.md"]
     assert entry in hidden(pouch)["Life/Diary/Monday.md"]
     assert "matches nothing" not in pouch.problems()
+
+
+@pytest.mark.parametrize(
+    ("entry", "path"),
+    [
+        ("Work?Old", "Work/Old/a.md"),
+        ("Diary/??????????.md", "Diary/2031/02/03.md"),
+        ("a*b*c*d*e*f*g.md", "a/b/c/d/e/f/g.md"),
+        ("'Drafts'", "'Drafts'/a.md"),
+        ("[[Inbox]]", "[[Inbox]]/a.md"),
+        ("[^a].md", "a.md"),
+        ("[^a].md", "b.md"),
+        ("a/**/b/**/c", "a/b/x/c/d.md"),
+    ],
+)
+def test_a_glob_covers_each_thing_that_it_may_mean(tmp_path, entry, path):
+    globs = Globs([entry], {"": tmp_path})
+    assert (globs.matching("", path), globs.matching("", "kept.md")) == ([entry], [])
 
 
 def test_a_name_that_is_no_valid_glob_is_excluded(pouch):

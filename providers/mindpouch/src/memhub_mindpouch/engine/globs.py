@@ -1,41 +1,41 @@
 """The entries of `exclude` and `search_only`, however they were typed."""
 
+import fnmatch
 import os
 import posixpath
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import product
 from pathlib import Path
-
-from pathspec import GitIgnoreSpec
 
 from memhub.search import fold
 
 OUTSIDE = "/"
 """Stands for a vault's label when a link leads out of every vault."""
-_MOST_STARS = 4
+_MOST_DOUBLE_STARS = 4
 
 
 class Globs:
     def __init__(self, entries: Sequence[str], roots: Mapping[str, Path]) -> None:
         """`roots` has each vault's folder by its label. An entry applies in every vault."""
         self.entries = [entry for entry in entries if entry.strip()]
-        self._specs = {
-            label: [(entry, _spec(_readings(entry, label, root))) for entry in self.entries]
+        self._matchers = {
+            label: [(entry, _matcher(_readings(entry, label, root))) for entry in self.entries]
             for label, root in roots.items()
         }
-        self._specs[OUTSIDE] = [(entry, _spec(_absolute(entry))) for entry in self.entries]
+        self._matchers[OUTSIDE] = [(entry, _matcher(_absolute(entry))) for entry in self.entries]
 
     def matching(self, label: str, path: str) -> list[str]:
         """The entries that cover a path inside one vault. A folder's path ends in a slash."""
         if not self.entries:
             return []
         folded = fold(path)
-        return [entry for entry, spec in self._specs[label] if spec.match_file(folded)]
+        return [entry for entry, matches in self._matchers[label] if matches(folded)]
 
 
 def _readings(entry: str, label: str, root: Path) -> Iterator[str]:
     """Each glob that the entry may mean in one vault."""
+    yield entry.strip().replace("\\", "/")  # Quotes or brackets may be part of the name.
     yield (typed := _cleaned(entry))
     first, _, rest = typed.removeprefix("**/").partition("/")
     if label and fold(f"{first}/") == fold(label):
@@ -62,33 +62,23 @@ def _absolute(entry: str) -> Iterator[str]:
         yield from (Path(form(path)).as_posix() for form in (os.path.normpath, os.path.realpath))
 
 
-def _spec(globs: Iterator[str]) -> GitIgnoreSpec:
+def _matcher(globs: Iterable[str]) -> Callable[[str], object]:
+    """Tells whether a folded path is, or is inside, something that one of the globs names."""
     # People name a note as Obsidian shows it, without its extension.
     forms = (form for glob in globs for form in (glob, f"{glob}.md")[: 1 + (glob[-1] not in "/*")])
-    lines = dict.fromkeys(line for form in forms for line in _lines(form))
-    return GitIgnoreSpec.from_lines(filter(_is_valid, lines))
+    patterns = dict.fromkeys(pattern for form in forms for pattern in _patterns(fold(form)))
+    return re.compile("|".join(map(fnmatch.translate, patterns)) or "(?!)").match
 
 
-def _is_valid(line: str) -> bool:
-    """`[2031-02] Diary` is a name, and no valid glob."""
-    try:
-        GitIgnoreSpec.from_lines([line])
-    except re.error:
-        return False
-    return True
-
-
-def _lines(glob: str) -> Iterator[str]:
-    """The gitignore lines for a glob, which covers more than gitignore would.
-
-    A `*` also crosses folders, and `[`, `!` and `#` may be part of a name.
-    """
-    if not (glob := fold(glob)).strip("/."):
+def _patterns(glob: str) -> Iterator[str]:
+    """The `fnmatch` patterns for a glob. A `*` crosses folders, and `**/` may stand for none."""
+    if not glob.strip("/."):
         return
-    anchor = "/" if "/" in glob.rstrip("/") and not glob.startswith("**/") else "**/"
-    glob = anchor + glob.removeprefix("**/").lstrip("/")
-    for form in dict.fromkeys([glob, glob.replace("[", "\\[")]):
-        yield form
-        first, *parts = form.removeprefix(anchor).replace("**", "*").split("*", _MOST_STARS)
-        for stars in product(["*", "*/**/*"], repeat=len(parts)):
-            yield anchor + first + "".join(map(str.__add__, stars, parts))
+    is_anchored = "/" in glob.rstrip("/") and not glob.startswith("**/")
+    first, *parts = glob.removeprefix("**/").lstrip("/").split("/**/", _MOST_DOUBLE_STARS)
+    for gaps in product(["/", "/*/"], repeat=len(parts)):
+        form = first + "".join(map(str.__add__, gaps, parts))
+        # `[^a]` is how some write `[!a]`, and in `[2031-02] Diary` the bracket is part of a name.
+        for name in (form, form.replace("[^", "[!"), form.replace("[", "[[]")):
+            for start in ("",) if is_anchored else ("", "*/"):
+                yield from (start + name, f"{start}{name.rstrip('/')}/*")
