@@ -122,6 +122,14 @@ def test_an_older_copy_of_a_skill_gives_way_to_the_live_one(serve, copy):
     assert ("Live." in block, "Stale" in block) == (True, False)
 
 
+def test_an_older_copy_does_not_stand_in_for_a_skill_that_only_the_person_may_invoke(serve):
+    files = {
+        "tides/SKILL.md": TIDES.format("disable-model-invocation: true\n", "Live."),
+        "tides copy/SKILL.md": TIDES.format("", "Stale."),
+    }
+    assert serve(files, plugin="skillsearch").prefetch(ASK).text == ""
+
+
 def test_a_skill_that_the_model_has_loaded_is_not_injected(serve):
     class Loaded(memhub.Agent):
         def loaded_skills(self):

@@ -90,8 +90,9 @@ class Library:
         if len(namesakes := reader.find([key]).get(key, ())) < 2:
             return None
         rivals = (_outline(path, data) for path, data in reader.data(namesakes).items())
-        usable = [skill, *(rival for rival in rivals if not objection(rival))]
-        first = min(usable, key=partial(_precedence, self.roots))
+        # A skill that only the user may invoke still hides its older copies.
+        live = (each for each in rivals if each.conditions.get("invoked_by") or not objection(each))
+        first = min([skill, *live], key=partial(_precedence, self.roots))
         return None if first.path == skill.path else f"{first.folder} has the same name"
 
 
