@@ -11,6 +11,7 @@ import memhub
 from memhub import MemhubError, Phrase, Session, Trace, Turn, Write, _sweep
 from memhub.hub import Hub
 from memhub.hub.admin.forget import forget
+from memhub.hub.admin.records import Records
 from memhub.hub.writes.journal import Journal
 from toys import Keeps, Says
 
@@ -167,6 +168,14 @@ def test_turn_records_lose_the_text_even_where_they_cut_it_short(run, home, make
     assert "phyrin" not in path.read_text(encoding="utf-8")
     turns = [record for record in hub.records.newest_first() if record["kind"] == "turn"]
     assert [turn["query"] for turn in turns] == ["Any tea?", "[forgotten]", "[forgotten]"]
+
+
+def test_a_code_that_is_also_part_of_a_timestamp_counts_as_erased(run, home):
+    (records := Records(home)).add(
+        "turn", lambda: {"time": 1798279182.4471, "query": "Is it 4471?"}
+    )
+    assert states(run("erase", "4471")) == {"records.jsonl": "erased"}
+    assert [each["query"] for each in records.newest_first()] == ["[forgotten]"]
 
 
 def test_files_that_are_not_memhubs_are_named_and_left(run, home):

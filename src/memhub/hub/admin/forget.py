@@ -17,6 +17,7 @@ from memhub._sweep import sweep
 from memhub.hub import access
 from memhub.hub.admin import forget_stores as stores
 from memhub.hub.admin.forget_plugins import Participant, participants
+from memhub.hub.admin.records import Records
 from memhub.hub.core import Hub
 from memhub.hub.writes.journal import JournalError
 
@@ -77,7 +78,10 @@ def _survey(hub: Hub, session: Session, phrase: Phrase, action: ForgetAction | N
         prune_origins(home)
     traces += _find_in_stores(home, phrase)
     erasers = [] if is_erasing else [each.plugin.name for each in asked if each.has_hooks]
-    return traces + list(_unclaimed(home, phrase, traces, erasers))
+    # Their texts were just searched, and a short number also turns up in their timestamps.
+    searched = set(map(str, Records(home).files)) if is_erasing else set()
+    unclaimed = _unclaimed(home, phrase, traces, erasers)
+    return traces + [t for t in unclaimed if not (t.state == "found" and t.place in searched)]
 
 
 def _erase_from_journal(home: Path, phrase: Phrase, *, keep_removals: bool) -> list[Trace]:

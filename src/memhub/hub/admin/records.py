@@ -42,6 +42,7 @@ class Records:
     def __init__(self, home: Path) -> None:
         self.mask: Mask = mask_secrets
         self.path = state_dir(home) / "records.jsonl"
+        self.files = (self.path, _older(self.path))
 
     def add(self, kind: str, describe: Callable[[], Record]) -> None:
         head = {"version": FORMAT, "kind": kind, "time": time.time()}
@@ -55,7 +56,7 @@ class Records:
 
     def newest_first(self) -> Iterator[Record]:
         flush()
-        for path in (self.path, _older(self.path)):
+        for path in self.files:
             try:
                 lines = path.read_bytes().splitlines()
             except OSError:
@@ -72,7 +73,7 @@ class Records:
         """Change every record, and drop the lines that are torn."""
         flush()
         with _writing:
-            for path in filter(Path.exists, (self.path, _older(self.path))):
+            for path in filter(Path.exists, self.files):
                 lines = []
                 for line in path.read_bytes().splitlines():
                     with suppress(ValueError):
