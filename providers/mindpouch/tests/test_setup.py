@@ -25,7 +25,7 @@ def test_the_plugin_keeps_the_contract(pouch):
 
 def test_the_tools_are_small(pouch):
     schemas = pouch.start().hub.tools()
-    assert len(schemas) == 18
+    assert len(schemas) == 20
     assert len(json.dumps(schemas, separators=(",", ":"))) < 6000
 
 

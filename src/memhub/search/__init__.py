@@ -17,6 +17,7 @@ from memhub.search.store.reader import Reader, Row
 from memhub.search.store.scan import Scan, scan, stamp
 from memhub.search.store.schema import IndexDamaged
 from memhub.search.store.vectors import Similarity
+from memhub.search.text.dates import DateRange, find_dates
 from memhub.search.text.folding import fold
 from memhub.search.text.languages import is_common
 from memhub.search.text.message import own_words
@@ -27,6 +28,7 @@ Likeness = Similarity
 
 __all__ = [
     "Collection",
+    "DateRange",
     "Document",
     "Entry",
     "Folder",
@@ -42,6 +44,7 @@ __all__ = [
     "Similarity",
     "entry_for",
     "fetch_model",
+    "find_dates",
     "fold",
     "is_common",
     "is_small_talk",

@@ -4,9 +4,11 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import memhub
+from memhub_mindpouch import task_list
 
 Record = Mapping[str, Any]
 
+HINT = "`mindpouch_open_note` opens it"
 QUESTIONS = "Open questions"
 _GAPS = "Coverage gaps"
 _LANES = {
@@ -21,6 +23,7 @@ _RELATIONSHIPS = {
     "false": (_LANES["false"], "false"),
 }
 _SECTIONS = (
+    task_list.SECTION,
     *(_LANES[lane] for lane in ("yours", "captured", "linked")),
     *(section for section, _ in _RELATIONSHIPS.values()),
     _GAPS,
@@ -45,6 +48,7 @@ def items(recall: Record) -> list[memhub.Item]:
     """
     blocks = _headings_in_order(recall.get("blocks", ()))
     found = [
+        *map(task_list.item, recall.get("taskLists", ())),
         *map(passage, blocks),
         *map(relationship, recall.get("relationships", ())),
         *map(gap, recall.get("gaps", ())),
@@ -95,7 +99,7 @@ def passage(block: Record) -> memhub.Item:
         basis=block.get("basis", ""),
         precedence=block.get("precedence", 0),
         source=path,
-        hint="`mindpouch_recall` quotes it",
+        hint=HINT,
     )
 
 

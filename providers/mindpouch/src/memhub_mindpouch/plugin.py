@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import memhub
-from memhub_mindpouch import labels, obsidian, reviews
+from memhub_mindpouch import labels, obsidian, reviews, task_list
 from memhub_mindpouch.settings import NAME, SET_UP, MindpouchSettings, config_file, save_vault
 from memhub_mindpouch.tools import Tools
 from memhub_mindpouch.transport import InProcess, Result, Subprocess, Transport
@@ -86,7 +86,8 @@ class Mindpouch:
         recall = self.transport.call("recall", params, 0.85 * deadline.remaining)
         for line in recall.get("explanation", ()):
             explain(line)
-        found = labels.items(recall)
+        lists = [task_list.without(each, muted) for each in recall.get("taskLists", ())]
+        found = labels.items(recall | {"taskLists": lists})
         if not settings.inject_questions_alone:
             found = [replace(i, aside=i.aside or i.section == labels.QUESTIONS) for i in found]
         return found

@@ -34,6 +34,26 @@ class Tools:
         """List the best matching notes, with one passage each. Includes retracted notes."""
         return self._call("search", {"query": query, "limit": limit})
 
+    @_reads
+    def mindpouch_list_notes(
+        self,
+        tag: str = "",
+        folder: str = "",
+        where: list[str] | None = None,
+        date: str = "",
+        start: int = 0,
+    ) -> Result:
+        """List notes with their properties. where: ["rating>=4", "author~le guin"]. date: the
+        note's own, such as "last month".
+        """
+        filters = {"tag": tag, "folder": folder, "where": where or [], "date": date}
+        return self._call("list_notes", filters | {"start": start})
+
+    @_reads
+    def mindpouch_open_note(self, note: str, start: int = 0) -> Result:
+        """Read a note or a section, by its label as it was shown, its path or its title."""
+        return self._call("open_note", {"note": note, "start": start})
+
     def mindpouch_remember(
         self,
         session: memhub.Session,

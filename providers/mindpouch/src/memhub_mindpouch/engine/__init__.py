@@ -11,8 +11,10 @@ from memhub_mindpouch.engine import (
     corrections,
     forgetting,
     health,
+    listing,
     lookup,
     mirror,
+    opening,
     proposals,
     questions,
     reconciling,
@@ -27,6 +29,8 @@ __all__ = ["OPERATIONS", "Vault", "open_collection", "run"]
 _FUNCTIONS: tuple[Callable[..., Result], ...] = (
     recall,
     lookup.search,
+    listing.list_notes,
+    opening.open_note,
     capture.remember,
     corrections.correct,
     corrections.retract,
@@ -56,7 +60,13 @@ _FUNCTIONS: tuple[Callable[..., Result], ...] = (
 OPERATIONS = {function.__name__: function for function in _FUNCTIONS}
 """Each takes the vault, then its parameters. The `mindpouch` command is made from these."""
 # The operations that show notes, and the list in which each does.
-_LISTS = {"recall": "blocks", "search": "results", "probe": "notes", "unreviewed": "notes"}
+_LISTS = {
+    "recall": "blocks",
+    "search": "results",
+    "probe": "notes",
+    "unreviewed": "notes",
+    "list_notes": "notes",
+}
 
 
 def run(vault: Vault, op: str, params: Mapping[str, Any]) -> Result:

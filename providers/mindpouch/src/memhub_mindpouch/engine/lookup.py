@@ -25,7 +25,7 @@ def search(vault: Vault, query: str, limit: int = 10) -> Result:
     def listing(view: View) -> list[Result]:
         found = _best_of_each(vault, view, query, min(limit, _MOST_RESULTS))
         return [
-            _described(view, note) | {"snippet": match.row.text, "score": round(match.score, 3)}
+            described(view, note) | {"snippet": match.row.text, "score": round(match.score, 3)}
             for note, match in found
         ]
 
@@ -45,7 +45,7 @@ def probe(vault: Vault, topic: str) -> Result:
             "coverage": "none" if not known or not notes else "partial" if missing else "full",
             "known": known,
             "missing": missing,
-            "notes": [_described(view, note) for note in notes],
+            "notes": [described(view, note) for note in notes],
             "unwritten": [
                 link
                 for link, note in links
@@ -75,7 +75,7 @@ def _best_of_each(vault: Vault, view: View, query: str, limit: int) -> list[tupl
     return list(best.values())
 
 
-def _described(view: View, note: Note) -> Result:
+def described(view: View, note: Note) -> Result:
     status, label = note.status, _LABELS[note.status]
     if merged := view.successor(note):
         status, label = "superseded", f"superseded by {merged.path}"

@@ -25,6 +25,7 @@ from memhub.search import (
 )
 from memhub_mindpouch.engine import attachments
 from memhub_mindpouch.engine.apps import is_conflict_copy
+from memhub_mindpouch.engine.checkboxes import about_note, open_tasks, task_keys
 from memhub_mindpouch.engine.days import day_of
 from memhub_mindpouch.engine.links import (
     PLACEHOLDER,
@@ -34,6 +35,7 @@ from memhub_mindpouch.engine.links import (
     without_suffix,
 )
 from memhub_mindpouch.engine.privacy import is_private
+from memhub_mindpouch.engine.properties import listing_keys, properties_of
 from memhub_mindpouch.settings import MindpouchSettings
 
 FORMAT = 1
@@ -92,6 +94,9 @@ class Note:
     """The heading in force from each position on."""
     record: dict[str, Any] = field(default_factory=dict)
     """The properties that Mindpouch itself wrote."""
+    properties: dict[str, list[str]] = field(default_factory=dict)
+    tasks: Sequence[Sequence[Any]] = ()
+    """The open ones, each as the fields of a `checkboxes.Task`."""
     digest: str = ""
     recently_changed: bool = False
     """It was read so soon after a change that another could hide behind the same timestamp."""
@@ -182,7 +187,7 @@ def _read_attachment(
         if is_pdf and blocks:  # In the label alone: "page" is no word of the text.
             data["headings"][str(len(entries))] = f"page {number}"
         entries += _entries(blocks, names, context, "", data)
-    keys = _name_keys(inner, "yours", names, links)
+    keys = _name_keys(inner, "yours", names, links) | listing_keys({}, tags)
     return Document(entries, data=data, keys=keys, problem=problem)
 
 
@@ -274,6 +279,11 @@ def _as_note(
     if kind and status in ("yours", "captured") and (merged := links_in(page.text("supersedes"))):
         data["record"] = {"supersedes": merged, "digests": page.values("superseded_digests")}
         keys |= {"merged", *(f"supersedes:{name_of(link)}" for link in merged)}
+    data["properties"] = properties = properties_of(page, _NEVER_SHOWN if kind else ())
+    keys |= listing_keys(properties, tags)
+    if status in ("yours", "captured") and kind != "memory":
+        data["tasks"] = tasks = open_tasks(page, inner, names, is_daily=bool(day))
+        keys |= task_keys(tasks, about_note(path, names, properties.get("tags", ())))
     blocks = [*_properties(page, bool(kind), bare=not blocks), *blocks]
     context = [*tags[:_MOST_TAGS], _in_words(data["date"]) if kind != "memory" else ""]
     if not kind:

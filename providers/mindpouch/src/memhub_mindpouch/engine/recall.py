@@ -8,10 +8,12 @@ from typing import Any
 
 import memhub
 from memhub import search
-from memhub_mindpouch import labels
-from memhub_mindpouch.engine import questions, relations
+from memhub_mindpouch import labels, task_list
+from memhub_mindpouch.engine import questions, relations, tasks
+from memhub_mindpouch.engine.checkboxes import ANY_TASK
 from memhub_mindpouch.engine.links import name_of
 from memhub_mindpouch.engine.note import Note
+from memhub_mindpouch.engine.task_query import task_query
 from memhub_mindpouch.engine.vault import Result, Vault
 from memhub_mindpouch.engine.view import View
 from memhub_mindpouch.settings import NAME
@@ -32,6 +34,7 @@ Offer = tuple[str, Any]
 """A key of the result, and something to list under it."""
 
 _WORDING: dict[str, Callable[[Any], memhub.Item]] = {
+    "taskLists": task_list.item,
     "blocks": labels.passage,
     "relationships": labels.relationship,
     "gaps": labels.gap,
@@ -77,14 +80,19 @@ def recall(
             today=today,
             limit=limit,
         )
+        asked = task_query(query, earlier, today)
+        listed = tasks.answer(view, asked, keep, today, settings.recall_chars) if asked else None
         blocks = _blocks(view, matches, eager)
         said = "" if search.is_small_talk(text := search.own_words(query)) else text
         raised = questions.raised_by(view, search.terms(said), max_questions)
-        offers: list[Offer] = [("blocks", block) for block in blocks[:1]]
+        offers: list[Offer] = [("taskLists", listed)] if listed else []
+        offers += (("blocks", block) for block in blocks[:1])
         offers += (
             ("openQuestions", question) for question in raised if not withheld(question["path"])
         )
         offers += _qualifiers(view, text, blocks, withheld, limit)
+        if listed:  # A passage would repeat its tasks, among finished ones.
+            offers = [o for o in offers if o[0] != "blocks" or not ANY_TASK.search(o[1]["snippet"])]
         if fitted:
             offers = _fitting(offers, settings.recall_chars)
         lists = {key: [value for each, value in offers if each == key] for key in _WORDING}
@@ -199,4 +207,4 @@ def _fitting(offers: Sequence[Offer], chars: int) -> list[Offer]:
     kept = [offers[int(item.key)] for item in memhub.fit(NAME, worded, chars)]
     if any(key == "blocks" and "via" not in value for key, value in kept):
         return kept
-    return [offer for offer in kept if offer[0] == "openQuestions"]
+    return [offer for offer in kept if offer[0] in ("taskLists", "openQuestions")]

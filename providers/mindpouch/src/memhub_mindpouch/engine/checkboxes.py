@@ -1,0 +1,131 @@
+"""The open tasks of a note, as Obsidian's Tasks plugin, Dataview and Logseq write them."""
+
+import re
+from collections.abc import Iterator, Sequence
+from datetime import date
+from typing import NamedTuple
+
+import memhub
+from memhub.search import Page, terms
+from memhub_mindpouch.engine.links import PLACEHOLDER, without_suffix
+from memhub_mindpouch.engine.outline import Item, outline
+
+_LONGEST_TEXT = 300
+_OPEN_BOXES = " /!?<>"
+_CLOSED_BOXES = "xX-"
+_OPEN_WORDS = "TODO|DOING|NOW|LATER|WAITING|WAIT|IN-PROGRESS|STARTED"
+
+ANY_TASK = re.compile(
+    rf"(?:[-*+]|\d[.)])[ \t]++(?:\[.\]|(?:#+ )?(?:{_OPEN_WORDS}|DONE|CANCELL?ED):?)[ \t]"
+)
+"""Finds a task, open or not, and little else."""
+_TASK = re.compile(rf"(?:\[(.)\]|(?:#+ )?(?=({_OPEN_WORDS}):?[ \t])(?:TODO:?)?)[ \t]*(.*)")
+_DAY = r"\ufe0f?[ \t]*(?:\[\[)?(\d{4})[-/](\d\d?)[-/](\d\d?)(?:\]\])?"
+_DUE = re.compile(
+    rf"(?:[📅📆🗓]|[\[(]?\b(?:due|deadline)::?[ \t]*<?|@\{{|@due\(){_DAY}"
+    rf"(?:[^<>\n]{{0,30}}>|[])}}])?",
+    re.IGNORECASE,
+)
+_SCHEDULED = re.compile(
+    rf"(?:[⏳⌛]|[\[(]?\bscheduled::?[ \t]*<?){_DAY}(?:[^<>\n]{{0,30}}>|[])])?", re.IGNORECASE
+)
+_PRIORITIES = {
+    -3: re.compile(r"🔺|priority:: *highest"),
+    -2: re.compile(r"⏫|priority:: *high|\[#A\]"),
+    -1: re.compile(r"🔼|priority:: *medium|\[#B\]"),
+    2: re.compile(r"⏬|priority:: *lowest"),
+    1: re.compile(r"🔽|priority:: *low|\[#C\]"),
+}
+_PLANNING = re.compile(r"(?:DEADLINE|SCHEDULED):|(?i:due|deadline|scheduled)::|[📅📆🗓⏳⌛]")
+_TEMPLATE_PATH = re.compile(r"(?:^|/)[\W\d_]*templates?(?:/|$)|[ _-]template$", re.IGNORECASE)
+# Not any `{{…}}`: Logseq's queries and embeds look the same.
+_UNFILLED = re.compile(r"\{\{ *(?:date|time|title|value)\b|<%", re.IGNORECASE)
+
+
+class Task(NamedTuple):
+    """It is stored in the index as a list."""
+
+    text: str
+    due: str
+    """As YYYY-MM-DD, or empty. So is `scheduled`."""
+    scheduled: str
+    priority: int
+    """The lower, the more urgent; 0 if none is given."""
+    heading: str
+    parents: str
+    """The list items that it is nested in."""
+
+    @property
+    def day(self) -> str:
+        return self.due or self.scheduled
+
+    @property
+    def searched(self) -> str:
+        return f"{self.text} {self.heading} {self.parents}"
+
+
+def open_tasks(page: Page, path: str, names: Sequence[str], is_daily: bool) -> list[Task]:
+    if not ANY_TASK.search(page.body) or _is_template(page, path, is_daily):
+        return []
+    return list(_tasks(outline(page.body), names))
+
+
+def task_keys(tasks: Sequence[Task], about: str) -> set[str]:
+    """What a note is found by, so that a question loads only the notes that may answer it."""
+    if not tasks:
+        return set()
+    said = " ".join([about, *(task.searched for task in tasks)])
+    dated = ["tasks:dated"] if any(task.day for task in tasks) else []
+    return {"tasks", *dated, *(f"task:{term}" for term in terms(said))}
+
+
+def about_note(path: str, names: Sequence[str], tags: Sequence[str]) -> str:
+    """The words that are a subject of every task in a note."""
+    return " ".join([without_suffix(path), *names, *tags])
+
+
+def _is_template(page: Page, path: str, is_daily: bool) -> bool:
+    """For templates that no app's settings name."""
+    top = f"{page.header}\n{page.body.lstrip().partition(chr(10))[0]}"
+    is_unfilled = _UNFILLED.search(top) and not ANY_TASK.search(top) and not is_daily
+    return bool(is_unfilled or _TEMPLATE_PATH.search(without_suffix(path)))
+
+
+def _tasks(items: Sequence[Item], names: Sequence[str]) -> Iterator[Task]:
+    for item in items:
+        if not (item.is_listed and (found := _TASK.match(item.lines[0]))):
+            continue
+        box, text = found[1], found[3]
+        if box and item.lines[0][3:4].strip():  # A link, such as `[a](b)`.
+            continue
+        planning = " ".join([text, *filter(_PLANNING.match, item.lines[1:])])
+        due, scheduled = _day(_DUE, planning), _day(_SCHEDULED, planning)
+        # Themes draw other symbols as quotes, ideas and so on. Only a date makes those tasks.
+        if box and (box in _CLOSED_BOXES or not (box in _OPEN_BOXES or due or scheduled)):
+            continue
+        text = _DUE.sub("", text) if due else text
+        text = _shortened(_SCHEDULED.sub("", text) if scheduled else text)
+        is_struck_out = text.startswith("~~") and text.endswith("~~")
+        if is_struck_out or _UNFILLED.search(text) or not any(map(str.isalnum, text)):
+            continue
+        priority = next((rank for rank, mark in _PRIORITIES.items() if mark.search(planning)), 0)
+        titles = (PLACEHOLDER.sub("", title).strip() for title in item.headings)
+        heading = " › ".join(title for title in titles if title and title not in names)
+        parents = _shortened(" › ".join(each.lines[0][:1000] for each in item.parents[-3:]))
+        yield Task(text, due, scheduled, priority, heading, parents)
+
+
+def _day(pattern: re.Pattern[str], text: str) -> str:
+    found = pattern.search(text)
+    try:
+        return date(*map(int, found.groups())).isoformat() if found else ""
+    except ValueError:
+        return ""
+
+
+def _shortened(text: str) -> str:
+    text = " ".join(text.split())
+    if len(text) <= _LONGEST_TEXT:
+        return text
+    # Half a key would not be masked later.
+    return memhub.mask_secrets(text[: 20 * _LONGEST_TEXT])[:_LONGEST_TEXT].rsplit(" ", 1)[0] + " …"

@@ -1,0 +1,116 @@
+"""Questions about open tasks are answered from checkboxes."""
+
+import re
+from datetime import date, datetime
+
+import pytest
+
+import memhub
+from memhub_mindpouch.engine.task_query import task_query
+
+WEDNESDAY = date(2031, 3, 12)
+NOTES = {
+    "Home.md": """# Home
+## Kitchen
+- [ ] Order tiles 📅 2031-03-14
+- [/] Paint wall ⏫ 📅 2031-03-14
+- [x] NO finished 📅 2031-03-13 ✅ 2031-03-01
+- [-] NO cancelled
+- [ ] ~~NO struck out~~
+- [a](NO.md)
+- [ ] Sweep %%NO remark%%
+  ```
+  - [ ] NO nested code
+  ```
+## Bills
+1. [ ] Pay rent [due:: 2031-03-01]
+
+> - [ ] Renew passport ⏳ 2031-03-20
+
+```
+- [ ] NO code
+```
+<!--
+- [ ] NO comment
+-->
+""",
+    "pages/Boat.md": "\ufeff- TODO Varnish mast\r\n  DEADLINE: <2031-03-13 Thu .+1y>\r\n"
+    "- DONE NO done\r\n\t- LATER [#A] Buy rope\r\n- CANCELED NO\r\n"
+    "- Trip\r\n  template:: trip\r\n\t- TODO NO template\r\n",
+    "Templates/Day.md": "- [ ] NO template",
+    "Weekly.md": "# {{title}}\n- [ ] NO unfilled",
+    "Diary.md": "---\nprivate: true\n---\n- [ ] NO private",
+    "Archive/Old.md": "- [ ] NO search only",
+    "Secret/Plan.md": "- [ ] NO excluded",
+}
+
+
+@pytest.fixture
+def wednesday(monkeypatch):
+    monkeypatch.setattr(memhub.Host, "now", lambda self: datetime(2031, 3, 12, 9).astimezone())
+
+
+def listed(text):
+    return re.findall(r"^> - \[ \] .*?([A-Z][a-z]+) .*?— ", text, re.MULTILINE)
+
+
+def test_open_tasks_are_listed_most_urgent_first(pouch, wednesday):
+    pouch.start(NOTES, search_only=["Archive"], exclude=["Secret"])
+    for message, tasks in {
+        "What's still open?": "Pay Varnish Paint Order Renew Buy Sweep",
+        "what's due this week?": "Varnish Paint Order",
+        "Anything due tomorrow?": "Varnish",
+        "What is overdue?": "Pay",
+        "what do I need to do tomorrow": "Varnish",
+        "Any open tasks about the kitchen?": "Paint Order Sweep",
+        "show my boat to-dos": "Varnish Buy",
+    }.items():
+        text = pouch.recall(message)
+        assert listed(text) == tasks.split(), message
+        assert "NO" not in text
+    assert "Pay rent (due 2031-03-01, overdue) — Home.md › Bills" in pouch.recall("What's overdue?")
+    assert "(due on 2031-03-12): none. Overdue besides: 1." in pouch.recall("What's due today?")
+    assert "Open tasks" not in pouch.recall("What's still open in Berlin?")
+    pouch.write({"Home.md": "- [x] Pay rent [due:: 2031-03-01]"})
+    assert listed(pouch.recall("What's still open?")) == ["Varnish", "Buy"]
+
+
+def test_a_muted_notes_tasks_are_left_out(either):
+    either.start({"A.md": "- [ ] Sweep", "B.md": "- [ ] Dust"})
+    (item,) = either.plugin.memhub_prefetch(
+        "What's still open?", memhub.Deadline.after(60), print, (), lambda path: path == "B.md"
+    )
+    assert listed(item.text) == ["Sweep"]
+    assert "notes: 1." in item.text
+
+
+@pytest.mark.parametrize("limits", [{"recall_chars": 900}, {"hub": {"budget_chars": 1500}}])
+def test_a_long_list_fits_and_counts_the_rest(pouch, limits):
+    pouch.start({"Jobs.md": "".join(f"- [ ] Job number {n}\n" for n in range(300))}, **limits)
+    text = pouch.recall("What's on my to-do list?")
+    assert len(text) <= limits.get("recall_chars", 1500)
+    assert listed(text)
+    assert f"\n{300 - len(listed(text))} more not shown" in text
+
+
+def test_only_a_question_about_tasks_is_taken_for_one():
+    asking = """what’s still open|Hi, what's left to do?|todos|my tasks|is anything overdue?
+        |Do I have any deadlines next week?|what's on my plate today|What haven't I done yet?
+        |can you list my open tasks|what tasks are due by Friday?|what's outstanding for the move
+        |Good morning! What do I have to do today?|which tasks are still open|what should I do today
+        |what's due by the end of the month|what is due in the next 3 days|overdue tasks"""
+    other = """is the shop still open?|is it still open?|are you open tomorrow|open the door
+        |I'm hungry, what's still open?|what restaurants are open|write a todo app|what is a task?
+        |what do I need to do to install docker|what to do in Paris|what's left in the fridge
+        |the delay is due to rain|what are my open questions|what tasks did I finish
+        |what should I do
+        |how do I cancel asyncio tasks|what is due diligence|add milk to my todo list
+        |what did I do"""
+    assert [each for each in asking.split("|") if not task_query(each, (), WEDNESDAY)] == []
+    assert [each for each in other.split("|") if task_query(each, (), WEDNESDAY)] == []
+
+
+def test_a_follow_up_changes_the_days():
+    query = task_query("And on Friday?", [memhub.Turn("What's due today?", "Nothing.")], WEDNESDAY)
+    assert query.due
+    assert [each.first for each in query.ranges] == [date(2031, 3, 14)]
