@@ -69,6 +69,12 @@ def test_a_glob_covers_each_thing_that_it_may_mean(tmp_path, entry, path):
     assert (globs.matching("", path), globs.matching("", "kept.md")) == ([entry], [])
 
 
+@pytest.mark.parametrize("entry", ["work:/HR", "Work:HR", "work: HR/", "work:\\HR", "work:"])
+def test_an_entry_for_one_vault_needs_no_slash_after_its_name(tmp_path, entry):
+    globs = Globs([entry], {"": tmp_path / "home", "work:/": tmp_path / "job"})
+    assert (globs.matching("work:/", "HR/a.md"), globs.matching("", "HR/a.md")) == ([entry], [])
+
+
 def test_a_name_that_is_no_valid_glob_is_excluded(pouch):
     notes = dict.fromkeys(["[2031-02] Diary/x.md", "kept.md"], HERON)
     assert found(pouch.start(notes, exclude=["[2031-02] Diary"])) == ["kept.md"]

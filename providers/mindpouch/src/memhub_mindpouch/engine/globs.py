@@ -38,8 +38,9 @@ def _readings(entry: str, label: str, root: Path) -> Iterator[str]:
     yield entry.strip().replace("\\", "/")  # Quotes or brackets may be part of the name.
     yield (typed := _cleaned(entry))
     first, _, rest = typed.removeprefix("**/").partition("/")
-    if label and fold(f"{first}/") == fold(label):
-        yield f"/{rest or '**'}"
+    vault, colon, inside = typed.removeprefix("**/").partition(":")
+    if colon and label and fold(f"{vault}:/") == fold(label):
+        yield f"/{inside.lstrip(' /') or '**'}"
     # As a file manager shows a path, from the vault's own name on.
     elif rest and fold(first) in map(fold, (root.name, label[:-2])) and not (root / first).exists():
         yield f"/{rest}"
