@@ -197,6 +197,11 @@ def test_files_that_are_not_memhubs_are_named_and_left(run, home):
     assert all((home / name).read_bytes() == data for name, data in holders.items())
 
 
+def test_a_key_beside_the_text_is_masked_in_the_report(run):
+    (trace,) = run(None, holds=Holds(f"{SECRET} has the token ghp_{'a1B2c3D4e5F6' * 3}"))
+    assert trace.excerpt == f"{SECRET} has the token [secret masked]"
+
+
 def test_a_guest_cannot_forget(run):
     with pytest.raises(MemhubError, match="owner"):
         run("retract", who={"platform": "telegram", "user_id": "7"}, holds=Holds(SECRET))

@@ -19,6 +19,7 @@ from memhub.hub.admin import forget_stores as stores
 from memhub.hub.admin.forget_plugins import Participant, participants
 from memhub.hub.admin.records import Records
 from memhub.hub.core import Hub
+from memhub.hub.masking import mask_for
 from memhub.hub.writes.journal import JournalError
 
 _SIDE_FILE = re.compile("-(?:wal|shm|journal)$")
@@ -37,6 +38,17 @@ def forget(
         raise SettingsError(hub.refusal)
     if not access.is_owner(session, hub.settings):
         raise MemhubError("Only the owner can make memhub forget. See `owners` in memhub.json.")
+    mask, traces = mask_for(hub.settings), _run(hub, build, session, phrase, action)
+    return [replace(each, excerpt=mask(each.excerpt), advice=mask(each.advice)) for each in traces]
+
+
+def _run(
+    hub: Hub,
+    build: Callable[[], Hub],
+    session: Session,
+    phrase: Phrase,
+    action: ForgetAction | None,
+) -> list[Trace]:
     if action is None:
         return _survey(hub, session, phrase, None)
     if action != "erase":
