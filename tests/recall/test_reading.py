@@ -88,3 +88,9 @@ def test_a_few_short_notes_tell_their_language(language, notes):
 def test_russian_notes_without_function_words_get_their_stemmer(serve):
     hub = serve({"a.md": "Собака боится грозы.", "b.md": "Купить молоко."})
     assert "грозы" in hub.prefetch("собаки боятся гроз?").text
+
+
+def test_a_german_noun_is_not_reported_as_an_unknown_name(serve):
+    hub = serve({"a.md": "Die Heizung wird im Oktober von der Firma Berg gewartet."})
+    block = hub.prefetch('Wann wird die Heizung im Gartenhaus von "Zumstein" gewartet?').text
+    assert ("Oktober" in block, "Zumstein" in block, "Gartenhaus" in block) == (True, True, False)

@@ -140,7 +140,9 @@ def _qualifiers(
 
 def _unknown_names(view: View, text: str) -> list[str]:
     """What the message names, by a capital, quotes or a link, and no note has heard of."""
-    names = (next(filter(None, found)).strip() for found in _NAME.findall(text[:1000]))
+    # In German, every noun has a capital.
+    groups = 2 if view.reader.language == "de" else 3
+    names = (name.strip() for each in _NAME.findall(text[:1000]) for name in each[:groups] if name)
     unknown = []
     for name in {search.fold(name): name for name in names}.values():
         rare = " ".join(word for word in search.words(name) if not search.is_common(word))
