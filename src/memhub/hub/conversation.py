@@ -135,10 +135,10 @@ class Conversation:
         """Tell one plugin at once, without waiting for it or queueing behind its writes."""
         if not plugin.answers("memhub_event"):
             return None
-        tell = partial(self._tell, plugin, event)
+        tell = partial(self._send_event, plugin, event)
         return Call(f"{plugin.name}:{event.kind}", tell, self.dispatcher.context)
 
-    def _tell(self, plugin: Plugin, event: Event) -> None:
+    def _send_event(self, plugin: Plugin, event: Event) -> None:
         self.wait_for_start(plugin)
         self.invoke_and_report(plugin, "memhub_event", event=event)
 

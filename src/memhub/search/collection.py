@@ -48,7 +48,7 @@ class Collection:
     ) -> None:
         """`documents` is a folder, several, or a function that lists any documents with stamps.
 
-        A folder is watched, and listed again every `rescan_s` in case a change went unheard. With
+        A folder is watched, and listed again every `rescan_s` in case a change was missed. With
         0, each search waits for a new list; with None, only the first does. Without `background`,
         for a process that ends soon, nothing is watched or embedded, and every update is awaited.
         """
@@ -89,7 +89,7 @@ class Collection:
         return [match for match in matches if match.row.path not in stale]
 
     def refresh(self, timeout: float | None = None, *, force: bool = False) -> bool:
-        """Take in what changed, and start an update if one is due. False if one is still running.
+        """Index what changed, and start an update if one is due. False if one is still running.
 
         A first index is awaited until `timeout` after its start, and a later one for a moment.
         """
@@ -137,7 +137,7 @@ class Collection:
         changed = self.update(progress and partial(progress, "Reading"))
         with self.index.open() as reader:
             model = reader.model
-        # Who lacks the default model has no libraries or no network, and has been told so.
+        # Without the default model, the libraries or the network are missing: do not try.
         if model != self.index.model and not model_problem(self.index.model):
             fetch_model(model)
         self.index.embed(progress and partial(progress, "Embedding"))
@@ -190,7 +190,7 @@ def _affected(reader: Reader, folder: Folder, changed: Iterable[str]) -> Iterato
             yield prefix + path
         inside = "" if path == os.curdir else f"{path}/"
         yield from reader.stamps(under=prefix + inside)
-        if not all(map(folder.enter, _lineage(inside))):
+        if not all(map(folder.enter, _ancestors(inside))):
             continue
         for parent, children, names in os.walk(prefix + inside):
             above = f"{Path(parent).as_posix()}/".removeprefix(prefix)
@@ -198,7 +198,7 @@ def _affected(reader: Reader, folder: Folder, changed: Iterable[str]) -> Iterato
             yield from (prefix + above + name for name in names if folder.keep(above + name))
 
 
-def _lineage(folder: str) -> list[str]:
+def _ancestors(folder: str) -> list[str]:
     """For `a/b/`, `a` and `a/b`."""
     names = folder.split("/")
     return ["/".join(names[:depth]) for depth in range(1, len(names))]

@@ -108,7 +108,7 @@ def recall(
     asked: list[tuple[Pending, list[str]]] = []
     for plugin in conversation.plugins:
         if plugin.state == "broken" or (plugin.state == "on" and plugin.answers("memhub_prefetch")):
-            if outcome := _excuse(plugin):
+            if outcome := _outcome_if_skipped(plugin):
                 outcomes[plugin.name] = outcome
             else:
                 outcomes[plugin.name] = Outcome("silent")  # Holds its place in the order.
@@ -154,7 +154,7 @@ def _judged(plugin: Plugin, items: list[Item]) -> list[Item]:
     return items if plugin.entry.judge else [replace(item, score=None, basis="") for item in items]
 
 
-def _excuse(plugin: Plugin) -> Outcome | None:
+def _outcome_if_skipped(plugin: Plugin) -> Outcome | None:
     if plugin.state == "broken":
         return Outcome("failed", " ".join(map(str, plugin.problems)))
     if plugin.postponed and plugin.verdict.access in RECALLS:

@@ -48,9 +48,9 @@ class Writes:
         if sources := [plugin for plugin in plugins if plugin.answers("memhub_existing")]:
             for plugin in plugins:
                 if getattr(plugin.instance, "wants_existing", False):
-                    self._lane(plugin).submit(partial(self._give_existing, sources, plugin))
+                    self._lane(plugin).submit(partial(self._backfill, sources, plugin))
 
-    def _give_existing(self, sources: Sequence[Plugin], plugin: Plugin) -> None:
+    def _backfill(self, sources: Sequence[Plugin], plugin: Plugin) -> None:
         conversation = self._conversation
         if self._journal.was_given_existing(plugin.name):
             return
@@ -64,7 +64,7 @@ class Writes:
 
     def send(self, change: Write | Turn) -> None:
         """Journal a change. If the journal fails, hold it in memory: a turn must not break."""
-        owed = self._owed("memhub_write" if isinstance(change, Write) else "memhub_turn")
+        owed = self._recipients("memhub_write" if isinstance(change, Write) else "memhub_turn")
         try:
             self._queue(self._journal.append, [change], owed)
         except JournalError as error:
@@ -82,11 +82,11 @@ class Writes:
 
     def _publish(self, publisher: Plugin, writes: Sequence[Write]) -> None:
         # A failure reaches the publisher, who still has the change and can offer it again.
-        owed = [plugin for plugin in self._owed("memhub_write") if plugin is not publisher]
+        owed = [plugin for plugin in self._recipients("memhub_write") if plugin is not publisher]
         self._queue(self._journal.append, list(writes), owed)
 
-    def _owed(self, hook: str) -> list[Plugin]:
-        """A broken plugin is owed its writes too: they wait until it has been mended."""
+    def _recipients(self, hook: str) -> list[Plugin]:
+        """The plugins that get these writes. Those for a broken one wait until it is fixed."""
         return [
             plugin
             for plugin in self._conversation.plugins
@@ -114,17 +114,17 @@ class Writes:
     def _catch_up(self, plugin: Plugin) -> None:
         self._lane(plugin).wake()
         if plugin.verdict.access == "full" and plugin.answers("memhub_event"):
-            self._tell(plugin, Event("start"))
+            self._send_event(plugin, Event("start"))
 
     def tell(self, event: Event) -> list[Lane]:
         conversation = self._conversation
         readers = conversation.having("read") if event.kind in _EVENTS_FOR_READERS else []
         told = [p for p in (*conversation.having("full"), *readers) if p.answers("memhub_event")]
         for plugin in told:
-            self._tell(plugin, event)
+            self._send_event(plugin, event)
         return [self._lanes[plugin] for plugin in told]
 
-    def _tell(self, plugin: Plugin, event: Event) -> None:
+    def _send_event(self, plugin: Plugin, event: Event) -> None:
         invoke = self._conversation.invoke_and_report
         session = self._conversation.session_for(plugin)
         tell = partial(invoke, plugin, "memhub_event", event=event, session=session)
@@ -160,7 +160,7 @@ class Writes:
                 for turn in list(lane.late_turns)
                 for role in ("user", "assistant")
             ]
-            self._tell(lane.plugin, Event("end", {"messages": messages}))
+            self._send_event(lane.plugin, Event("end", {"messages": messages}))
 
     def release(self) -> None:
         self._journal.close()

@@ -30,7 +30,7 @@ _after_crash = threading.Lock()
 
 
 @dataclass(frozen=True)
-class _Errand:
+class _Task:
     """Work that is not in the journal, to be done once the rows before it are gone."""
 
     after_row: int
@@ -52,7 +52,7 @@ class Lane:
         self._scope = conversation.scope
         self._born = time.time()
         self._changed = threading.Condition()
-        self._errands: deque[_Errand] = deque()
+        self._tasks: deque[_Task] = deque()
         self._own_rows: deque[int] = deque()
         self._transcripts: dict[int, Sequence[Message]] = {}
         self._last_row = self._attempted_row = 0
@@ -81,8 +81,8 @@ class Lane:
         """Queue work behind the rows so far. It replaces waiting work on the same topic."""
         with self._changed:
             if topic:
-                self._errands = deque(each for each in self._errands if each.topic != topic)
-            self._errands.append(_Errand(self._last_row, work, topic))
+                self._tasks = deque(each for each in self._tasks if each.topic != topic)
+            self._tasks.append(_Task(self._last_row, work, topic))
         self.wake()
 
     def wake(self) -> None:
@@ -110,18 +110,18 @@ class Lane:
             return not self._running
 
     def close(self) -> None:
-        """Leave the remaining rows for the next start, and do the errands now."""
+        """Leave the remaining rows for the next start, and do the tasks now."""
         with self._changed:
             self._closed = self._woken = True
             self._changed.notify_all()
 
     def join(self, deadline: Deadline) -> None:
-        """Wait for the errands, unless the plugin is stuck in its start or in a write."""
+        """Wait for the tasks, unless the plugin is stuck in its start or in a write."""
         with self._changed:
             while self._running and deadline.remaining and not self._is_stuck():
                 self._changed.wait(min(deadline.remaining, _POLL_S))
             self._journal.excuse_attempts([self._attempted_row])
-            if self._running and self._errands:
+            if self._running and self._tasks:
                 lost = "It was still busy at exit, and never heard that the session had ended."
                 self._report(Problem(lost, self.plugin.way_to_wait("memhub_event")))
 
@@ -133,19 +133,19 @@ class Lane:
     def _run(self) -> None:
         try:
             self._conversation.wait_for_start(self.plugin)
-            while self._rest(self._step()):
+            while self._pause(self._step()):
                 pass
         except BaseException as error:
             log_failure(f"{self.plugin.name}:writes", error)
             if not (self.plugin.start and self.plugin.start.error):
                 self._report(Problem(f"Delivery stopped: {describe_error(error)}"))
             with self._changed:
-                self._errands.clear()
+                self._tasks.clear()
                 self._running = False
                 self._changed.notify_all()
 
-    def _rest(self, pause: float | None) -> bool:
-        """Pause between steps; False when there is nothing more to do."""
+    def _pause(self, pause: float | None) -> bool:
+        """Wait between steps. Returns False when there is nothing more to do."""
         with self._changed:
             if pause is None and not self._woken:
                 self._running = False
@@ -163,11 +163,11 @@ class Lane:
         """Do one thing, and return how long to pause after it; None if there was nothing."""
         row = self._head()
         with self._changed:
-            is_due = self._errands and (row is None or row.id > self._errands[0].after_row)
-            errand = self._errands.popleft() if is_due else None
-        if errand:
+            is_due = self._tasks and (row is None or row.id > self._tasks[0].after_row)
+            task = self._tasks.popleft() if is_due else None
+        if task:
             try:
-                errand.work()
+                task.work()
             except BaseException as error:
                 log_failure(f"{self.plugin.name}:writes", error)
             return 0
@@ -247,7 +247,7 @@ class Lane:
         self._journal.begin_attempt(row)
         self._attempted_row = row.id
         self._handing_over_since = time.monotonic()
-        problem = self._hand_over(change, row.session["id"])
+        problem = self._call_hook(change, row.session["id"])
         self._handing_over_since = None
         if not problem:
             self.delivered += 1
@@ -267,7 +267,7 @@ class Lane:
             self._report(Problem(str(error)))
             self._undeletable = row.id
 
-    def _hand_over(self, change: Write | Turn, session_id: str) -> Problem | None:
+    def _call_hook(self, change: Write | Turn, session_id: str) -> Problem | None:
         hook = _hook(change)
         session = replace(self._conversation.session_for(self.plugin), id=session_id)
         try:

@@ -140,12 +140,12 @@ def _cut(block: list[str], kind: str, chars: int) -> Iterator[str]:
         units = re.split(r"(?<=\n)(?=\S)" if kind.endswith("list_open") else r"(?<=\n)", text)
     room = max(chars - len(head), 1)
     for piece in _packed(
-        (part for unit in units for part in _no_longer(unit, room)), min(room, wanted)
+        (part for unit in units for part in _split_to_fit(unit, room)), min(room, wanted)
     ):
         yield head + piece.rstrip() + tail
 
 
-def _no_longer(unit: str, chars: int) -> Iterator[str]:
+def _split_to_fit(unit: str, chars: int) -> Iterator[str]:
     if len(unit) <= chars:
         yield unit
         return

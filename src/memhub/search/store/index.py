@@ -97,7 +97,9 @@ class Index:
             running = self.path in _embedding
             _embedding[self.path] = True
         if not running:
-            threading.Thread(target=self._embed_quietly, name="memhub-embed", daemon=True).start()
+            threading.Thread(
+                target=self._embed_until_idle, name="memhub-embed", daemon=True
+            ).start()
 
     def purge(self) -> None:
         """Rewrite the file, so that no byte of a removed entry is left in it or beside it."""
@@ -169,8 +171,8 @@ class Index:
             if embedder.needs_calibration(db, model.name):
                 embedder.calibrate(db, model)
 
-    def _embed_quietly(self) -> None:
-        def in_turn(embed: Callable[[str], object], texts: Iterable[str]) -> Iterator[object]:
+    def _embed_until_idle(self) -> None:
+        def on_one_core(embed: Callable[[str], object], texts: Iterable[str]) -> Iterator[object]:
             for text in texts:
                 with _background_core:
                     vector = embed(text)
@@ -183,7 +185,7 @@ class Index:
                     return
                 _embedding[self.path] = False
             try:
-                self._embed(in_turn)
+                self._embed(on_one_core)
             except Exiting:
                 return
             except Exception:

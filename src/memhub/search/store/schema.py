@@ -72,7 +72,7 @@ def connect(path: Path, fields: int, version: int) -> Iterator[sqlite3.Connectio
         # A missing table is a plain SQLITE_ERROR.
         if code not in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR):
             raise MemhubError(f"The index {path} cannot be used: {error}. Check it.") from error
-        _put_aside(path, inode)
+        _quarantine(path, inode)
         raise IndexDamaged(
             f"The index {path} was damaged ({error}). It will be rebuilt."
         ) from error
@@ -128,7 +128,7 @@ def _create_tables(db: sqlite3.Connection, fields: int) -> None:
         db.execute(statement)
 
 
-def _put_aside(path: Path, inode: int) -> None:
+def _quarantine(path: Path, inode: int) -> None:
     """Renamed, not deleted: a wrong setting may have named a file that was never an index."""
     with contextlib.suppress(OSError):
         if path.stat().st_ino == inode:  # Else another process has replaced it already.

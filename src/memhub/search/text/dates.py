@@ -109,7 +109,7 @@ def _between(start: Phrase, end: Phrase, today: date, tense: Tense) -> DateRange
 def _alone(phrase: Phrase, lead: re.Match[str], today: date, tense: Tense) -> list[DateRange]:
     before = fields_of(lead)
     word = before.get("word", "")
-    if not _is_meant(phrase, word):
+    if not _reads_as_date(phrase, word):
         return []
     tense = "past" if word == "since" else tense or ("past" if word == "from" else "")
     return [
@@ -117,7 +117,7 @@ def _alone(phrase: Phrase, lead: re.Match[str], today: date, tense: Tense) -> li
     ]
 
 
-def _is_meant(phrase: Phrase, word: str) -> bool:
+def _reads_as_date(phrase: Phrase, word: str) -> bool:
     """Whether the preposition makes a date of what is also a name, a verb or a number."""
     named = phrase.fields.keys() - {"text"}
     sure = word in ("in", "during", "since", "until", "till", "before", "after")
