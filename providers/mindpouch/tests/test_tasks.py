@@ -98,14 +98,15 @@ def test_only_a_question_about_tasks_is_taken_for_one():
         |Do I have any deadlines next week?|what's on my plate today|What haven't I done yet?
         |can you list my open tasks|what tasks are due by Friday?|what's outstanding for the move
         |Good morning! What do I have to do today?|which tasks are still open|what should I do today
-        |what's due by the end of the month|what is due in the next 3 days|overdue tasks"""
+        |what's due by the end of the month|what is due in the next 3 days|overdue tasks
+        |which open tasks mention Anna?|what's still open from last week"""
     other = """is the shop still open?|is it still open?|are you open tomorrow|open the door
         |I'm hungry, what's still open?|what restaurants are open|write a todo app|what is a task?
         |what do I need to do to install docker|what to do in Paris|what's left in the fridge
         |the delay is due to rain|what are my open questions|what tasks did I finish
         |what should I do
         |how do I cancel asyncio tasks|what is due diligence|add milk to my todo list
-        |what did I do"""
+        |what did I do|what's open on Sunday?|is anything open late|what's open right now"""
     assert [each for each in asking.split("|") if not task_query(each, (), WEDNESDAY)] == []
     assert [each for each in other.split("|") if task_query(each, (), WEDNESDAY)] == []
 

@@ -34,6 +34,7 @@ _CLEAR_CUE = re.compile(
 _DATED_CUE = re.compile(rf"\b(?:{_NOUN}|what (?:should|must) (?:i|we) do)\b")
 # These are also said of shops and leftovers.
 _VAGUE_CUE = re.compile(rf"\b(?:what|whats|anything|everything)\b.* (?:{_STATE})\b(?<!left(?= in))")
+_OPENING_HOURS = re.compile(r"\b(?:whats|is|anything) open\b|open late")
 _FRAME = re.compile(
     rf"{_NOUN}|{_STATE}|{_UNDONE}|overdue|past|due|late|behind|missed|action|loose|ends|loops"
     r"|what|whats|whatre|which|how|many|any|anything|everything|all|else|the|my|our|me|us|i|ive|we"
@@ -47,7 +48,7 @@ _PREPOSITION = re.compile(r"about|for|on|in|regarding|concerning|with|under|tagg
 _BEFORE_SUBJECT = re.compile(rf"my|our|any|which|what|the|many|overdue|{_STATE}|{_UNDONE}")
 _POLITE = re.compile(r"\b(?:can|could|would|will) (?:you|i)\b|\bthat (?=are|is|i|we)")
 _REPHRASED = (
-    (re.compile(r"\b(?:related|relating) to\b|\b(?:mentioning|involving)\b"), "about"),
+    (re.compile(r"\b(?:related|relating) to\b|\b(?:mention(?:s|ing)?|involving)\b"), "about"),
     (re.compile(r"\b(by|before) (?:the )?end of (?:the |this )?(week|month|year)"), r"by this \2"),
     (re.compile(r"\b(?:the )?rest of (?:the|this) (week|month|year)"), r"this \1"),
     (re.compile(r"\bwithin (?=a |\d|two|three)(?:a )?"), "in the next "),
@@ -106,7 +107,8 @@ def _read(sentence: str, today: date) -> TaskQuery | None:
         return None
     said = " ".join(words)
     is_clear = bool(_CLEAR_CUE.search(said) or (ranges and _DATED_CUE.search(said)))
-    if not (is_clear or _VAGUE_CUE.search(said)):
+    asks_for_hours = _OPENING_HOURS.search(said) and (ranges or said.endswith(("now", "late")))
+    if not is_clear and (asks_for_hours or not _VAGUE_CUE.search(said)):
         return None
     overdue = bool(re.search(rf"\b(?:{_LATE})\b", said))
     due = bool(re.search(r"\b(?:(?<!past )due|(?<!missed )(?<!missed any )deadlines?)\b", said))
