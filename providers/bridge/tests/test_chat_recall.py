@@ -267,6 +267,18 @@ def test_forgotten_messages_leave_the_index_and_stay_out(chats, start, home):
     assert b"flat" not in (home / "memhub/bridge/chats.json").read_bytes()
 
 
+def test_a_later_copy_stays_forgotten_when_its_original_is_deleted(chats, start, home):
+    chats.start("flat", FACT)
+    session = memhub.Session(home, door="cli")
+    forget(lambda: Hub(home, sources={"bridge": Bridge}), session, "ottoline varga", "erase")
+    chats.run("UPDATE sessions SET end_reason = 'branched', ended_at = 1 WHERE id = 'flat'")
+    chats.start("branch", FACT, parent_session_id="flat")
+    start()
+    chats.run("UPDATE sessions SET parent_session_id = NULL WHERE id = 'branch'")
+    chats.delete("flat")
+    assert "Ottoline" not in recalled(start())
+
+
 def test_the_tools_do_not_hand_back_what_was_forgotten(chats, call, home):
     attached = f"{FACT}\n\n--- Attached Context ---\nlease.pdf"
     chats.start("flat", attached, "Noted, the landlord.", title="Ottoline Varga's flat")

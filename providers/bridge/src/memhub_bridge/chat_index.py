@@ -81,14 +81,24 @@ class ChatIndex:
 
     def _list(self) -> search.Scan:
         view = self.view(_PATIENCE_S)
-        self._drop_deleted(view)
+        self._update_forgotten(view)
         return search.Scan(dict(view.stamps(view.chats.days())))
 
-    def _drop_deleted(self, view: "ChatView") -> None:
-        """A checksum must not outlive its message: a short text could be guessed from it."""
+    def _update_forgotten(self, view: "ChatView") -> None:
+        """Hand checksums down to the sessions that may hold copies, and drop deleted sessions'.
+
+        A copy outlives its original, and a short text could be guessed from a checksum.
+        """
         noted = view.records.forgotten.keys()
-        if noted and (present := view.chats.origins()) and (gone := noted - present.keys()):
+        if not (noted and (present := view.chats.origins())):
+            return
+        gone = noted - present.keys()
+        heirs = {name: each.ancestors for name, each in present.items() if noted & each.ancestors}
+        if gone or heirs:
             with ChatRecords.amending(self.records_path) as records:
+                for name, ancestors in heirs.items():
+                    if keys := records.forgotten_in([name, *ancestors]):
+                        records.forgotten[name] = sorted(keys)
                 records.forgotten = {k: v for k, v in records.forgotten.items() if k not in gone}
 
     def _read(self, day_id: str) -> search.Document:
