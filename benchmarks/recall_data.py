@@ -80,12 +80,16 @@ class DataSet:
 def fold_of(data_set, case):
     """What is left out of the fit when this case is scored.
 
-    That is its whole source, but for two that have no peer: LoCoMo, the only data with speakers and
-    dates, goes by conversation, and the only long tasks go by the project that wrote them.
+    That is its whole source, but for three that have no peer. LoCoMo, the only data with speakers
+    and dates, goes by conversation; the long tasks by the project that wrote them; and the everyday
+    messages by halves.
     """
+    lot = zlib.crc32(case.query.encode())
+    projects = ("task", "dotnet", "marketing")
     if data_set.source == "skills":
-        projects = ("task", "dotnet", "marketing")
-        return case.kind if case.gold else projects[zlib.crc32(case.query.encode()) % 3]
+        return case.kind if case.kind in projects else projects[lot % 3]
+    if data_set.source == "everyday":
+        return f"everyday {lot % 2}"
     return data_set.name if data_set.source == "locomo" else data_set.source
 
 
@@ -153,7 +157,14 @@ def _skills(folder, split):
     whole = DataSet(folder.name, folder.name, "skillsearch", skills, cases, folder.name)
     yield whole
     needed = {case: {f"{name}/SKILL.md" for name in case.gold} for case in cases if case.gold}
-    yield from _small(whole, needed, -(-len(needed) // 3), size=20, own=3)
+    chance = random.Random(0)
+    for small in _small(whole, needed, -(-len(needed) // 3), size=20, own=3):
+        yield small
+        foreign = [case for case in needed if small.files.keys().isdisjoint(needed[case])]
+        cases = [
+            Case(case.query, "absent") for case in chance.sample(foreign, 4) if not case.earlier
+        ]
+        yield replace(small, cases=cases, family=f"{whole.family}, with the skill absent")
 
 
 def _facts(facts, offtopic, everyday):

@@ -34,10 +34,12 @@ SHARES = {
     "notes, 10 at a time": (0.7, 2),
     "locomo": (3, 2),
     "locomo, merged": (0.3, 2),
-    "everyday": (1.9, 1.6),
+    "everyday": (2.3, 1.6),
     "everyday, 20 at a time": (0.3, 0.5),
     "skills": (1.8, 5.5),
-    "skills, 20 at a time": (0.4, 0.6),
+    "skills, 20 at a time": (0.8, 1),
+    "skills, with the skill absent": (0, 1.8),
+    "everyday, with the skill absent": (0, 0.3),
     "facts": (0.7, 0.7),
     "facts, 3 at a time": (1, 0.4),
     "facts, sharing a word": (0, 0.7),
@@ -46,7 +48,13 @@ SHARES = {
 # A feature may only count in the direction that it was meant to. All others count in favour.
 AGAINST = {
     *("only_asks", "size", "absent", "missing", "missing_name", "one_word_for_task", "remark"),
-    *("about_assistant", "whole_sparse", "whole_for_statement", "whole_for_question"),
+    *(
+        "about_assistant",
+        "whole_sparse",
+        "long_task_in_few",
+        "whole_for_statement",
+        "whole_for_question",
+    ),
     *("background", "acknowledges"),
 }
 EITHER_WAY = {"bias", "whole"}

@@ -108,6 +108,8 @@ def gate_features(found: Candidates, ranked: Sequence[Candidate], message: Messa
         "remark": is_remark,
         "whole": is_whole,
         "whole_sparse": is_whole * math.log((1 + len(terms)) / (1 + len(best.found))),
+        # Among a few documents, every word of a long task looks rare, and one of them has some.
+        "long_task_in_few": is_whole * math.log1p(len(terms)) * 100 / (100 + query.size),
         "whole_for_statement": is_whole and speech.is_statement(text),
         "whole_for_question": is_whole and is_question,
     }

@@ -51,4 +51,5 @@ def asks_when(text: str) -> bool:
 
 
 def is_about_assistant(text: str) -> bool:
-    return bool(_ABOUT_ASSISTANT.search(text))
+    """In a long message, "you" only gives instructions."""
+    return len(text) <= _LONGEST_CHARS and bool(_ABOUT_ASSISTANT.search(text))
