@@ -18,6 +18,7 @@ Features = dict[str, float]
 _NEARNESS = {-1: 0.8, 1: 0.6, -2: 0.5, 2: 0.4}
 """What a term is worth when it stands so many entries further on in the document."""
 _LEADING = 5
+_BEYOND_CHANCE = 0.15
 _TIME = re.compile(
     r"\b(?:yesterday|tomorrow|tonight|ago|last|next|since|week|weekend|month|years?|\w{2,6}day"
     r"|\d{4}|\d\d?:\d\d)\b",
@@ -88,6 +89,7 @@ def gate_features(found: Candidates, ranked: Sequence[Candidate], message: Messa
     is_question = speech.is_question(text)
     is_remark = message.refers_back and not query.context and len(terms) <= 3
     is_complete = best.found == terms.keys() and not is_remark
+    is_related = bool(best.found) or best.meaning > (found.background or 0) + _BEYOND_CHANCE
     # A whole document, such as a skill, serves a request. A passage answers a question.
     is_whole = best.has_body
     features = {
@@ -103,7 +105,7 @@ def gate_features(found: Candidates, ranked: Sequence[Candidate], message: Messa
         "missing": specificity(missing) / (specificity(terms) + 0.1),
         "missing_name": any(terms[stem].is_name for stem in missing),
         "one_word_for_task": len(best.found) <= 1 < len(terms) and not (is_whole or is_question),
-        "about_self": not is_whole and speech.asks_about_self(text),
+        "about_self": is_related and not is_whole and speech.asks_about_self(text),
         "about_assistant": speech.is_about_assistant(text),
         "remark": is_remark,
         "whole": is_whole,
