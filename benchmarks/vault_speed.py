@@ -4,7 +4,8 @@
 
 DATA is the `vault` folder of recall_data.py. Each note is some consecutive paragraphs from a random
 place in it. The vocabulary is therefore small and every term is common, which is hard on any index.
-Each passage is embedded with its note's title, and so has a vector of its own.
+Each passage has a vector of its own in the index, but the model runs once for each distinct
+paragraph, without the note's number. index_speed.py measures embedding.
 """
 
 import argparse
@@ -15,14 +16,18 @@ import re
 import sqlite3
 import tempfile
 import time
+from contextlib import nullcontext
+from functools import cache
 from pathlib import Path
 from statistics import mean, median
+from unittest.mock import patch
 
 import psutil
 
 import memhub
 from memhub.hub import Hub
 from memhub.search import fetch_model, words
+from memhub.search.models.embedding import load_model
 from memhub_mindpouch.engine import open_collection
 from memhub_mindpouch.plugin import Mindpouch
 from memhub_mindpouch.settings import MindpouchSettings
@@ -69,13 +74,20 @@ def bare_walk(folder):
             entry.stat()
 
 
+def embedding_each_paragraph_once(model):
+    embedder = load_model(model)
+    embed = cache(embedder.embed)
+    return patch.object(embedder, "embed", lambda text: embed(re.sub(r"Entry \d+", "Entry", text)))
+
+
 def start_hub(home, work, model):
     """Two homes share the vault and the index: one searches by keywords, one with the model."""
     config = {"vault": str(work / "vault"), "index": str(work / "index.db")}
     memhub.update_json(home / "mindpouch/config.json", config)
     memhub.update_json(home / "memhub.json", {"budget_chars": 4000, "embedding_model": model})
     hub = Hub(home, sources={"mindpouch": Mindpouch})
-    hub.plugins["mindpouch"].instance.memhub_index(lambda *_: None)
+    with embedding_each_paragraph_once(model) if model else nullcontext():
+        hub.plugins["mindpouch"].instance.memhub_index(lambda *_: None)
     hub.start(memhub.Session(home))
     hub.prefetch("What did they do last summer?")
     return hub
@@ -115,7 +127,7 @@ def run(options, work):
         began = time.process_time()
         hubs["embeddings"] = start_hub(work / "embeddings", work, options.model)
         if not was_indexed:
-            print(f"Embedding them: {time.process_time() - began:.0f} CPU s")
+            print(f"Storing their vectors: {time.process_time() - began:.0f} CPU s")
     subjects = {name: lambda text, hub=hub: hub.prefetch(text).text for name, hub in hubs.items()}
 
     times, blocks = side_by_side({"bare": bare, **subjects}, asked)

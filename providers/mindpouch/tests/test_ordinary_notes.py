@@ -26,6 +26,7 @@ def test_a_journal_answers_for_its_day_and_no_other(pouch):
         ("Recipes/Dal.md", "Red lentils.", "What recipes do I have?"),
         ("Allergies.md", "Penicillin.", "Am I allergic to anything?"),
         ("PostgreSQL.md", "Vacuum runs nightly.", "my postgres notes"),
+        ("Sourdough.md", "Feed it on Sundays.", "show me my notes on sourdough"),
         ("a.md", "The wifi password is reed-bed.", "What is the Wi-Fi password?"),
         ("a.md", "The Wi-Fi password is reed-bed.", "What is the wifi password?"),
         ("Priya Nair.md", "Vegetarian.", "Is there anything Priya can't eat?"),

@@ -12,6 +12,10 @@ _ABOUT_SELF = re.compile(
     r".*\b(?:i|my|me|we|our)\b",
     re.IGNORECASE,
 )
+_OWN_NOTES = re.compile(
+    r"(?:(?:show|find|open|search|check|get)(?: me)? )?(?:my|our) (?:\S+ ){0,3}notes\b",
+    re.IGNORECASE,
+)
 # "Can you" and "do you remember" only open a request.
 _ABOUT_ASSISTANT = re.compile(
     r"(?<!can )(?<!could )(?<!would )\byour?\b(?! (?:remember|recall|know|have)\b)", re.IGNORECASE
@@ -39,7 +43,7 @@ def is_statement(text: str) -> bool:
 
 
 def asks_about_self(text: str) -> bool:
-    return len(text) <= _LONGEST_CHARS and bool(_ABOUT_SELF.match(text))
+    return len(text) <= _LONGEST_CHARS and bool(_ABOUT_SELF.match(text) or _OWN_NOTES.match(text))
 
 
 def asks_what_happened(text: str) -> bool:
