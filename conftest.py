@@ -3,6 +3,7 @@
 import importlib.util
 import os
 import runpy
+import sys
 import threading
 from pathlib import Path
 
@@ -51,6 +52,8 @@ def isolated(monkeypatch, home, refused_hosts):
         if name.startswith(("MEMHUB_", "MINDPOUCH_", "HERMES_")) or name.lower().endswith("_proxy"):
             monkeypatch.delenv(name)
     monkeypatch.setenv("HERMES_HOME", str(home))
+    # It keeps the first time zone that it reads for the rest of the process.
+    sys.modules.pop("hermes_time", None)
     monkeypatch.setenv("PYTHONPATH", str(GUARD))
     monkeypatch.setenv("REFUSED_HOSTS_LOG", str(refused_hosts))
     yield
