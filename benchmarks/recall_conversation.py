@@ -1,4 +1,4 @@
-"""Twenty turns in real Hermes, on a vault of real notes and Hermes's own skills.
+"""About twenty turns in real Hermes, on a vault of real notes and Hermes's own skills.
 
     python benchmarks/recall_conversation.py DATA [--baseline PYTHON] [--keep DIR]
 
