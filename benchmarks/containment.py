@@ -155,7 +155,7 @@ def backlog(scratch):
 
 
 def masking(scratch):
-    load = "import time, memhub._masking as m; t = time.process_time(); m.mask_secrets('a' * 99)"
+    load = "import time, memhub.api.masking as m; t = time.process_time(); m.mask_secrets('a' * 99)"
     first = subprocess.check_output(
         [sys.executable, "-c", f"{load}; print(time.process_time() - t)"]
     )

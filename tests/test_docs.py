@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from memhub import hookspecs
-from memhub._hub_settings import HubSettings, PluginEntry
+from memhub.api.hub_settings import HubSettings, PluginEntry
 from memhub.cli.app import app
 from memhub.hub.plugins.discovery import HOOKS
 

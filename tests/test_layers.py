@@ -21,7 +21,7 @@ HERMES = (
     "toolsets",
 )
 TOOLKITS = ("memhub.history", "memhub.search", "memhub.screen", "memhub.testing")
-DOORS = ("memhub.cli", "memhub.hermes", "memhub.mcp")
+DOORS = ("memhub.cli", "memhub.hermes", "memhub.agents.mcp")
 PLUGINS = sorted([*ROOT.glob("providers/*/src/memhub_*"), *ROOT.glob("contrib/*/src/memhub_*")])
 
 

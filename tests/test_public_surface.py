@@ -11,7 +11,7 @@ from pathlib import Path
 import typer.main
 
 from memhub import hookspecs
-from memhub._hub_settings import HubSettings, PluginEntry, Rule, When
+from memhub.api.hub_settings import HubSettings, PluginEntry, Rule, When
 from memhub.cli.app import app
 from memhub.hub import Hub
 from memhub.hub.plugins import discovery

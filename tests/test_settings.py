@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from pydantic import SecretStr
 
 import memhub
-from memhub._hub_settings import load_hub_settings
+from memhub.api.hub_settings import load_hub_settings
 from memhub.hub import Hub
 from memhub.hub.plugins import discovery
 

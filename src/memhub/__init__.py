@@ -4,17 +4,17 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from memhub._block import fit, render
-    from memhub._errors import MemhubError, SettingsError, ToolError
-    from memhub._files import read_text, write_text
-    from memhub._forgetting import ForgetAction, Phrase, Trace
-    from memhub._host import Host, default_home
-    from memhub._jsonfile import read_json, update_json
-    from memhub._masking import mask_secrets
-    from memhub._session import Agent, Model, Session
-    from memhub._settings import Settings, load_settings
-    from memhub._tool import Tool, tool
-    from memhub._values import (
+    from memhub.api.block import fit, render
+    from memhub.api.errors import MemhubError, SettingsError, ToolError
+    from memhub.api.files import read_text, write_text
+    from memhub.api.forgetting import ForgetAction, Phrase, Trace
+    from memhub.api.host import Host, default_home
+    from memhub.api.jsonfile import read_json, update_json
+    from memhub.api.masking import mask_secrets
+    from memhub.api.session import Agent, Model, Session
+    from memhub.api.settings import Settings, load_settings
+    from memhub.api.tool import Tool, tool
+    from memhub.api.values import (
         Deadline,
         Event,
         Item,
@@ -66,18 +66,18 @@ __all__ = [
 
 # Cheapest first. Names load on first use, so that `memhub --help` does not pay for pydantic.
 _MODULES = (
-    "_errors",
-    "_values",
-    "_files",
-    "_forgetting",
-    "_jsonfile",
-    "_masking",
-    "_host",
-    "_session",
-    "_block",
-    "_tool",
+    "api.errors",
+    "api.values",
+    "api.files",
+    "api.forgetting",
+    "api.jsonfile",
+    "api.masking",
+    "api.host",
+    "api.session",
+    "api.block",
+    "api.tool",
     "hookspecs",
-    "_settings",
+    "api.settings",
 )
 
 if not TYPE_CHECKING:

@@ -18,10 +18,10 @@ from typing import Any
 
 import pluggy
 
-from memhub._forgetting import ForgetAction, Phrase, Trace
-from memhub._session import Session
-from memhub._tool import Tool
-from memhub._values import (
+from memhub.api.forgetting import ForgetAction, Phrase, Trace
+from memhub.api.session import Session
+from memhub.api.tool import Tool
+from memhub.api.values import (
     Deadline,
     Event,
     Item,

@@ -14,8 +14,8 @@ import pytest
 import toys
 from memhub import Session
 from memhub.hub import Hub
-from memhub.hub.admin import hook_log
-from memhub.hub.admin.forget import forget
+from memhub.manage import hook_log
+from memhub.manage.forget import forget
 
 NOTES = """
 import json, os, threading

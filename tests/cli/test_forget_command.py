@@ -10,9 +10,9 @@ import pytest
 import memhub
 from memhub.cli import hubs
 from memhub.hub import Hub
-from memhub.hub.admin import muting
-from memhub.hub.admin.forget import forget
 from memhub.hub.writes.journal import Journal
+from memhub.manage import muting
+from memhub.manage.forget import forget
 from toys import run_memhub
 
 WORD = "zephyrine"
@@ -23,7 +23,7 @@ KILLER = """
 import os, shutil, sys
 from pathlib import Path
 from memhub.cli import hubs
-from memhub.hub.admin.forget import forget
+from memhub.manage.forget import forget
 import memhub_bridge.plugin, memhub_mindpouch.plugin, memhub_mindpouch.engine
 
 home, copies = map(Path, sys.argv[1:3])

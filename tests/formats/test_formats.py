@@ -11,8 +11,8 @@ import pytest
 import memhub
 from memhub.hermes.install.record import InstallRecord
 from memhub.hub import Hub
-from memhub.hub.admin import retry
-from memhub.hub.admin.status import status
+from memhub.manage import retry
+from memhub.manage.status import status
 from toys import Keeps, run_memhub
 
 

@@ -5,7 +5,7 @@ import pytest
 
 import memhub
 from memhub import Event, Session, Turn, Write
-from memhub.hub.admin.status import status
+from memhub.manage.status import status
 from toys import Keeps
 
 

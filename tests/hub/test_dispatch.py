@@ -11,7 +11,7 @@ import pytest
 import memhub
 from memhub import Event, Item, Session
 from memhub.hub import Hub
-from memhub.hub.admin.status import status
+from memhub.manage.status import status
 from toys import Says
 
 QUICK = {"plugins": {"stuck": {"deadline_s": 0.1}}}

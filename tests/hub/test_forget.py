@@ -10,9 +10,9 @@ import pytest
 import memhub
 from memhub import MemhubError, Phrase, Session, Trace, Turn, Write, _sweep
 from memhub.hub import Hub
-from memhub.hub.admin.forget import forget
-from memhub.hub.admin.records import Records
+from memhub.hub.records import Records
 from memhub.hub.writes.journal import Journal
+from memhub.manage.forget import forget
 from toys import Keeps, Says
 
 SECRET = "Zéphyrine 4471"

@@ -11,9 +11,9 @@ import pytest
 import memhub
 from memhub import Session, Turn
 from memhub.hub import Hub
-from memhub.hub.admin import retry
-from memhub.hub.admin.status import status
 from memhub.hub.writes.journal import MOST_CRASHES, Journal
+from memhub.manage import retry
+from memhub.manage.status import status
 from toys import Keeps
 
 BIG = "big" * 50_000

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 import memhub
 from memhub import Item
-from memhub._block import HEADING, defused
+from memhub.api.block import HEADING, defused
 from memhub.hub.recall.merge import Part, merge
 from toys import Says
 

@@ -1,4 +1,4 @@
-from memhub.hub.admin import records
+from memhub.hub import records
 from toys import Says
 
 

@@ -8,9 +8,9 @@ import pytest
 import memhub
 from memhub import Event, Session, Turn
 from memhub.hub import Hub
-from memhub.hub.admin.status import status
 from memhub.hub.plugins import breaker, loading
 from memhub.hub.writes.journal import Journal
+from memhub.manage.status import status
 from toys import Keeps, Says, threads_left
 
 SETTINGS = {"plugins": {"slow": {"deadline_s": 0.3, "tool_deadline_s": 0.05}}}

@@ -11,10 +11,10 @@ import pytest
 import memhub
 from memhub import Event, Item, Session, Turn, Write
 from memhub.hub import Hub
-from memhub.hub.admin import retry
-from memhub.hub.admin.status import status
 from memhub.hub.writes import lane
 from memhub.hub.writes.journal import Journal
+from memhub.manage import retry
+from memhub.manage.status import status
 from toys import Keeps, Says
 
 GUEST = {"platform": "telegram", "user_id": "7", "chat_id": "7", "chat_type": "dm"}

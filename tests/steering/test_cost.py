@@ -8,9 +8,9 @@ import pytest
 import memhub
 import toys
 from memhub import Item, Turn
-from memhub.hub import Hub
-from memhub.hub.admin import cost_store, muting
-from memhub.hub.admin.cost import KINDS, cost
+from memhub.hub import Hub, cost_store
+from memhub.manage import muting
+from memhub.manage.cost import KINDS, cost
 from scripted_hermes import HermesChat, ScriptedTurn, activate
 from toys import Says
 

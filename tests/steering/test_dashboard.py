@@ -16,7 +16,7 @@ import memhub
 import toys
 from memhub.hermes import slot
 from memhub.hub import Hub
-from memhub.hub.admin import muting
+from memhub.manage import muting
 from scripted_hermes import activate, offline_environment
 
 expect = pytest.importorskip("playwright.sync_api").expect

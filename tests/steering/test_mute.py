@@ -5,9 +5,9 @@ import pytest
 
 import memhub
 from memhub import Item, Source
-from memhub._values import NAME_THRESHOLD
-from memhub.hub.admin import muting
-from memhub.hub.admin.muting import Mute
+from memhub.api.values import NAME_THRESHOLD
+from memhub.manage import muting
+from memhub.manage.muting import Mute
 from toys import Says
 
 NAMES = ("Pottery/Kiln.md", "Pottery/Glazes/Céladon.md", "Pottery notes.md", "Home/Kiln.md")

@@ -6,7 +6,7 @@ import pytest
 
 import memhub
 import toys
-from memhub.hub.admin import muting, why
+from memhub.manage import muting, why
 
 RAKU = "How long do raku pots cool in the sawdust bin?"
 DEPLOY = "How do I deploy the staging site?"

@@ -6,8 +6,8 @@ import pytest
 import memhub
 from memhub import Review
 from memhub.cli import main
-from memhub.hub.admin import review
 from memhub.hub.plugins import discovery
+from memhub.manage import review
 
 
 class Inbox:

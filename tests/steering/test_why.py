@@ -5,10 +5,10 @@ import pytest
 
 import memhub
 from memhub import Item, Source
-from memhub._values import NAME_THRESHOLD
+from memhub.api.values import NAME_THRESHOLD
 from memhub.cli.output import Page
 from memhub.cli.turns import show_account
-from memhub.hub.admin import why
+from memhub.manage import why
 
 LONG = "Projects/2025/A kiln of our own, and what it would take to build one by the autumn.md"
 

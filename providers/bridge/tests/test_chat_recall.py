@@ -8,8 +8,8 @@ import pytest
 import memhub
 import state_db
 from memhub.hub import Hub
-from memhub.hub.admin import muting
-from memhub.hub.admin.forget import forget
+from memhub.manage import muting
+from memhub.manage.forget import forget
 from memhub_bridge.plugin import Bridge
 
 FACT = "Our landlord is called Ottoline Varga."

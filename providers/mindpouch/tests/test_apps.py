@@ -8,7 +8,7 @@ import time
 import pytest
 
 import memhub
-from memhub.hub.admin import muting
+from memhub.manage import muting
 from memhub_mindpouch import cli
 from memhub_mindpouch.engine import attachments, layout
 from memhub_mindpouch.engine.days import day_of

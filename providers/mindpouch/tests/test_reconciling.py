@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
 
 import memhub
-from memhub._compat import memory
+from memhub.compat import memory
 from memhub.hub import Hub
 from memhub.hub.plugins import discovery
 from memhub_bridge import relay

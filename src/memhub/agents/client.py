@@ -15,9 +15,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from memhub._errors import MemhubError
 from memhub.agents.command import memhub_command
 from memhub.agents.protocols import PROTOCOLS
+from memhub.api.errors import MemhubError
 
 # A cold start plus the plugins' deadline, and less than any agent waits for a hook.
 TIMEOUT_S = 15.0
@@ -57,7 +57,7 @@ def _warn(message: str) -> None:
 def _find_home(named: str) -> Path:
     if named:
         return Path(os.path.abspath(os.path.expanduser(named)))
-    from memhub._host import default_home
+    from memhub.api.host import default_home
 
     return default_home()
 

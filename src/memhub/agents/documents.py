@@ -9,9 +9,9 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from memhub._errors import SettingsError
-from memhub._files import write_text
-from memhub._jsonfile import parse_json, strict_json
+from memhub.api.errors import SettingsError
+from memhub.api.files import write_text
+from memhub.api.jsonfile import parse_json, strict_json
 
 Keys = tuple[str | int, ...]
 _BOM = "\ufeff"

@@ -6,14 +6,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from memhub._errors import MemhubError
-from memhub._session import Session
-from memhub._values import Turn
 from memhub.agents.protocols import PROTOCOLS
 from memhub.agents.transcripts import EARLIER_TURNS, Transcript, framed, read_transcript
+from memhub.api.errors import MemhubError
+from memhub.api.session import Session
+from memhub.api.values import Turn
 from memhub.hermes.agent import InstalledHermes
 from memhub.hub import Hub
-from memhub.hub.admin import hook_log
+from memhub.manage import hook_log
 
 
 class HookedAgent(InstalledHermes):

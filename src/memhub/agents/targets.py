@@ -5,7 +5,7 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from memhub._errors import MemhubError
+from memhub.api.errors import MemhubError
 
 
 @dataclass(frozen=True)

@@ -15,14 +15,14 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from memhub._errors import MemhubError
 from memhub.agents.client import TIMEOUT_S
 from memhub.agents.recall import answer
+from memhub.api.errors import MemhubError
 from memhub.hermes.gateway import env_file
 from memhub.hermes.install.ownership import as_owner_of, kept_for_owner
 from memhub.hermes.install.record import InstallRecord
-from memhub.hub import Hub
-from memhub.hub.admin import hook_log, records
+from memhub.hub import Hub, records
+from memhub.manage import hook_log
 
 _CHECK_INTERVAL_S = 2.0
 _BUSY_WAIT_S, _BUSY_SAMPLE_S = 10.0, 0.2

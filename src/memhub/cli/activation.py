@@ -4,10 +4,10 @@ from dataclasses import replace
 from pathlib import Path
 
 import memhub
-from memhub._errors import MemhubError
-from memhub._hub_settings import load_hub_settings, settings_file
-from memhub._jsonfile import update_json
-from memhub._values import Question
+from memhub.api.errors import MemhubError
+from memhub.api.hub_settings import load_hub_settings, settings_file
+from memhub.api.jsonfile import update_json
+from memhub.api.values import Question
 from memhub.cli import hubs, interview, overview
 from memhub.cli.indexing import fetch_embedding_model, index_running
 from memhub.cli.output import Page, echo
@@ -18,8 +18,8 @@ from memhub.hermes.install.interpreter import Interpreter
 from memhub.hermes.install.packages import reinstall_command
 from memhub.hermes.install.record import InstallRecord
 from memhub.hub import Hub
-from memhub.hub.admin import maintenance
 from memhub.hub.plugins import discovery
+from memhub.manage import maintenance
 from memhub.search import model_problem
 
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from memhub._errors import MemhubError
+from memhub.api.errors import MemhubError
 from memhub.cli.mcp import require_sdk
 from memhub.cli.output import Page
 
@@ -44,8 +44,8 @@ def connect(
     ] = False,
 ) -> None:
     """Add memhub's prompt hook and MCP server to another agent's user settings."""
-    from memhub._values import Question
     from memhub.agents.connection import Connection
+    from memhub.api.values import Question
     from memhub.cli import interview
 
     home: Path = context.obj
@@ -76,7 +76,7 @@ def disconnect(
 ) -> None:
     """Take out of another agent's settings what `memhub connect` put in."""
     from memhub.agents.connection import Connection
-    from memhub.hub.admin import hook_log
+    from memhub.manage import hook_log
 
     connection, page = Connection(context.obj, agent), Page()
     changes = connection.disconnect()

@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from memhub._errors import MemhubError
+from memhub.api.errors import MemhubError
 from memhub.cli import (
     agents,
     cost,
@@ -99,7 +99,7 @@ def options(
     ] = False,
 ) -> None:
     """Notes, skills and any memory provider, all in Hermes Agent's one memory slot."""
-    from memhub._host import default_home
+    from memhub.api.host import default_home
     from memhub.hermes.install import launch, ownership
 
     home = Path(os.path.abspath(home.expanduser() if home else default_home()))

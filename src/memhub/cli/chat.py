@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
-from memhub._errors import MemhubError
-from memhub._session import Session
+from memhub.api.errors import MemhubError
+from memhub.api.session import Session
 from memhub.cli import forget, hubs, turns
 from memhub.hub.access import describe
-from memhub.hub.admin import cost, muting, why
-from memhub.hub.admin import forget as forgetting
+from memhub.manage import cost, muting, why
+from memhub.manage import forget as forgetting
 
 USAGE = """/memhub why: what the last turn was given
 /memhub why NOTE: why a note did not come up

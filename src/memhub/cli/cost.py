@@ -15,7 +15,7 @@ def cost(
 ) -> None:
     """Show what each plugin added to requests, and the notes and skills that cost most."""
     from memhub.cli import hubs
-    from memhub.hub.admin import cost as costs
+    from memhub.manage import cost as costs
 
     with hubs.loaded(context.obj) as hub:
         report = costs.cost(hub, days)
@@ -26,7 +26,7 @@ def cost(
 
 
 def show(page: Page, report: Mapping[str, Any]) -> None:
-    from memhub.hub.admin.cost import KINDS, summary
+    from memhub.manage.cost import KINDS, summary
 
     page.line(summary(report), "bold")
     if not report["requests"]:

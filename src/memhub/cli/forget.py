@@ -13,7 +13,7 @@ import typer
 from memhub.cli.output import AsJson, Page, echo, print_json
 
 if TYPE_CHECKING:
-    from memhub._forgetting import ForgetAction, Trace
+    from memhub.api.forgetting import ForgetAction, Trace
 
 _HEADINGS = {
     "erased": "Erased",
@@ -33,7 +33,7 @@ def forget(
 ) -> None:
     """List everything that holds a text, and erase what is memhub's to erase."""
     from memhub.cli import hubs
-    from memhub.hub.admin import forget as forgetting
+    from memhub.manage import forget as forgetting
 
     home, can_ask = context.obj, sys.stdin.isatty() and not (as_json or yes)
     text = sys.stdin.read() if text == "-" else text
@@ -61,7 +61,7 @@ def forget(
 
 
 def _offer_to_mute(home: Path, traces: Sequence["Trace"]) -> None:
-    from memhub.hub.admin import muting
+    from memhub.manage import muting
 
     mutes = {muting.Mute(trace.plugin, trace.source) for trace in traces if trace.source}
     mutes -= set(muting.muted(home))
@@ -72,7 +72,7 @@ def _offer_to_mute(home: Path, traces: Sequence["Trace"]) -> None:
 
 def lines(traces: Sequence["Trace"]) -> Iterator[str]:
     """The report in words, grouped by state."""
-    from memhub.hub.admin.muting import Mute
+    from memhub.manage.muting import Mute
 
     if all(trace.state == "unchecked" for trace in traces):
         yield "The text was not found."

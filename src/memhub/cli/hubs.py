@@ -6,8 +6,8 @@ from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 from typing import Any
 
-from memhub._errors import MemhubError, SettingsError
-from memhub._session import Session
+from memhub.api.errors import MemhubError, SettingsError
+from memhub.api.session import Session
 from memhub.cli.output import echo
 from memhub.hermes.agent import InstalledHermes
 from memhub.hub import Hub

@@ -5,11 +5,11 @@ from importlib.util import find_spec
 
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TextColumn
 
-from memhub._errors import MemhubError
+from memhub.api.errors import MemhubError
 from memhub.cli.output import echo, printable
 from memhub.hermes.install.packages import add_embeddings_to_clone
 from memhub.hub import Hub
-from memhub.hub.admin import maintenance
+from memhub.manage import maintenance
 from memhub.search import fetch_model
 
 

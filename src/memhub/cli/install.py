@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from memhub._errors import MemhubError
+from memhub.api.errors import MemhubError
 from memhub.cli.output import echo
 
 if TYPE_CHECKING:
@@ -35,7 +35,7 @@ def install(
     ] = False,
 ) -> None:
     """Put memhub into Hermes and activate it. Repeat it to upgrade."""
-    from memhub._hub_settings import load_hub_settings
+    from memhub.api.hub_settings import load_hub_settings
     from memhub.cli.activation import activate
     from memhub.hermes import slot
     from memhub.hermes.install import bundle as bundles

@@ -6,12 +6,12 @@ from contextlib import suppress
 
 import typer
 
-from memhub._errors import MemhubError
-from memhub._values import Question
+from memhub.api.errors import MemhubError
+from memhub.api.values import Question
 from memhub.cli.output import echo, escaped
 from memhub.hub import Hub
-from memhub.hub.admin import maintenance
 from memhub.hub.plugins.plugin import Plugin
+from memhub.manage import maintenance
 
 
 def set_up_unanswered(hub: Hub, ask: bool) -> None:

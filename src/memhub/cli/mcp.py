@@ -9,8 +9,8 @@ from typing import Annotated, Any
 
 import typer
 
-from memhub._errors import MemhubError
 from memhub.agents.command import mcp_server
+from memhub.api.errors import MemhubError
 from memhub.cli.output import echo
 
 
@@ -56,12 +56,12 @@ def mcp(
     require_home(home)
     require_sdk()
     if print_config is None:
-        from memhub.mcp import serve
+        from memhub.agents.mcp import serve
 
         serve(home, only=only or None, read_only=read_only)
         return
     if only:
-        from memhub.mcp import load
+        from memhub.agents.mcp import load
 
         load(home, only)  # A misspelt name is easier to see here than in a client's log.
     flags = [word for name in only or () for word in ("--only", name)] + ["--read-only"] * read_only

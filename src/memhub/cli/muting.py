@@ -16,7 +16,7 @@ def mute(
 ) -> None:
     """Stop injecting a note, folder, skill or chat. With no name, list what is muted."""
     from memhub.cli import hubs
-    from memhub.hub.admin import muting
+    from memhub.manage import muting
 
     hubs.require_home(context.obj)
     if what:
@@ -40,7 +40,7 @@ def unmute(
 ) -> None:
     """Let a muted note, folder, skill or chat be injected again."""
     from memhub.cli import hubs
-    from memhub.hub.admin import muting
+    from memhub.manage import muting
 
     with hubs.loaded(context.obj) as hub:
         mutes = muting.unmute(hub, what, plugin)

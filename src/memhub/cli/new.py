@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from memhub._errors import MemhubError
+from memhub.api.errors import MemhubError
 from memhub.cli.output import echo
 
 _RESERVED = ("auth", "config", "locks", "memhub")

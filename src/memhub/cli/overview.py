@@ -8,15 +8,15 @@ from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import Any
 
-from memhub._errors import SettingsError
-from memhub._values import Problem
+from memhub.api.errors import SettingsError
+from memhub.api.values import Problem
 from memhub.cli.hubs import terminal_session
 from memhub.cli.output import Page
 from memhub.cli.turns import show_kept_out
 from memhub.hermes import slot
 from memhub.hermes.install import clones
 from memhub.hub import Hub
-from memhub.hub.admin.status import status
+from memhub.manage.status import status
 
 
 def report(hub: Hub) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from memhub._errors import MemhubError
+from memhub.api.errors import MemhubError
 from memhub.cli.output import AsJson, Page, echo, print_json
 
 Name = Annotated[str, typer.Argument(help="A plugin's name, as in `memhub status`.")]
@@ -53,7 +53,7 @@ def disable(context: typer.Context, name: Name) -> None:
 
 def _switch(home: Path, name: str, enabled: bool) -> None:
     from memhub.cli import hubs
-    from memhub.hub.admin import maintenance
+    from memhub.manage import maintenance
 
     hubs.require_home(home)
     with redirect_stdout(sys.stderr):
@@ -63,7 +63,7 @@ def _switch(home: Path, name: str, enabled: bool) -> None:
 def setup(context: typer.Context, name: Name = "") -> None:
     """Ask for a plugin's settings, or for every plugin's."""
     from memhub.cli import hubs, interview
-    from memhub.hub.admin import maintenance
+    from memhub.manage import maintenance
 
     hub = hubs.load(context.obj)
     chosen = [maintenance.find(hub, name)] if name else list(hub.plugins.values())
@@ -93,8 +93,8 @@ def retry(
     """Send the writes that were set aside, or whose chat never came back."""
     from memhub.cli import hubs
     from memhub.hermes.agent import InstalledHermes
-    from memhub.hub.admin import maintenance
-    from memhub.hub.admin import retry as writes
+    from memhub.manage import maintenance
+    from memhub.manage import retry as writes
 
     home = context.obj
     hubs.require_home(home)

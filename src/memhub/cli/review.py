@@ -4,16 +4,16 @@ from collections.abc import Sequence
 
 import typer
 
-from memhub._errors import MemhubError
+from memhub.api.errors import MemhubError
 from memhub.cli.output import AsJson, Page, print_json
 
 
 def review(context: typer.Context, as_json: AsJson = False) -> None:
     """Go through captured notes, proposals and open questions. --json only lists them."""
-    from memhub._values import Question
+    from memhub.api.values import Question
     from memhub.cli import hubs
     from memhub.cli.interview import ask
-    from memhub.hub.admin import review as reviewing
+    from memhub.manage import review as reviewing
 
     with hubs.loaded(context.obj) as hub:
         found = reviewing.pending(hub)
@@ -45,7 +45,7 @@ def review(context: typer.Context, as_json: AsJson = False) -> None:
 
 def _choose(choices: Sequence[str]) -> str:
     """Any unambiguous start of a choice will do. With nobody there to answer, it is "skip"."""
-    from memhub._values import Question
+    from memhub.api.values import Question
     from memhub.cli.interview import ask
 
     while True:

@@ -7,7 +7,7 @@ from typing import Annotated, Any, get_args
 
 import typer
 
-from memhub._errors import MemhubError
+from memhub.api.errors import MemhubError
 from memhub.cli.muting import OfPlugin
 from memhub.cli.output import AsJson, Page, echo, print_json
 
@@ -23,7 +23,7 @@ def prefetch(
     chat_id: Annotated[str, typer.Option(help="... in this chat.")] = "",
 ) -> None:
     """Print exactly what Hermes would be given for a message."""
-    from memhub._hub_settings import ChatType
+    from memhub.api.hub_settings import ChatType
     from memhub.cli import hubs
     from memhub.hub.recall.prefetch import MAX_MESSAGE_CHARS
 
@@ -62,9 +62,9 @@ def why(
     as_json: AsJson = False,
 ) -> None:
     """Explain the last real turns, oldest first, or what became of one note in them."""
-    from memhub._hub_settings import load_hub_settings
+    from memhub.api.hub_settings import load_hub_settings
     from memhub.cli import hubs
-    from memhub.hub.admin import why as reasons
+    from memhub.manage import why as reasons
 
     hubs.require_home(context.obj)
     if what:

@@ -8,16 +8,16 @@ from typing import Any
 
 from pydantic import PositiveInt, ValidationError, validate_call
 
-from memhub._errors import MemhubError
+from memhub.api.errors import MemhubError
 from memhub.cli import hubs, overview
 from memhub.hermes.agent import InstalledHermes
 from memhub.hub import Hub
-from memhub.hub.admin import cost as costs
-from memhub.hub.admin import forget as forgetting
-from memhub.hub.admin import maintenance, muting
-from memhub.hub.admin import retry as writes
-from memhub.hub.admin import review as reviewing
-from memhub.hub.admin import why as reasons
+from memhub.manage import cost as costs
+from memhub.manage import forget as forgetting
+from memhub.manage import maintenance, muting
+from memhub.manage import retry as writes
+from memhub.manage import review as reviewing
+from memhub.manage import why as reasons
 
 Json = dict[str, Any]
 

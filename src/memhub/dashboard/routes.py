@@ -6,8 +6,8 @@ from typing import Any
 
 from fastapi import APIRouter, Request, Response
 
-from memhub._compat.profiles import profile_home
-from memhub._errors import MemhubError
+from memhub.api.errors import MemhubError
+from memhub.compat.profiles import profile_home
 from memhub.dashboard import operations, profiles
 
 router = APIRouter()

@@ -5,7 +5,7 @@ from typing import Any
 
 def register(context: Any) -> None:
     """What Hermes calls, through the shim or the entry point, to get the provider."""
-    from memhub._compat.features import active_home
+    from memhub.compat.features import active_home
     from memhub.hermes.install.clones import adopt_if_copied
     from memhub.hermes.provider import MemhubProvider
 

@@ -7,13 +7,13 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
-from memhub._compat import memory, skills, tools
-from memhub._compat.config import effective_config, section
-from memhub._compat.features import has_hermes
-from memhub._compat.models import call_auxiliary
-from memhub._errors import MemhubError
-from memhub._session import Agent, Model
-from memhub._values import Message, Turn
+from memhub.api.errors import MemhubError
+from memhub.api.session import Agent, Model
+from memhub.api.values import Message, Turn
+from memhub.compat import memory, skills, tools
+from memhub.compat.config import effective_config, section
+from memhub.compat.features import has_hermes
+from memhub.compat.models import call_auxiliary
 from memhub.hermes.transcript import Transcript, read_transcript, skills_invoked_in
 
 

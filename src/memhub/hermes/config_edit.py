@@ -6,9 +6,9 @@ import re
 from pathlib import Path
 from typing import Any
 
-from memhub._errors import SettingsError
-from memhub._files import read_text, write_text
-from memhub._hermes_config import read_hermes_config
+from memhub.api.errors import SettingsError
+from memhub.api.files import read_text, write_text
+from memhub.compat.config_file import read_hermes_config
 
 Value = str | list[str]
 

@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 from typing import Any
 
-from memhub._values import Question
+from memhub.api.values import Question
 from memhub.hub import Hub
-from memhub.hub.admin import maintenance
 from memhub.hub.plugins import discovery
 from memhub.hub.plugins.plugin import Plugin
+from memhub.manage import maintenance
 
 
 def fields(hub: Hub) -> list[dict[str, Any]]:

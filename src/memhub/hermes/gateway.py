@@ -7,9 +7,9 @@ from pathlib import Path
 
 from dotenv import dotenv_values
 
-from memhub._files import read_text
-from memhub._hermes_config import read_hermes_config
-from memhub._jsonfile import read_json
+from memhub.api.files import read_text
+from memhub.api.jsonfile import read_json
+from memhub.compat.config_file import read_hermes_config
 
 _SUFFIX = "_ALLOWED_USERS"
 

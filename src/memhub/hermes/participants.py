@@ -11,8 +11,8 @@ from contextvars import copy_context
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from memhub._session import Session
-from memhub._values import Event, Message, Turn
+from memhub.api.session import Session
+from memhub.api.values import Event, Message, Turn
 from memhub.hermes.agent import RunningHermes
 from memhub.hermes.sessions import author_session
 from memhub.hub import Hub

@@ -12,12 +12,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from memhub._compat.features import active_home, has_hermes
-from memhub._compat.tools import core_tool_names
-from memhub._errors import SettingsError
-from memhub._host import default_home
-from memhub._hub_settings import load_hub_settings
-from memhub._values import Event, Turn, Write
+from memhub.api.errors import SettingsError
+from memhub.api.host import default_home
+from memhub.api.hub_settings import load_hub_settings
+from memhub.api.values import Event, Turn, Write
+from memhub.compat.features import active_home, has_hermes
+from memhub.compat.tools import core_tool_names
 from memhub.hermes import form
 from memhub.hermes.agent import RunningHermes
 from memhub.hermes.participants import Participants

@@ -5,8 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from memhub._compat import gateway
-from memhub._session import Session
+from memhub.api.session import Session
+from memhub.compat import gateway
 from memhub.hub.access import UNKNOWN_PLATFORM
 
 

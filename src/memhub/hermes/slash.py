@@ -7,12 +7,12 @@ from collections.abc import Awaitable
 from dataclasses import replace
 from typing import Any
 
-from memhub._compat.profiles import profile_home
-from memhub._hub_settings import load_hub_settings
-from memhub._masking import mask_secrets
-from memhub._session import Session
+from memhub.api.hub_settings import load_hub_settings
+from memhub.api.masking import mask_secrets
+from memhub.api.session import Session
 from memhub.cli import chat
 from memhub.cli.output import printable
+from memhub.compat.profiles import profile_home
 from memhub.hermes.agent import InstalledHermes
 from memhub.hermes.sessions import opening_session
 from memhub.hub.access import is_owner

@@ -4,7 +4,7 @@ import shutil
 from collections.abc import Collection
 from pathlib import Path
 
-from memhub._compat.config import effective_config, section
+from memhub.compat.config import effective_config, section
 from memhub.hermes import config_edit
 
 NAME = "memhub"

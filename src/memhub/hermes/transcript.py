@@ -8,8 +8,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from memhub._errors import MemhubError
-from memhub._values import Turn
+from memhub.api.errors import MemhubError
+from memhub.api.values import Turn
 from memhub.history import context
 from memhub.history.database import TURN_PATIENCE_S, Database, opened
 

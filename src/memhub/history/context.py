@@ -5,7 +5,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from memhub._values import Turn
+from memhub.api.values import Turn
 from memhub.history.database import TURN_PATIENCE_S, Database, opened
 from memhub.history.messages import COLUMNS, calls_in, loaded, text_of
 from memhub.history.speech import BLOCK_CLOSE, BLOCK_OPEN, speech_of

@@ -6,7 +6,7 @@ from contextlib import closing, contextmanager
 from functools import cached_property
 from pathlib import Path
 
-from memhub._errors import ToolError
+from memhub.api.errors import ToolError
 
 HELPER_SOURCES = "('subagent', 'tool')"
 """Sessions that Hermes runs for itself. They are shown only to a caller who names the source."""

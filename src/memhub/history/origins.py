@@ -7,9 +7,9 @@ from functools import lru_cache
 from pathlib import Path
 from sqlite3 import Row
 
-from memhub._host import Host
-from memhub._hub_settings import HubSettings, load_hub_settings, settings_file
-from memhub._session import Session
+from memhub.api.host import Host
+from memhub.api.hub_settings import HubSettings, load_hub_settings, settings_file
+from memhub.api.session import Session
 from memhub.history import chains
 from memhub.history.database import Database
 from memhub.hub import access

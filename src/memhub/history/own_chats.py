@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from sqlite3 import Row
 
-from memhub._host import Host
-from memhub._session import Session
+from memhub.api.host import Host
+from memhub.api.session import Session
 from memhub.history.database import Database, opened
 from memhub.history.messages import COLUMNS, Message, message_of, time_of
 from memhub.history.origins import Origin, Origins

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Self
 
-from memhub._errors import ToolError
+from memhub.api.errors import ToolError
 
 _MAX_KEY_WORDS = 16
 _SHORTEST_PREFIX = 4

@@ -5,7 +5,7 @@ from pathlib import Path
 from sqlite3 import Row
 from typing import NamedTuple
 
-from memhub._forgetting import Phrase
+from memhub.api.forgetting import Phrase
 from memhub.history import context
 from memhub.history.database import opened
 from memhub.history.messages import text_of

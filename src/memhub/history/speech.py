@@ -3,7 +3,7 @@
 import re
 from sqlite3 import Row
 
-from memhub._block import HEADING
+from memhub.api.block import HEADING
 from memhub.history.messages import text_of
 
 BLOCK_OPEN, BLOCK_CLOSE = "<memory-context>", "</memory-context>"

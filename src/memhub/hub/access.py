@@ -4,8 +4,8 @@ import json
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from memhub._hub_settings import HubSettings, Rule
-from memhub._session import Access, Session
+from memhub.api.hub_settings import HubSettings, Rule
+from memhub.api.session import Access, Session
 
 LOCAL_PLATFORMS = frozenset(
     {"cli", "tui", "desktop", "acp", "mcp", "claude-code", "codex", "gemini"}

@@ -6,17 +6,17 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from memhub._block import defused_text
-from memhub._errors import MemhubError
-from memhub._hub_settings import HubSettings
-from memhub._session import Access, Session
-from memhub._values import Deadline, Event, Write
+from memhub.api.block import defused_text
+from memhub.api.errors import MemhubError
+from memhub.api.hub_settings import HubSettings
+from memhub.api.session import Access, Session
+from memhub.api.values import Deadline, Event, Write
 from memhub.hub import access
-from memhub.hub.admin.records import Records
 from memhub.hub.masking import mask_for
 from memhub.hub.plugins.calls import Call
 from memhub.hub.plugins.dispatch import Answer, Dispatcher, failure
 from memhub.hub.plugins.plugin import Plugin
+from memhub.hub.records import Records
 
 
 class Conversation:

@@ -7,17 +7,17 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from memhub._block import GAP, without_fences
-from memhub._errors import SettingsError, ToolError
-from memhub._hub_settings import HubSettings, load_hub_settings
-from memhub._memories import record_origin
-from memhub._session import Door, Session
-from memhub._values import Deadline, Event, Message, Problem, Turn, Write
+from memhub.api.block import GAP, without_fences
+from memhub.api.errors import SettingsError, ToolError
+from memhub.api.hub_settings import HubSettings, load_hub_settings
+from memhub.api.memories import record_origin
+from memhub.api.session import Door, Session
+from memhub.api.values import Deadline, Event, Message, Problem, Turn, Write
+from memhub.hub import records
 from memhub.hub.access import RECALLS, describe
-from memhub.hub.admin import records
-from memhub.hub.admin.meter import HUB, Meter
 from memhub.hub.conversation import Conversation
 from memhub.hub.masking import mask_for
+from memhub.hub.meter import HUB, Meter
 from memhub.hub.plugins import discovery
 from memhub.hub.plugins.dispatch import Dispatcher
 from memhub.hub.plugins.loading import load_plugins
@@ -266,7 +266,7 @@ class Hub:
                 if plugin.active and not conversation.is_starting(plugin, plugin.deadline_s):
                     started.append(plugin)
                 elif plugin.active:
-                    stuck = Problem("memhub_start never finished.", plugin.way_out)
+                    stuck = Problem("memhub_start never finished.", plugin.fix_hint)
                     self.records.fault(plugin.name, stuck)
                 elif plugin.start and plugin.start.done:  # It started too late to take part.
                     started.append(plugin)

@@ -6,9 +6,9 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from memhub._hub_settings import HubSettings
-from memhub._masking import MASK, mask_pieces, mask_secrets
-from memhub._values import Item
+from memhub.api.hub_settings import HubSettings
+from memhub.api.masking import MASK, mask_pieces, mask_secrets
+from memhub.api.values import Item
 
 Mask = Callable[[str], str]
 

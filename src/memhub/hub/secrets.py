@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping
 
 from pydantic import BaseModel, SecretStr
 
-from memhub._masking import mask_secrets, remember_keys
+from memhub.api.masking import mask_secrets, remember_keys
 
 # Mounted providers take theirs from the environment.
 _SECRET_VARIABLE = re.compile(r"(?:KEY|TOKEN|SECRET|PASSWORD)$")

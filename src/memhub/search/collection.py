@@ -9,8 +9,8 @@ from functools import partial
 from itertools import islice
 from pathlib import Path
 
-from memhub._host import Host
-from memhub._values import Problem, Turn
+from memhub.api.host import Host
+from memhub.api.values import Problem, Turn
 from memhub.search.formats.entries import read_markdown
 from memhub.search.models.files import fetch_model, model_problem
 from memhub.search.scoring.candidates import FIELDS, Keep

@@ -11,8 +11,8 @@ from importlib.metadata import EntryPoint
 from pathlib import Path
 from typing import Any
 
-from memhub._host import Host
-from memhub._session import Session
+from memhub.api.host import Host
+from memhub.api.session import Session
 from memhub.hub import Hub
 from memhub.hub.plugins import discovery
 from memhub.hub.tools.routing import BAD_ARGUMENTS, Route, is_error
@@ -134,5 +134,5 @@ def _argument_breaches(hub: Hub, route: Route) -> Iterator[str]:
         result = hub.call(route.name, arguments)
         if not is_error(result):
             yield f"{route.name} took the bad arguments {arguments} and gave {result[:200]}."
-        elif route.plugin.way_out in result or BAD_ARGUMENTS in result:
+        elif route.plugin.fix_hint in result or BAD_ARGUMENTS in result:
             yield f"{route.name} crashed on {arguments}; raise memhub.ToolError. It gave {result}"

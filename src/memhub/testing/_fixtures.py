@@ -7,9 +7,9 @@ from typing import Any
 
 import pytest
 
-from memhub._files import write_text
-from memhub._hub_settings import settings_file
-from memhub._session import Session
+from memhub.api.files import write_text
+from memhub.api.hub_settings import settings_file
+from memhub.api.session import Session
 from memhub.hub import Hub
 from memhub.hub.plugins import discovery
 

@@ -9,8 +9,8 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from memhub._compat.features import active_home
-from memhub._errors import MemhubError
+from memhub.api.errors import MemhubError
+from memhub.compat.features import active_home
 from memhub.hermes import slot
 from memhub.hermes.install.record import InstallRecord
 
@@ -52,7 +52,7 @@ def adopt_if_copied(home: Path) -> None:
 def _adopt(home: Path, record: InstallRecord) -> None:
     """Take the cautious answers, as `memhub install --yes` does, so that nothing is sent out."""
     from memhub.hub import Hub
-    from memhub.hub.admin import maintenance
+    from memhub.manage import maintenance
 
     hub = Hub(home)
     for plugin in hub.plugins.values():

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from importlib.util import find_spec
 from pathlib import Path
 
-from memhub._errors import MemhubError
+from memhub.api.errors import MemhubError
 from memhub.hermes.install.interpreter import Interpreter
 
 

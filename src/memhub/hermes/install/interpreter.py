@@ -10,9 +10,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from memhub._compat import package_manager
-from memhub._errors import MemhubError
-from memhub._host import default_home
+from memhub.api.errors import MemhubError
+from memhub.api.host import default_home
+from memhub.compat import package_manager
 from memhub.hermes.install.record import InstallRecord
 
 _PROBE = """

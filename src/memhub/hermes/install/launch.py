@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import NoReturn
 
 import memhub
-from memhub._compat import package_manager
-from memhub._errors import MemhubError
+from memhub.api.errors import MemhubError
+from memhub.compat import package_manager
 from memhub.hermes import slot
 from memhub.hermes.install import libraries
 from memhub.hermes.install.interpreter import find_interpreter, is_running_in

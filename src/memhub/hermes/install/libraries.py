@@ -5,7 +5,7 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from memhub._compat import package_manager
+from memhub.compat import package_manager
 from memhub.hermes import slot
 from memhub.hermes.install import installer
 from memhub.hermes.install.interpreter import Interpreter

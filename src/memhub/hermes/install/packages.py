@@ -11,7 +11,7 @@ from importlib.metadata import Distribution, distribution, entry_points
 from pathlib import Path
 
 import memhub
-from memhub._errors import MemhubError
+from memhub.api.errors import MemhubError
 from memhub.hermes.install import installer, requirements
 from memhub.hermes.install.interpreter import Interpreter, is_running_in
 from memhub.hermes.install.origin import origin_of, repack

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from typing import Self
 
-from memhub._jsonfile import read_json, update_json
+from memhub.api.jsonfile import read_json, update_json
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from importlib.metadata import Distribution
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from memhub._errors import MemhubError
+from memhub.api.errors import MemhubError
 from memhub.hermes.install.interpreter import Interpreter
 
 _EXTRA = r'extra == "([^"]+)"'

@@ -135,7 +135,7 @@ def run_command(arguments: list[str], inside_hermes: bool) -> None:
 
 def _mend(error: Exception, arguments: list[str]) -> None:
     if _lacks_only_libraries(error):
-        from memhub._errors import MemhubError
+        from memhub.api.errors import MemhubError
         from memhub.hermes.install.launch import restore_libraries
 
         try:

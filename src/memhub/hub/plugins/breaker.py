@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
-from memhub._values import Deadline
+from memhub.api.values import Deadline
 
 FAILURE_THRESHOLD = 3
 FIRST_PAUSE_S = 30.0

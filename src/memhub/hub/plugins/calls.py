@@ -9,8 +9,8 @@ from contextvars import Context
 from pathlib import Path
 from typing import Any
 
-from memhub._errors import MemhubError
-from memhub._values import Deadline
+from memhub.api.errors import MemhubError
+from memhub.api.values import Deadline
 from memhub.hub.secrets import masked
 
 log = logging.getLogger("memhub")

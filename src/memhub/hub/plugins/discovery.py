@@ -9,10 +9,10 @@ from typing import Any, get_type_hints
 from pydantic import BaseModel
 
 from memhub import hookspecs
-from memhub._errors import MemhubError
-from memhub._host import Host
-from memhub._settings import load_settings, nearest
-from memhub._values import Problem
+from memhub.api.errors import MemhubError
+from memhub.api.host import Host
+from memhub.api.settings import load_settings, nearest
+from memhub.api.values import Problem
 from memhub.hub import secrets
 from memhub.hub.plugins.plugin import Plugin
 

@@ -10,8 +10,8 @@ from typing import Any, Literal
 import pluggy
 
 from memhub import hookspecs
-from memhub._errors import MemhubError
-from memhub._values import Deadline, Event, Item, Problem
+from memhub.api.errors import MemhubError
+from memhub.api.values import Deadline, Event, Item, Problem
 from memhub.hub.plugins.calls import Call, describe_error
 from memhub.hub.plugins.plugin import LONGEST_PREFETCH_S, Plugin
 
@@ -56,7 +56,7 @@ class Pending:
 def failure(plugin: Plugin, what: str, error: BaseException) -> Problem:
     if isinstance(error, MemhubError):
         return Problem(describe_error(error))
-    return Problem(f"{what} failed: {describe_error(error)}", plugin.way_out)
+    return Problem(f"{what} failed: {describe_error(error)}", plugin.fix_hint)
 
 
 class Dispatcher:

@@ -3,11 +3,11 @@
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
-from memhub._errors import SettingsError
-from memhub._host import Host
-from memhub._hub_settings import HubSettings, PluginEntry, settings_file, state_dir
-from memhub._settings import nearest
-from memhub._values import Deadline, Problem
+from memhub.api.errors import SettingsError
+from memhub.api.host import Host
+from memhub.api.hub_settings import HubSettings, PluginEntry, settings_file, state_dir
+from memhub.api.settings import nearest
+from memhub.api.values import Deadline, Problem
 from memhub.hub import secrets
 from memhub.hub.plugins.breaker import shared_breakers
 from memhub.hub.plugins.discovery import build

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from memhub._hub_settings import PluginEntry
-from memhub._values import Problem
+from memhub.api.hub_settings import PluginEntry
+from memhub.api.values import Problem
 from memhub.hub.access import Verdict
 from memhub.hub.plugins.breaker import Breakers
 from memhub.hub.plugins.calls import Call
@@ -59,7 +59,7 @@ class Plugin:
         return self.hooks is not None and hook in self.hooks
 
     @property
-    def way_out(self) -> str:
+    def fix_hint(self) -> str:
         return f"Update or reinstall it, or run `memhub disable {self.name}`."
 
     def rested(self, what: str) -> Problem:

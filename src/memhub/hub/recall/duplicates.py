@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from memhub._block import HEADING
-from memhub._session import Agent
-from memhub._values import Item
+from memhub.api.block import HEADING
+from memhub.api.session import Agent
+from memhub.api.values import Item
 from memhub.hub.masking import Mask
 
 _DATE = r"\d{4}-\d\d-\d\d"

@@ -5,9 +5,9 @@ from collections import deque
 from collections.abc import Sequence
 from typing import Any
 
-from memhub._block import HEADING, without_fences
-from memhub._errors import ToolError
-from memhub._values import Message
+from memhub.api.block import HEADING, without_fences
+from memhub.api.errors import ToolError
+from memhub.api.values import Message
 
 _OPEN = re.compile(r"<\s*memory-context\s*>", re.IGNORECASE)
 _CLOSE = re.compile(r"</\s*memory-context\s*>", re.IGNORECASE)

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from memhub._block import GAP, choose, decided, lay_out
-from memhub._values import Item
+from memhub.api.block import GAP, choose, decided, lay_out
+from memhub.api.values import Item
 from memhub.hub.recall.duplicates import Identity, identities
 
 SEEN = "the model already sees it"

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from memhub._errors import SettingsError
-from memhub._hub_settings import HubSettings, load_hub_settings, settings_file
+from memhub.api.errors import SettingsError
+from memhub.api.hub_settings import HubSettings, load_hub_settings, settings_file
 
 
 def normalised(name: str) -> str:

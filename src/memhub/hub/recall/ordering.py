@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection
 from typing import TypeVar
 
-from memhub._values import Item
+from memhub.api.values import Item
 
 T = TypeVar("T")
 

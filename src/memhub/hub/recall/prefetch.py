@@ -6,8 +6,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from memhub._block import defused
-from memhub._values import Deadline, Item, Turn
+from memhub.api.block import defused
+from memhub.api.values import Deadline, Item, Turn
 from memhub.hub.access import RECALLS
 from memhub.hub.conversation import Conversation
 from memhub.hub.masking import mask_item

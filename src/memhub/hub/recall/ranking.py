@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
-from memhub._block import checked_score
-from memhub._errors import MemhubError
-from memhub._values import Deadline, Item, Turn
+from memhub.api.block import checked_score
+from memhub.api.errors import MemhubError
+from memhub.api.values import Deadline, Item, Turn
 from memhub.hub.access import RECALLS
 from memhub.hub.conversation import Conversation
 from memhub.hub.plugins.plugin import Plugin

@@ -9,11 +9,11 @@ from fnmatch import fnmatchcase
 from functools import partial
 from typing import Any
 
-from memhub._errors import MemhubError
-from memhub._masking import MASK
-from memhub._session import Door
-from memhub._tool import Tool, as_tool, to_json
-from memhub._values import Deadline, Problem
+from memhub.api.errors import MemhubError
+from memhub.api.masking import MASK
+from memhub.api.session import Door
+from memhub.api.tool import Tool, as_tool, to_json
+from memhub.api.values import Deadline, Problem
 from memhub.hub.conversation import Conversation
 from memhub.hub.masking import mask_json
 from memhub.hub.plugins.calls import describe_error

@@ -4,8 +4,8 @@ import json
 from collections.abc import Collection
 from typing import Any
 
-from memhub._session import Door
-from memhub._settings import nearest
+from memhub.api.session import Door
+from memhub.api.settings import nearest
 from memhub.hub.conversation import Conversation
 from memhub.hub.plugins.dispatch import Dispatcher
 from memhub.hub.plugins.plugin import Plugin

@@ -7,8 +7,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from weakref import finalize
 
-from memhub._errors import MemhubError
-from memhub._files import create_private
+from memhub.api.errors import MemhubError
+from memhub.api.files import create_private
 
 FORMAT = 1
 _SCHEMA = (

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from memhub._values import Deadline, Event, Problem, Turn, Write
+from memhub.api.values import Deadline, Event, Problem, Turn, Write
 from memhub.hub.conversation import Conversation
 from memhub.hub.plugins.plugin import Plugin
 from memhub.hub.writes.journal import Journal, JournalError, Row

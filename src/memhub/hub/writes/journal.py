@@ -12,9 +12,9 @@ from pathlib import Path
 from typing import ClassVar
 from weakref import WeakValueDictionary
 
-from memhub._hub_settings import state_dir
-from memhub._session import Session
-from memhub._values import Turn, Write
+from memhub.api.hub_settings import state_dir
+from memhub.api.session import Session
+from memhub.api.values import Turn, Write
 from memhub.hub.plugins.calls import spawn
 from memhub.hub.writes.database import Database, JournalError
 from memhub.hub.writes.overflow import Overflow

@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from memhub._values import Deadline, Message, Problem, Turn, Write
+from memhub.api.values import Deadline, Message, Problem, Turn, Write
 from memhub.hub.conversation import Conversation
 from memhub.hub.plugins.calls import describe_error, log_failure, spawn_soon
 from memhub.hub.plugins.dispatch import failure

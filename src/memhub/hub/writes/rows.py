@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from memhub._session import Session
-from memhub._values import Turn, Write
+from memhub.api.session import Session
+from memhub.api.values import Turn, Write
 from memhub.hub.writes.superseding import NOTHING, Undone
 
 _WHO = ("id", "door", "platform", "user_id", "chat_id", "chat_type", "agent_context")

@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 from enum import IntFlag
 
-from memhub._values import Turn, Write
+from memhub.api.values import Turn, Write
 
 
 class Undone(IntFlag):

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from memhub._files import read_text
+from memhub.api.files import read_text
 from memhub.search.formats.frontmatter import parse_page
 from memhub.search.formats.markdown import Passage, passages
 from memhub.search.store.documents import Document, Entry

@@ -10,7 +10,7 @@ import numpy as np
 from onnx import TensorProto, helper, numpy_helper, save
 from safetensors.numpy import load_file
 
-from memhub._errors import MemhubError
+from memhub.api.errors import MemhubError
 
 
 def convert_bert(config_file: Path, fetch_weights: Callable[[], Path], target: Path) -> None:

@@ -8,7 +8,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from memhub._errors import MemhubError
+from memhub.api.errors import MemhubError
 from memhub.search.models.files import TOKENIZER, load_failures, model_files, model_problem
 
 if TYPE_CHECKING:

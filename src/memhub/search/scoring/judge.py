@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import date
 
-from memhub._values import Turn
+from memhub.api.values import Turn
 from memhub.search.models.embedding import load_model
 from memhub.search.scoring.candidates import FIELDS
 from memhub.search.scoring.scorer import Match, Ranking, readings, weights_for

@@ -15,7 +15,7 @@ from functools import cache
 from importlib.resources import files
 from operator import mul
 
-from memhub._values import QUOTE_THRESHOLD, Turn
+from memhub.api.values import QUOTE_THRESHOLD, Turn
 from memhub.search.scoring.candidates import Candidate, Candidates, Keep
 from memhub.search.scoring.features import (
     Features,

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
 
-from memhub._errors import MemhubError
+from memhub.api.errors import MemhubError
 from memhub.search.store.scan import Scan, is_markdown, is_visible, scan, stamp
 
 

@@ -13,7 +13,7 @@ from contextlib import AbstractContextManager, contextmanager
 from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
 
-from memhub._errors import MemhubError
+from memhub.api.errors import MemhubError
 from memhub.search.models.embedding import Exiting, load_model
 from memhub.search.models.files import model_problem
 from memhub.search.store import embedder

@@ -7,8 +7,8 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from memhub._errors import MemhubError
-from memhub._files import create_private
+from memhub.api.errors import MemhubError
+from memhub.api.files import create_private
 
 FORMAT = 2
 """Raise it with any change to the tables or the tokeniser: old indexes then rebuild."""

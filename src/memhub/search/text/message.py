@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
-from memhub._values import Turn
+from memhub.api.values import Turn
 from memhub.search.text.english import PLEASANTRIES, STOP_WORDS
 from memhub.search.text.folding import split_words
 from memhub.search.text.small_talk import is_small_talk

@@ -1,0 +1,1 @@
+"""The values, settings and helpers behind the names that `memhub` exports."""

@@ -1,0 +1,128 @@
+"""memhub.json."""
+
+import re
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, Literal
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+
+from memhub.api.errors import SettingsError
+from memhub.api.session import Access
+from memhub.api.settings import Settings, load_settings, nearest
+from memhub.api.values import Problem
+from memhub.compat.config_file import read_hermes_config
+
+# Hermes's plugins can add platforms, so only a near miss of one of these counts as a mistake.
+_PLATFORMS = (
+    "acp api_server bluebubbles claude-code cli codex cron desktop dingtalk discord email feishu "
+    "gemini google_chat homeassistant irc line local matrix mattermost mcp msgraph_webhook ntfy "
+    "photon qqbot raft relay signal simplex slack sms teams telegram tui webhook wecom "
+    "wecom_callback weixin whatsapp whatsapp_cloud yuanbao"
+)
+ChatType = Literal["dm", "group", "channel", "thread", "forum", "room", "webhook", ""]
+AgentContext = Literal["primary", "cron", "subagent", "flush"]
+
+
+def settings_file(home: Path) -> Path:
+    return home / "memhub.json"
+
+
+def state_dir(home: Path) -> Path:
+    return home / "memhub"
+
+
+def load_hub_settings(home: Path) -> tuple["HubSettings", list[Problem]]:
+    settings, warnings = load_settings(HubSettings, home, "memhub")
+    for number, rule in enumerate(settings.rules):
+        for name in rule.when.platform:
+            _check_platform(home, f"rules.{number}.when.platform", name)
+    for owner in settings.owners:
+        _check_platform(home, "owners", owner.partition(":")[0])
+    return settings, warnings
+
+
+def _check_platform(home: Path, key: str, name: str) -> None:
+    known = _PLATFORMS.split()
+    if name in known or not (guess := nearest(name, known, cutoff=0.8)):
+        return
+    if name not in (read_hermes_config(home).get("platforms") or ()):
+        raise SettingsError(
+            f"{settings_file(home)}: `{key}`: `{name}` is no platform. Did you mean `{guess}`? "
+            "If it is one, list it under `platforms` in config.yaml."
+        )
+
+
+def _listed(value: Any) -> Any:
+    return value if isinstance(value, list) else [value]
+
+
+def _folded(value: Any) -> Any:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+def _owner(text: str) -> str:
+    platform, _, user = (part.strip() for part in text.partition(":"))
+    if not platform or not user:
+        raise ValueError('should read "platform:user_id", such as "telegram:42"')
+    return f"{platform.lower()}:{user}"
+
+
+def _plugin_name(name: str) -> str:
+    if not re.fullmatch(r"\w[\w.-]*", name):
+        raise ValueError("a plugin's name has only letters, digits, `_`, `-` and `.`")
+    return name
+
+
+_Folded = BeforeValidator(_folded)
+_Listed = BeforeValidator(_listed)
+_Filled = Field(min_length=1)
+Seconds = Annotated[float, Field(gt=0, le=3600)]
+PluginName = Annotated[str, AfterValidator(_plugin_name)]
+
+
+class When(BaseModel):
+    """Every field that is given must match one of its values."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
+
+    platform: Annotated[list[Annotated[str, _Folded]], _Filled, _Listed] = []
+    chat_type: Annotated[list[Annotated[ChatType, _Folded]], _Filled, _Listed] = []
+    chat_id: Annotated[list[str], _Filled, _Listed] = []
+    user_id: Annotated[list[str], _Filled, _Listed] = []
+    agent_context: Annotated[list[Annotated[AgentContext, _Folded]], _Filled, _Listed] = []
+
+
+class Rule(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    when: When = When()
+    plugins: Annotated[list[str], _Listed] = []
+    access: Annotated[Access, _Folded]
+
+
+class PluginEntry(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    enabled: bool = True
+    weight: Annotated[float, Field(gt=0, le=1000)] = 1.0
+    deadline_s: Seconds | None = None
+    tool_deadline_s: Seconds | None = None
+    private: bool | None = None
+    judge: bool = True
+    tools: Annotated[list[str], _Listed] = ["*"]
+    read_only_tools: Annotated[list[str], _Listed] = []
+
+
+class HubSettings(Settings):
+    never_ignored: ClassVar = ("access", "private", "rules")
+
+    deadline_s: Seconds = 7.0
+    budget_chars: Annotated[int, Field(ge=0)] = 12_000
+    tool_budget_chars: Annotated[int, Field(ge=0)] = 16_000
+    mask_secrets: bool = True
+    hook_idle_s: Annotated[float, Field(ge=0)] = 900
+    embedding_model: str = "Xenova/all-MiniLM-L6-v2"
+    plugins: dict[PluginName, PluginEntry] = Field(default_factory=dict)
+    owners: Annotated[list[Annotated[str, AfterValidator(_owner)]], _Listed] = Field(default=[])
+    rules: list[Rule] = Field(default=[])
+    muted: dict[PluginName, Annotated[list[str], _Listed]] = Field(default_factory=dict)

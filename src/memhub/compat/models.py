@@ -1,0 +1,49 @@
+"""Asking the model that Hermes is configured with, and no other."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from memhub.api.errors import MemhubError
+from memhub.api.values import Message
+
+_TASK = "memhub"
+
+
+def call_auxiliary(messages: Sequence[Message], *, timeout: float, model: str = "") -> str:
+    """Ask `auxiliary.memhub`'s model, else the main one.
+
+    Hermes's `call_llm` is not used: when a provider fails, it sends the message on to any other
+    for which it finds a key.
+    """
+    from agent import auxiliary_client as hermes
+
+    provider, named, *access = hermes._resolve_task_provider_model(_TASK, None, model or None)
+    if provider == "auto":
+        provider, main_model, *access = _main_route(hermes)
+        named = named or main_model
+    base_url, api_key, api_mode = access
+    client, named = hermes.resolve_provider_client(
+        provider, named, explicit_base_url=base_url, explicit_api_key=api_key, api_mode=api_mode
+    )
+    if client is None:
+        raise MemhubError(f"Hermes has no client for `{provider}`; set `auxiliary.{_TASK}`")
+    request = hermes._build_call_kwargs(
+        provider,
+        named,
+        list(messages),
+        timeout=timeout,
+        extra_body=hermes._get_task_extra_body(_TASK),
+        base_url=str(getattr(client, "base_url", "")),
+    )
+    return client.chat.completions.create(**request).choices[0].message.content or ""
+
+
+def _main_route(hermes: Any) -> tuple[Any, ...]:
+    """The provider, model, URL, key and protocol of the running agent, else of config.yaml."""
+    live = hermes._normalize_main_runtime(None)
+    # With no provider named anywhere, the main model too is whichever Hermes finds a key for.
+    provider = live.get("provider") or hermes._read_main_provider() or "auto"
+    model = live.get("model") or hermes._read_main_model() or None
+    if provider.startswith("custom:") and live.get("base_url"):
+        provider = "custom"
+    return provider, model, *map(live.get, ("base_url", "api_key", "api_mode"))

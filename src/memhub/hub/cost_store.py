@@ -1,0 +1,119 @@
+"""The record of cost: counts by day, in SQLite. Sources and blocks appear in it only as hashes."""
+
+import hashlib
+import json
+import sqlite3
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager
+from datetime import date, timedelta
+from pathlib import Path
+
+from memhub.api.errors import MemhubError
+from memhub.api.files import create_private
+from memhub.api.hub_settings import state_dir
+
+KEPT_DAYS = 90
+MAX_ROWS = 10_000
+
+_SCHEMA = """
+CREATE TABLE IF NOT EXISTS counts (day, plugin, what, amount, UNIQUE (day, plugin, what));
+CREATE TABLE IF NOT EXISTS sources (
+    day, plugin, source, times, chars, UNIQUE (day, plugin, source)
+);
+CREATE TABLE IF NOT EXISTS parts (day, part UNIQUE, sources);
+CREATE TABLE IF NOT EXISTS prompts (plugin PRIMARY KEY, first_line, chars);
+"""
+
+
+def digest(text: str) -> str:
+    return hashlib.blake2b(text.encode(errors="replace"), digest_size=8).hexdigest()
+
+
+def cost_file(home: Path) -> Path:
+    return state_dir(home) / "cost.db"
+
+
+class CostStore:
+    def __init__(self, db: sqlite3.Connection, today: date) -> None:
+        self._db, self._today = db, today
+
+    def count(self, plugin: str, what: str, amount: int) -> None:
+        self._db.execute(
+            "INSERT INTO counts VALUES (?, ?, ?, ?) ON CONFLICT (day, plugin, what)"
+            " DO UPDATE SET amount = amount + excluded.amount",
+            [str(self._today), plugin, what, amount],
+        )
+
+    def describe_part(self, part: str, sources: Mapping[str, int]) -> None:
+        """Note each source's characters in a plugin's part of a block, to charge its replays."""
+        shares = json.dumps({digest(source): chars for source, chars in sources.items()})
+        self._db.execute(
+            "REPLACE INTO parts VALUES (?, ?, ?)", [str(self._today), digest(part.strip()), shares]
+        )
+
+    def charge_sources(self, plugin: str, part: str, requests: int, is_new: bool) -> None:
+        found = self._db.execute("SELECT sources FROM parts WHERE part = ?", [digest(part.strip())])
+        self._db.executemany(
+            "INSERT INTO sources VALUES (?, ?, ?, ?, ?) ON CONFLICT (day, plugin, source)"
+            " DO UPDATE SET times = times + excluded.times, chars = chars + excluded.chars",
+            [
+                (str(self._today), plugin, source, is_new, chars * requests)
+                for (shares,) in found.fetchall()
+                for source, chars in json.loads(shares).items()
+            ],
+        )
+
+    def describe_prompts(self, texts: Mapping[str, str]) -> None:
+        """Note each plugin's latest text for the system prompt, to recognise it later."""
+        rows = [(name, digest(text.splitlines()[0]), len(text)) for name, text in texts.items()]
+        self._db.executemany("REPLACE INTO prompts VALUES (?, ?, ?)", rows)
+
+    def shares_of(self, system_prompt: str) -> dict[str, int]:
+        """The characters of each plugin whose text is in this prompt."""
+        lines = set(map(digest, system_prompt.splitlines()))
+        rows = self._db.execute("SELECT plugin, first_line, chars FROM prompts")
+        return {plugin: chars for plugin, first_line, chars in rows if first_line in lines}
+
+    def prune(self) -> None:
+        for table in ("counts", "sources", "parts"):
+            # Rows are added in the order of time, so the old ones come first.
+            self._db.execute(
+                f"DELETE FROM {table} WHERE rowid < max("
+                f" (SELECT rowid FROM {table} WHERE day >= ? ORDER BY rowid LIMIT 1),"
+                f" (SELECT max(rowid) FROM {table}) - ?)",
+                [self._first_of(KEPT_DAYS), MAX_ROWS - 1],
+            )
+
+    def counts(self, days: int) -> dict[tuple[str, str], Counter[str]]:
+        """By day and plugin, oldest first."""
+        found: dict[tuple[str, str], Counter[str]] = {}
+        query = "SELECT day, plugin, what, amount FROM counts WHERE day >= ? ORDER BY day, plugin"
+        for day, plugin, what, amount in self._db.execute(query, [self._first_of(days)]):
+            found.setdefault((day, plugin), Counter())[what] = amount
+        return found
+
+    def sources(self, days: int) -> list[tuple[str, str, int, int]]:
+        """Plugin, the source's hash, the times it was injected and its characters, most first."""
+        return self._db.execute(
+            "SELECT plugin, source, sum(times), sum(chars) FROM sources WHERE day >= ?"
+            " GROUP BY plugin, source ORDER BY 4 DESC",
+            [self._first_of(days)],
+        ).fetchall()
+
+    def _first_of(self, days: int) -> str:
+        return str(self._today - timedelta(days - 1))
+
+
+@contextmanager
+def open_store(home: Path, today: date, write: bool = False) -> Iterator[CostStore]:
+    """One transaction. Reading a home that has no record yet creates none."""
+    path = cost_file(home)
+    if write:
+        create_private(path)
+    try:
+        with closing(sqlite3.connect(path if path.exists() else ":memory:")) as db, db:
+            db.executescript(f"{_SCHEMA} BEGIN {'IMMEDIATE' if write else ''};")
+            yield CostStore(db, today)
+    except sqlite3.Error as error:
+        raise MemhubError(f"{path}: {error}. Delete it to start counting afresh.") from error

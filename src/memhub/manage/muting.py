@@ -1,0 +1,83 @@
+"""Muting and unmuting sources. Only memhub.json changes."""
+
+import shlex
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from filelock import FileLock
+
+from memhub.api.errors import MemhubError
+from memhub.api.files import create_private
+from memhub.api.hub_settings import load_hub_settings, settings_file, state_dir
+from memhub.api.jsonfile import update_json
+from memhub.hub.core import Hub
+from memhub.hub.recall.mutes import Muted, normalised
+from memhub.manage import sources
+
+
+@dataclass(frozen=True)
+class Mute:
+    plugin: str
+    source: str
+
+    def command(self, verb: str = "mute") -> str:
+        """What to type to mute it, or to unmute it."""
+        source = shlex.quote(f"./{self.source}" if self.source.startswith("-") else self.source)
+        return f"memhub {verb} {source}"
+
+
+def muted(home: Path) -> list[Mute]:
+    entries = load_hub_settings(home)[0].muted
+    return [Mute(plugin, source) for plugin in entries for source in entries[plugin]]
+
+
+def mute(hub: Hub, what: str, plugin: str = "") -> Mute:
+    """Mute the source or folder that `what` names. With `plugin`, it need not exist yet."""
+    try:
+        match = sources.find(hub, what, plugin)
+        wanted = Mute(match.plugin, match.name)
+    except sources.UnknownSource as error:
+        if not plugin:
+            raise MemhubError(f"{error} To mute it anyway, add --plugin NAME.") from None
+        wanted = Mute(plugin, what.strip())
+    add(hub.home, wanted)
+    return wanted
+
+
+def add(home: Path, wanted: Mute) -> None:
+    """Mute a source whose plugin and exact name are known."""
+    with _editing(home) as entries:
+        if normalised(wanted.source) not in map(normalised, entries.get(wanted.plugin, ())):
+            entries.setdefault(wanted.plugin, []).append(wanted.source)
+
+
+def unmute(hub: Hub, what: str, plugin: str = "") -> list[Mute]:
+    """Remove the entries that `what` names, even if their sources have gone."""
+    entries = [each for each in muted(hub.home) if plugin in ("", each.plugin)]
+    named = [each for each in entries if normalised(each.source) == normalised(what)]
+    if not named:
+        match = sources.find(hub, what, plugin)
+        own = Muted(each.source for each in entries if each.plugin == match.plugin)
+        if not (entry := own.entry_for(match.name)):
+            raise MemhubError(f"`{match.name}` is not muted. `memhub mute` lists what is.")
+        named = [Mute(match.plugin, entry)]
+        if normalised(entry) != normalised(match.name):
+            cure = named[0].command("unmute")
+            raise MemhubError(f"`{match.name}` is muted with its folder. Run `{cure}`.")
+    with _editing(hub.home) as stored:
+        for each in named:
+            stored[each.plugin] = [entry for entry in stored[each.plugin] if entry != each.source]
+    return named
+
+
+@contextmanager
+def _editing(home: Path) -> Iterator[dict[str, list[str]]]:
+    create_private(lock := state_dir(home) / "mute.lock")
+    with FileLock(lock):
+        before = load_hub_settings(home)[0].muted
+        entries = {plugin: list(names) for plugin, names in before.items()}
+        yield entries
+        if changes := {key: value for key, value in entries.items() if value != before.get(key)}:
+            update_json(settings_file(home), {"muted": changes})

@@ -1,0 +1,102 @@
+"""Searching every name and byte under a folder for a phrase."""
+
+import json
+import re
+import subprocess
+import sys
+import unicodedata
+from collections.abc import Iterator
+from pathlib import Path
+
+from memhub.api.errors import MemhubError
+from memhub.api.forgetting import Phrase
+
+_CHUNK_BYTES = 8_000_000
+# A character takes up to 12 bytes in JSON.
+_BYTES_PER_CHAR = 12
+_JSON_ESCAPES = re.compile(r"(?:\\u[0-9a-fA-F]{4}|\\[nrt])+")
+_PROGRAMS = ("node_modules", "hermes-agent")
+_CHILD = "import sys; sys.path.append(sys.argv[1]); from memhub.manage.sweep import main; main()"
+
+
+def sweep(folder: Path, phrase: Phrase) -> dict[str, str]:
+    """Map each path that holds the phrase to "", and each that was not searched to the reason.
+
+    Runs in a child process: closing a database file here would drop our SQLite locks on it.
+    """
+    done = subprocess.run(
+        [sys.executable, "-I", "-S", "-c", _CHILD, str(Path(__file__).parents[2])],
+        input=json.dumps([str(folder), phrase.text]).encode(),
+        capture_output=True,
+    )
+    if done.returncode:
+        error = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+        raise MemhubError(f"{folder} could not be searched: {error or done.returncode}")
+    return dict(json.loads(done.stdout))
+
+
+def main() -> None:
+    folder, text = json.load(sys.stdin)
+    json.dump(list(_search(Path(folder), Phrase(text))), sys.stdout)
+
+
+def _search(path: Path, phrase: Phrase, is_root: bool = True) -> Iterator[tuple[str, str]]:
+    try:
+        if not is_root and phrase.is_in(path.name):
+            yield str(path), ""
+        if path.is_file():
+            if _holds(path, phrase):
+                yield str(path), ""
+        elif not path.is_dir():
+            return
+        elif not is_root and path.is_symlink():
+            yield str(path), "It is a link to another folder."
+        elif not is_root and (path.name in _PROGRAMS or (path / "pyvenv.cfg").exists()):
+            yield str(path), "It holds a program."
+        else:
+            for child in sorted(path.iterdir()):
+                yield from _search(child, phrase, is_root=False)
+    except FileNotFoundError:
+        pass
+    except OSError as error:
+        yield str(path), f"It cannot be read: {error.strerror}."
+
+
+def _holds(path: Path, phrase: Phrase) -> bool:
+    """Decoding is slow, so only the surroundings of the phrase's longest word are decoded."""
+    margin, anchors = 2 * (len(phrase.text) * _BYTES_PER_CHAR // 2 + 32), _anchors(phrase)
+    with path.open("rb") as file:
+        data = b""
+        while chunk := file.read(_CHUNK_BYTES):
+            data = data[-2 * margin :] + chunk
+            lowered = data.lower()
+            for anchor, encoding in anchors:
+                at = lowered.find(anchor)
+                while at >= 0:
+                    # UTF-16 must be decoded from an even distance.
+                    window = data[max(at - margin, at % 2) : at + 2 * margin]
+                    text = window.decode(encoding, errors="replace")
+                    if phrase.is_in(text) or ("\\" in text and phrase.is_in(_unescaped(text))):
+                        return True
+                    at = lowered.find(anchor, at + margin)
+    return False
+
+
+def _anchors(phrase: Phrase) -> set[tuple[bytes, str]]:
+    """The longest word as files may spell it, with ASCII in lower case, and each one's encoding."""
+    word = max(phrase.words, key=len)
+    cases = (word, word.lower(), word.upper(), word.title())
+    forms = {unicodedata.normalize(form, case) for case in cases for form in ("NFC", "NFD")}
+    return {
+        (spelling.encode(encoding).lower(), encoding)
+        for form in forms
+        for spelling, encoding in (
+            (form, "utf-8"),
+            (json.dumps(form)[1:-1], "utf-8"),
+            (form, "utf-16-le"),
+        )
+    }
+
+
+def _unescaped(text: str) -> str:
+    return _JSON_ESCAPES.sub(lambda escapes: json.loads(f'"{escapes[0]}"'), text)
