@@ -8,7 +8,7 @@ import pytest
 from memhub import Turn
 from memhub.search.scoring import scorer
 
-EXAMPLE = Path(__file__).parents[2] / "examples/home"
+EXAMPLE = Path(__file__).parents[3] / "examples/home"
 MESSAGES = json.loads(Path(__file__).with_name("messages.json").read_bytes())
 
 

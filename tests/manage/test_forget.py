@@ -8,10 +8,11 @@ import sys
 import pytest
 
 import memhub
-from memhub import MemhubError, Phrase, Session, Trace, Turn, Write, _sweep
+from memhub import MemhubError, Phrase, Session, Trace, Turn, Write
 from memhub.hub import Hub
 from memhub.hub.records import Records
 from memhub.hub.writes.journal import Journal
+from memhub.manage import sweep
 from memhub.manage.forget import forget
 from toys import Keeps, Says
 
@@ -183,7 +184,7 @@ def test_files_that_are_not_memhubs_are_named_and_left(run, home):
         "logs/agent.log": f"user said {SECRET.upper()}".encode(),
         "sessions/1.json": json.dumps(SECRET.replace(" ", "\n")).encode(),
         "notepad.txt": SECRET.encode("utf-16"),
-        "big.bin": bytes(_sweep._CHUNK_BYTES - 5) + SECRET.encode(),
+        "big.bin": bytes(sweep._CHUNK_BYTES - 5) + SECRET.encode(),
         f"{SECRET}.png": b"",
     }
     others = {"near.txt": "Zéphyrine 4472".encode(), "env/pyvenv.cfg": SECRET.encode()}
