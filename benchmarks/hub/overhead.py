@@ -1,6 +1,6 @@
 """The hub beside Hermes's own machinery, in one run. Needs Hermes 0.19 and memhub's plugins.
 
-    python benchmarks/hub.py [--home DIR]
+    python -m hub.overhead [--home DIR]
 
 DIR is copied and used for building the agent; the default is the example home.
 """
@@ -19,7 +19,7 @@ from unittest.mock import patch
 
 import memhub
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 SUPPORT = ROOT / "tests/support"
 sys.path.append(str(SUPPORT))
 
@@ -130,7 +130,7 @@ def building(scratch, source, rounds):
         for arguments in (["install", "--yes", *flags], ["index"]):
             command = [sys.executable, "-m", "memhub", "--home", scratch / name, *arguments]
             subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
-    child = [sys.executable, "-P", Path(__file__).with_name("hub_agent_builds.py"), model.url]
+    child = [sys.executable, "-P", Path(__file__).with_name("agent_builds.py"), model.url]
     for _ in range(rounds):
         for name, found in results.items():
             environment = offline_environment(scratch / name, model.url)

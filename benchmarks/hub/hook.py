@@ -1,6 +1,6 @@
 """A warm `memhub hook` beside a cold `memhub prefetch`, as whole processes, in turns.
 
-    python benchmarks/hook.py NOTES [--model NAME] [--baseline COMMAND] [--rounds 15]
+    python -m hub.hook NOTES [--model NAME] [--baseline COMMAND] [--rounds 15]
 
 NOTES is a JSON file with `notes`, from path to Markdown, and `questions`, each with a `query`.
 `--baseline` names another copy of the `memhub` command, such as the last release's. Each side

@@ -1,6 +1,6 @@
 """Recall, silence and cost, scored on the hub's real output.
 
-    python benchmarks/recall_quality.py DATA [--model NAME] [--folds FILE] [--only FAMILY]
+    python -m recall.quality DATA [--model NAME] [--folds FILE] [--only FAMILY]
 
 DATA is described in recall_data.py. Without --model, the search is by keywords. With --folds, from
 recall_fit.py, each data set is scored by weights that were fitted without it.
@@ -13,11 +13,10 @@ from collections import defaultdict
 from pathlib import Path
 from statistics import mean
 
-from recall_data import data_sets, fold_of
-
 import memhub
 from memhub import search
 from memhub.search.scoring import scorer
+from recall.data import data_sets, fold_of
 
 
 def block(hub, case):

@@ -1,6 +1,6 @@
 """About twenty turns in real Hermes, on a vault of real notes and Hermes's own skills.
 
-    python benchmarks/recall_conversation.py DATA [--baseline PYTHON] [--keep DIR]
+    python -m recall.conversation DATA [--baseline PYTHON] [--keep DIR]
 
 DATA is described in recall_data.py. The turns are drawn from its messages, with a fixed seed, and
 the model is scripted. --baseline names the Python of an environment with Hermes and another memhub.
@@ -13,11 +13,10 @@ import sys
 import tempfile
 from pathlib import Path
 
-from recall_data import Case, data_sets
-
 import memhub
+from recall.data import Case, data_sets
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests/support"))
+sys.path.insert(0, str(Path(__file__).parents[2] / "tests/support"))
 from scripted_hermes import ANSWER, HermesChat
 
 ACTIVATE = (

@@ -1,6 +1,6 @@
 """A turn's recall from 100,000 messages, beside Hermes's own search for the same words.
 
-    python benchmarks/chats_speed.py DATA WORK [--model NAME]
+    python -m chats.speed DATA WORK [--model NAME]
 
 Needs Hermes 0.19. The first run builds WORK/state.db and its index, which takes minutes.
 
@@ -23,15 +23,14 @@ from functools import cache
 from pathlib import Path
 from unittest.mock import patch
 
-import chats_data
-import recall_data
-from history import HIDDEN
-
 import memhub
+from chats import data as chats_data
+from chats.history import HIDDEN
 from memhub import search
 from memhub.hub import Hub
 from memhub.search.models.embedding import load_model
 from memhub_bridge.plugin import Bridge
+from recall import data as recall_data
 
 MESSAGES = 100_000
 

@@ -1,6 +1,6 @@
 """Facts that change and questions about days, on a year of an invented person's notes and chats.
 
-    python benchmarks/recall_time.py [--model NAME] [--questions held_out] [--keep DIR]
+    python -m recall.changed_facts [--model NAME] [--questions held_out] [--keep DIR]
 
 Needs Hermes. year.json has the facts. Every day also gets routine lines, a third of which mention
 a fact's subject without stating it. A fact's question is right if the state that was asked for
@@ -17,9 +17,8 @@ from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 from unittest.mock import patch
 
-import chats_data
-
 import memhub
+from chats import data as chats_data
 from memhub import search
 from memhub.hub import Hub
 from memhub_bridge.plugin import Bridge

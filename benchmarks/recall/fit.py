@@ -1,6 +1,6 @@
 """Fit the scorer's weights, and judge each feature on data that it was not fitted on.
 
-    python benchmarks/recall_fit.py DATA [--write] [--folds FILE] [--ablate] [--keep DIR]
+    python -m recall.fit DATA [--write] [--folds FILE] [--ablate] [--keep DIR]
 
 DATA is described in recall_data.py. --write replaces weights.json. --folds saves, for each data
 set, the weights that were fitted without it, for `recall_quality.py --folds`. --ablate prints how
@@ -17,7 +17,6 @@ from datetime import date
 from pathlib import Path
 
 import numpy as np
-from recall_data import MODEL, data_sets, fold_of
 from scipy.optimize import minimize
 from scipy.special import expit
 
@@ -25,6 +24,7 @@ import memhub
 from memhub import search
 from memhub.search.scoring import features, scorer
 from memhub.search.text.message import read_message
+from recall.data import MODEL, data_sets, fold_of
 
 MODES = {"keywords": "", "embeddings": MODEL}
 # Each family's say in the fit, for messages with an answer and for those without. Their ratio is

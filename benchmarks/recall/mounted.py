@@ -1,6 +1,6 @@
 """How much of a mounted provider's useful recall is kept, and how much of the rest is silenced.
 
-    python benchmarks/recall_mounted.py DATA [--folds FILE]
+    python -m recall.mounted DATA [--folds FILE]
 
 DATA is described in recall_data.py. Needs a Hermes that bundles holographic, such as 0.19.
 """
@@ -11,13 +11,12 @@ import os
 import tempfile
 from pathlib import Path
 
-from recall_data import MODEL
-
 import memhub
 from memhub import search
 from memhub.hub import Hub
 from memhub.hub.plugins import discovery
 from memhub.search.scoring import scorer
+from recall.data import MODEL
 
 
 def blocks(home, judge, facts, messages):

@@ -1,6 +1,6 @@
 """What watching a large vault costs while nothing changes, beside not watching it.
 
-    python benchmarks/vault_watching.py [--notes 100000] [--seconds 5]
+    python -m vault.watching [--notes 100000] [--seconds 5]
 
 Mindpouch's own rules list the files. Their text is not indexed, which would take minutes and has
 no bearing on the watcher.

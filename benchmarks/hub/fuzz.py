@@ -1,6 +1,6 @@
 """Fuzz memhub's own parsers under caps on time and memory. Needs Linux and memhub's plugins.
 
-    python benchmarks/fuzz.py [--seconds N] [--seed N] [PARSER ...]
+    python -m hub.fuzz [--seconds N] [--seed N] [PARSER ...]
 
 Half of the inputs are short jumbles of a format's marks, and half repeat a few marks many times.
 An input is printed if it raises, passes a cap, or costs far more than four times as much at four
@@ -15,7 +15,7 @@ import sys
 import time
 from pathlib import Path
 
-sys.path.append(str(Path(__file__).parents[1] / "tests/support"))
+sys.path.append(str(Path(__file__).parents[2] / "tests/support"))
 from parsers import PARSERS, pumped
 
 SIZE = 6_000

@@ -1,6 +1,6 @@
 """What a fault costs, and how costs grow, beside baselines. Needs Hermes and our plugins.
 
-python benchmarks/containment.py [gateway] [backlog] [masking] [notes]
+python -m hub.containment [gateway] [backlog] [masking] [notes]
 """
 
 import argparse
@@ -18,7 +18,7 @@ import memhub
 from memhub import mask_secrets, search
 from memhub.hub import Hub
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 sys.path.append(str(ROOT / "tests/support"))
 
 HANGS = """

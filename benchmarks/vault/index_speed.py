@@ -1,6 +1,6 @@
 """`memhub index` on a vault of real notes, beside another memhub's.
 
-    python benchmarks/index_speed.py DATA --baseline PYTHON [--vault handbook]
+    python -m vault.index_speed DATA --baseline PYTHON [--vault handbook]
 
 DATA is described in recall_data.py. PYTHON is that of an environment with the other memhub.
 """

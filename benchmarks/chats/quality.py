@@ -1,6 +1,6 @@
 """Recall from past chats, and what it costs the recall from notes, on the hub's real output.
 
-    python benchmarks/chats_quality.py DATA WORK [--model NAME]
+    python -m chats.quality DATA WORK [--model NAME]
 
 Needs Hermes. DATA is as in `recall_data.py`, and WORK keeps the homes between runs.
 
@@ -15,15 +15,14 @@ from collections import defaultdict
 from pathlib import Path
 from statistics import mean
 
-import chats_data
-import recall_data
-import recall_quality
-
 import memhub
+from chats import data as chats_data
 from memhub.hub import Hub
 from memhub.search import fetch_model
 from memhub_bridge.plugin import Bridge
 from memhub_mindpouch.plugin import Mindpouch
+from recall import data as recall_data
+from recall import quality as recall_quality
 
 
 def indexed(home, **sources):

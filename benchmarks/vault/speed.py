@@ -1,6 +1,6 @@
 """Mindpouch's speed and memory in a large vault, each beside a bare baseline in the same run.
 
-    python benchmarks/vault_speed.py DATA [--notes 10000] [--passages 8] [--model NAME] [--keep DIR]
+    python -m vault.speed DATA [--notes 10000] [--passages 8] [--model NAME] [--keep DIR]
 
 DATA is the `vault` folder of recall_data.py. Each note is some consecutive paragraphs from a random
 place in it. The vocabulary is therefore small and every term is common, which is hard on any index.

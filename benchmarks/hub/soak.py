@@ -1,6 +1,6 @@
 """Many conversations at once, with every installed plugin and a flaky one.
 
-    python benchmarks/soak.py [--conversations 50] [--turns 2000]
+    python -m hub.soak [--conversations 50] [--turns 2000]
 
 Prints memory, threads and open files after each tenth of the turns. Exits 1 if a write was lost.
 """
@@ -25,7 +25,7 @@ from memhub.hub import Hub
 from memhub.hub.plugins import discovery
 from memhub.hub.writes.journal import Journal
 
-sys.path.append(str(Path(__file__).parents[1] / "tests/support"))
+sys.path.append(str(Path(__file__).parents[2] / "tests/support"))
 from toys import example_home
 
 QUESTIONS = ["How do I deploy the staging site?", "thanks", "When do I sow the tomatoes?"]

@@ -1,6 +1,6 @@
 """The bridge's search and listing beside Hermes's own `SessionDB`, on 100,000 messages.
 
-    python benchmarks/history.py FOLDER
+    python -m chats.history FOLDER
 
 Needs Hermes 0.19. The first run builds FOLDER/state.db, which takes minutes.
 
@@ -16,7 +16,7 @@ import time
 from functools import partial
 from pathlib import Path
 
-import history_data
+from chats import history_data
 
 SEARCHES = {
     "rare word": "term4000",

@@ -1,6 +1,6 @@
 """How often the hub's block holds the right skill, and how often it holds one for no reason.
 
-python benchmarks/skills_quality.py DATA [--split dev] [--subsets 3]
+python -m skills.quality DATA [--split dev] [--subsets 3]
 
 DATA holds skills.jsonl.gz and the split's queries. No language model is used.
 """
@@ -11,8 +11,9 @@ import tempfile
 from collections import defaultdict
 from pathlib import Path
 
-from skills_chat import SKILLS, UNRELATED
-from skills_data import (
+from memhub import search
+from skills.chat import SKILLS, UNRELATED
+from skills.data import (
     EMBEDDING_MODEL,
     indexed_hub,
     injected,
@@ -20,8 +21,6 @@ from skills_data import (
     read_skills,
     write_skills,
 )
-
-from memhub import search
 
 SMALL = 20
 MODES = {"keywords": "", "embeddings": EMBEDDING_MODEL}

@@ -1,6 +1,6 @@
 """A warm local prefetch, beside the least that it must do: one FTS5 query and one stat walk.
 
-python benchmarks/skills_speed.py DATA [--copies 1 10] [--every 1]
+python -m skills.speed DATA [--copies 1 10] [--every 1]
 
 DATA holds skills.jsonl.gz and dev.jsonl. Baseline and hub take turns on each query.
 """
@@ -14,9 +14,8 @@ import time
 from contextlib import closing
 from pathlib import Path
 
-from skills_data import EMBEDDING_MODEL, indexed_hub, read_queries, read_skills, write_skills
-
 from memhub import search
+from skills.data import EMBEDDING_MODEL, indexed_hub, read_queries, read_skills, write_skills
 
 
 def copied(skills, copies):
