@@ -1,0 +1,12 @@
+"""Runs a bundled memhub from any Python: `python -P __main__.py status`."""
+
+import os
+import runpy
+import sys
+from pathlib import Path
+
+# Hermes imports every module of this folder.
+if __name__ == "__main__":
+    shim = runpy.run_path(str(Path(__file__).with_name("__init__.py")))
+    os.environ["HERMES_HOME"] = str(shim["HOME"])
+    shim["run_command"](sys.argv[1:], inside_hermes=False)
