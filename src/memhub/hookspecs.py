@@ -119,7 +119,7 @@ def memhub_rank(
 def memhub_write(write: Write, session: Session) -> None:
     """Take a change to MEMORY.md or USER.md.
 
-    Writes and turns come in order, at least once, on the plugin's own write lane and with no
+    Writes and turns come in order, at least once, on the plugin's own write queue and with no
     deadline. Raise to be handed the same one again later.
     """
 
@@ -133,7 +133,7 @@ def memhub_turn(turn: Turn, session: Session) -> None:
 def memhub_event(event: Event, session: Session) -> None:
     """Hear what happens to the conversation. `Event` lists the kinds.
 
-    `turn_start` comes just before that turn's prefetch. The others come on the write lane, after
+    `turn_start` comes just before that turn's prefetch. The others come on the write queue, after
     the writes that went before them, at most once.
     """
 
@@ -145,7 +145,7 @@ def memhub_compress(messages: Sequence[Message], session: Session) -> str | None
 
 @hookspec
 def memhub_stop() -> None:
-    """Finish, once the write lane has drained. A gateway may drop a hub without calling this."""
+    """Finish, once the write queue has drained. A gateway may drop a hub without calling this."""
 
 
 # For a plugin that watches the memory files

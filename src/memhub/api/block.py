@@ -40,12 +40,12 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 
 def render(plugin: str, items: Iterable[Item]) -> str:
     """The text that the hub injects for these items of one plugin."""
-    return lay_out(plugin, decided([defused(item) for item in items]).values())
+    return lay_out(plugin, decided([sanitized(item) for item in items]).values())
 
 
 def fit(plugin: str, items: Iterable[Item], chars: int) -> list[Item]:
     """Those of `items`, best first, that `render` to at most `chars` characters."""
-    items = [defused(item) for item in items]
+    items = [sanitized(item) for item in items]
     forms = decided(items)
     indexes = list(forms)
     return [
@@ -80,20 +80,20 @@ def without_fences(text: str) -> str:
     return _SURROGATE.sub("\ufffd", _HALF_FENCE.sub(r"\1 ", text))
 
 
-def defused_text(text: str) -> str:
+def sanitized_text(text: str) -> str:
     return _LOOKS_LIKE_HEADING.sub(r"\\", without_fences(text).strip("\r\n").rstrip())
 
 
-def defused(item: Item) -> Item:
+def sanitized(item: Item) -> Item:
     """The item with nothing left in it that could pass for a part of the frame."""
 
     def line(text: str) -> str:
-        return defused_text(" ".join(text.split())) if text else ""
+        return sanitized_text(" ".join(text.split())) if text else ""
 
     return replace(
         item,
-        text=defused_text(item.text),
-        short=defused_text(item.short) if item.short else "",
+        text=sanitized_text(item.text),
+        short=sanitized_text(item.short) if item.short else "",
         label=line(item.label),
         # Wrong types must fail here, on the plugin's thread, rather than in the merge.
         key=str(item.key or ""),

@@ -91,7 +91,7 @@ def _inherit(hub: Hub, provider: str) -> None:
             f"{provider} goes on working, inside memhub. As before, it serves everyone who can "
             f'talk to Hermes. To keep it to owners, set its "private" to true in memhub.json.'
         )
-    elif any(plugin.answers("memhub_resolve") for plugin in hub.plugins.values()):
+    elif any(plugin.implements("memhub_resolve") for plugin in hub.plugins.values()):
         echo(f"config.yaml named the provider {provider}, but it is not installed.")
     else:
         raise MemhubError(

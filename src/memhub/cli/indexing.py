@@ -39,7 +39,7 @@ def index_running(hub: Hub, done: str) -> bool:
     """Whether every plugin that is on was indexed."""
     succeeded = True
     for plugin in hub.plugins.values():
-        if plugin.state == "on" and plugin.answers("memhub_index"):
+        if plugin.state == "on" and plugin.implements("memhub_index"):
             try:
                 with _bars() as bars:
                     maintenance.index(hub, plugin, partial(_advance, bars, {}, plugin.name))

@@ -130,11 +130,13 @@ class MemhubProvider(MemoryProvider):
         hub = self._turn_hub
         recall = hub.prefetch(query)
         for name, outcome in recall.outcomes.items():
-            whole = [fate.item for fate in outcome.fates if fate.included and not fate.reason]
+            whole = [
+                result.item for result in outcome.results if result.included and not result.reason
+            ]
             if hub.conversation and (sources := [item.source for item in whole if item.source]):
                 hub.conversation.notify(hub.plugins[name], Event("quoted", {"sources": sources}))
-        fates = (fate for outcome in recall.outcomes.values() for fate in outcome.fates)
-        self._recalled = sum(fate.included for fate in fates)
+        results = (result for outcome in recall.outcomes.values() for result in outcome.results)
+        self._recalled = sum(result.included for result in results)
         return recall.text
 
     def recall_status(self) -> RecallStatus | None:

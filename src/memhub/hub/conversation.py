@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from memhub.api.block import defused_text
+from memhub.api.block import sanitized_text
 from memhub.api.errors import MemhubError
 from memhub.api.hub_settings import HubSettings
 from memhub.api.session import Access, Session
@@ -35,7 +35,7 @@ class Conversation:
         session = replace(session, platform=platform, agent_context=context)
         self.session = replace(session, owner=access.is_owner(session, settings))
         self.scope = scope or access.scope(session)
-        """Fixed at the start, so that a chat keeps its lanes when its session id changes."""
+        """Fixed at the start, so that a chat keeps its queues when its session id changes."""
         self.plugins = plugins
         self.dispatcher = dispatcher
         self.records = records
@@ -74,7 +74,7 @@ class Conversation:
         self._admit()
         for plugin in self.plugins:
             if plugin.postponed:
-                self.records.fault(plugin.name, plugin.rested("memhub_start"))
+                self.records.fault(plugin.name, plugin.paused_problem("memhub_start"))
 
     def admit_postponed(self) -> None:
         """Let in the plugins whose starts were hanging, if they work again."""
@@ -86,12 +86,14 @@ class Conversation:
         with self._joining:
             for plugin in filter(lambda plugin: plugin.postponed, self.plugins):
                 start = partial(self.invoke_and_report, plugin, "memhub_start")
-                if not plugin.answers("memhub_start") or self.dispatcher.begin_start(plugin, start):
+                if not plugin.implements("memhub_start") or self.dispatcher.begin_start(
+                    plugin, start
+                ):
                     plugin.active, plugin.postponed = True, False
                     admitted.append(plugin)
         return admitted
 
-    def having(self, *levels: Access) -> list[Plugin]:
+    def with_access(self, *levels: Access) -> list[Plugin]:
         return [p for p in self.plugins if p.active and p.verdict.access in levels]
 
     def session_for(self, plugin: Plugin) -> Session:
@@ -126,14 +128,14 @@ class Conversation:
         return start is not None and not start.wait(Deadline(start.began + patience_s))
 
     def announce_turn(self, event: Event) -> None:
-        for plugin in self.having(*access.RECALLS):
+        for plugin in self.with_access(*access.RECALLS):
             earlier = self._turn_starts.get(plugin)
             if (earlier is None or earlier.done) and (call := self.notify(plugin, event)):
                 self._turn_starts[plugin] = call
 
     def notify(self, plugin: Plugin, event: Event) -> Call | None:
         """Tell one plugin at once, without waiting for it or queueing behind its writes."""
-        if not plugin.answers("memhub_event"):
+        if not plugin.implements("memhub_event"):
             return None
         tell = partial(self._send_event, plugin, event)
         return Call(f"{plugin.name}:{event.kind}", tell, self.dispatcher.context)
@@ -152,14 +154,14 @@ class Conversation:
 
         def ask(plugin: Plugin) -> str:
             self.wait_for_start(plugin)
-            return self.mask(defused_text("\n\n".join(self.invoke(plugin, hook, **arguments))))
+            return self.mask(sanitized_text("\n\n".join(self.invoke(plugin, hook, **arguments))))
 
-        asked = (plugin for plugin in plugins if plugin.answers(hook))
+        asked = (plugin for plugin in plugins if plugin.implements(hook))
         pending = [self.dispatcher.begin(plugin, hook, partial(ask, plugin)) for plugin in asked]
-        answers = self.noted({each.plugin: each.answer() for each in pending})
+        answers = self.record_problems({each.plugin: each.answer() for each in pending})
         return {plugin.name: answer.value for plugin, answer in answers.items() if answer.value}
 
-    def noted(self, answers: dict[Plugin, Answer]) -> dict[Plugin, Answer]:
+    def record_problems(self, answers: dict[Plugin, Answer]) -> dict[Plugin, Answer]:
         for plugin, answer in answers.items():
             if answer.problem:
                 self.records.fault(plugin.name, answer.problem)

@@ -93,7 +93,7 @@ class Hub:
         """Apply the rules and start the plugins, without waiting for them.
 
         With `read_only`, nobody gets `full` access. Plugins that `only` leaves out are not
-        started, but writes are still journalled for them. `scope` takes up an earlier chat's lanes.
+        started, but writes are still journalled for them. `scope` resumes an earlier chat's queues.
         Without `backlog`, writes that are already waiting stay for a later start.
         """
         self.dispatcher.context = copy_context()
@@ -114,13 +114,15 @@ class Hub:
         conversation.start(only)
         self._writes.offer_existing()
         self._writes.resume(every_plugin=True)
-        self._writes.tell(Event("start"))
+        self._writes.broadcast(Event("start"))
 
     def system_prompt(self) -> str:
         if not (conversation := self.conversation):
             return ""
         # One prompt serves the turns of everyone who shares the conversation.
-        plugins = [p for p in conversation.having(*RECALLS) if p not in conversation.restricted]
+        plugins = [
+            p for p in conversation.with_access(*RECALLS) if p not in conversation.restricted
+        ]
         texts = conversation.gather(plugins, "memhub_system_prompt")
         texts[HUB] = self.toolbox.notice()
         if self._meter:
@@ -176,14 +178,14 @@ class Hub:
             witnesses = [
                 self.dispatcher.begin_hook(plugin, "memhub_witness", write=write, withheld=withheld)
                 for plugin in self.plugins.values()
-                if plugin.state == "on" and plugin.answers("memhub_witness")
+                if plugin.state == "on" and plugin.implements("memhub_witness")
             ]
             record_origin(self.home, write.target, write.content, withheld=withheld)
             if content or not write.content:
                 self._writes.send(replace(write, content=content))
             elif write.old_text:  # An entry was replaced by nothing but an injected block.
                 self._writes.send(replace(write, action="remove", content=""))
-            self.conversation.noted({each.plugin: each.answer() for each in witnesses})
+            self.conversation.record_problems({each.plugin: each.answer() for each in witnesses})
 
     def turn(self, turn: Turn) -> None:
         """Report a completed turn. It is journalled on return."""
@@ -208,7 +210,7 @@ class Hub:
         }
         if "messages" in data:
             data["messages"] = self._echoes.strip_messages(data["messages"])
-        self._writes.tell(Event(event.kind, data))
+        self._writes.broadcast(Event(event.kind, data))
 
     def switch(self, session_id: str, data: Mapping[str, Any]) -> None:
         """Go on under another session id."""
@@ -223,14 +225,14 @@ class Hub:
                 self._earlier.clear()
             self.conversation.session = replace(self.conversation.session, id=session_id)
             deadline = Deadline.after(_SWITCH_WAIT_S)
-            for lane in self._writes.tell(Event("switch", data)):
-                lane.drain(deadline, longest_rest_s=0)
+            for queue in self._writes.broadcast(Event("switch", data)):
+                queue.drain(deadline, longest_rest_s=0)
 
     def compress(self, messages: Sequence[Message]) -> str:
         if not (conversation := self.conversation):
             return ""
         # Providers store what is about to be dropped, so this needs the right to write.
-        plugins, stripped = conversation.having("full"), self._echoes.strip_messages(messages)
+        plugins, stripped = conversation.with_access("full"), self._echoes.strip_messages(messages)
         texts = conversation.gather(plugins, "memhub_compress", messages=stripped)
         wants = [len(text) for text in texts.values()]
         weights = [self.plugins[name].entry.weight for name in texts]
@@ -255,10 +257,10 @@ class Hub:
         return self._writes.flush(Deadline.after(timeout)) if self._writes else True
 
     def stop(self) -> None:
-        """Drain the lanes, then stop the plugins, each within its deadline."""
+        """Drain the queues, then stop the plugins, each within its deadline."""
         conversation, writes = self.conversation, self._writes
         if conversation and writes:
-            writes.tell(Event("stop"))
+            writes.broadcast(Event("stop"))
             writes.finish()
             self.conversation = self.toolbox.conversation = self._writes = None
             started = []
@@ -270,7 +272,7 @@ class Hub:
                     self.records.fault(plugin.name, stuck)
                 elif plugin.start and plugin.start.done:  # It started too late to take part.
                     started.append(plugin)
-            conversation.noted(self.dispatcher.gather(started, "memhub_stop"))
+            conversation.record_problems(self.dispatcher.gather(started, "memhub_stop"))
             writes.release()
         if self._meter:
             self._meter.flush()

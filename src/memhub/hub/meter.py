@@ -134,11 +134,11 @@ class Meter:
 
 def _chars_by_source(outcome: Outcome) -> Counter[str]:
     """What each source took of the block, with its labels."""
-    fates = [fate for fate in outcome.fates if fate.included and fate.item.source]
+    results = [result for result in outcome.results if result.included and result.item.source]
     chars: Counter[str] = Counter()
-    for fate in fates:
-        chars[fate.item.source] += fate.chars + len(GAP)
-    for source, label in {(f.item.source, f.item.label) for f in fates if f.reason != NAMED}:
+    for result in results:
+        chars[result.item.source] += result.chars + len(GAP)
+    for source, label in {(f.item.source, f.item.label) for f in results if f.reason != NAMED}:
         chars[source] += len(label)
     return chars
 

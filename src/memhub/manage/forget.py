@@ -73,7 +73,7 @@ def _act(
     for watches_files in (True, False):
         hub.flush()
         for each in asked:
-            if each.plugin.answers("memhub_existing") == watches_files:
+            if each.plugin.implements("memhub_existing") == watches_files:
                 failures += each.forget(phrase, action)
     return failures
 

@@ -38,7 +38,7 @@ class Participant:
 
     @property
     def has_hooks(self) -> bool:
-        return self.plugin.answers("memhub_find")
+        return self.plugin.implements("memhub_find")
 
     def find(self, phrase: Phrase, *, was_told: bool) -> list[Trace]:
         if self.plugin.state == "broken":
@@ -52,7 +52,7 @@ class Participant:
 
     def forget(self, phrase: Phrase, action: ForgetAction) -> list[Trace]:
         """Returns what went wrong."""
-        if self.plugin.state == "on" and self.plugin.answers("memhub_forget"):
+        if self.plugin.state == "on" and self.plugin.implements("memhub_forget"):
             work = partial(self._invoke, "memhub_forget", phrase=phrase, action=action)
             return self._run(work, "failed")
         is_writable = self.plugin.active and self.plugin.verdict.access == "full"
@@ -62,7 +62,7 @@ class Participant:
 
     def _remove_by_fragment(self, phrase: Phrase) -> list[Trace]:
         """For an entry that left the memory files unheard. Hermes too names one by a fragment."""
-        if self.plugin.answers("memhub_write") and (lines := self._recalled(phrase)):
+        if self.plugin.implements("memhub_write") and (lines := self._recalled(phrase)):
             # Providers compare exactly, so the phrase goes out as the provider spells it.
             spelling = re.search(".{1,4}?".join(map(re.escape, phrase.words)), lines[0], re.I)
             fragment = spelling[0] if spelling else phrase.text
@@ -107,7 +107,7 @@ class Participant:
         return f"Delete it with its tool {tools}, in a chat or through `memhub call`."
 
     def _invoke(self, hook: str, **arguments: object) -> list[Any]:
-        if not self.plugin.answers(hook):
+        if not self.plugin.implements(hook):
             return []
         return self.hub.dispatcher.invoke(self.plugin, hook, session=self.session, **arguments)
 
@@ -121,7 +121,7 @@ class Participant:
                 plugin.start.wait(None)
             return [replace(trace, plugin=plugin.name) for trace in work()]
 
-        has_index = self.has_hooks and plugin.answers("memhub_index")
+        has_index = self.has_hooks and plugin.implements("memhub_index")
         deadline = Deadline.after(_INDEX_DEADLINE_S if has_index else plugin.slow_deadline_s)
         answer = self.hub.dispatcher.begin(plugin, "Forgetting", started_work, deadline).answer()
         return [self._trace(on_error, str(answer.problem))] if answer.problem else answer.value
@@ -158,6 +158,10 @@ def _load_disabled(hub: Hub) -> Hub:
 
 
 def _stores(plugin: Plugin) -> bool:
-    if plugin.answers("memhub_find"):
+    if plugin.implements("memhub_find"):
         return plugin.state != "unavailable"
-    return plugin.hooks is None or plugin.answers("memhub_write") or plugin.answers("memhub_turn")
+    return (
+        plugin.hooks is None
+        or plugin.implements("memhub_write")
+        or plugin.implements("memhub_turn")
+    )

@@ -48,7 +48,7 @@ def switch(home: Path, name: str, enabled: bool) -> None:
 
 
 def can_set_up(plugin: Plugin) -> bool:
-    return plugin.state in ("on", "unavailable") and plugin.answers("memhub_setup")
+    return plugin.state in ("on", "unavailable") and plugin.implements("memhub_setup")
 
 
 def questions(hub: Hub, plugin: Plugin) -> list[Question]:

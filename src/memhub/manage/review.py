@@ -44,7 +44,7 @@ def decide(hub: Hub, plugin: str, id: str, choice: str, answer: str = "") -> Non
 
 
 def _entries(hub: Hub, plugin: Plugin) -> Iterator[Review]:
-    if plugin.state == "on" and plugin.answers("memhub_review"):
+    if plugin.state == "on" and plugin.implements("memhub_review"):
         with maintenance.reporting(plugin, "memhub_review"):
             entries = hub.dispatcher.invoke(plugin, "memhub_review")
             if not all(isinstance(entry, Review) for entry in entries):

@@ -85,7 +85,7 @@ def test_later_chats_neither_wait_nor_leave_threads(make_hub, service, monkeypat
 
 
 @pytest.mark.parametrize("hook", ["memhub_turn", "memhub_event"])
-def test_a_hook_that_nobody_waits_for_is_rested_when_it_hangs(make_hub, service, home, hook):
+def test_a_hook_that_nobody_waits_for_is_paused_when_it_hangs(make_hub, service, home, hook):
     plugin = service.plugin(hook)
     for number in range(breaker.FAILURE_THRESHOLD):
         assert not chat(make_hub, plugin, number).flush(0.1)

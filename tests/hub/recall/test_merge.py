@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 import memhub
 from memhub import Item
-from memhub.api.block import HEADING, defused
+from memhub.api.block import HEADING, sanitized
 from memhub.hub.recall.merge import Part, merge
 from toys import Says
 
@@ -16,7 +16,7 @@ def lines(prefix, count):
 
 
 def reasons(recall, plugin):
-    return [fate.reason for fate in recall.outcomes[plugin].fates]
+    return [result.reason for result in recall.outcomes[plugin].results]
 
 
 def test_items_stand_under_their_plugin_section_and_label(make_hub):
@@ -173,20 +173,20 @@ offers = st.lists(st.tuples(st.lists(items, max_size=8), st.floats(0.1, 5)), max
 @given(offers, st.integers(0, 500))
 def test_the_block_is_never_over_budget_and_never_parts_an_item_from_its_label(offers, budget):
     parts = [
-        Part(f"p{number}", [defused(item) for item in offered], weight)
+        Part(f"p{number}", [sanitized(item) for item in offered], weight)
         for number, (offered, weight) in enumerate(offers)
     ]
     block = merge(parts, budget)
     assert len(block) <= budget
     for part in parts:
-        assert bool(part.text) == any(fate.included for fate in part.fates())
-        for fate in part.fates():
-            if fate.included and fate.reason != "cut to fit":
-                item = fate.item
+        assert bool(part.text) == any(result.included for result in part.results())
+        for result in part.results():
+            if result.included and result.reason != "cut to fit":
+                item = result.item
                 heading = memhub.render(part.name, [item]).partition("\n")[0]
                 section = HEADING.split(block.split(f"{heading}\n")[1])[0]
                 under_label = section.partition(f"{item.label}\n")[2] if item.label else section
-                assert (item.short if fate.reason else item.text) in under_label
+                assert (item.short if result.reason else item.text) in under_label
 
 
 @given(st.lists(items, max_size=8), st.integers(0, 300))

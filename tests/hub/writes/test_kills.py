@@ -10,11 +10,11 @@ WRITER = """
 import os, pathlib, random, sys, time
 import memhub
 from memhub.hub import Hub
-from memhub.hub.writes import lane
+from memhub.hub.writes import queue
 
 home, first, count = pathlib.Path(sys.argv[1]), int(sys.argv[2]), int(sys.argv[3])
-lane.BACKOFF_S = (0.005,) * 100
-lane.MOST_CRASHES = 100  # These kills are no write's fault.
+queue.BACKOFF_S = (0.005,) * 100
+queue.MOST_CRASHES = 100  # These kills are no write's fault.
 chance = random.Random(first)
 
 def log(name, line):

@@ -11,7 +11,7 @@ import pytest
 import memhub
 from memhub import Event, Item, Session, Turn, Write
 from memhub.hub import Hub
-from memhub.hub.writes import lane
+from memhub.hub.writes import queue
 from memhub.hub.writes.journal import Journal
 from memhub.manage import retry
 from memhub.manage.status import status
@@ -22,7 +22,7 @@ GUEST = {"platform": "telegram", "user_id": "7", "chat_id": "7", "chat_type": "d
 
 @pytest.fixture(autouse=True)
 def quick_backoff(monkeypatch):
-    monkeypatch.setattr(lane, "BACKOFF_S", (0.01, 0.02))
+    monkeypatch.setattr(queue, "BACKOFF_S", (0.01, 0.02))
 
 
 class Refuses(Keeps):
@@ -180,7 +180,7 @@ def test_two_live_hubs_each_deliver_their_own_turns(make_hub):
 
 
 def test_a_hung_write_does_not_keep_later_hubs_waiting(make_hub, release, monkeypatch):
-    monkeypatch.setattr(lane, "_LONGEST_LOCK_WAIT_S", 0.1)
+    monkeypatch.setattr(queue, "_LONGEST_LOCK_WAIT_S", 0.1)
 
     class Hangs(Keeps):
         def keep(self, value, session):

@@ -45,7 +45,7 @@ class Breaker:
             return True
         return stuck + self._late * self.only_reads >= FAILURE_THRESHOLD
 
-    def take_trial(self) -> bool:
+    def allow_trial_call(self) -> bool:
         """Whether the pause is over. If it is, the next one begins."""
         missed, now = self._missed_deadlines(), time.monotonic()
         with self._lock:
@@ -59,7 +59,7 @@ class Breaker:
             return True
 
     def allows(self) -> bool:
-        return not self.is_open or self.take_trial()
+        return not self.is_open or self.allow_trial_call()
 
     @contextmanager
     def watching(self, deadline: Deadline) -> Iterator[None]:

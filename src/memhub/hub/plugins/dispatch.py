@@ -46,7 +46,7 @@ class Pending:
             plugin.overdue[self.what] = call
             late = f"{self.what} did not answer within {self.deadline.at - call.began:.1f} s."
             return Answer(
-                "late", None, call.milliseconds, Problem(late, plugin.way_to_wait(self.what))
+                "late", None, call.milliseconds, Problem(late, plugin.timeout_hint(self.what))
             )
         if call.error is None:
             return Answer("ok", call.result, call.milliseconds)
@@ -85,7 +85,7 @@ class Dispatcher:
                 other.instance
                 for other in self._plugins
                 if other is not plugin
-                and (other.answers(hook) or not (other.active or other.postponed))
+                and (other.implements(hook) or not (other.active or other.postponed))
             ]
             caller = self._manager.subset_hook_caller(hook, others)
             self._callers[plugin.name, hook] = caller
@@ -99,18 +99,18 @@ class Dispatcher:
         """Start a call, unless the last one is still running or the plugin is rested."""
         deadline = deadline or Deadline.after(plugin.deadline_s)
         breaker = plugin.breakers[what]
-        is_rested = breaker.is_open
+        is_paused = breaker.is_open
         if (earlier := plugin.overdue.get(what)) and not earlier.done:
-            running = Problem(f"Its last {what} call is still running.", plugin.way_to_wait(what))
+            running = Problem(f"Its last {what} call is still running.", plugin.timeout_hint(what))
             return Pending(
-                plugin, what, deadline, None, plugin.rested(what) if is_rested else running
+                plugin, what, deadline, None, plugin.paused_problem(what) if is_paused else running
             )
-        if is_rested and not breaker.take_trial():
-            return Pending(plugin, what, deadline, None, plugin.rested(what))
+        if is_paused and not breaker.allow_trial_call():
+            return Pending(plugin, what, deadline, None, plugin.paused_problem(what))
         call = self._call(plugin, what, work, deadline)
-        if is_rested and breaker.only_reads:  # Nobody waits for this trial.
+        if is_paused and breaker.only_reads:  # Nobody waits for this trial.
             plugin.overdue[what] = call
-            return Pending(plugin, what, deadline, None, plugin.rested(what))
+            return Pending(plugin, what, deadline, None, plugin.paused_problem(what))
         return Pending(plugin, what, deadline, call)
 
     def begin_start(self, plugin: Plugin, work: Callable[[], Any]) -> bool:
@@ -118,17 +118,17 @@ class Dispatcher:
         if plugin.start:
             return plugin.start.done
         breaker = plugin.breakers["memhub_start"]
-        is_rested = breaker.is_open
-        if breaker.stuck and not breaker.take_trial():
+        is_paused = breaker.is_open
+        if breaker.stuck and not breaker.allow_trial_call():
             return False
 
         def start() -> None:
             work()
-            if is_rested:  # Its other hooks were late only because they waited for a start.
+            if is_paused:  # Its other hooks were late only because they waited for a start.
                 plugin.breakers.reset(but=breaker)
 
         plugin.start = self._call(plugin, "memhub_start", start, Deadline.after(plugin.deadline_s))
-        return not is_rested
+        return not is_paused
 
     def _call(self, plugin: Plugin, what: str, work: Callable[[], Any], deadline: Deadline) -> Call:
         if what == "memhub_rank":  # It is not to blame if the others left it little time.
@@ -147,7 +147,7 @@ class Dispatcher:
         self, plugins: Iterable[Plugin], hook: str, **arguments: object
     ) -> dict[Plugin, Answer]:
         """Ask those that answer this hook, side by side."""
-        pending = [self.begin_hook(p, hook, **arguments) for p in plugins if p.answers(hook)]
+        pending = [self.begin_hook(p, hook, **arguments) for p in plugins if p.implements(hook)]
         return {each.plugin: each.answer() for each in pending}
 
 
@@ -159,7 +159,7 @@ def _guarded(plugin: Plugin, event: object) -> Iterator[None]:
         return
     breaker = plugin.breakers[f"the {event.kind} event"]
     if not breaker.allows():
-        raise MemhubError(str(plugin.rested(breaker.what)))
+        raise MemhubError(str(plugin.paused_problem(breaker.what)))
     with breaker.watching(Deadline.after(plugin.slow_deadline_s)):
         yield
 

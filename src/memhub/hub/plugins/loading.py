@@ -97,7 +97,7 @@ def as_problem(value: object) -> Problem:
 
 def _resolve(plugin: Plugin, plugins: Mapping[str, Plugin], dispatcher: Dispatcher) -> object:
     for resolver in plugins.values():
-        if resolver.state != "on" or not resolver.answers("memhub_resolve"):
+        if resolver.state != "on" or not resolver.implements("memhub_resolve"):
             continue
 
         def resolve(resolver: Plugin = resolver) -> list[object]:

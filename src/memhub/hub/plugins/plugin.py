@@ -55,19 +55,19 @@ class Plugin:
         """For tools and the end of a session, which hold up no message and may call a model."""
         return self.entry.tool_deadline_s or 3 * self.deadline_s
 
-    def answers(self, hook: str) -> bool:
+    def implements(self, hook: str) -> bool:
         return self.hooks is not None and hook in self.hooks
 
     @property
     def fix_hint(self) -> str:
         return f"Update or reinstall it, or run `memhub disable {self.name}`."
 
-    def rested(self, what: str) -> Problem:
+    def paused_problem(self, what: str) -> Problem:
         fault = "hangs" if self.breakers[what].stuck else "keeps answering late"
         message = f"It is rested, because {what} {fault}. It is tried again now and then."
-        return Problem(message, self.way_to_wait(what))
+        return Problem(message, self.timeout_hint(what))
 
-    def way_to_wait(self, what: str) -> str:
+    def timeout_hint(self, what: str) -> str:
         if what == "memhub_prefetch" and self.deadline_s > LONGEST_PREFETCH_S - 1:
             return f"Hermes cannot wait longer. Speed it up, or run `memhub disable {self.name}`."
         return (

@@ -19,7 +19,7 @@ IsSeen = Callable[[str, Item], bool]
 
 
 @dataclass(frozen=True)
-class Fate:
+class ItemResult:
     """What became of one item."""
 
     item: Item
@@ -94,26 +94,26 @@ class Part:
         reason = f"{DUPLICATE} of an item from {self.name}"
         return {each: reason for index in self._chosen for each in self._identities[index]}
 
-    def fates(self) -> list[Fate]:
-        return [self._fate(index, item) for index, item in enumerate(self.items)]
+    def results(self) -> list[ItemResult]:
+        return [self._result(index, item) for index, item in enumerate(self.items)]
 
-    def _fate(self, index: int, item: Item) -> Fate:
+    def _result(self, index: int, item: Item) -> ItemResult:
         if form := self._chosen.get(index):
             if item.decision == "name":
-                return Fate(item, True, NAMED, len(form.text))
+                return ItemResult(item, True, NAMED, len(form.text))
             change = "in its shorter form" if form.text == item.short else "cut to fit"
-            return Fate(item, True, "" if form.text == item.text else change, len(form.text))
+            return ItemResult(item, True, "" if form.text == item.text else change, len(form.text))
         if index in self._refused:
-            return Fate(item, False, self._refused[index])
+            return ItemResult(item, False, self._refused[index])
         if item.aside and not (self._chosen and index in self._forms):
-            return Fate(item, False, "it never goes in alone")
-        return Fate(item, False, NO_ROOM if index in self._forms else TOO_WEAK)
+            return ItemResult(item, False, "it never goes in alone")
+        return ItemResult(item, False, NO_ROOM if index in self._forms else TOO_WEAK)
 
 
 def merge(parts: Sequence[Part], budget: int, is_seen: IsSeen = lambda *_: False) -> str:
     """Drop what is weak, then what is seen, then duplicates, and fit the rest into the budget.
 
-    The items must have been `defused`.
+    The items must have been `sanitized`.
     """
     seen = {part.name: part.decide(is_seen) for part in parts}
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from memhub.api.block import defused
+from memhub.api.block import sanitized
 from memhub.api.values import Deadline, Item, Turn
 from memhub.hub.access import RECALLS
 from memhub.hub.conversation import Conversation
@@ -14,7 +14,7 @@ from memhub.hub.masking import mask_item
 from memhub.hub.plugins.dispatch import MAX_ITEMS, Pending, as_items
 from memhub.hub.plugins.plugin import LONGEST_PREFETCH_S, Plugin
 from memhub.hub.recall.duplicates import Seen
-from memhub.hub.recall.merge import MUTED, TOO_WEAK, Fate, Part, merge
+from memhub.hub.recall.merge import MUTED, TOO_WEAK, ItemResult, Part, merge
 from memhub.hub.recall.mutes import Muted, Mutes
 from memhub.hub.recall.ordering import by_precedence
 from memhub.hub.recall.ranking import rank
@@ -31,23 +31,23 @@ class Outcome:
     detail: str = ""
     milliseconds: float = 0.0
     chars: int = 0
-    fates: list[Fate] = field(default_factory=list)
+    results: list[ItemResult] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
     def as_json(self) -> dict[str, Any]:
         items = [
             {
-                "label": fate.item.label[:300],
-                "section": fate.item.section[:60],
-                "excerpt": _excerpt(fate.item),
-                "chars": len(fate.item.text),
-                "source": fate.item.source[:1000],
-                "score": fate.item.score and round(fate.item.score, 3),
-                "basis": fate.item.basis[:200],
-                "included": fate.included,
-                "reason": fate.reason,
+                "label": result.item.label[:300],
+                "section": result.item.section[:60],
+                "excerpt": _excerpt(result.item),
+                "chars": len(result.item.text),
+                "source": result.item.source[:1000],
+                "score": result.item.score and round(result.item.score, 3),
+                "basis": result.item.basis[:200],
+                "included": result.included,
+                "reason": result.reason,
             }
-            for fate in self.fates
+            for result in self.results
         ]
         return {
             "status": self.status,
@@ -107,7 +107,9 @@ def recall(
     muted = {plugin: mutes.of(plugin.name) for plugin in conversation.plugins}
     asked: list[tuple[Pending, list[str]]] = []
     for plugin in conversation.plugins:
-        if plugin.state == "broken" or (plugin.state == "on" and plugin.answers("memhub_prefetch")):
+        if plugin.state == "broken" or (
+            plugin.state == "on" and plugin.implements("memhub_prefetch")
+        ):
             if outcome := _outcome_if_skipped(plugin):
                 outcomes[plugin.name] = outcome
             else:
@@ -136,15 +138,17 @@ def recall(
             text = merge(list(parts.values()), budget, is_seen)
     for plugin, answer, notes in answers:
         part = parts.get(plugin.name)
-        fates = part.fates() if part else []
-        fates += [Fate(i, False, MUTED) for i in answer.value or () if muted[plugin](i.source)]
-        is_silent = answer.status == "ok" and all(f.reason in (TOO_WEAK, MUTED) for f in fates)
+        results = part.results() if part else []
+        results += [
+            ItemResult(i, False, MUTED) for i in answer.value or () if muted[plugin](i.source)
+        ]
+        is_silent = answer.status == "ok" and all(f.reason in (TOO_WEAK, MUTED) for f in results)
         outcomes[plugin.name] = Outcome(
             "silent" if is_silent else answer.status,
             str(answer.problem or ""),
             answer.milliseconds,
             len(part.text) if part else 0,
-            fates,
+            results,
             [" ".join(conversation.mask(str(note)).splitlines()) for note in notes],
         )
     return Recall(text, outcomes, budget, round((time.monotonic() - began) * 1000, 2))
@@ -158,7 +162,7 @@ def _outcome_if_skipped(plugin: Plugin) -> Outcome | None:
     if plugin.state == "broken":
         return Outcome("failed", " ".join(map(str, plugin.problems)))
     if plugin.postponed and plugin.verdict.access in RECALLS:
-        return Outcome("skipped", str(plugin.rested("memhub_start")))
+        return Outcome("skipped", str(plugin.paused_problem("memhub_start")))
     if not plugin.active or plugin.verdict.access not in RECALLS:
         reason = plugin.verdict.reason or "it was not asked for"
         return Outcome("off", f"{reason[0].upper()}{reason[1:]}.")
@@ -192,7 +196,7 @@ def _ask(
         )
         if len(values) > MAX_ITEMS:
             notes.append(f"Only the first {MAX_ITEMS:,} of its items were read.")
-        items = map(defused, as_items(values[:MAX_ITEMS]))
+        items = map(sanitized, as_items(values[:MAX_ITEMS]))
         return [
             _clipped(mask_item(item, conversation.mask, budget), budget)
             for item in items

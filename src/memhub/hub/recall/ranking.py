@@ -22,13 +22,13 @@ def rank(
     latest: Deadline,
 ) -> Candidates:
     """The candidates after each `memhub_rank` in turn. Nothing waits beyond `latest`."""
-    for ranker in conversation.having(*RECALLS):
-        if not (candidates and ranker.answers("memhub_rank")):
+    for ranker in conversation.with_access(*RECALLS):
+        if not (candidates and ranker.implements("memhub_rank")):
             continue
         deadline = Deadline.after(min(ranker.deadline_s, latest.remaining))
         work = partial(_rescore, conversation, ranker, candidates, query, earlier, deadline)
         answer = conversation.dispatcher.begin(ranker, "memhub_rank", work, deadline).answer()
-        conversation.noted({ranker: answer})
+        conversation.record_problems({ranker: answer})
         candidates = answer.value or candidates
     return candidates
 

@@ -60,7 +60,7 @@ class ToolTable:
         pending = [
             self._dispatcher.begin(plugin, "memhub_tools", partial(self._list, plugin))
             for plugin in plugins
-            if plugin.state == "on" and plugin.answers("memhub_tools")
+            if plugin.state == "on" and plugin.implements("memhub_tools")
         ]
         for each in pending:
             answer = each.answer()

@@ -63,7 +63,9 @@ class Toolbox:
             needs_fold = starting or len(offered) < len(routes)
         else:
             # Hermes builds its routing table before initialize(), so the fold must be in it now.
-            needs_fold = any(p.state == "on" and p.answers("memhub_tools") for p in self._plugins)
+            needs_fold = any(
+                p.state == "on" and p.implements("memhub_tools") for p in self._plugins
+            )
         return [route.schema for route in offered] + [FOLD_SCHEMA] * needs_fold
 
     def folded(self) -> list[Route]:
@@ -119,7 +121,9 @@ class Toolbox:
     def _unknown(self, name: object) -> str:
         if route := next((route for route in self._table.routes() if route.name == name), None):
             if route.plugin.postponed:
-                return error_json(f"{route.plugin.name}: {route.plugin.rested('memhub_start')}")
+                return error_json(
+                    f"{route.plugin.name}: {route.plugin.paused_problem('memhub_start')}"
+                )
             return error_json(f"The tool {name} is not available in this conversation.")
         guess = nearest(str(name), (route.name for route in self.routes()))
         cure = f"Did you mean {guess}?" if guess else "`memhub tools` lists them."
@@ -136,6 +140,6 @@ class Toolbox:
         starting = [
             plugin.postponed or conversation.is_starting(plugin, min(patience, plugin.deadline_s))
             for plugin in self._plugins
-            if plugin.answers("memhub_tools")
+            if plugin.implements("memhub_tools")
         ]
         return any(starting)

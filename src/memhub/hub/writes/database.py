@@ -92,7 +92,7 @@ class Database:
             db.close()
             raise
         self._connection, self._close = db, finalize(self, db.close)
-        self._close.atexit = False  # A lane may still be using it then.
+        self._close.atexit = False  # A queue may still be using it then.
         return db
 
 

@@ -9,7 +9,7 @@ from memhub.api.values import Deadline, Event, Problem, Turn, Write
 from memhub.hub.conversation import Conversation
 from memhub.hub.plugins.plugin import Plugin
 from memhub.hub.writes.journal import Journal, JournalError, Row
-from memhub.hub.writes.lane import Lane
+from memhub.hub.writes.queue import WriteQueue
 
 # These serve recall. Every other event is an occasion to store something.
 _EVENTS_FOR_READERS = frozenset({"queue_prefetch", "switch"})
@@ -22,7 +22,7 @@ class Writes:
         """Without `backlog`, a plugin for which writes are waiting already is handed none."""
         self._conversation = conversation
         self._journal = Journal.of(conversation.session.home)
-        self._lanes: dict[Plugin, Lane] = {}
+        self._queues: dict[Plugin, WriteQueue] = {}
         self._paused = set() if backlog else set(filter(self._has_backlog, conversation.plugins))
         conversation.publish, conversation.on_join = self._publish, self._catch_up
 
@@ -30,60 +30,66 @@ class Writes:
         try:
             return self._journal.head(plugin.name, self._conversation.scope) is not None
         except JournalError:
-            return False  # The lane will report it.
+            return False  # The queue will report it.
 
     def resume(self, every_plugin: bool = False) -> None:
         """Take up what earlier sessions and other processes left.
 
         A plugin that takes no writes has rows too, if it once failed to load.
         """
-        for plugin in self._conversation.having("full"):
-            if every_plugin or plugin.answers("memhub_write") or plugin.answers("memhub_turn"):
-                self._lane(plugin).wake()
+        for plugin in self._conversation.with_access("full"):
+            if (
+                every_plugin
+                or plugin.implements("memhub_write")
+                or plugin.implements("memhub_turn")
+            ):
+                self._queue(plugin).wake()
 
     def offer_existing(self) -> None:
         if not self._conversation.session.owner:
             return
-        plugins = self._conversation.having("full")
-        if sources := [plugin for plugin in plugins if plugin.answers("memhub_existing")]:
+        plugins = self._conversation.with_access("full")
+        if sources := [plugin for plugin in plugins if plugin.implements("memhub_existing")]:
             for plugin in plugins:
                 if getattr(plugin.instance, "wants_existing", False):
-                    self._lane(plugin).submit(partial(self._backfill, sources, plugin))
+                    self._queue(plugin).submit(partial(self._backfill, sources, plugin))
 
     def _backfill(self, sources: Sequence[Plugin], plugin: Plugin) -> None:
         conversation = self._conversation
         if self._journal.was_given_existing(plugin.name):
             return
-        answers = conversation.noted(conversation.dispatcher.gather(sources, "memhub_existing"))
+        answers = conversation.record_problems(
+            conversation.dispatcher.gather(sources, "memhub_existing")
+        )
         if not any(answer.problem for answer in answers.values()):
             writes = [write for answer in answers.values() for write in answer.value]
             rows = self._journal.give_existing(
                 conversation.session, conversation.scope, writes, plugin.name
             )
-            self._lane(plugin).expect([row.id for row in rows])
+            self._queue(plugin).expect([row.id for row in rows])
 
     def send(self, change: Write | Turn) -> None:
         """Journal a change. If the journal fails, hold it in memory: a turn must not break."""
         owed = self._recipients("memhub_write" if isinstance(change, Write) else "memhub_turn")
         try:
-            self._queue(self._journal.append, [change], owed)
+            self._store(self._journal.append, [change], owed)
         except JournalError as error:
             for plugin in owed:
                 self._conversation.records.fault(plugin.name, Problem(str(error)))
-            self._queue(self._journal.hold, [change], owed)
+            self._store(self._journal.hold, [change], owed)
 
     def withholds(self) -> bool:
         """Whether this conversation's writes are a guest's, or are kept from a plugin."""
         session, plugins = self._conversation.session, self._conversation.plugins
         # One that is not loaded now may take writes, and catch up, once it is.
-        takers = (p for p in plugins if p.hooks is None or p.answers("memhub_write"))
+        takers = (p for p in plugins if p.hooks is None or p.implements("memhub_write"))
         is_refused = any(plugin.verdict.access != "full" for plugin in takers)
         return is_refused or not session.owner or session.agent_context != "primary"
 
     def _publish(self, publisher: Plugin, writes: Sequence[Write]) -> None:
         # A failure reaches the publisher, who still has the change and can offer it again.
         owed = [plugin for plugin in self._recipients("memhub_write") if plugin is not publisher]
-        self._queue(self._journal.append, list(writes), owed)
+        self._store(self._journal.append, list(writes), owed)
 
     def _recipients(self, hook: str) -> list[Plugin]:
         """The plugins that get these writes. Those for a broken one wait until it is fixed."""
@@ -95,7 +101,7 @@ class Writes:
             and (plugin.hooks is None or hook in plugin.hooks)
         ]
 
-    def _queue(
+    def _store(
         self,
         store: Callable[..., list[Row]],
         changes: Sequence[Write | Turn],
@@ -109,66 +115,68 @@ class Writes:
         for plugin in plugins:
             if plugin.active:
                 ids = [row.id for row in rows if row.plugin == plugin.name]
-                self._lane(plugin).expect(ids, messages)
+                self._queue(plugin).expect(ids, messages)
 
     def _catch_up(self, plugin: Plugin) -> None:
-        self._lane(plugin).wake()
-        if plugin.verdict.access == "full" and plugin.answers("memhub_event"):
+        self._queue(plugin).wake()
+        if plugin.verdict.access == "full" and plugin.implements("memhub_event"):
             self._send_event(plugin, Event("start"))
 
-    def tell(self, event: Event) -> list[Lane]:
+    def broadcast(self, event: Event) -> list[WriteQueue]:
         conversation = self._conversation
-        readers = conversation.having("read") if event.kind in _EVENTS_FOR_READERS else []
-        told = [p for p in (*conversation.having("full"), *readers) if p.answers("memhub_event")]
+        readers = conversation.with_access("read") if event.kind in _EVENTS_FOR_READERS else []
+        told = [
+            p for p in (*conversation.with_access("full"), *readers) if p.implements("memhub_event")
+        ]
         for plugin in told:
             self._send_event(plugin, event)
-        return [self._lanes[plugin] for plugin in told]
+        return [self._queues[plugin] for plugin in told]
 
     def _send_event(self, plugin: Plugin, event: Event) -> None:
         invoke = self._conversation.invoke_and_report
         session = self._conversation.session_for(plugin)
         tell = partial(invoke, plugin, "memhub_event", event=event, session=session)
         # Only the newest hint is worth keeping for a plugin that has fallen behind.
-        self._lane(plugin).submit(tell, event.kind if event.kind == "queue_prefetch" else "")
+        self._queue(plugin).submit(tell, event.kind if event.kind == "queue_prefetch" else "")
 
     def flush(self, deadline: Deadline) -> bool:
-        # Twice, because one plugin's lane may publish to a lane that has already drained.
+        # Twice, because one plugin's queue may publish to a queue that has already drained.
         for _ in range(2):
-            drained = [lane.drain(deadline, math.inf) for lane in self._all_lanes()]
+            drained = [queue.drain(deadline, math.inf) for queue in self._all_queues()]
         return all(drained)
 
     def finish(self) -> None:
         """Give the rows their time, then the end of the session, which is not journalled."""
         began = time.monotonic()
-        lanes = {lane: lane.delivered for lane in self._all_lanes()}
-        for lane in [*lanes] * 2:
-            lane.drain(Deadline(began + lane.plugin.deadline_s), _LONGEST_REST_AT_EXIT_S)
-        for lane, delivered in lanes.items():
-            if lane.delivered > delivered:  # It is slow, not stuck.
-                spare_s = lane.plugin.slow_deadline_s - lane.plugin.deadline_s
-                lane.drain(Deadline(began + spare_s), _LONGEST_REST_AT_EXIT_S)
-            self._end_late_turns(lane)
-            lane.close()
-        for lane in lanes:
-            lane.join(Deadline(began + lane.plugin.slow_deadline_s))
+        queues = {queue: queue.delivered for queue in self._all_queues()}
+        for queue in [*queues] * 2:
+            queue.drain(Deadline(began + queue.plugin.deadline_s), _LONGEST_REST_AT_EXIT_S)
+        for queue, delivered in queues.items():
+            if queue.delivered > delivered:  # It is slow, not stuck.
+                spare_s = queue.plugin.slow_deadline_s - queue.plugin.deadline_s
+                queue.drain(Deadline(began + spare_s), _LONGEST_REST_AT_EXIT_S)
+            self._end_late_turns(queue)
+            queue.close()
+        for queue in queues:
+            queue.join(Deadline(began + queue.plugin.slow_deadline_s))
 
-    def _end_late_turns(self, lane: Lane) -> None:
+    def _end_late_turns(self, queue: WriteQueue) -> None:
         """A plugin may save only at a session's end, and outside Hermes none would come."""
-        if lane.late_turns and self._conversation.session.door != "hermes":
+        if queue.late_turns and self._conversation.session.door != "hermes":
             messages = [
                 {"role": role, "content": getattr(turn, role)}
-                for turn in list(lane.late_turns)
+                for turn in list(queue.late_turns)
                 for role in ("user", "assistant")
             ]
-            self._send_event(lane.plugin, Event("end", {"messages": messages}))
+            self._send_event(queue.plugin, Event("end", {"messages": messages}))
 
     def release(self) -> None:
         self._journal.close()
 
-    def _all_lanes(self) -> list[Lane]:
-        return list(self._lanes.values())
+    def _all_queues(self) -> list[WriteQueue]:
+        return list(self._queues.values())
 
-    def _lane(self, plugin: Plugin) -> Lane:
-        return self._lanes.get(plugin) or self._lanes.setdefault(
-            plugin, Lane(plugin, self._conversation, self._journal, plugin in self._paused)
+    def _queue(self, plugin: Plugin) -> WriteQueue:
+        return self._queues.get(plugin) or self._queues.setdefault(
+            plugin, WriteQueue(plugin, self._conversation, self._journal, plugin in self._paused)
         )

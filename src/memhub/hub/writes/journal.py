@@ -86,7 +86,7 @@ class Journal:
             return self._insert(db, session, scope, writes, [plugin]) if first else []
 
     def head(self, plugin: str, scope: str, after: int = 0) -> Row | None:
-        """The oldest row of a lane that is not set aside."""
+        """The oldest row of a queue that is not set aside."""
         with self._lock:
             held = (
                 row

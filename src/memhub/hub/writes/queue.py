@@ -17,7 +17,7 @@ from memhub.hub.writes.journal import MOST_CRASHES, Journal, JournalError, Row
 BACKOFF_S: Sequence[float] = (0.25, 0.5, 1, 2, 4, 8, 16, 30)
 """The pauses between tries. A write that fails once more is set aside."""
 # Another live hub gets this long to deliver its own row to its own instance of the plugin.
-_COURTESY_S = 2.0
+_OWN_HUB_FIRST_S = 2.0
 _POLL_S = 0.05
 # A holder that has hung must not keep a thread of every later hub waiting.
 _LONGEST_LOCK_WAIT_S = 60.0
@@ -38,13 +38,13 @@ class _Task:
     topic: str
 
 
-class Lane:
+class WriteQueue:
     """Its thread exits whenever it runs dry, because a gateway drops hubs without a word."""
 
     def __init__(
         self, plugin: Plugin, conversation: Conversation, journal: Journal, paused: bool
     ) -> None:
-        """A `paused` lane passes on events, and leaves the rows for another start."""
+        """A `paused` queue passes on events, and leaves the rows for another start."""
         self.plugin = plugin
         self._paused = paused
         self._conversation = conversation
@@ -98,7 +98,7 @@ class Lane:
             context.copy().run(self._run)
 
     def drain(self, deadline: Deadline, longest_rest_s: float) -> bool:
-        """Wait until nothing is left, unless the lane means to rest for longer than that."""
+        """Wait until nothing is left, unless the queue means to rest for longer than that."""
         with self._changed:
             self._changed.wait_for(
                 lambda: (
@@ -123,7 +123,7 @@ class Lane:
             self._journal.excuse_attempts([self._attempted_row])
             if self._running and self._tasks:
                 lost = "It was still busy at exit, and never heard that the session had ended."
-                self._report(Problem(lost, self.plugin.way_to_wait("memhub_event")))
+                self._report(Problem(lost, self.plugin.timeout_hint("memhub_event")))
 
     def _is_stuck(self) -> bool:
         start, since = self.plugin.start, self._handing_over_since
@@ -176,7 +176,7 @@ class Lane:
         # A longer pause than any backoff means that the clock was set back.
         if 0 < (pause := row.not_before - time.time()) <= max(BACKOFF_S):
             return pause
-        is_fresh = self._born < row.created <= time.time() < row.created + _COURTESY_S
+        is_fresh = self._born < row.created <= time.time() < row.created + _OWN_HUB_FIRST_S
         return _POLL_S if not self._is_own(row) and is_fresh else self._deliver_alone(row)
 
     def _is_own(self, head: Row) -> bool:
@@ -211,7 +211,7 @@ class Lane:
         try:
             if self._head() == row:
                 if not self.plugin.breakers[_hook(row.change)].allows():
-                    self._report(self.plugin.rested(_hook(row.change)))
+                    self._report(self.plugin.paused_problem(_hook(row.change)))
                     return None
                 self._deliver(row)
             return 0
@@ -219,7 +219,7 @@ class Lane:
             lock.release()
 
     def _is_worth_waiting_for(self, row: Row) -> bool:
-        """The lock's holder works through the whole lane. Stay only to see our own rows through."""
+        """Return True if this hub has rows behind this one, and the lock's holder is not stuck."""
         if self._locked_out[0] != row.id:
             self._locked_out = (row.id, time.monotonic())
         is_stuck = time.monotonic() - self._locked_out[1] > _LONGEST_LOCK_WAIT_S
