@@ -1,7 +1,11 @@
 """A collection follows its folders."""
 
 import shutil
+import sqlite3
+import subprocess
+import sys
 import time
+from contextlib import closing
 
 import pytest
 
@@ -68,3 +72,43 @@ def test_scans_serve_when_the_system_will_not_watch(home, monkeypatch):
 )
 def test_text_that_markdown_takes_for_something_else_is_kept(body, texts):
     assert [each.text for each in search.passages(body)] == texts
+
+
+def test_an_error_in_read_is_reported(home, caplog):
+    memhub.write_text(home / "notes/a.md", "Otters")
+    notes = search.Collection(memhub.Host(home, home / "state"), home / "notes", lambda _: {}["x"])
+    notes.update()
+    assert list(notes.problems().values()) == ["It cannot be indexed: KeyError: 'x'."]
+    assert (notes.status().level, "a.md" in notes.status().message) == ("warning", True)
+    assert "Traceback" in caplog.text
+
+
+def test_an_sql_error_in_a_callback_leaves_the_index_alone(home):
+    def keep(paths):
+        with closing(sqlite3.connect(":memory:")) as db:
+            return db.execute("SELECT path FROM missing").fetchall()
+
+    memhub.write_text(home / "notes/a.md", "Otters eat urchins.")
+    notes = search.Collection(memhub.Host(home, home / "state"), home / "notes")
+    with pytest.raises(sqlite3.OperationalError, match="no such table"):
+        notes.search("What do otters eat?", keep=keep)
+    assert list(home.glob("state/*.damaged")) == []
+    assert notes.update() == 0
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs RLIMIT_FSIZE")
+@pytest.mark.parametrize("largest_file", [0, 1000, 40_000])
+def test_a_full_disk_leaves_the_index_searchable(home, largest_file):
+    memhub.write_text(home / "notes/a.md", "Otters eat urchins.")
+    memhub.write_text(home / "notes/b.md", "Otters eat the old secret.")
+    search.Collection(memhub.Host(home, home / "state"), home / "notes").update()
+    memhub.write_text(home / "notes/b.md", "\n\n".join(f"Line {n}" for n in range(900)))
+    code = f"""
+import pathlib, resource, memhub, memhub.search
+resource.setrlimit(resource.RLIMIT_FSIZE, ({largest_file}, {largest_file}))
+home = pathlib.Path({str(home)!r})
+notes = memhub.search.Collection(memhub.Host(home, home / "state"), home / "notes")
+print([match.row.text for match in notes.search("What do otters eat?")])
+"""
+    done = subprocess.run([sys.executable, "-B", "-c", code], capture_output=True, text=True)
+    assert done.stdout == "['Otters eat urchins.']\n", done.stderr

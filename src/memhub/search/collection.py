@@ -1,5 +1,6 @@
 """A set of documents, kept in step with its index and asked with a message."""
 
+import logging
 import math
 import os
 import time
@@ -18,11 +19,11 @@ from memhub.search.scoring.scorer import Match, Prior, score
 from memhub.search.store.documents import Document
 from memhub.search.store.embedder import Progress
 from memhub.search.store.folder import Folder, prefix_of, scan_all, stamp_in
-from memhub.search.store.index import Index
+from memhub.search.store.index import READ_FAILED, Index
 from memhub.search.store.reader import Reader
 from memhub.search.store.refresh import Refresher
 from memhub.search.store.scan import Scan
-from memhub.search.store.schema import IndexDamaged
+from memhub.search.store.schema import IndexDamaged, IndexUnwritable
 
 # A small folder is checked within this, so its newest document is found in the same turn.
 _GRACE_S = 0.025
@@ -30,6 +31,8 @@ _MOST_READ_IN_A_TURN = 50
 _MOST_BYTES_IN_A_TURN = 250_000
 _SEARCH_WAIT_S = 3.0
 _MOST_SEARCHES = 3
+
+logger = logging.getLogger(__name__)
 
 
 class Collection:
@@ -108,7 +111,7 @@ class Collection:
         watched = self._folders if self._background and self._rescan_s else ()
         # A process's first scan finds what was saved while nothing was watching.
         is_urgent = force or math.isinf(age)
-        refresher.start(self._update_and_embed, watched)
+        refresher.start(partial(self._update_and_embed, is_first), watched)
         return refresher.wait(timeout if waits else 10 * _GRACE_S if is_urgent else _GRACE_S)
 
     def put(self, files: Iterable[str]) -> None:
@@ -143,11 +146,19 @@ class Collection:
         self.index.embed(progress and partial(progress, "Embedding"))
         return changed
 
+    def problems(self) -> dict[str, str]:
+        """Return what is wrong with each file or folder that could not be read fully, by path."""
+        with self.index.open() as reader:
+            return reader.problems()
+
     def status(self) -> Problem:
-        """For `memhub_check`: how the collection is searched, and what would improve that."""
+        """Return a line for `memhub_check` on how the collection is searched, or on what fails."""
         with self.index.open() as reader:
             if reader.updated is None:
                 return Problem("Indexing is not finished.", "Run `memhub index`.", "note")
+            for path, problem in reader.problems().items():
+                if problem.startswith(READ_FAILED):
+                    return Problem(f"{path}: {problem}", "The log has the traceback.", "warning")
             if lack := model_problem(reader.model):
                 return Problem(f"Search is by keywords. {lack.message}", lack.cure, lack.level)
             if reader.size and not reader.has_vectors:
@@ -173,9 +184,15 @@ class Collection:
             if small:
                 self.put(small)
 
-    def _update_and_embed(self) -> None:
-        self.update()
-        self._embed_later()
+    def _update_and_embed(self, is_first: bool) -> None:
+        try:
+            self.update()
+        except IndexUnwritable as error:
+            if is_first:
+                raise
+            logger.warning("%s Until then it is searched as it is.", error)
+        else:
+            self._embed_later()
 
     def _embed_later(self) -> None:
         if self._background:

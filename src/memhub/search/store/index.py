@@ -20,7 +20,7 @@ from memhub.search.store import embedder
 from memhub.search.store.documents import Document
 from memhub.search.store.embedder import Progress
 from memhub.search.store.reader import Reader
-from memhub.search.store.schema import FORMAT, IndexDamaged, connect, writing
+from memhub.search.store.schema import FORMAT, IndexDamaged, IndexUnwritable, connect, writing
 from memhub.search.store.writer import Writer
 from memhub.search.text.languages import detect_language
 
@@ -28,6 +28,8 @@ _FILES_PER_COMMIT = 200
 _LANGUAGE_SAMPLE = 60
 _MOST_WORKERS = 8
 _UNREADABLE = "It cannot be read"
+READ_FAILED = "It cannot be indexed"
+"""How the problem of a file starts if `read` raised an unexpected error for it."""
 
 Files = Mapping[str, int] | Callable[[], Mapping[str, int]]
 Read = Callable[[str], Document]
@@ -79,9 +81,15 @@ class Index:
             return self._update(files, read, progress)
 
     def put(self, files: Mapping[str, int | None], read: Read) -> None:
-        """Read these files again and leave the others alone. A stamp of None removes one."""
-        with self._connect() as db:
-            self._store(db, files, read)
+        """Read these files again and leave the others alone. A stamp of None removes one.
+
+        On a full or read-only disk nothing changes, and the stored stamps show that.
+        """
+        try:
+            with self._connect() as db:
+                self._store(db, files, read)
+        except IndexUnwritable as error:
+            logger.warning("%s", error)
 
     def embed(self, progress: Progress | None = None) -> None:
         """Give a vector to each entry that has none, on every core. Needs the model."""
@@ -186,6 +194,8 @@ class Index:
                 _embedding[self.path] = False
             try:
                 self._embed(on_one_core)
+            except IndexUnwritable as error:
+                logger.warning("%s", error)
             except Exiting:
                 return
             except Exception:
@@ -196,12 +206,12 @@ def _read(path: str, read: Read) -> Document:
     try:
         return read(path)
     except Exception as error:  # One bad file must not stop the rest.
-        logger.debug("Reading %s failed", path, exc_info=True)
-        reason = getattr(error, "strerror", None) or str(error) or type(error).__name__
-        if not isinstance(error, MemhubError):
-            kind = _UNREADABLE if isinstance(error, OSError) else "It cannot be indexed"
-            reason = f"{kind}: {reason}."
-        return Document(problem=reason)
+        if isinstance(error, MemhubError):
+            return Document(problem=str(error))
+        if isinstance(error, OSError):
+            return Document(problem=f"{_UNREADABLE}: {error.strerror or error}.")
+        logger.warning("Reading %s failed", path, exc_info=True)
+        return Document(problem=f"{READ_FAILED}: {type(error).__name__}: {error}.")
 
 
 def _changes_language(

@@ -4,6 +4,7 @@ import contextlib
 import os
 import sqlite3
 import time
+import traceback
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -15,6 +16,14 @@ FORMAT = 2
 
 _APPLICATION_ID = int.from_bytes(b"mhub")
 _BUSY_S = 30.0
+_DISK_ERRORS = (
+    sqlite3.SQLITE_CANTOPEN,
+    sqlite3.SQLITE_FULL,
+    sqlite3.SQLITE_IOERR,
+    sqlite3.SQLITE_READONLY,
+)
+# A missing table is a plain SQLITE_ERROR.
+_DAMAGE_ERRORS = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
 
 _TABLES = """
 CREATE TABLE totals(identity, entries, next_id, updated, model, waiting, swept, language, sampled);
@@ -42,40 +51,75 @@ CREATE UNIQUE INDEX IF NOT EXISTS embeddings_by_digest ON embeddings(digest, mod
 
 
 class IndexDamaged(MemhubError):
-    """The index was corrupt and has been put aside. The next `Index.update` builds a new one."""
+    """The index was corrupt and has been renamed. The next update builds a new one."""
+
+
+class IndexUnwritable(MemhubError):
+    """The index cannot be changed, because its disk is full or read-only."""
 
 
 @contextlib.contextmanager
 def connect(path: Path, fields: int, version: int) -> Iterator[sqlite3.Connection]:
-    """A connection to an index of this version. None is kept, so a dropped plugin leaks nothing."""
+    """Open the index for the length of the block, rebuilding it if its version differs.
+
+    No connection is kept between uses, so a plugin that is dropped leaks nothing.
+    """
     try:
         create_private(path)
         inode = path.stat().st_ino
-        db = sqlite3.connect(path, timeout=_BUSY_S, isolation_level=None)
-        with contextlib.closing(db):
-            db.execute("PRAGMA synchronous = NORMAL")
+    except OSError as error:
+        raise IndexUnwritable(
+            f"The index {path} cannot be created: {error.strerror}. Check its folder."
+        ) from error
+    try:
+        with contextlib.closing(_open(path)) as db:
             if _marks(db) != (_APPLICATION_ID, version):
                 _create(db, path, fields, version)
             yield db
-    except OSError as error:
-        if error.filename not in (str(path), *map(str, path.parents)):
-            raise
-        raise MemhubError(
-            f"The index {path} cannot be used: {error.strerror}. Check it."
-        ) from error
     except sqlite3.DatabaseError as error:
-        if not hasattr(error, "sqlite_errorcode") and not isinstance(
-            error, sqlite3.OperationalError
-        ):
+        if not _is_from_store(error):
             raise
-        code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT) & 0xFF
-        # A missing table is a plain SQLITE_ERROR.
-        if code not in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR):
+        if _code(error) in _DISK_ERRORS:
+            raise IndexUnwritable(
+                f"The index {path} cannot be written: {error}. "
+                "Check that its disk has room and is not read-only."
+            ) from error
+        if _code(error) not in _DAMAGE_ERRORS:
             raise MemhubError(f"The index {path} cannot be used: {error}. Check it.") from error
         _quarantine(path, inode)
         raise IndexDamaged(
             f"The index {path} was damaged ({error}). It will be rebuilt."
         ) from error
+
+
+def _open(path: Path) -> sqlite3.Connection:
+    """Return a connection, which is read-only if the disk takes no writes."""
+    db = sqlite3.connect(path, timeout=_BUSY_S, isolation_level=None)
+    try:
+        db.execute("PRAGMA synchronous = NORMAL")
+        _marks(db)
+    except sqlite3.DatabaseError as error:
+        db.close()
+        if _code(error) not in _DISK_ERRORS:
+            raise
+        # In WAL mode even a reader creates a file beside the index, unless it is `immutable`.
+        uri = f"{path.absolute().as_uri()}?immutable=1"
+        return sqlite3.connect(uri, uri=True, isolation_level=None)
+    return db
+
+
+def _code(error: sqlite3.DatabaseError) -> int | None:
+    """Return SQLite's primary result code, or None for an error of Python's own."""
+    if hasattr(error, "sqlite_errorcode"):
+        return error.sqlite_errorcode & 0xFF
+    # Python raises this without a code when a stored text is not UTF-8.
+    return sqlite3.SQLITE_CORRUPT if isinstance(error, sqlite3.OperationalError) else None
+
+
+def _is_from_store(error: Exception) -> bool:
+    """Return False if a plugin's callback raised the error, from a database of its own."""
+    *_, (frame, _line) = traceback.walk_tb(error.__traceback__)
+    return bool(frame.f_globals.get("__package__") == __package__)
 
 
 @contextlib.contextmanager
