@@ -25,7 +25,6 @@ PLUGINS = ("bridge", "mindpouch", "mount", "skillsearch")
 # Only memhub builds these, so their constructors are no promise.
 HANDED_OUT = (
     "memhub.Model",
-    "memhub.search.Likeness",
     "memhub.search.Reader",
     "memhub.search.Similarity",
 )

@@ -1,8 +1,7 @@
-"""An ONNX graph with 8-bit weights, for a BERT model that is published only as safetensors."""
+"""Converts a BERT model from safetensors to an ONNX graph with 8-bit weights."""
 
 import json
 import os
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -10,15 +9,12 @@ import numpy as np
 from onnx import TensorProto, helper, numpy_helper, save
 from safetensors.numpy import load_file
 
-from memhub.api.errors import MemhubError
 
-
-def convert_bert(config_file: Path, fetch_weights: Callable[[], Path], target: Path) -> None:
+def convert_bert(config_file: Path, weights_file: Path, target: Path) -> None:
     """Write a graph from one text's `input_ids` to its token vectors."""
     config = json.loads(config_file.read_bytes())
-    if (config.get("model_type"), config.get("hidden_act")) != ("bert", "gelu"):
-        raise MemhubError("it has no ONNX weights, and is not a BERT model")
-    weights = {key.removeprefix("bert."): each for key, each in load_file(fetch_weights()).items()}
+    assert (config["model_type"], config["hidden_act"]) == ("bert", "gelu")
+    weights = {key.removeprefix("bert."): each for key, each in load_file(weights_file).items()}
     graph = _Graph(weights, config)
     hidden = graph.embeddings()
     for number in range(config["num_hidden_layers"]):

@@ -12,7 +12,6 @@ from memhub.search.scoring.judge import judge
 from memhub.search.scoring.scorer import Match, score
 from memhub.search.store.documents import Document, Entry
 from memhub.search.store.folder import Folder
-from memhub.search.store.index import Index
 from memhub.search.store.reader import Reader, Row
 from memhub.search.store.scan import Scan, scan, stamp
 from memhub.search.store.schema import IndexDamaged
@@ -24,17 +23,13 @@ from memhub.search.text.message import own_words
 from memhub.search.text.small_talk import is_small_talk
 from memhub.search.text.tokenizer import terms, words
 
-Likeness = Similarity
-
 __all__ = [
     "Collection",
     "DateRange",
     "Document",
     "Entry",
     "Folder",
-    "Index",
     "IndexDamaged",
-    "Likeness",
     "Match",
     "Page",
     "Passage",

@@ -13,13 +13,13 @@ import memhub
 from memhub.search import (
     Document,
     Entry,
-    Index,
     IndexDamaged,
     fetch_model,
     model_problem,
     terms,
 )
 from memhub.search.store import vectors
+from memhub.search.store.index import Index
 
 MODEL = "Xenova/all-MiniLM-L6-v2"
 TEXTS = {
@@ -52,7 +52,7 @@ def search(index, text):
 
 def nearest(index, text):
     with index.open() as reader:
-        (id,) = reader.likeness(text).best(1)
+        (id,) = reader.similarity(text).best(1)
         return reader.rows([id])[id].path
 
 
@@ -156,7 +156,8 @@ def test_another_programs_database_is_left_alone(tmp_path):
 def test_processes_build_one_index_together(index):
     code = """
 import pathlib, sys
-from memhub.search import Document, Entry, Index
+from memhub.search import Document, Entry
+from memhub.search.store.index import Index
 index = Index(pathlib.Path(sys.argv[1]), {"name": 5, "body": 1})
 index.update({str(n): 1 for n in range(700)}, lambda path: Document([Entry({"body": "otter"})]))
 """
@@ -175,7 +176,7 @@ def test_vectors_find_by_meaning_and_follow_changes(index, monkeypatch, kept_who
     index = replace(index, model=MODEL)
     fill(index, TEXTS)
     with index.open() as reader:
-        assert reader.likeness("pottery") is None
+        assert reader.similarity("pottery") is None
     index.embed()
     assert nearest(index, "planting vegetables") == "beans"
     fill(index, TEXTS | {"cat": "The kitten needs her vaccination"})
@@ -184,8 +185,8 @@ def test_vectors_find_by_meaning_and_follow_changes(index, monkeypatch, kept_who
     assert steps == [(1, 1)]
     assert nearest(index, "take the cat to the vet") == "cat"
     with index.open() as reader:
-        likeness = reader.likeness(TEXTS["site"])
-        assert likeness.of(reader.ids("site")).popitem()[1] == pytest.approx(1, abs=0.01)
+        similarity = reader.similarity(TEXTS["site"])
+        assert similarity.of(reader.ids("site")).popitem()[1] == pytest.approx(1, abs=0.01)
 
 
 @needs_model
@@ -203,7 +204,8 @@ def test_background_embedding_ends_with_its_work(index):
 def test_a_process_exits_cleanly_while_it_embeds(index):
     code = f"""
 import pathlib, sys, threading
-from memhub.search import Document, Entry, Index
+from memhub.search import Document, Entry
+from memhub.search.store.index import Index
 index = Index(pathlib.Path(sys.argv[1]), {{"body": 1}}, model="{MODEL}")
 index.update({{"a": 1}}, lambda _: Document([Entry({{}}, f"otter {{n}}") for n in range(9000)]))
 index.embed_in_background()

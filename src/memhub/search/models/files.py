@@ -13,7 +13,6 @@ MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v
 TOKENIZER = "tokenizer.json"
 
 _LIBRARIES = ("numpy", "onnxruntime", "tokenizers")
-_CONVERTED = "model_converted.onnx"
 _WEIGHTS = (
     "onnx/model_quantized.onnx",
     "onnx/model_quint8_avx2.onnx",
@@ -77,14 +76,12 @@ def _download(name: str) -> None:
     def fetch(file: str) -> Path:
         return Path(hf_hub_download(name, file, cache_dir=_cache()))
 
-    folder = fetch(TOKENIZER).parent
+    fetch(TOKENIZER)
     for weights in _WEIGHTS:
         with suppress(EntryNotFoundError):
             fetch(weights)
             return
-    from memhub.search.models.convert import convert_bert
-
-    convert_bert(fetch("config.json"), lambda: fetch("model.safetensors"), folder / _CONVERTED)
+    raise MemhubError("it has no ONNX weights")
 
 
 def _is_folder(name: str) -> bool:
@@ -109,7 +106,5 @@ def model_files(name: str) -> tuple[Path, Path] | None:
             folder = repository / "snapshots" / (repository / "refs/main").read_text().strip()
         except OSError:
             return None
-    weights = next(
-        filter(os.path.isfile, (folder / each for each in (*_WEIGHTS, _CONVERTED))), None
-    )
+    weights = next(filter(os.path.isfile, (folder / each for each in _WEIGHTS)), None)
     return (folder, weights) if weights and os.path.isfile(folder / TOKENIZER) else None

@@ -88,8 +88,6 @@ class Reader:
         matrix = matrix_of(self._db, model.name)
         return Similarity(self._db, model, matrix, text) if matrix else None
 
-    likeness = similarity
-
     def _calibration(self) -> Calibration | None:
         query = "SELECT mean, best FROM calibration WHERE model = ?"
         found = self._db.execute(query, (self.model,)).fetchone()

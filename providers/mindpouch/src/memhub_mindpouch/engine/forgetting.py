@@ -78,9 +78,9 @@ def find(vault: Vault, query: str, hidden: bool = False) -> Result:
     ]
     traces += [Trace(file, state="unchecked", advice=why) for file, why in unread.items() if hidden]
     if recalled:
-        traces.append(Trace(str(vault.index.path), state="remains", advice=_INDEXED))
+        traces.append(Trace(str(vault.collection.index.path), state="remains", advice=_INDEXED))
     elif erasable:
-        traces.append(Trace(str(vault.index.path)))
+        traces.append(Trace(str(vault.collection.index.path)))
     return {"traces": list(map(asdict, traces))}
 
 
@@ -101,7 +101,7 @@ def forget(vault: Vault, query: str, action: str = "retract") -> Result:
                     corrections.withdraw(vault, each.path, _CLOSED.get(each.kind, "discarded"))
     if action == "erase":
         vault.update()  # Also drops what the index still has of notes that were edited since.
-        vault.index.purge()
+        vault.collection.index.purge()
     return {"paths": [each.path for each in found]}
 
 
@@ -166,7 +166,7 @@ def _search_others(
         for path in paths:
             file = vault.file(path)
             # Closing the index's file would drop this process's SQLite locks on it.
-            if path in captured or str(file).startswith(str(vault.index.path)):
+            if path in captured or str(file).startswith(str(vault.collection.index.path)):
                 continue
             if (text := "" if path in pdfs else _text(file)) is None:
                 unread[str(file)] = "It cannot be read, or is too large."

@@ -37,7 +37,7 @@ def status(vault: Vault, hidden: bool = False, *, brief: bool = False) -> Result
         return {
             "vault": str(vault.root),
             **({"vaults": further} if further else {}),
-            "index": str(vault.index.path),
+            "index": str(vault.collection.index.path),
             "indexed": reader.updated is not None,
             "search": "keywords and embeddings" if semantic else "keywords",
             "notes": reader.count("note"),

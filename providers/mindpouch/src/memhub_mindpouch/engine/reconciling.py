@@ -48,7 +48,7 @@ def reconcile(vault: Vault) -> Result:
 
 def retire_missing(vault: Vault) -> set[str]:
     """Retire the notes of entries that have gone. Returns the paths that could not be changed."""
-    index = vault.index.path
+    index = vault.collection.index.path
     state = [*map(vault.host.memory_entries, mirror.FILES), stamp(index), stamp(f"{index}-wal")]
     if _in_step.get(index) == state:
         return set()

@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 import filelock
 
 import memhub
-from memhub.search import Collection, Document, Index, scan
+from memhub.search import Collection, Document, scan
 from memhub_mindpouch.engine import note
 from memhub_mindpouch.engine.layout import Layout, layout_of
 from memhub_mindpouch.engine.view import View
@@ -73,17 +73,15 @@ class Vault:
         """Where a note of any vault is."""
         return Path(self.layout.file(path))
 
-    @property
-    def index(self) -> Index:
-        return self.collection.index
-
     def require(self) -> None:
         if not self.settings.vault:
             raise memhub.MemhubError(f"No vault is set. {SET_UP}")
         if not os.path.isdir(self.root):
             raise memhub.MemhubError(f"The vault {self.root} does not exist. {SET_UP}")
-        if os.path.splitext(self.index.path)[1].lower() in (".md", ".json", ".yaml"):
-            raise memhub.MemhubError(f"`index` names {self.index.path}. Name a .db file instead.")
+        if os.path.splitext(self.collection.index.path)[1].lower() in (".md", ".json", ".yaml"):
+            raise memhub.MemhubError(
+                f"`index` names {self.collection.index.path}. Name a .db file instead."
+            )
         seen = set()
         for label, root in self.layout.roots.items():
             if (real := os.path.realpath(root)) in seen:
@@ -98,7 +96,7 @@ class Vault:
         self._refresh()
         distrusted: set[str] = set()
         for attempt in range(8):
-            with self.index.open() as reader:
+            with self.collection.index.open() as reader:
                 view = View(reader, self.layout, distrusted)
                 answer = question(view)
                 stale = self._stale(view)
@@ -118,7 +116,7 @@ class Vault:
         """Take turns with other writers, and see every edit by hand under `capture_dir`."""
         self._refresh()
         try:
-            with filelock.FileLock(f"{self.index.path}.lock", timeout=_LOCK_WAIT_S):
+            with filelock.FileLock(f"{self.collection.index.path}.lock", timeout=_LOCK_WAIT_S):
                 self.sync_captured()
                 yield
         except filelock.Timeout:
@@ -134,7 +132,7 @@ class Vault:
         files: dict[str, int] = {}
         with suppress(FileNotFoundError, NotADirectoryError):
             files = scan(self.root / folder, keep=lambda path: self.is_note(folder + path)).files
-        with self.index.open() as reader:
+        with self.collection.index.open() as reader:
             known = reader.stamps(under=self.layout.file(folder))
         if changed := [file for file in files | known if files.get(file, 0) != known.get(file)]:
             self.collection.put(changed)
