@@ -32,7 +32,7 @@ def test_settings(home):
 
 def test_the_journal(home):
     diary = Keeps()
-    retry.retry(home, lambda: Hub(home, sources={"diary": diary}), memhub.Agent())
+    retry.retry(home, load=lambda home: Hub(home, sources={"diary": diary}))
     assert diary.got == [
         memhub.Write("add", "user", "Likes tea", metadata={"tool_name": "memory"}),
         memhub.Turn("Où est le café?", "Ici."),
@@ -42,7 +42,7 @@ def test_the_journal(home):
 
 def test_the_records(home):
     os.utime(home / "memhub.json", (0, 0))  # Newer settings would outdate the record.
-    shown = status(Hub(home, sources={"diary": Keeps}), memhub.Session(home))
+    shown = status(Hub(home, sources={"diary": Keeps}))
     assert shown["kept_out"]["who"] == "telegram:7 in a dm"
     InstallRecord.path(home).unlink()
     assert "Tea, no sugar" in run_memhub("why").stdout

@@ -4,7 +4,7 @@ import os
 import pytest
 
 import memhub
-from memhub import Event, Session, Turn, Write
+from memhub import Event, Turn, Write
 from memhub.manage.status import status
 from toys import Keeps
 
@@ -142,7 +142,7 @@ def test_a_plugins_entry_is_found_in_any_case(make_hub):
 
 @pytest.mark.parametrize("who", [OWNER, OWNER | {"chat_type": "group", "chat_id": "-5"}])
 def test_status_gives_the_line_that_lets_in_whoever_was_kept_out(make_hub, home, who):
-    kept_out = status(make_hub(Diary, **who), Session(home))["kept_out"]
+    kept_out = status(make_hub(Diary, **who))["kept_out"]
     assert "telegram:42" in kept_out["who"]
     line = kept_out["cure"].partition("memhub.json: ")[2]
     assert "recall" in reach(make_hub, json.loads(f"{{{line}}}"), **who)
@@ -151,7 +151,7 @@ def test_status_gives_the_line_that_lets_in_whoever_was_kept_out(make_hub, home,
 def test_the_way_in_keeps_other_owners_and_goes_once_the_settings_change(make_hub, home):
     hub = make_hub(Diary, settings={"owners": ["telegram:1"]}, **OWNER)
     make_hub(Diary, platform="tool")
-    kept_out = status(hub, Session(home))["kept_out"]
+    kept_out = status(hub)["kept_out"]
     assert kept_out["cure"].endswith('the list "owners" in memhub.json: "telegram:42"')
     os.utime(home / "memhub.json", (kept_out["time"] + 1,) * 2)
-    assert status(hub, Session(home))["kept_out"] is None
+    assert status(hub)["kept_out"] is None

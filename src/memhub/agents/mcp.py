@@ -23,10 +23,10 @@ from mcp.shared import exceptions
 from memhub.api.errors import MemhubError, SettingsError
 from memhub.api.session import Session
 from memhub.api.values import Event, Prompt
-from memhub.cli.output import echo
-from memhub.hermes.agent import InstalledHermes
 from memhub.hub import Hub
 from memhub.hub.tools.routing import error_json, is_error
+from memhub.manage.escaping import escaped
+from memhub.manage.installed_hermes import InstalledHermes
 
 RECALL = "memhub_recall"
 _RECALL_SCHEMA = {
@@ -75,7 +75,7 @@ def serve(home: Path, *, only: Collection[str] | None = None, read_only: bool = 
     hub = load(home, only)
     for plugin in hub.plugins.values():
         for problem in plugin.problems if only is None or plugin.name in only else ():
-            echo(f"memhub: {plugin.name}: {problem}", err=True)
+            print(escaped(f"memhub: {plugin.name}: {problem}"), file=sys.stderr)
     session_id = f"mcp-{uuid.uuid4().hex[:12]}"
     session = Session(home, session_id, door="mcp", platform="mcp", agent=InstalledHermes(home))
     hub.start(session, read_only=read_only, only=only)

@@ -11,9 +11,9 @@ from memhub.agents.transcripts import EARLIER_TURNS, Transcript, framed, read_tr
 from memhub.api.errors import MemhubError
 from memhub.api.session import Session
 from memhub.api.values import Turn
-from memhub.hermes.agent import InstalledHermes
 from memhub.hub import Hub
 from memhub.manage import hook_log
+from memhub.manage.installed_hermes import InstalledHermes
 
 
 class HookedAgent(InstalledHermes):

@@ -1,10 +1,9 @@
 """`memhub forget`."""
 
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import redirect_stdout
 from dataclasses import asdict
-from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -14,15 +13,6 @@ from memhub.cli.output import AsJson, Page, echo, print_json
 
 if TYPE_CHECKING:
     from memhub.api.forgetting import ForgetAction, Trace
-
-_HEADINGS = {
-    "erased": "Erased",
-    "found": "memhub can erase",
-    "retracted": "No longer recalled, but not erased",
-    "failed": "Could not be erased",
-    "remains": "Remains",
-    "unchecked": "Not checked",
-}
 
 
 def forget(
@@ -34,6 +24,7 @@ def forget(
     """List everything that holds a text, and erase what is memhub's to erase."""
     from memhub.cli import hubs
     from memhub.manage import forget as forgetting
+    from memhub.manage.forget_report import lines
 
     home, can_ask = context.obj, sys.stdin.isatty() and not (as_json or yes)
     text = sys.stdin.read() if text == "-" else text
@@ -68,25 +59,3 @@ def _offer_to_mute(home: Path, traces: Sequence["Trace"]) -> None:
     if mutes and typer.confirm(f"\nMute the {len(mutes)} that can still be recalled?"):
         for mute in sorted(mutes, key=lambda mute: mute.source):
             muting.add(home, mute)
-
-
-def lines(traces: Sequence["Trace"]) -> Iterator[str]:
-    """The report in words, grouped by state."""
-    from memhub.manage.muting import Mute
-
-    if all(trace.state == "unchecked" for trace in traces):
-        yield "The text was not found."
-    for state, heading in _HEADINGS.items():
-        if group := [trace for trace in traces if trace.state == state]:
-            yield f"{heading}:"
-        for place, at_place in groupby(group, lambda trace: trace.place):
-            same = list(at_place)
-            mutes = dict.fromkeys(Mute(each.plugin, each.source) for each in same if each.source)
-            details = [
-                *(f"> {trace.excerpt}" for trace in same if trace.excerpt),
-                *dict.fromkeys(trace.advice for trace in same if trace.advice),
-                *(f"To stop its recall: {mute.command()}" for mute in mutes),
-            ]
-            # A name or an excerpt must not pass for a line of the report.
-            yield "  " + " ".join(place.splitlines())
-            yield from ("      " + " ".join(detail.splitlines()) for detail in details)

@@ -1,4 +1,4 @@
-"""A hub for the length of one command."""
+"""Hubs for commands. Warnings, and whatever plugins print, go to standard error."""
 
 import sys
 from collections.abc import Iterator
@@ -6,29 +6,17 @@ from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 from typing import Any
 
-from memhub.api.errors import MemhubError, SettingsError
-from memhub.api.session import Session
 from memhub.cli.output import echo
-from memhub.hermes.agent import InstalledHermes
 from memhub.hub import Hub
+from memhub.manage.hubs import load_hub, require_home, started, terminal_session
 
-
-def terminal_session(home: Path, **who: Any) -> Session:
-    return Session(home, "terminal", door="cli", agent=InstalledHermes(home), **who)
-
-
-def build(home: Path) -> Hub:
-    """A hub that is not started. Raises if its settings are broken."""
-    require_home(home)
-    if (hub := Hub(home)).refusal:
-        raise SettingsError(hub.refusal)
-    return hub
+__all__ = ["load", "loaded", "require_home", "running", "terminal_session"]
 
 
 def load(home: Path) -> Hub:
-    """`build` for a terminal: warnings, and what plugins print as they load, go to stderr."""
+    """Return a hub that is not started, after printing the warnings about its settings."""
     with redirect_stdout(sys.stderr):
-        hub = build(home)
+        hub = load_hub(home)
     for problem in hub.problems:
         echo(f"memhub: {problem}", err=True)
     return hub
@@ -36,27 +24,13 @@ def load(home: Path) -> Hub:
 
 @contextmanager
 def loaded(home: Path) -> Iterator[Hub]:
-    """A hub that is not started. Inside the block, what plugins print goes to stderr."""
+    """Yield a hub that is not started. Print results after the block, not inside it."""
     with redirect_stdout(sys.stderr):
         yield load(home)
 
 
-def require_home(home: Path) -> None:
-    if not home.is_dir():
-        raise MemhubError(f"The home {home} is not a folder. Name one with --home or $HERMES_HOME.")
-
-
 @contextmanager
-def running(home: Path, *, backlog: bool = False, **who: Any) -> Iterator[Hub]:
-    """A started hub. Print after the block: inside it, what plugins print goes to stderr.
-
-    Only with `backlog` are the writes that are already waiting delivered, which can be slow.
-    """
-    hub = load(home)
-    with redirect_stdout(sys.stderr):
-        # Trying a rule as someone else must not deliver or claim their writes.
-        hub.start(terminal_session(home, **who), read_only=bool(who), backlog=backlog)
-        try:
-            yield hub
-        finally:
-            hub.stop()
+def running(home: Path, **options: Any) -> Iterator[Hub]:
+    """Yield a hub that is started with these options. Print results after the block."""
+    with loaded(home) as hub, started(hub, **options):
+        yield hub

@@ -1,15 +1,18 @@
 """Tables at a terminal, plain text in a pipe, JSON for programs."""
 
 import json
-import re
 import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from memhub.manage.escaping import escaped, printable
+
 if TYPE_CHECKING:
     from rich.console import Console
+
+__all__ = ["AsJson", "Page", "echo", "escaped", "print_json", "printable"]
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, for programs.")]
 
@@ -21,18 +24,9 @@ _STYLES = {
 }
 
 
-# Control characters, and those that reverse the order in which a line is shown.
-_CONTROL = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
-
-
 def echo(message: object = "", *, err: bool = False) -> None:
     """Print text that cannot steer the terminal. Every command prints through this or `Page`."""
     typer.echo(escaped(str(message)), err=err)  # noqa: TID251
-
-
-def escaped(text: str) -> str:
-    """Spell out control characters as JSON does, so that JSON keeps its meaning."""
-    return _CONTROL.sub(lambda match: f"\\u{ord(match[0]):04x}", text.replace("\r\n", "\n"))
 
 
 def print_json(value: object) -> None:
@@ -77,7 +71,3 @@ class Page:
         for row in cells:
             table.add_row(*(Text(cell, _STYLES.get(cell, "")) for cell in row))
         self._console.print(table)
-
-
-def printable(text: str) -> str:
-    return _CONTROL.sub(" ", text).replace("\n", " ").replace("\t", " ")

@@ -1,55 +1,18 @@
 """What `memhub status` reports, and how it is printed."""
 
-import shlex
-import sys
-from collections.abc import Iterator, Mapping
-from dataclasses import asdict
-from importlib.metadata import PackageNotFoundError, version
-from pathlib import Path
+from collections.abc import Mapping
 from typing import Any
 
-from memhub.api.errors import SettingsError
 from memhub.api.values import Problem
-from memhub.cli.hubs import terminal_session
 from memhub.cli.output import Page
 from memhub.cli.turns import show_kept_out
-from memhub.hermes import slot
-from memhub.hermes.install import clones
+from memhub.hermes.install.checks import install_problems
 from memhub.hub import Hub
 from memhub.manage.status import status
 
 
 def report(hub: Hub) -> dict[str, Any]:
-    found = status(hub, terminal_session(hub.home))
-    found["problems"] += map(asdict, _slot_problems(hub.home))
-    where = {"version": version("memhub"), "home": str(hub.home), "python": sys.executable}
-    return where | {"hermes": _hermes_version()} | found
-
-
-def _hermes_version() -> str | None:
-    try:
-        return version("hermes-agent")
-    except PackageNotFoundError:
-        return None
-
-
-def _slot_problems(home: Path) -> Iterator[Problem]:
-    cure = "Run `memhub install`."
-    try:
-        holder, disabled = slot.holder(home), slot.listed_plugins(home, "disabled")
-    except SettingsError as error:
-        yield Problem(str(error))
-        return
-    if holder != slot.NAME:
-        uses = f"uses {holder}" if holder else "has no memory provider"
-        yield Problem(f"In this home, Hermes {uses}.", cure, "warning")
-    elif not (slot.shim_dir(home) / "__init__.py").exists():
-        yield Problem(f"{slot.shim_dir(home)} is missing, so Hermes may not find memhub.", cure)
-    elif slot.NAME in disabled:
-        yield Problem("config.yaml lists memhub under `plugins.disabled`.", cure)
-    for profile in clones.left_without_memhub(home):
-        command = shlex.join(["memhub", "--home", str(profile), "install"])
-        yield Problem(f"The profile {profile.name} has no memory.", f"Run `{command}`.", "warning")
+    return status(hub, install_problems(hub.home))
 
 
 def show(page: Page, report: Mapping[str, Any]) -> None:

@@ -92,17 +92,13 @@ def retry(
 ) -> None:
     """Send the writes that were set aside, or whose chat never came back."""
     from memhub.cli import hubs
-    from memhub.hermes.agent import InstalledHermes
     from memhub.manage import maintenance
     from memhub.manage import retry as writes
 
     home = context.obj
     hubs.require_home(home)
     with redirect_stdout(sys.stderr):
-        if discard:
-            done = writes.discard(home, name)
-        else:
-            done = writes.retry(home, lambda: hubs.load(home), InstalledHermes(home), name)
+        done = (writes.discard if discard else writes.retry)(home, name)
     if name and done == writes.Retried():
         maintenance.find(hubs.load(home), name)  # A misspelt name must not look like success.
     if as_json:

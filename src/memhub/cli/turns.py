@@ -1,8 +1,7 @@
 """`memhub prefetch` and `memhub why`."""
 
 import sys
-import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Annotated, Any, get_args
 
 import typer
@@ -10,6 +9,7 @@ import typer
 from memhub.api.errors import MemhubError
 from memhub.cli.muting import OfPlugin
 from memhub.cli.output import AsJson, Page, echo, print_json
+from memhub.manage.why_report import clock, item_name, source_lines, turn_heading
 
 
 def prefetch(
@@ -91,20 +91,6 @@ def _show_turns(page: Page, found: Mapping[str, Any]) -> None:
     show_kept_out(page, found["kept_out"])
 
 
-def turn_heading(turn: Mapping[str, Any]) -> str:
-    return f"{_clock(turn['time'])}  {turn['who']}: {turn['query'][:100]!r}"
-
-
-def source_lines(found: Mapping[str, Any]) -> Iterator[str]:
-    """What became of one source, in words."""
-    yield " ".join(f"{found['source']} is {found['state']}. {found['detail']}".split())
-    for turn in (each for each in found["turns"] if each["verdict"] != found["state"]):
-        yield turn_heading(turn)
-        yield "  " + " ".join(f"{turn['verdict'].capitalize()}. {turn['detail']}".split())
-    if found["state"] == "indexed" and not found["turns"]:
-        yield "No turn is on record yet. Run `memhub prefetch TEXT`, then ask again."
-
-
 def show_explained(page: Page, block: str, account: Mapping[str, Any]) -> None:
     page.line(block or "(nothing to inject)")
     page.line()
@@ -159,17 +145,9 @@ def _title(item: Mapping[str, Any]) -> str:
     return f"{name}  {excerpt[:room].rstrip()}{'…' * (len(excerpt) > room)}".strip()
 
 
-def item_name(item: Mapping[str, Any]) -> str:
-    return str(item.get("source") or item["label"].lstrip("# "))
-
-
 def show_kept_out(page: Page, kept_out: Mapping[str, Any] | None) -> None:
     if kept_out:
-        when = f" at {_clock(kept_out['time'])}" if "time" in kept_out else ""
+        when = f" at {clock(kept_out['time'])}" if "time" in kept_out else ""
         plugins = ", ".join(kept_out["plugins"])
         page.line(f"Kept out{when}: {kept_out['who']}, from {plugins}.", "warning")
         page.line(kept_out["cure"])
-
-
-def _clock(moment: float) -> str:
-    return time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(moment))

@@ -9,21 +9,22 @@ from typing import Any
 from pydantic import PositiveInt, ValidationError, validate_call
 
 from memhub.api.errors import MemhubError
-from memhub.cli import hubs, overview
-from memhub.hermes.agent import InstalledHermes
+from memhub.hermes.install.checks import install_problems
 from memhub.hub import Hub
 from memhub.manage import cost as costs
 from memhub.manage import forget as forgetting
 from memhub.manage import maintenance, muting
 from memhub.manage import retry as writes
 from memhub.manage import review as reviewing
+from memhub.manage import status as health
 from memhub.manage import why as reasons
+from memhub.manage.hubs import load_hub, started, terminal_session
 
 Json = dict[str, Any]
 
 
 def status(home: Path) -> Json:
-    return overview.report(Hub(home))
+    return health.status(Hub(home), install_problems(home))
 
 
 def switch(home: Path, plugin: str, enabled: bool) -> Json:
@@ -32,7 +33,7 @@ def switch(home: Path, plugin: str, enabled: bool) -> Json:
 
 
 def retry(home: Path, plugin: str = "") -> Json:
-    return asdict(writes.retry(home, lambda: hubs.build(home), InstalledHermes(home), plugin))
+    return asdict(writes.retry(home, plugin))
 
 
 def turns(home: Path, last: PositiveInt = 20) -> Json:
@@ -40,16 +41,12 @@ def turns(home: Path, last: PositiveInt = 20) -> Json:
 
 
 def why(home: Path, what: str) -> Json:
-    return reasons.about(hubs.build(home), what, last=3)
+    return reasons.about(load_hub(home), what, last=3)
 
 
 def prefetch(home: Path, text: str) -> Json:
-    hub = hubs.build(home)
-    hub.start(hubs.terminal_session(home), read_only=True, backlog=False)
-    try:
+    with started(load_hub(home), read_only=True) as hub:
         recall = hub.prefetch(text)
-    finally:
-        hub.stop()
     if recall.refusal:
         raise MemhubError(recall.refusal)
     return {"text": recall.text} | recall.as_json()
@@ -60,31 +57,31 @@ def muted(home: Path) -> Json:
 
 
 def mute(home: Path, plugin: str, source: str) -> Json:
-    muting.mute(hubs.build(home), source, plugin)
+    muting.mute(load_hub(home), source, plugin)
     return muted(home)
 
 
 def unmute(home: Path, plugin: str, source: str) -> Json:
-    muting.unmute(hubs.build(home), source, plugin)
+    muting.unmute(load_hub(home), source, plugin)
     return muted(home)
 
 
 def cost(home: Path, days: int = 30) -> Json:
-    report = costs.cost(hubs.build(home), days)
+    report = costs.cost(load_hub(home), days)
     return report | {"summary": costs.summary(report)}
 
 
 def review(home: Path) -> Json:
-    return reviewing.pending(hubs.build(home))
+    return reviewing.pending(load_hub(home))
 
 
 def decide(home: Path, plugin: str, id: str, choice: str, answer: str = "") -> Json:
-    reviewing.decide(hubs.build(home), plugin, id, choice, answer)
+    reviewing.decide(load_hub(home), plugin, id, choice, answer)
     return {}
 
 
 def forget(home: Path, text: str, erase: bool = False) -> Json:
-    build, session = partial(hubs.build, home), hubs.terminal_session(home)
+    build, session = partial(load_hub, home), terminal_session(home)
     traces = forgetting.forget(build, session, text, "erase" if erase else None)
     return {"erased": erase, "traces": list(map(asdict, traces))}
 

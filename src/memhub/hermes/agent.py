@@ -7,39 +7,13 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
-from memhub.api.errors import MemhubError
-from memhub.api.session import Agent, Model
+from memhub.api.session import Model
 from memhub.api.values import Message, Turn
-from memhub.compat import memory, skills, tools
-from memhub.compat.config import effective_config, section
+from memhub.compat import skills, tools
 from memhub.compat.features import has_hermes
 from memhub.compat.models import call_auxiliary
 from memhub.hermes.transcript import Transcript, read_transcript, skills_invoked_in
-
-
-class InstalledHermes(Agent):
-    """What Hermes lends by merely being installed, as at the terminal and over MCP."""
-
-    def __init__(self, home: Path) -> None:
-        self._home = home
-
-    def auxiliary_model(self) -> Model | None:
-        if not has_hermes():
-            return None
-        try:
-            config = effective_config(self._home)
-        except MemhubError:
-            return None
-        main, side = config.get("model"), section(config, "auxiliary", "memhub")
-        named = (main.get("default") or main.get("model")) if isinstance(main, dict) else main
-        return call_auxiliary if named or side.get("model") else None
-
-    def objection(self, entry: str) -> str | None:
-        return memory.objection(entry)
-
-    def meets(self, key: str, values: Sequence[str]) -> bool | None:
-        # The other rules are about the running agent, and slow to import.
-        return skills.meets(key, values) if key == "requires_apps" else None
+from memhub.manage.installed_hermes import InstalledHermes
 
 
 class RunningHermes(InstalledHermes):

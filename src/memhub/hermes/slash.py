@@ -10,12 +10,12 @@ from typing import Any
 from memhub.api.hub_settings import load_hub_settings
 from memhub.api.masking import mask_secrets
 from memhub.api.session import Session
-from memhub.cli import chat
-from memhub.cli.output import printable
 from memhub.compat.profiles import profile_home
-from memhub.hermes.agent import InstalledHermes
+from memhub.hermes import slash_commands
 from memhub.hermes.sessions import opening_session
 from memhub.hub.access import is_owner
+from memhub.manage.escaping import printable
+from memhub.manage.installed_hermes import InstalledHermes
 
 log = logging.getLogger("memhub")
 
@@ -59,7 +59,7 @@ def _owner(event: Any, text: str) -> Session | None:
 
 def _reply(session: Session, text: str) -> str:
     session = replace(session, id="slash", door="cli", agent=InstalledHermes(session.home))
-    return "\n".join(map(printable, chat.reply(session, text)))
+    return "\n".join(map(printable, slash_commands.reply(session, text)))
 
 
 def _as_code(text: str) -> str:

@@ -6,13 +6,15 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from memhub.api.memories import FILES, memory_entries
-from memhub.api.session import Agent, Session
+from memhub.api.session import Session
 from memhub.api.values import Turn, Write
 from memhub.hub.core import Hub
 from memhub.hub.plugins.calls import describe_error
 from memhub.hub.writes.journal import Journal, Row
 from memhub.hub.writes.overflow import markers
 from memhub.hub.writes.superseding import Undone, remainder, undone_by
+from memhub.manage.hubs import load_hub
+from memhub.manage.installed_hermes import InstalledHermes
 
 _PATIENCE_S = 10.0
 
@@ -38,7 +40,7 @@ def discard(home: Path, plugin: str = "") -> Retried:
     return Retried(discarded=len(rows) + len(lost))
 
 
-def retry(home: Path, build: Callable[[], Hub], agent: Agent, plugin: str = "") -> Retried:
+def retry(home: Path, plugin: str = "", load: Callable[[Path], Hub] = load_hub) -> Retried:
     """Deliver each row in a hub that is started for the person and chat that it came from."""
     journal = Journal.of(home)
     rows = _rows(journal, plugin)
@@ -52,8 +54,8 @@ def retry(home: Path, build: Callable[[], Hub], agent: Agent, plugin: str = "") 
     excuses: dict[int, str] = {}
     for scope, chat in chats.items():
         journal.revive(chat)
-        hub = build()
-        session = Session(home, **chat[-1].session, agent=agent)
+        hub = load(home)
+        session = Session(home, **chat[-1].session, agent=InstalledHermes(home))
         hub.start(session, only={row.plugin for row in chat}, scope=scope)
         waiting = journal.count(scope)
         while not hub.flush(_PATIENCE_S) and waiting > (waiting := journal.count(scope)):

@@ -1,9 +1,11 @@
 """The state of a home's hub, as plain data."""
 
 import statistics
+import sys
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
+from importlib.metadata import PackageNotFoundError, version
 from itertools import islice, starmap
 from pathlib import Path
 from typing import Any
@@ -19,12 +21,14 @@ from memhub.hub.records import Record
 from memhub.hub.writes.journal import Journal, JournalError, Row
 from memhub.hub.writes.overflow import markers
 from memhub.manage import maintenance
+from memhub.manage.hubs import terminal_session
 
 _RECENT_RECORDS = 200
 _RECENT_FAULT_S = 24 * 3600
 
 
-def status(hub: Hub, session: Session) -> dict[str, Any]:
+def status(hub: Hub, install_problems: Iterable[Problem] = ()) -> dict[str, Any]:
+    """Return the versions, each plugin's state, and all the problems that are known."""
     problems = list(hub.problems)
     try:
         rows = Journal.of(hub.home).rows()
@@ -40,7 +44,7 @@ def status(hub: Hub, session: Session) -> dict[str, Any]:
     problems += starmap(_unsaved, markers(state_dir(hub.home)).items())
     history = list(hub.records.newest_first())
     recent = history[:_RECENT_RECORDS]
-    checks = _checks(hub, session)
+    checks = _checks(hub, terminal_session(hub.home))
     routes = hub.toolbox.routes()
     plugins = {}
     for name, plugin in hub.plugins.items():
@@ -62,11 +66,22 @@ def status(hub: Hub, session: Session) -> dict[str, Any]:
             "problems": [asdict(problem) for problem in dict.fromkeys(found)],
         }
     return {
-        "problems": [asdict(problem) for problem in problems],
+        "version": version("memhub"),
+        "home": str(hub.home),
+        "python": sys.executable,
+        "hermes": _hermes_version(),
+        "problems": [asdict(problem) for problem in (*problems, *install_problems)],
         "plugins": plugins,
         "could_enable": maintenance.could_enable(hub),
         "kept_out": last_kept_out(hub.home, history),
     }
+
+
+def _hermes_version() -> str | None:
+    try:
+        return version("hermes-agent")
+    except PackageNotFoundError:
+        return None
 
 
 def last_kept_out(home: Path, newest_first: Sequence[Record]) -> Record | None:

@@ -99,7 +99,7 @@ def test_a_chat_that_began_without_a_plugin_gets_it_back(make_hub, service, home
     plugin = service.plugin("memhub_start")
     chat(make_hub, plugin, 1)
     hub = chat(make_hub, plugin, 2)
-    assert "rested, because memhub_start hangs" in json.dumps(status(hub, Session(home)))
+    assert "rested, because memhub_start hangs" in json.dumps(status(hub))
     service.is_down = False
     monkeypatch.setattr(breaker, "FIRST_PAUSE_S", 0)
     assert hub.prefetch("a trial").outcomes["slow"].status == "skipped"
@@ -128,7 +128,7 @@ def test_nobody_waits_for_a_plugin_that_is_always_just_late(make_hub, home, monk
         return outcome.status
 
     assert [turn() for _ in range(5)] == ["late"] * 3 + ["skipped"] * 2
-    assert "keeps answering late. It is tried again" in json.dumps(status(hub, Session(home)))
+    assert "keeps answering late. It is tried again" in json.dumps(status(hub))
     monkeypatch.setattr(breaker, "FIRST_PAUSE_S", 0)
     assert turn() == "skipped"  # The trial, which ends in time.
     Slow.answer.release()

@@ -25,7 +25,7 @@ def stuck_in(hook, release):
 
 
 def problems(hub, name):
-    return json.dumps(status(hub, Session(hub.home))["plugins"][name]["problems"])
+    return json.dumps(status(hub)["plugins"][name]["problems"])
 
 
 def test_a_stuck_prefetch_costs_only_its_own_items_this_turn_and_the_next(make_hub, release):

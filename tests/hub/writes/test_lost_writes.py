@@ -9,7 +9,7 @@ from contextlib import closing
 import pytest
 
 import memhub
-from memhub import Session, Turn
+from memhub import Turn
 from memhub.hub import Hub
 from memhub.hub.writes.journal import MOST_CRASHES, Journal
 from memhub.manage import retry
@@ -81,7 +81,7 @@ def test_with_a_full_disk_and_the_plugin_down_writes_are_stored_later(make_hub, 
     limit_pages(home, 10_000)
     hub.stop() if occasion == "the exit" else hub.turn(Turn("next", "ok"))
     assert stored(home / "memhub/journal.db")[:2] == [BIG, "small"]
-    assert status(hub, Session(home))["problems"] == []
+    assert status(hub)["problems"] == []
 
 
 DIES_WITH_A_FULL_DISK = """
@@ -109,10 +109,10 @@ os._exit(0)
 def test_status_says_that_a_write_was_lost_with_its_process(home):
     assert run(DIES_WITH_A_FULL_DISK, home) == 0
     hub = Hub(home, sources={"my-store": Keeps()})
-    (problem,) = status(hub, Session(home))["problems"]
+    (problem,) = status(hub)["problems"]
     assert "my-store that the journal could not take: 1. They were lost" in problem["message"]
     assert retry.discard(home, "my-store").discarded == 1
-    assert status(hub, Session(home))["problems"] == []
+    assert status(hub)["problems"] == []
 
 
 STARTS = """
@@ -148,12 +148,12 @@ hub.flush(30)
 def test_a_write_that_keeps_killing_the_process_is_set_aside(home):
     codes = [run(STARTS, home, "poison"), *(run(STARTS, home) for _ in range(MOST_CRASHES))]
     assert codes == [70] * MOST_CRASHES + [0]
-    shown = status(Hub(home, sources=dict.fromkeys(["bystander", "fatal"], Keeps)), Session(home))
+    shown = status(Hub(home, sources=dict.fromkeys(["bystander", "fatal"], Keeps)))
     counts = {name: (p["waiting"], p["set_aside"]) for name, p in shown["plugins"].items()}
     assert counts == {"bystander": (0, 0), "fatal": (0, 1)}
     assert "The process died 3 times" in json.dumps(shown)
     mended = Keeps()
-    retry.retry(home, lambda: Hub(home, sources={"fatal": mended}), memhub.Agent())
+    retry.retry(home, load=lambda home: Hub(home, sources={"fatal": mended}))
     assert mended.asked == ["poison"]
 
 

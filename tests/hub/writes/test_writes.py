@@ -9,7 +9,7 @@ from importlib.metadata import EntryPoint
 import pytest
 
 import memhub
-from memhub import Event, Item, Session, Turn, Write
+from memhub import Event, Item, Turn, Write
 from memhub.hub import Hub
 from memhub.hub.writes import queue
 from memhub.hub.writes.journal import Journal
@@ -51,7 +51,7 @@ def say(hub, *texts):
 
 
 def send_again(home, plugin):
-    return retry.retry(home, lambda: Hub(home, sources={"a": plugin}), memhub.Agent())
+    return retry.retry(home, load=lambda home: Hub(home, sources={"a": plugin}))
 
 
 def test_a_blocked_plugins_turns_wait_for_it_while_the_others_go_on(make_hub, release):
@@ -202,7 +202,7 @@ def test_a_write_that_keeps_failing_is_set_aside_until_it_is_retried(make_hub, h
     say(hub, "poison", "next")
     assert hub.flush()
     assert plugin.asked == ["next"]
-    shown = status(hub, Session(home))["plugins"]["a"]
+    shown = status(hub)["plugins"]["a"]
     assert (shown["waiting"], shown["set_aside"]) == (0, 1)
     assert "memhub retry a" in json.dumps(shown["problems"])
     assert "service down" in send_again(home, Refuses("poison")).left[0]
@@ -285,7 +285,7 @@ def test_a_lock_that_cannot_be_made_is_reported_and_stops_nothing(make_hub, home
     (home / "memhub/locks").touch()
     say(hub := make_hub(plugin := Keeps()), "arrives")
     assert plugin.wait_for(1)[0].user == "arrives"
-    assert "cannot be made" in json.dumps(status(hub, Session(home)))
+    assert "cannot be made" in json.dumps(status(hub))
 
 
 def test_retry_delivers_or_discards_what_a_chat_left_behind(make_hub, home):
@@ -319,7 +319,7 @@ def test_a_full_disk_breaks_no_turn_and_delivery_goes_on_in_order(make_hub, home
     say(hub, "big" * 50_000, "small")
     assert hub.flush()
     assert plugin.asked == ["before", "big" * 50_000, "small"]
-    assert "disk is full" in json.dumps(status(hub, Session(home)))
+    assert "disk is full" in json.dumps(status(hub))
 
 
 def test_a_damaged_or_newer_journal_is_reported_and_left_alone(make_hub, home):
@@ -330,7 +330,7 @@ def test_a_damaged_or_newer_journal_is_reported_and_left_alone(make_hub, home):
     hub = make_hub(plugin := Keeps())
     say(hub, "still delivered")
     assert plugin.wait_for(1)[0].user == "still delivered"
-    assert "newer memhub" in status(hub, Session(home))["problems"][0]["message"]
+    assert "newer memhub" in status(hub)["problems"][0]["message"]
     assert (home / "memhub/journal.db").read_bytes() == before
 
 

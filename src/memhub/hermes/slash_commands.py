@@ -6,10 +6,11 @@ from functools import partial
 
 from memhub.api.errors import MemhubError
 from memhub.api.session import Session
-from memhub.cli import forget, hubs, turns
 from memhub.hub.access import describe
-from memhub.manage import cost, muting, why
+from memhub.manage import cost, forget_report, muting, why, why_report
 from memhub.manage import forget as forgetting
+from memhub.manage.hubs import load_hub
+from memhub.manage.why_report import item_name
 
 USAGE = """/memhub why: what the last turn was given
 /memhub why NOTE: why a note did not come up
@@ -45,21 +46,21 @@ def _source_and_plugin(text: str) -> tuple[str, str]:
 
 def _why(session: Session, text: str) -> Iterator[str]:
     if text:
-        yield from turns.source_lines(
-            why.about(hubs.build(session.home), *_source_and_plugin(text))
+        yield from why_report.source_lines(
+            why.about(load_hub(session.home), *_source_and_plugin(text))
         )
         return
     if not (recent := why.recent_turns(session.home, _TURNS_SEARCHED)["turns"]):
         yield "No turn is on record yet. Send a message, then ask again."
         return
     turn = ([each for each in recent if each["who"] == describe(session)] or recent)[-1]
-    yield turns.turn_heading(turn)
+    yield why_report.turn_heading(turn)
     yield turn["refusal"] or f"{turn['chars']:,} characters were added."
     for name, outcome in turn["plugins"].items():
         yield f"{name}: {outcome['status']}. {outcome['detail']}".rstrip()
         items = sorted(outcome["items"], key=lambda item: not item["included"])
         lines = dict.fromkeys(
-            f"  {'in' if item['included'] else 'out'}: {turns.item_name(item) or item['excerpt']}"
+            f"  {'in' if item['included'] else 'out'}: {item_name(item) or item['excerpt']}"
             + (f" ({item['reason']})" if item["reason"] else "")
             for item in items
         )
@@ -67,7 +68,7 @@ def _why(session: Session, text: str) -> Iterator[str]:
 
 
 def _cost(session: Session, text: str) -> Iterator[str]:
-    report = cost.cost(hubs.build(session.home))
+    report = cost.cost(load_hub(session.home))
     yield cost.summary(report)
     for name, plugin in report["plugins"].items():
         yield f"{name}: {plugin['chars']:,}; spoke in {plugin['spoke']} of {plugin['turns']} turns"
@@ -79,7 +80,7 @@ def _cost(session: Session, text: str) -> Iterator[str]:
 
 def _mute(session: Session, text: str) -> Iterator[str]:
     if text:
-        muted = muting.mute(hubs.build(session.home), *_source_and_plugin(text))
+        muted = muting.mute(load_hub(session.home), *_source_and_plugin(text))
         yield f"Muted {muted.source} in {muted.plugin}. Tools still find it."
         yield f"To undo: /memhub unmute {muted.source}"
     else:
@@ -88,15 +89,15 @@ def _mute(session: Session, text: str) -> Iterator[str]:
 
 
 def _unmute(session: Session, text: str) -> Iterator[str]:
-    for each in muting.unmute(hubs.build(session.home), *_source_and_plugin(text)):
+    for each in muting.unmute(load_hub(session.home), *_source_and_plugin(text)):
         yield f"Unmuted {each.source} in {each.plugin}."
 
 
 def _forget(session: Session, text: str) -> Iterator[str]:
     words = [word for word in text.split() if word != "--yes"]
     phrase, is_sure = _unquoted(" ".join(words)), "--yes" in text.split()
-    build = partial(hubs.build, session.home)
+    build = partial(load_hub, session.home)
     traces = forgetting.forget(build, session, phrase, "erase" if is_sure else None)
-    yield from forget.lines(traces)
+    yield from forget_report.lines(traces)
     if not is_sure and any(trace.state != "unchecked" for trace in traces):
         yield f"Nothing was changed. To erase for good: /memhub forget {phrase} --yes"

@@ -1,0 +1,30 @@
+"""Checking that Hermes will really load memhub."""
+
+import shlex
+from collections.abc import Iterator
+from pathlib import Path
+
+from memhub.api.errors import SettingsError
+from memhub.api.values import Problem
+from memhub.hermes import slot
+from memhub.hermes.install import clones
+
+
+def install_problems(home: Path) -> Iterator[Problem]:
+    """Yield whatever keeps Hermes from using memhub in this home or in its clones."""
+    fix = "Run `memhub install`."
+    try:
+        holder, disabled = slot.holder(home), slot.listed_plugins(home, "disabled")
+    except SettingsError as error:
+        yield Problem(str(error))
+        return
+    if holder != slot.NAME:
+        uses = f"uses {holder}" if holder else "has no memory provider"
+        yield Problem(f"In this home, Hermes {uses}.", fix, "warning")
+    elif not (slot.shim_dir(home) / "__init__.py").exists():
+        yield Problem(f"{slot.shim_dir(home)} is missing, so Hermes may not find memhub.", fix)
+    elif slot.NAME in disabled:
+        yield Problem("config.yaml lists memhub under `plugins.disabled`.", fix)
+    for profile in clones.left_without_memhub(home):
+        command = shlex.join(["memhub", "--home", str(profile), "install"])
+        yield Problem(f"The profile {profile.name} has no memory.", f"Run `{command}`.", "warning")

@@ -1,0 +1,46 @@
+"""Loading and starting a hub for the length of one command."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from memhub.api.errors import MemhubError, SettingsError
+from memhub.api.session import Session
+from memhub.hub import Hub
+from memhub.manage.installed_hermes import InstalledHermes
+
+
+def require_home(home: Path) -> None:
+    """Raise unless the home is a folder."""
+    if not home.is_dir():
+        raise MemhubError(f"The home {home} is not a folder. Name one with --home or $HERMES_HOME.")
+
+
+def load_hub(home: Path) -> Hub:
+    """Return a hub that is not started. Raises if its settings are broken."""
+    require_home(home)
+    if (hub := Hub(home)).refusal:
+        raise SettingsError(hub.refusal)
+    return hub
+
+
+def terminal_session(home: Path, **who: Any) -> Session:
+    """Return the session of the person at the terminal, or of the person that `who` describes."""
+    return Session(home, "terminal", door="cli", agent=InstalledHermes(home), **who)
+
+
+@contextmanager
+def started(
+    hub: Hub, *, read_only: bool = False, backlog: bool = False, **who: Any
+) -> Iterator[Hub]:
+    """Start the hub in a terminal session, and stop it at the end of the block.
+
+    With `backlog`, the writes that are already waiting are delivered too, which can be slow.
+    """
+    # Trying the rules as someone else must not deliver or claim that person's writes.
+    hub.start(terminal_session(hub.home, **who), read_only=read_only or bool(who), backlog=backlog)
+    try:
+        yield hub
+    finally:
+        hub.stop()
