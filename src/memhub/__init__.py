@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from memhub.api.audience import Audience
     from memhub.api.block import fit, render
     from memhub.api.errors import MemhubError, SettingsError, ToolError
     from memhub.api.files import read_text, write_text
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Agent",
+    "Audience",
     "Deadline",
     "Event",
     "ForgetAction",
@@ -67,6 +69,7 @@ __all__ = [
 # Cheapest first. Names load on first use, so that `memhub --help` does not pay for pydantic.
 _MODULES = (
     "api.errors",
+    "api.audience",
     "api.values",
     "api.files",
     "api.forgetting",

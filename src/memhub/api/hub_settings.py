@@ -1,20 +1,23 @@
 """memhub.json."""
 
 import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
+from memhub.api.audience import Audience
 from memhub.api.errors import SettingsError
-from memhub.api.session import Access
+from memhub.api.session import Access, Session
 from memhub.api.settings import Settings, load_settings, nearest
 from memhub.api.values import Problem
 from memhub.compat.config_file import read_hermes_config
 
 # Hermes's plugins can add platforms, so only a near miss of one of these counts as a mistake.
 _PLATFORMS = (
-    "acp api_server bluebubbles claude-code cli codex cron desktop dingtalk discord email feishu "
+    "acp api_server bluebubbles claude-code claude-desktop cli codex cron cursor desktop dingtalk "
+    "discord email feishu hermes vscode "
     "gemini google_chat homeassistant irc line local matrix mattermost mcp msgraph_webhook ntfy "
     "photon qqbot raft relay signal simplex slack sms teams telegram tui webhook wecom "
     "wecom_callback weixin whatsapp whatsapp_cloud yuanbao"
@@ -36,8 +39,9 @@ def load_hub_settings(home: Path) -> tuple["HubSettings", list[Problem]]:
     for number, rule in enumerate(settings.rules):
         for name in rule.when.platform:
             _check_platform(home, f"rules.{number}.when.platform", name)
-    for owner in settings.owners:
-        _check_platform(home, "owners", owner.partition(":")[0])
+    for ids in settings.owners.values():
+        for id_ in ids:
+            _check_platform(home, "owners", id_.partition(":")[0])
     return settings, warnings
 
 
@@ -67,6 +71,31 @@ def _owner(text: str) -> str:
     return f"{platform.lower()}:{user}"
 
 
+def _by_person(value: Any) -> Any:
+    """Turn a list of ids into the grouped form, in which each id is a person of its own."""
+    if isinstance(value, dict):
+        return value
+    ids = [_owner(str(each)) for each in _listed(value)]
+    return {id_: [id_] for n, id_ in enumerate(ids) if not _overlap([id_], ids[:n])}
+
+
+def _distinct(people: dict[str, list[str]]) -> dict[str, list[str]]:
+    seen: list[str] = []
+    for name, ids in people.items():
+        if _overlap(ids, seen):
+            raise ValueError(f"{name} has an id that another person has too. Keep it in one place")
+        seen += ids
+    return people
+
+
+def _overlap(ids: Iterable[str], listed: Iterable[str]) -> bool:
+    # Bytes, so that only ASCII is folded: the Kelvin sign must not pass for a K.
+    def folded(texts: Iterable[str]) -> set[bytes]:
+        return {text.encode(errors="surrogatepass").lower() for text in texts}
+
+    return bool(folded(ids) & folded(listed))
+
+
 def _plugin_name(name: str) -> str:
     if not re.fullmatch(r"\w[\w.-]*", name):
         raise ValueError("a plugin's name has only letters, digits, `_`, `-` and `.`")
@@ -78,6 +107,10 @@ _Listed = BeforeValidator(_listed)
 _Filled = Field(min_length=1)
 Seconds = Annotated[float, Field(gt=0, le=3600)]
 PluginName = Annotated[str, AfterValidator(_plugin_name)]
+_Ids = Annotated[list[Annotated[str, AfterValidator(_owner)]], _Listed]
+_People = Annotated[
+    dict[Annotated[str, _Filled], _Ids], BeforeValidator(_by_person), AfterValidator(_distinct)
+]
 
 
 class When(BaseModel):
@@ -98,6 +131,22 @@ class Rule(BaseModel):
     when: When = When()
     plugins: Annotated[list[str], _Listed] = []
     access: Annotated[Access, _Folded]
+
+    def applies(self, plugin: str, session: Session) -> bool:
+        """Return True if the rule covers the plugin, and its `when` matches the session."""
+        when = self.when
+        if self.plugins and plugin not in self.plugins:
+            return False
+        # A user name on one platform could be chosen to spell someone's id on another.
+        aliases = session.aliases if when.platform or self.access == "off" else ()
+        if when.user_id and not _overlap((session.user_id, *aliases), when.user_id):
+            return False
+        # `mcp` stands for the server of every agent.
+        platforms = {session.platform, "mcp"} if session.door == "mcp" else {session.platform}
+        if when.platform and platforms.isdisjoint(when.platform):
+            return False
+        others = ((field, values) for field, values in when if field not in ("user_id", "platform"))
+        return all(not values or getattr(session, field) in values for field, values in others)
 
 
 class PluginEntry(BaseModel):
@@ -123,6 +172,28 @@ class HubSettings(Settings):
     hook_idle_s: Annotated[float, Field(ge=0)] = 900
     embedding_model: str = "Xenova/all-MiniLM-L6-v2"
     plugins: dict[PluginName, PluginEntry] = Field(default_factory=dict)
-    owners: Annotated[list[Annotated[str, AfterValidator(_owner)]], _Listed] = Field(default=[])
+    owners: _People = Field(default_factory=dict)
+    trusted_agents: Annotated[list[Annotated[str, _Folded]], _Listed] = Field(default=[])
     rules: list[Rule] = Field(default=[])
     muted: dict[PluginName, Annotated[list[str], _Listed]] = Field(default_factory=dict)
+
+    @property
+    def first_owner(self) -> str:
+        """The name of the person at the terminal."""
+        return next(iter(self.owners), "owner")
+
+    @property
+    def has_grouped_owners(self) -> bool:
+        """True if `owners` names people, and is not just a list of ids."""
+        return any(ids != [name] for name, ids in self.owners.items())
+
+    def owner_with(self, ids: Iterable[str]) -> str:
+        """Return the name of the owner who has one of these ids, or "" if there is none."""
+        ids = list(ids)
+        return next((name for name, own in self.owners.items() if _overlap(ids, own)), "")
+
+    def owner_of(self, audience: Audience) -> str:
+        """Return the name of the owner whose private chat has this audience, or else ""."""
+        if audience.kind == "group":
+            return ""
+        return self.owner_with(audience.ids) if audience.kind == "direct" else self.first_owner

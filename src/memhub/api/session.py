@@ -5,11 +5,17 @@ from dataclasses import KW_ONLY, dataclass, field
 from pathlib import Path
 from typing import Any, Literal, Protocol
 
+from memhub.api.audience import Audience
 from memhub.api.errors import MemhubError
 from memhub.api.values import Message, Turn, Write
 
 Door = Literal["hermes", "mcp", "cli", "hook"]
 Access = Literal["full", "read", "tools", "off"]
+
+AGENT_PLATFORMS = frozenset(
+    {"mcp", "claude-code", "claude-desktop", "codex", "cursor", "gemini", "vscode"}
+)
+LOCAL_PLATFORMS = AGENT_PLATFORMS | {"cli", "tui", "desktop", "acp"}
 
 
 class Model(Protocol):
@@ -73,6 +79,14 @@ def _refuse_to_publish(writes: Sequence[Write]) -> None:
     raise MemhubError("Only an owner's session with full access can publish writes.")
 
 
+class _MaySee(Protocol):
+    def __call__(self, audience: Audience | None, *, on_request: bool = False) -> bool: ...
+
+
+def _has_no_audience(audience: Audience | None, *, on_request: bool = False) -> bool:
+    return audience is None
+
+
 @dataclass(frozen=True)
 class Session:
     """One conversation, as one plugin sees it."""
@@ -96,8 +110,38 @@ class Session:
     """Every keyword that Hermes passed to `initialize`."""
     agent: Agent = field(default_factory=Agent)
     owner: bool = False
-    """The person is the home's owner. Set by the hub."""
+    """Only owners get the answer. Set by the hub."""
+    person: str = ""
+    """The name of the owner who gets the answer, if that is one person. Set by the hub."""
+    may_see: _MaySee = field(default=_has_no_audience, compare=False, repr=False)
+    """Return True if this session may be shown data with the given audience. Set by the hub.
+
+    Pass `on_request=True` in a tool that looks up past chats, since that may show a group's too.
+    """
     access: Access = "full"
     """What the rules allow this plugin here. Set and enforced by the hub."""
     publish: Callable[[Sequence[Write]], None] = _refuse_to_publish
     """Journal writes for the other plugins. Needs `owner` and `full` access."""
+
+    @property
+    def ids(self) -> tuple[str, ...]:
+        """The person's id and aliases, each as "platform:user_id"."""
+        return tuple(f"{self.platform}:{id_}" for id_ in (self.user_id, *self.aliases) if id_)
+
+    @property
+    def is_connected_agent(self) -> bool:
+        """True for another program's prompt hook or MCP client."""
+        return self.door in ("mcp", "hook") or self.platform in AGENT_PLATFORMS
+
+    @property
+    def chat_audience(self) -> Audience:
+        """The audience of what is said in this conversation. Store it with anything derived."""
+        if self.platform in LOCAL_PLATFORMS:
+            # A local chat is shared when a bot writes into it.
+            return Audience("direct", self.ids) if self.shared else Audience("local")
+        if self.chat_type == "dm":
+            return Audience("direct", self.ids)
+        if self.chat_type or self.platform == "cron":
+            return Audience("group")
+        # It may be a direct chat or a group, so it gets the limits of both.
+        return Audience("group", self.ids) if self.ids else Audience("direct")

@@ -6,6 +6,8 @@ from dataclasses import KW_ONLY, dataclass, field
 from pathlib import Path
 from typing import Any, Literal, Self
 
+from memhub.api.audience import Audience
+
 Message = Mapping[str, Any]
 """One chat message in the OpenAI format."""
 
@@ -48,6 +50,8 @@ class Item:
     """How to open the source, in fixed words. With a label, it lets the item be named."""
     precedence: int = 0
     """Quoted items that have one go first, the highest leading: see `search.Match`."""
+    audience: Audience | None = None
+    """Who may see it. Without one, it reaches whoever may read its plugin."""
 
     @property
     def decision(self) -> Literal["quote", "name", "drop"]:
@@ -76,6 +80,8 @@ class Source:
     state: Literal["indexed", "hidden", "not indexed"] = "indexed"
     detail: str = ""
     """Why it is hidden or not indexed, and the cure."""
+    audience: Audience | None = None
+    """Who may know of it, as in `Item.audience`."""
 
 
 @dataclass(frozen=True)
@@ -180,6 +186,8 @@ class Review:
     """A word for each thing that the owner can do, and the function that does it."""
     answer: Callable[[str], object] | None = None
     """Takes a typed answer, if the entry is a question."""
+    audience: Audience | None = None
+    """Who may be shown it, as in `Item.audience`."""
 
 
 @dataclass(frozen=True)

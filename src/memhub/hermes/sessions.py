@@ -57,8 +57,9 @@ def _audience(home: Path, session_id: str) -> Iterator[Session]:
     targets = gateway.delivery_targets(home, session_id)
     for platform, chat_id in [(UNKNOWN_PLATFORM, "")] if targets is None else targets:
         if (platform, chat_id) == ("bot-chat", ""):  # This profile's own chat in the desktop app.
-            continue
-        yield from _readers(home, platform, chat_id)
+            yield Session(home, platform="desktop")
+        else:
+            yield from _readers(home, platform, chat_id)
 
 
 def _readers(home: Path, platform: str, chat_id: str) -> list[Session]:

@@ -12,7 +12,6 @@ from memhub.api.hub_settings import HubSettings, load_hub_settings, settings_fil
 from memhub.api.session import Session
 from memhub.history import chains
 from memhub.history.database import Database
-from memhub.hub import access
 
 # Hermes 0.22 stores `hermes chat -q` under a source of its own.
 _PLATFORMS = {"oneshot": "cli"}
@@ -90,9 +89,10 @@ class Origins:
                 chat_type=chat_type,
                 aliases=aliases,
             )
-            verdict = access.decide(self._host.state_dir.name, False, session, self._settings)
-            is_owner = platform != "cron" and access.is_owner(session, self._settings)
-            self._verdicts[key] = is_owner and verdict.access != "off"
+            plugin, settings = self._host.state_dir.name, self._settings
+            rule = next((each for each in settings.rules if each.applies(plugin, session)), None)
+            is_off = rule is not None and rule.access == "off"
+            self._verdicts[key] = bool(settings.owner_of(session.chat_audience)) and not is_off
         return self._verdicts[key]
 
 

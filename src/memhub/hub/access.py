@@ -1,120 +1,173 @@
-"""Who gets what: the rules, and the defaults where none matches."""
+"""Who may use which plugin, and who may see which of the things in it."""
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
+from typing import Protocol
 
-from memhub.api.hub_settings import HubSettings, Rule
+from memhub.api.audience import Audience
+from memhub.api.hub_settings import HubSettings
 from memhub.api.session import Access, Session
 
-LOCAL_PLATFORMS = frozenset(
-    {"cli", "tui", "desktop", "acp", "mcp", "claude-code", "codex", "gemini"}
-)
 UNKNOWN_PLATFORM = "unknown"
 RECALLS: frozenset[Access] = frozenset({"full", "read"})
 
 
 @dataclass(frozen=True)
 class Verdict:
+    """What one plugin may do in one conversation, and why."""
+
     access: Access
     reason: str = ""
     kept_out: bool = False
-    """Refused by default rather than by a rule, which may come as a surprise."""
+    """Someone who is no owner was refused by default, and not by a rule."""
+
+
+class Guarded(Protocol):
+    """What the rules need to know about a plugin."""
+
+    @property
+    def name(self) -> str: ...
+    @property
+    def private(self) -> bool: ...
+    @property
+    def audience(self) -> Audience | None: ...
+
+
+def may_see(
+    session: Session, settings: HubSettings, audience: Audience | None, *, on_request: bool = False
+) -> bool:
+    """Return True if everyone who gets this session's answer may see data with this audience.
+
+    Data without an audience goes wherever its plugin may. `on_request` says that the reader asked
+    for it, as with a history tool, and is false for recall. No rule changes the result.
+    """
+    if audience is None:
+        return True
+    if audience.kind == "group" and not on_request:
+        return False
+    if audience.kind in ("local", "personal"):
+        people = {settings.first_owner}
+    elif audience.kind == "group" and not audience.ids:
+        people = {settings.first_owner, *settings.owners}
+    else:
+        people = {settings.owner_with(audience.ids)} - {""}
+    return all(
+        _person(reader, settings) in people
+        and (audience.kind == "local" or not _is_untrusted_agent(reader, settings))
+        for reader in _readers(session, settings)
+    )
+
+
+def identify(session: Session, settings: HubSettings) -> Session:
+    """Return the session with `owner`, `person` and `may_see` filled in."""
+    people = {_person(reader, settings) for reader in _readers(session, settings)}
+    return replace(
+        session,
+        owner="" not in people,
+        person=next(iter(people)) if len(people) == 1 else "",
+        may_see=partial(may_see, session, settings),
+    )
 
 
 def is_owner(session: Session, settings: HubSettings) -> bool:
-    """Whether nobody but an owner gets the answer."""
-    people = (session, *_audience(session, settings))
-    return all(_is_owner_alone(person, settings) for person in people)
+    """Return True if nobody but owners gets the answer."""
+    return all(_person(reader, settings) for reader in _readers(session, settings))
 
 
-def _is_owner_alone(session: Session, settings: HubSettings) -> bool:
-    if _is_local(session) or session.platform == "cron":
-        return True
-    is_direct = session.chat_type == "dm" or session.platform in LOCAL_PLATFORMS
-    return is_direct and _is_listed(session, settings)
+def _person(session: Session, settings: HubSettings) -> str:
+    """Return the name of the owner who is alone in this chat, or "" if there is none."""
+    if session.platform == "cron":
+        return settings.first_owner
+    return settings.owner_of(session.chat_audience)
 
 
-def _is_local(session: Session) -> bool:
-    """The person at this machine, and not a bot that writes into their conversation."""
-    return session.platform in LOCAL_PLATFORMS and not session.shared
+def _is_untrusted_agent(session: Session, settings: HubSettings) -> bool:
+    return session.is_connected_agent and session.platform not in settings.trusted_agents
 
 
-def _is_listed(session: Session, settings: HubSettings) -> bool:
-    ids = (f"{session.platform}:{id_}" for id_ in (session.user_id, *session.aliases))
-    return _overlap(ids, settings.owners)
+def _readers(session: Session, settings: HubSettings) -> list[Session]:
+    """Return everyone who gets the answer. A scheduled job reads as those whom it posts to."""
+    others = list(_other_readers(session, settings))
+    return others if others and session.platform == "cron" else [session, *others]
 
 
-def _overlap(ids: Iterable[str], listed: Iterable[str]) -> bool:
-    # Bytes, so that only ASCII is folded: the Kelvin sign must not pass for a K.
-    def folded(texts: Iterable[str]) -> set[bytes]:
-        return {text.encode(errors="surrogatepass").lower() for text in texts}
-
-    return bool(folded(ids) & folded(listed))
-
-
-def _audience(session: Session, settings: HubSettings) -> Iterator[Session]:
+def _other_readers(session: Session, settings: HubSettings) -> Iterator[Session]:
     """A job's chat of unknown type is a DM if it has an owner's id, and else counts as a group."""
     for reader in session.audience:
         if reader.chat_type or not reader.chat_id or session.platform != "cron":
             yield reader
-        elif _is_listed(reader, settings):
+        elif settings.owner_with(reader.ids):
             yield replace(reader, chat_type="dm")
         else:
             yield replace(reader, chat_type="group", user_id="", aliases=())
 
 
-def decide(plugin: str, private: bool, session: Session, settings: HubSettings) -> Verdict:
-    """What the plugin may do here, which is never more than for anyone in the audience."""
-    verdict = _decide_for(plugin, private, session, settings)
-    for reader in _audience(session, settings):
-        theirs = _decide_for(plugin, private, reader, settings)
-        if verdict.access != "off" and theirs.access not in ("full", verdict.access):
-            # `read` and `tools` have no level in common.
-            access = theirs.access if verdict.access == "full" else "off"
-            reason = f"{theirs.reason}, who would get the answer" if theirs.kept_out else ""
-            reason = reason or f"{theirs.reason} for {describe(reader)}"
-            verdict = Verdict(access, reason, theirs.kept_out)
+def decide(plugin: Guarded, session: Session, settings: HubSettings) -> Verdict:
+    """Return what the plugin may do here, which is never more than for any one reader."""
+    verdict = _decide_for(plugin, session, settings)
+    for reader in _other_readers(session, settings):
+        theirs = _decide_for(plugin, reader, settings)
+        if (access := _narrowest(verdict.access, theirs.access)) != verdict.access:
+            who = ", who would get the answer" if theirs.kept_out else f" for {describe(reader)}"
+            verdict = Verdict(access, theirs.reason + who, theirs.kept_out)
     return verdict
 
 
-def _decide_for(plugin: str, private: bool, session: Session, settings: HubSettings) -> Verdict:
+def _narrowest(first: Access, second: Access) -> Access:
+    """Return the access that both allow. `read` and `tools` have no level in common."""
+    if first == "full" or first == second:
+        return second
+    return first if second == "full" else "off"
+
+
+def _decide_for(plugin: Guarded, session: Session, settings: HubSettings) -> Verdict:
+    refusal = _refusal(plugin, session, settings)
+    limit: Access = "full"
     for number, rule in enumerate(settings.rules):
-        if (not rule.plugins or plugin in rule.plugins) and _matches(rule, session):
-            return Verdict(rule.access, f"`rules.{number}` gives it `{rule.access}` access")
-    if private and not _is_owner_alone(session, settings):
-        return Verdict("off", f"it is private, and this is {describe(session)}", kept_out=True)
+        if not rule.applies(plugin.name, session):
+            continue
+        can_open = rule.plugins or (rule.when.user_id and not plugin.audience)
+        if can_open or not refusal or rule.access == "off":
+            access = _narrowest(limit, rule.access)
+            return Verdict(access, f"`rules.{number}` gives it `{access}` access")
+        # This rule cannot open the plugin, but a later one that does must not grant more.
+        limit = rule.access if limit == "full" else limit
+    if refusal:
+        return refusal
     if session.agent_context != "primary":
         return Verdict("read", f"a {session.agent_context} run may only read")
     return Verdict("full")
 
 
-def _matches(rule: Rule, session: Session) -> bool:
-    when = rule.when
-    # A user name on one platform could be chosen to spell someone's id on another.
-    aliases = session.aliases if when.platform or rule.access == "off" else ()
-    if when.user_id and not _overlap((session.user_id, *aliases), when.user_id):
-        return False
-    others = ((field, values) for field, values in when if field != "user_id")
-    return all(not values or getattr(session, field) in values for field, values in others)
+def _refusal(plugin: Guarded, session: Session, settings: HubSettings) -> Verdict | None:
+    """Return the verdict of a private plugin that does not serve this one reader by default."""
+    if not plugin.private:
+        return None
+    if not _person(session, settings):
+        return Verdict("off", f"it is private, and this is {describe(session)}", kept_out=True)
+    if not may_see(replace(session, audience=()), settings, plugin.audience):
+        return Verdict("off", f"it serves only the first owner, and this is {describe(session)}")
+    return None
 
 
-def varies_by_person(plugin: str, private: bool, session: Session, settings: HubSettings) -> bool:
-    """Whether the people who share this conversation have unequal access to the plugin."""
+def varies_by_person(plugin: Guarded, session: Session, settings: HubSettings) -> bool:
+    """Return True if the people who share this conversation have unequal access to the plugin."""
     if not session.shared:
         return False
     named = {"", *(user for rule in settings.rules for user in rule.when.user_id)}
     people = [session, *(replace(session, user_id=user, aliases=()) for user in named)]
-    return len({decide(plugin, private, person, settings).access for person in people}) > 1
+    return len({decide(plugin, person, settings).access for person in people}) > 1
 
 
 def outsider(session: Session, settings: HubSettings) -> Session:
-    """The first who gets the answer and is no owner; else the session itself."""
-    people = (session, *_audience(session, settings))
-    return next((person for person in people if not _is_owner_alone(person, settings)), session)
+    """Return the first reader who is no owner, or the session itself if all are owners."""
+    return next((r for r in _readers(session, settings) if not _person(r, settings)), session)
 
 
 def describe(session: Session) -> str:
+    """Return who is talking and where, as in "telegram:42 in a dm"."""
     if session.platform == UNKNOWN_PLATFORM:
         return "an unknown audience"
     who = session.user_id or ("" if session.chat_type == "dm" else session.chat_id)
@@ -122,8 +175,8 @@ def describe(session: Session) -> str:
     return f"{person} in a {session.chat_type}" if session.chat_type else person
 
 
-def way_in(session: Session, plugins: Sequence[str], settings: HubSettings) -> str:
-    """The line of memhub.json that would let this person in."""
+def admission_hint(session: Session, plugins: Sequence[Guarded], settings: HubSettings) -> str:
+    """Return the addition to memhub.json that lets this reader in, and opens no direct chat."""
 
     def add(key: str, value: object) -> str:
         if key in settings.model_fields_set:
@@ -132,20 +185,26 @@ def way_in(session: Session, plugins: Sequence[str], settings: HubSettings) -> s
 
     if session.platform == UNKNOWN_PLATFORM:
         return "Hermes did not say where this scheduled job delivers. Its log may say why."
-    if session.user_id and (session.chat_type == "dm" or session.platform in LOCAL_PLATFORMS):
-        return "If that is you, " + add("owners", f"{session.platform}:{session.user_id}")
+    if session.user_id and session.chat_audience.kind == "direct":
+        if not settings.has_grouped_owners:
+            return "If that is you, " + add("owners", session.ids[0])
+        owners = settings.owners | {session.ids[0]: [session.ids[0]]}
+        return f'If that is an owner, put in memhub.json: "owners": {json.dumps(owners)}'
+    # A plugin with an audience of its own has heard direct chats, and cannot leave them out.
+    if not (names := [plugin.name for plugin in plugins if not plugin.audience]):
+        return "What they hold comes from your direct chats, so no rule is suggested."
     when = {"platform": session.platform}
     if session.chat_id:
         when["chat_id"] = session.chat_id
     elif session.chat_type:
         when["chat_type"] = session.chat_type
-    rule = {"when": when, "plugins": list(plugins), "access": "read"}
-    return "To let everyone there read them, " + add("rules", rule)
+    rule = {"when": when, "plugins": names, "access": "read"}
+    return f"To let everyone there read {' and '.join(names)}, " + add("rules", rule)
 
 
 def scope(session: Session) -> str:
-    """Names the person and chat whose writes this session may be handed."""
-    if _is_local(session):
+    """Return a name for the person and chat whose writes this session may be handed."""
+    if session.chat_audience.kind == "local":
         return "local"
     # With neither id, the session is all that tells one stranger from the next.
     chat = session.chat_id or ("" if session.user_id else session.id)

@@ -33,7 +33,7 @@ class Conversation:
         # Hermes calls a cron run "primary".
         context = "cron" if platform == "cron" else session.agent_context
         session = replace(session, platform=platform, agent_context=context)
-        self.session = replace(session, owner=access.is_owner(session, settings))
+        self.session = access.identify(session, settings)
         self.scope = scope or access.scope(session)
         """Fixed at the start, so that a chat keeps its queues when its session id changes."""
         self.plugins = plugins
@@ -48,22 +48,20 @@ class Conversation:
         self._sessions: dict[Plugin, Session] = {}
         self._turn_starts: dict[Plugin, Call] = {}
         for plugin in plugins:
-            plugin.verdict = access.decide(plugin.name, plugin.private, self.session, settings)
+            plugin.verdict = access.decide(plugin, self.session, settings)
         self.restricted = {
-            plugin
-            for plugin in plugins
-            if access.varies_by_person(plugin.name, plugin.private, self.session, settings)
+            plugin for plugin in plugins if access.varies_by_person(plugin, self.session, settings)
         }
         """The plugins to which the people who share this conversation have unequal access."""
 
     def kept_out(self) -> dict[str, Any] | None:
         """Whom the defaults refused, and the line that would let them in."""
-        names = [p.name for p in self.plugins if p.state == "on" and p.verdict.kept_out]
-        if not names:
+        refused = [p for p in self.plugins if p.state == "on" and p.verdict.kept_out]
+        if not refused:
             return None
         who = access.outsider(self.session, self._settings)
-        cure = access.way_in(who, names, self._settings)
-        return {"who": access.describe(who), "plugins": names, "cure": cure}
+        hint = access.admission_hint(who, refused, self._settings)
+        return {"who": access.describe(who), "plugins": [p.name for p in refused], "cure": hint}
 
     def start(self, only: Collection[str] | None) -> None:
         """Start, without waiting, each plugin that may take part."""

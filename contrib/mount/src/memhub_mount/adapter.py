@@ -18,6 +18,8 @@ Messages = Sequence[Mapping[str, Any]]
 
 class Mounted:
     private = True
+    # A provider hears turns, and cannot say whose a result is.
+    audience = memhub.Audience("personal")
 
     def __init__(self, provider: Provider, host: memhub.Host) -> None:
         self._provider = provider

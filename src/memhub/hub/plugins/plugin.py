@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+from memhub.api.audience import Audience
 from memhub.api.hub_settings import PluginEntry
 from memhub.api.values import Problem
 from memhub.hub.access import Verdict
@@ -43,6 +44,12 @@ class Plugin:
         if self.entry.private is not None:
             return self.entry.private
         return self.kind is None or bool(getattr(self.instance or self.kind, "private", False))
+
+    @property
+    def audience(self) -> Audience | None:
+        """Whose everything in it is, if it says."""
+        declared = getattr(self.instance or self.kind, "audience", None)
+        return declared if isinstance(declared, Audience) else None
 
     @property
     def budget_chars(self) -> int | None:

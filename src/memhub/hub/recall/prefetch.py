@@ -200,7 +200,7 @@ def _ask(
         return [
             _clipped(mask_item(item, conversation.mask, budget), budget)
             for item in items
-            if item.text
+            if item.text and conversation.session.may_see(item.audience)
         ]
 
     return conversation.dispatcher.begin(plugin, "memhub_prefetch", prefetch, deadline), notes
