@@ -1,4 +1,5 @@
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from hypothesis import given
@@ -158,3 +159,15 @@ def test_an_update_is_a_deep_merge(tmp_path_factory, old, new, indent):
 def test_a_variable_that_names_the_release_is_not_the_files_format(home, monkeypatch):
     monkeypatch.setenv("MEMHUB_VERSION", "0.1.0")
     assert load_hub_settings(home)[0].version == 1
+
+
+def test_edits_made_at_the_same_time_are_all_kept(home):
+    path, names = home / "memhub.json", ["bridge", "mindpouch", "mount", "skillsearch"]
+    path.write_text("// a comment, to make each edit slow\n" * 5000 + "{}")
+
+    def enable(name):
+        memhub.update_json(path, {"plugins": {name: {"enabled": True}}})
+
+    with ThreadPoolExecutor(len(names)) as pool:
+        list(pool.map(enable, names))
+    assert sorted(memhub.read_json(path)["plugins"]) == names

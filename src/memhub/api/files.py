@@ -1,5 +1,6 @@
-"""Reading text as people save it, and writing it so that a crash tears nothing."""
+"""Reading text files in the encodings that people use, and writing them atomically."""
 
+import codecs
 import contextlib
 import json
 import os
@@ -8,18 +9,27 @@ import tempfile
 from pathlib import Path
 
 
-def read_text(path: Path) -> str:
-    """Read UTF-8, UTF-16, UTF-32 or Windows-1252, with any BOM dropped and `\\n` line ends."""
-    data = path.read_bytes()
-    # Not a detection library: those misread short Latin-1 notes, and UTF-8 with a stray byte.
-    encoding = json.detect_encoding(data)
-    try:
-        text = data.decode(encoding)
-    except UnicodeDecodeError:
-        text = data.decode(encoding, errors="replace")
-        if text.replace("\ufffd", "").isascii():  # Nothing in it was Unicode.
-            text = data.decode("cp1252", errors="replace")
+def _as_windows_1252(error: UnicodeError) -> tuple[str, int]:
+    assert isinstance(error, UnicodeDecodeError)
+    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
+
+
+codecs.register_error("memhub.cp1252", _as_windows_1252)
+
+
+def decode_text(data: bytes, *, strict: bool = False) -> str:
+    """Return the text of UTF-8, UTF-16 or UTF-32 bytes, without a BOM and with `\\n` line ends.
+
+    Bytes that are not valid there are read as Windows-1252. With `strict`, they raise
+    `UnicodeDecodeError`.
+    """
+    text = data.decode(json.detect_encoding(data), "strict" if strict else "memhub.cp1252")
     return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def read_text(path: Path) -> str:
+    """Return a file's text, whether it was saved as UTF-8, UTF-16, UTF-32 or Windows-1252."""
+    return decode_text(path.read_bytes())
 
 
 def write_text(path: Path, text: str) -> None:
@@ -45,7 +55,7 @@ def write_text(path: Path, text: str) -> None:
 
 
 def create_private(path: Path) -> None:
-    """Make sure that the file exists, and if it is new, that only its owner can read it."""
+    """Create an empty file that only its owner can read, unless the file exists."""
     # Never open one that exists: closing it would drop this process's SQLite locks on it.
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     with contextlib.suppress(FileExistsError):

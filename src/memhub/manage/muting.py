@@ -6,12 +6,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from filelock import FileLock
-
 from memhub.api.errors import MemhubError
-from memhub.api.files import create_private
-from memhub.api.hub_settings import load_hub_settings, settings_file, state_dir
-from memhub.api.jsonfile import update_json
+from memhub.api.hub_settings import load_hub_settings, settings_file
+from memhub.api.jsonfile import edit_lock, update_json
 from memhub.hub.core import Hub
 from memhub.hub.recall.mutes import Muted, normalised
 from memhub.manage import sources
@@ -74,8 +71,7 @@ def unmute(hub: Hub, what: str, plugin: str = "") -> list[Mute]:
 
 @contextmanager
 def _editing(home: Path) -> Iterator[dict[str, list[str]]]:
-    create_private(lock := state_dir(home) / "mute.lock")
-    with FileLock(lock):
+    with edit_lock(settings_file(home)):
         before = load_hub_settings(home)[0].muted
         entries = {plugin: list(names) for plugin, names in before.items()}
         yield entries
