@@ -51,6 +51,31 @@ def test_exclude_takes_a_path_however_it_is_written(pouch, monkeypatch, entry):
     assert "matches nothing" not in pouch.problems()
 
 
+def test_an_excluded_tag_hides_a_note_however_it_is_written(pouch):
+    in_text = [
+        *("## Budget #money", "tags:: money, home", "#[[money]]", "__#money__", "*#money*"),
+        *("| a |\n|---|\n|#money|", "- a\n  tags:: [[home]], [[Money]]", "Paid [tags:: money]."),
+        *("(#money)", "#home,#money/bills", "#home#money", "==#money==", "%% #money %%"),
+        *("予算#money。", "#money💰", "#[[big plans]]", "- a\n\n\t\t- #money", "“#Money”"),
+    ]
+    in_properties = [
+        *("tags: [#money]", "tags:\n  - #money", "tags:\n- home\n- #money", "tags: #home #money"),
+        *('topic: "#money"', "tags: [[money]]", "a: b\n---\n---\nTags: money", "tags: [big plans]"),
+    ]
+    no_tags = ["#moneybox", "`#money`", "[[a#money]]", "https://a.example/#money", "# money"]
+    canvas = {"nodes": [{"type": "text", "text": f"## Budget #money\n{HERON}"}]}
+    pouch.write({f"text {n}.md": f"{each}\n\n{HERON}" for n, each in enumerate(in_text)})
+    pouch.write(
+        {f"head {n}.md": f"---\n{each}\n---\n{HERON}" for n, each in enumerate(in_properties)}
+    )
+    pouch.write({f"kept {n}.md": f"{each}\n\n{HERON} {n}" for n, each in enumerate(no_tags)})
+    pouch.start({"a.canvas": json.dumps(canvas)}, exclude=["#money", "#[[Big plans]]"])
+    assert found(pouch) == [f"kept {n}.md" for n in range(len(no_tags))]
+    assert pouch.tool("status")["notes"] == len(no_tags)
+    pouch.tool("ask", question="Is the loan fixed? #money")
+    assert pouch.tool("questions") == {"openQuestions": []}
+
+
 @pytest.mark.parametrize(
     ("entry", "path"),
     [

@@ -17,6 +17,7 @@ Properties = Mapping[str, str | bool | int | Sequence[str]]
 
 _LONGEST_NAME_BYTES = 60
 _LONGEST_TEXT = 100_000
+_ID = "(?:[nm]-[0-9a-f]{12}|[pqr]-[0-9a-f]{8})"
 
 
 def today(vault: Vault) -> str:
@@ -83,6 +84,19 @@ def change(vault: Vault, path: str, properties: Properties) -> None:
     lines = lines if header else f"---\n{lines}---\n\n"
     memhub.write_text(file, text[:start] + lines + text[start + len(header) :])
     vault.put([path])
+
+
+def was_written_by_mindpouch(vault: Vault, path: str) -> bool:
+    """Return True if Mindpouch created this file, which only then may be deleted.
+
+    The file must lie under `capture_dir` and carry an id of the form that Mindpouch gives, in its
+    properties or at the end of its name. A person may rename it or strip its properties.
+    """
+    if not is_ours(vault, path):
+        return False
+    page = parse_page(memhub.read_text(vault.root / path))
+    has_id = page.text("mindpouch").lower() in FOLDERS and re.fullmatch(_ID, page.text("id"))
+    return bool(has_id or re.search(rf"[/ ]{_ID}(?: again)*\.md$", path))
 
 
 def kind_of(vault: Vault, path: str) -> str:

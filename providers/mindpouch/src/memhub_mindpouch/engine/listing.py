@@ -12,7 +12,8 @@ import memhub
 from memhub.search import DateRange, find_dates, fold
 from memhub_mindpouch.engine.lookup import described
 from memhub_mindpouch.engine.note import Note
-from memhub_mindpouch.engine.properties import key_of, tag_of
+from memhub_mindpouch.engine.properties import key_of
+from memhub_mindpouch.engine.tags import plain_tag
 from memhub_mindpouch.engine.vault import Result, Vault
 from memhub_mindpouch.engine.view import View
 
@@ -57,7 +58,7 @@ def list_notes(
     folder = fold(vault.layout.path_of(folder.replace("\\", "/"))).strip().removeprefix("./")
 
     def listing(view: View) -> Result:
-        keys = ["note", *(f"tag:{tag_of(each)}" for each in tag.split(",") if tag_of(each))]
+        keys = ["note", *(f"tag:{plain_tag(each)}" for each in tag.split(",") if plain_tag(each))]
         needed = [f"property:{each.key}" for each in conditions if each.sign != "!="]
         notes = [
             note

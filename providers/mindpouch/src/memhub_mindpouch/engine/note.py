@@ -31,11 +31,11 @@ from memhub_mindpouch.engine.links import (
     PLACEHOLDER,
     links_in,
     name_of,
-    without_links,
     without_suffix,
 )
 from memhub_mindpouch.engine.privacy import is_private
 from memhub_mindpouch.engine.properties import listing_keys, properties_of
+from memhub_mindpouch.engine.tags import excluded_by, has_tag, in_scope, tags_of
 from memhub_mindpouch.settings import MindpouchSettings
 
 FORMAT = 1
@@ -55,7 +55,6 @@ _MOST_TAGS = 50
 _YES = ("true", "yes", "on", "y", "1")
 _FALSE = re.compile(r"(?:confirmed[ _-])?false")
 _DATE = re.compile(r"((?:19|20)\d\d)-(0[1-9]|1[0-2])-([0-3]\d)")
-_TAG = re.compile(r"(?<!\S)#((?!\d+\b)\w[\w/-]*)")
 _DATA_URL = re.compile(r"data:[\w/+.-]{1,60};base64,[A-Za-z0-9+/=]+")
 # Obsidian shows what these find, never their own text.
 _QUERY_BLOCK = re.compile(r"```(?:dataview|dataviewjs|tasks|query|base)\n")
@@ -72,8 +71,13 @@ _OUR_BOOKKEEPING = (
     "entry",
     "changed",
     "answers",
+    "decided",
+    "edited_into",
+    "comments",
+    "quotation",
+    "chat",
 )
-_NEVER_SHOWN = (*_OUR_BOOKKEEPING, "supersedes", "superseded_digests")
+NEVER_SHOWN = (*_OUR_BOOKKEEPING, "supersedes", "superseded_digests")
 
 
 @dataclass(frozen=True)
@@ -108,6 +112,12 @@ class Note:
 
 def digest(text: str) -> str:
     return hashlib.blake2b(text.encode(errors="replace"), digest_size=6).hexdigest()
+
+
+def wording_key(text: str) -> str:
+    """Return an index key that texts share if they differ only in case and punctuation."""
+    # Punctuation inside a number counts: 1.5 is not 15, and -5 is not 5.
+    return "wording:" + digest(" ".join(re.findall(r"-?\d+(?:\S\d+)*|\w+", fold(text))) or text)
 
 
 def read(
@@ -148,8 +158,12 @@ def read(
         "digest": digest(text),
         "recently_changed": time.time() - max(status.st_mtime, status.st_ctime) < 2,
     }
+    if kind and page.text("decided"):
+        keys.add(f"decided:{page.text('decided')}")
     if kind in ("", "note", "memory"):
         entries = _as_note(page, label, inner, kind, settings, day, data, keys)
+    elif kind == "question" and (excluded := excluded_by(text, settings.excluded_tags)):
+        return Document(keys=keys | {f"excluded:{tag}" for tag in excluded})
     else:
         entries = _as_record(page, path, kind, data, keys)
     problem = page.warning and f"{page.warning} Correct it: a value with `: ` or `*` needs quotes."
@@ -162,16 +176,17 @@ def _read_attachment(
     """A canvas, or a PDF, whose passages are cited by page."""
     links: list[str] = []
     tags: list[str] = []
-    pages, problem, is_pdf = [], "", inner.lower().endswith(".pdf")
+    pages, problem, text, is_pdf = [], "", "", inner.lower().endswith(".pdf")
     if not is_pdf:
         canvas = attachments.Canvas(memhub.read_text(file))
         if any(map(is_private, canvas.cards)):
             return Document(keys={"private"})
         pages = [list(canvas.passages())]
         prose = [block.text for block in pages[0] if not block.code]
-        tags = _tags(Page(), prose)
-        links = canvas.files + [link for text in prose for link in links_in(text)]
-    if keys := _left_out(label, inner, tags, settings):
+        headings = [title for block in pages[0] for title in block.headings]
+        tags, text = tags_of(Page(), prose + headings), "\n\n".join(canvas.cards + prose + headings)
+        links = canvas.files + [link for each in prose for link in links_in(each)]
+    if keys := _left_out(label, inner, text, tags, settings):
         return Document(keys=keys)
     if is_pdf:
         if not attachments.can_read_pdfs():
@@ -186,7 +201,7 @@ def _read_attachment(
     for number, blocks in enumerate(pages, 1):
         if is_pdf and blocks:  # In the label alone: "page" is no word of the text.
             data["headings"][str(len(entries))] = f"page {number}"
-        entries += _entries(blocks, names, context, "", data)
+        entries += _entries(blocks, names, names, context, "", data)
     keys = _name_keys(inner, "yours", names, links) | listing_keys({}, tags)
     return Document(entries, data=data, keys=keys, problem=problem)
 
@@ -249,16 +264,20 @@ def _as_note(
     path = label + inner
     # A mirrored entry stays in one piece, so that the hub can recognise it in Hermes's prompt.
     chars = 3000 if kind == "memory" else 1000
-    # In what the agent wrote, `%%` is text.
-    blocks = passages(_DATA_URL.sub("data:…", page.body), chars, comments=bool(kind))
+    blocks = passages(
+        _DATA_URL.sub("data:…", page.body), chars, comments=shows_comments(page, kind)
+    )
     prose = [block.text for block in blocks if not block.code]
-    tags = _tags(page, prose)
+    headings = dict.fromkeys(title for block in blocks for title in block.headings)
+    tags = tags_of(page, [*prose, *headings])
     data["status"] = status = _standing(page, kind)
     if kind == "memory":
         entry = page.text("entry") or page.body.strip()
         data["record"] = {"entry": entry}
         keys.add(f"store:{page.text('store').lower() or 'memory'}")
-    if left_out := _left_out(label, inner, tags, settings):
+    if kind and status in ("discarded", "false"):
+        keys.add(wording_key(page.body))
+    if left_out := _left_out(label, inner, f"{page.header}\n{page.body}", tags, settings):
         keys |= left_out
         data["kind"] = ""
         return []
@@ -271,15 +290,14 @@ def _as_note(
     names = [
         name for name in dict.fromkeys(titles + aliases) if name and not PLACEHOLDER.search(name)
     ]
-    typed = [f"{key}: {page.text(key)}" for key in page.properties if key not in _NEVER_SHOWN]
-    headings = dict.fromkeys(title for block in blocks for title in block.headings)
+    typed = [f"{key}: {page.text(key)}" for key in page.properties if key not in NEVER_SHOWN]
     links = [link for text in (*prose, *typed, *headings) for link in links_in(text)]
     data.update(title=names[0] if names else stem, names=names, links=list(dict.fromkeys(links)))
     keys |= _name_keys(path, status, names, links)
     if kind and status in ("yours", "captured") and (merged := links_in(page.text("supersedes"))):
         data["record"] = {"supersedes": merged, "digests": page.values("superseded_digests")}
         keys |= {"merged", *(f"supersedes:{name_of(link)}" for link in merged)}
-    data["properties"] = properties = properties_of(page, _NEVER_SHOWN if kind else ())
+    data["properties"] = properties = properties_of(page, NEVER_SHOWN if kind else ())
     keys |= listing_keys(properties, tags)
     if status in ("yours", "captured") and kind != "memory":
         data["tasks"] = tasks = open_tasks(page, inner, names, is_daily=bool(day))
@@ -290,7 +308,14 @@ def _as_note(
         context.append(posixpath.dirname(path))
         # A journal's entry is about its day. Another note was only created on one.
         day = day or (found[0] if (found := _DATE.match(page.text("date"))) else "")
-    return _entries(blocks, names, " ".join(context), "" if kind else day, data)
+    # A captured note's label is its file's name, which need not hold its first heading.
+    labelled = () if kind else names
+    return _entries(blocks, names, labelled, " ".join(context), "" if kind else day, data)
+
+
+def shows_comments(page: Page, kind: str) -> bool:
+    """Return True if `%%` and `<!--` are plain text here, as in what an agent wrote."""
+    return bool(kind) and page.text("comments") != "hidden"
 
 
 def _name_keys(path: str, status: str, names: Iterable[str], links: Iterable[str]) -> set[str]:
@@ -301,11 +326,14 @@ def _name_keys(path: str, status: str, names: Iterable[str], links: Iterable[str
     }
 
 
-def _left_out(label: str, inner: str, tags: Sequence[str], settings: MindpouchSettings) -> set[str]:
-    """The keys that say why `scope`, or a tag in `exclude`, hides a note. Empty if neither does."""
-    keys = {f"excluded:{tag}" for tag in settings.excluded_tags if _in_scope(inner, tags, [tag])}
+def _left_out(
+    label: str, inner: str, text: str, tags: Sequence[str], settings: MindpouchSettings
+) -> set[str]:
+    """Return the keys that say why `scope`, or a tag in `exclude`, hides a note, if either does."""
+    keys = {f"excluded:{tag}" for tag in excluded_by(text, settings.excluded_tags)}
+    keys |= {f"excluded:{tag}" for tag in settings.excluded_tags if has_tag(tags, tag)}
     paths = {inner, label + inner}
-    if settings.scope and not any(_in_scope(path, tags, settings.scope) for path in paths):
+    if settings.scope and not any(in_scope(path, tags, settings.scope) for path in paths):
         keys.add("out of scope")
     return keys and {*keys, f"hidden:{without_suffix(label + inner)}"}
 
@@ -318,27 +346,9 @@ def _standing(page: Page, kind: str) -> str:
     return "captured" if kind and not reviewed else "yours"
 
 
-def _tags(page: Page, prose: Iterable[str]) -> list[str]:
-    typed = re.split(r"[,\s]+", f"{page.text('tags')} {page.text('tag')}")
-    typed += [tag for text in prose if "#" in text for tag in _TAG.findall(without_links(text))]
-    return list(dict.fromkeys(filter(None, (tag.lstrip("#") for tag in typed))))
-
-
-def _in_scope(path: str, tags: Sequence[str], scope: Sequence[str]) -> bool:
-    """`#name` and `tag:name` are tags, `name/` is a folder, and a bare name is either."""
-    for wanted in (fold(each.strip()).replace("\\", "/") for each in scope):
-        tag = wanted.removeprefix("tag:").removeprefix("#")
-        folder = posixpath.normpath(wanted).strip("/")
-        if folder == "." or f"{fold(path)}/".startswith(f"{folder}/"):
-            return True
-        if any(f"{fold(each)}/".startswith(f"{tag}/") for each in tags):
-            return True
-    return False
-
-
 def _properties(page: Page, captured: bool, bare: bool) -> list[Passage]:
     """The properties as passages. Those that only name the note are shown when it has no body."""
-    hidden = {*_BOOKKEEPING, *(_NEVER_SHOWN if captured else ()), *(() if bare else _NAMING)}
+    hidden = {*_BOOKKEEPING, *(NEVER_SHOWN if captured else ()), *(() if bare else _NAMING)}
     values = {key: _typed(page, key) for key in page.properties if key not in hidden}
     if _status(page) == "false":
         values.pop("status", None)
@@ -358,7 +368,12 @@ def _in_words(date: str) -> str:
 
 
 def _entries(
-    blocks: Sequence[Passage], names: Sequence[str], context: str, day: str, data: dict[str, Any]
+    blocks: Sequence[Passage],
+    names: Sequence[str],
+    labelled: Sequence[str],
+    context: str,
+    day: str,
+    data: dict[str, Any],
 ) -> list[Entry]:
     entries: list[Entry] = []
     headings, current = data.setdefault("headings", {}), ""
@@ -367,7 +382,7 @@ def _entries(
         if _QUERY_BLOCK.match(searched) or not any(map(str.isalnum, searched)):
             continue
         titles = tuple(filter(None, (PLACEHOLDER.sub("", each).strip() for each in block.headings)))
-        heading = " › ".join(title for title in titles if title not in names)
+        heading = " › ".join(title for title in titles if title not in labelled)
         if heading != current:
             headings[str(len(entries))] = current = heading
         entry = entry_for(Passage(searched, titles, block.code), names, context, day)

@@ -34,13 +34,13 @@ def is_private(text: str, captured: bool = False) -> bool:
             return True
         if not page.header or not (rest := page.body).lstrip().startswith("---"):
             break
-    prose = _without_code(text)
+    prose = without_code(text)
     fields = (found[1] or "true" for found in _FIELD.finditer(prose))
     return any(map(_means_yes, fields)) or bool(not captured and _ALONE.search(prose))
 
 
-def _without_code(text: str) -> str:
-    """A block that is never closed stays, since the mark may be below it."""
+def without_code(text: str) -> str:
+    """Return the text without code. A block that is never closed stays, as it may hide a mark."""
     kept: list[str] = []
     opening, start = "", 0
     for line in text.split("\n"):

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from memhub.search import Page, fold, passages
 from memhub_mindpouch.engine.links import PLACEHOLDER
 from memhub_mindpouch.engine.outline import outline
+from memhub_mindpouch.engine.tags import plain_tag
 
 Properties = Mapping[str, Sequence[str]]
 
@@ -45,13 +46,9 @@ def listing_keys(properties: Properties, tags: Iterable[str]) -> set[str]:
     """`tags` are those in the text. A nested tag is also found by its parents."""
     keys = {f"property:{key}" for key in properties}
     typed = (part for value in properties.get("tags", ()) for part in value.split(","))
-    for parts in (tag_of(tag).split("/")[:10] for tag in (*tags, *typed)):
+    for parts in (plain_tag(tag).split("/")[:10] for tag in (*tags, *typed)):
         keys |= {"tag:" + "/".join(parts[: end + 1]) for end in range(len(parts))}
     return keys
-
-
-def tag_of(typed: str) -> str:
-    return fold(typed).strip("#[]/ ")
 
 
 def _frontmatter(page: Page) -> Iterator[tuple[str, str]]:
