@@ -4,13 +4,13 @@ Importing it is cheap: YAML, markdown-it, numpy and onnxruntime load when first 
 """
 
 from memhub.search.collection import Collection
-from memhub.search.formats.entries import entry_for
+from memhub.search.formats.entries import entry_for, names_of
 from memhub.search.formats.frontmatter import Page, parse_page
 from memhub.search.formats.markdown import Passage, passages
 from memhub.search.models.files import fetch_model, model_problem
 from memhub.search.scoring.judge import judge
 from memhub.search.scoring.scorer import Match, score
-from memhub.search.store.documents import Document, Entry
+from memhub.search.store.documents import Document, Entry, text_digest
 from memhub.search.store.folder import Folder
 from memhub.search.store.reader import Reader, Row
 from memhub.search.store.scan import Scan, scan, stamp
@@ -45,6 +45,7 @@ __all__ = [
     "is_small_talk",
     "judge",
     "model_problem",
+    "names_of",
     "own_words",
     "parse_page",
     "passages",
@@ -52,5 +53,6 @@ __all__ = [
     "score",
     "stamp",
     "terms",
+    "text_digest",
     "words",
 ]

@@ -6,6 +6,7 @@ import os
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -31,6 +32,7 @@ _MOST_READ_IN_A_TURN = 50
 _MOST_BYTES_IN_A_TURN = 250_000
 _SEARCH_WAIT_S = 3.0
 _MOST_SEARCHES = 3
+_DIGEST_KEY = "text digest:"
 
 logger = logging.getLogger(__name__)
 
@@ -48,12 +50,15 @@ class Collection:
         version: str = "",
         rescan_s: float | None = 300,
         background: bool = True,
+        cues: Callable[[str], Sequence[str]] | None = None,
     ) -> None:
         """`documents` is a folder, several, or a function that lists any documents with stamps.
 
         A folder is watched, and listed again every `rescan_s` in case a change was missed. With
         0, each search waits for a new list; with None, only the first does. Without `background`,
         for a process that ends soon, nothing is watched or embedded, and every update is awaited.
+
+        `cues` returns the cues that are kept outside a document, given its `digest`.
         """
         path = index or host.state_dir / "index.db"
         self.index = Index(
@@ -63,7 +68,8 @@ class Collection:
         documents = [documents] if isinstance(documents, Folder) else documents
         self._folders = () if callable(documents) else tuple(documents)
         self._list = documents if callable(documents) else partial(scan_all, self._folders)
-        self._host, self._read, self._rescan_s, self._background = host, read, rescan_s, background
+        self._host, self._rescan_s, self._background = host, rescan_s, background
+        self._read = partial(_read_with_cues, read, cues)
         self._refresher = Refresher.of((path, version, self._folders))
 
     def search(
@@ -118,6 +124,14 @@ class Collection:
         """Index these files of the folder as they are now."""
         assert self._folders, "only a folder's documents can be looked up one by one"
         self.index.put({file: stamp_in(self._folders, file) for file in files}, self._read)
+        self._embed_later()
+
+    def reload_cues(self, digests: Iterable[str]) -> None:
+        """Read the documents with these digests again, because `cues` has changed for them."""
+        with self.index.open() as reader:
+            found = reader.find(_DIGEST_KEY + digest for digest in digests)
+            stamps = reader.stamps(path for paths in found.values() for path in paths)
+        self.index.put(stamps, self._read)
         self._embed_later()
 
     def update(self, progress: Progress | None = None) -> int:
@@ -197,6 +211,18 @@ class Collection:
     def _embed_later(self) -> None:
         if self._background:
             self.index.embed_in_background()
+
+
+def _read_with_cues(
+    read: Callable[[str], Document], cues: Callable[[str], Sequence[str]] | None, path: str
+) -> Document:
+    if not (document := read(path)).digest:
+        return document
+    return replace(
+        document,
+        cues=[*document.cues, *(cues(document.digest) if cues else ())],
+        keys={*document.keys, _DIGEST_KEY + document.digest},
+    )
 
 
 def _affected(reader: Reader, folder: Folder, changed: Iterable[str]) -> Iterator[str]:

@@ -5,22 +5,30 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from memhub.api.files import read_text
-from memhub.search.formats.frontmatter import parse_page
+from memhub.search.formats.frontmatter import Page, parse_page
 from memhub.search.formats.markdown import Passage, passages
-from memhub.search.store.documents import Document, Entry
+from memhub.search.store.documents import Document, Entry, text_digest
+from memhub.search.text.names import is_relation, stated_relations
 
 _LEAD = re.compile(r"(?:[-*] )?\*\*([^*\n]{1,40}?)(?::\*\*|\*\*:)")
 _DATE = re.compile(r"(?:19|20)\d\d-[01]\d-[0-3]\d")
 _LINK_TARGET = re.compile(r"(?<=\])\(\w{2,9}://[^\s)]{1,2000}\)")
+_NAME_PROPERTIES = ("aliases", "alias", "nickname", "relation", "relationship")
 _MARKUP = re.compile(r"\w{2,9}://\S+|[][*`|]+|-{3,}")
 
 
 def entry_for(
-    passage: Passage, names: Sequence[str] = (), context: str = "", date: str = ""
+    passage: Passage,
+    names: Sequence[str] = (),
+    context: str = "",
+    date: str = "",
+    *,
+    by_line: bool = False,
 ) -> Entry:
     """The entry for a passage of a document with these names, the first being its title.
 
     `context` is any other text to find it by, such as tags, and `date` the day that it is about.
+    With `by_line`, each line of a list or table is also matched, and quoted, on its own.
     """
     text = passage.text if passage.code else _LINK_TARGET.sub("", passage.text)
     headings = [heading for heading in passage.headings if heading not in names]
@@ -38,8 +46,20 @@ def entry_for(
         "text": text[lead.end() :] if lead else text,
     }
     subject = ". ".join(each for each in (title, *headings) if _names_a_subject(each))
-    meaning = " ".join(_MARKUP.sub(" ", f"{subject}: {text}" if subject else text).split())
-    return Entry(fields, passage.text, meaning, date)
+    lines = {line: _meaning(subject, line) for line in passage.lines} if by_line else {}
+    return Entry(fields, passage.text, _meaning(subject, text), date, lines)
+
+
+def names_of(page: Page, titles: Sequence[str]) -> list[str]:
+    """Return `Document.names` for a page: its titles, its aliases and the relations it states."""
+    aliases = [name for key in _NAME_PROPERTIES for name in page.values(key)]
+    tags = filter(is_relation, page.values("tags"))
+    opening = next((line for line in page.body[:500].split("\n") if line.strip()[:1].isalpha()), "")
+    return list(dict.fromkeys(filter(None, [*titles, *aliases, *tags, *stated_relations(opening)])))
+
+
+def _meaning(subject: str, text: str) -> str:
+    return " ".join(_MARKUP.sub(" ", f"{subject}: {text}" if subject else text).split())
 
 
 def _names_a_subject(title: str) -> bool:
@@ -49,7 +69,7 @@ def _names_a_subject(title: str) -> bool:
 
 def read_markdown(path: str) -> Document:
     """A Markdown file as one entry for each passage. It is what a `Collection` reads by default."""
-    page = parse_page(read_text(file := Path(path)))
+    page = parse_page(text := read_text(file := Path(path)))
     blocks = passages(page.body)
     heading = re.match(r"\s*# +(.{1,200})", page.body)
     shown = heading and any(heading[1].strip() in block.headings for block in blocks)
@@ -58,4 +78,10 @@ def read_markdown(path: str) -> Document:
     day = _DATE.search(file.stem) or _DATE.match(page.text("date"))
     context = f"{page.text('tags')} {file.parent.name}"
     entries = [entry_for(block, names, context, day[0] if day else "") for block in blocks]
-    return Document(entries, problem=page.warning)
+    return Document(
+        entries,
+        problem=page.warning,
+        names=names_of(page, names),
+        cues=page.values("cues"),
+        digest=text_digest(text),
+    )

@@ -23,6 +23,13 @@ _SENTENCE_END = re.compile(r"(?<=[.!?]\s)|(?<=[。！？])")
 _NOT_A_DEFINITION = re.compile(
     r"^( {0,3})\[(?=\^|[^]\n]{1,999}\]:[ \t]*+(?![<#])(?!\S*(?:/|\.[a-z]))\S)", re.MULTILINE
 )
+# Numbered steps, quotations, formulas and HTML.
+_MUST_STAY_WHOLE = re.compile(r"\A\s*(?:[<>]|\$\$)|^\d+[.)] ", re.MULTILINE)
+# Before a bullet or a "Name: value", or after a sentence. Other breaks only wrap a long line.
+_LINE_BREAK = re.compile(
+    r"\n(?=[-*+] |[^\s:][^\n:]{0,30}:[* ])|(?<=[.!?。])\n(?=\S)|\n(?=[A-ZÀ-Þ][^\n]{0,50}$)",
+    re.MULTILINE,
+)
 _LONGEST_UNDERLINED_HEADING = 120
 _LIST_SHARE = 0.4
 
@@ -35,6 +42,18 @@ class Passage:
     headings: tuple[str, ...] = ()
     """The headings that it stands under, outermost first."""
     code: bool = False
+
+    @property
+    def lines(self) -> list[str]:
+        """The bullets, table rows or lines that can be quoted alone, if there are several."""
+        if self.code or _MUST_STAY_WHOLE.search(self.text):
+            return []
+        if self.text.startswith("|"):
+            lines = self.text.split("\n")[2:]
+        else:
+            # A line that ends in a colon introduces the others, and is quoted with any of them.
+            lines = [line for line in _LINE_BREAK.split(self.text) if not line.endswith(":")]
+        return lines if len(lines) > 1 else []
 
 
 def passages(body: str, chars: int = 1000, *, comments: bool = False) -> list[Passage]:

@@ -1,5 +1,6 @@
 """What goes into an index."""
 
+import hashlib
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any
@@ -17,6 +18,8 @@ class Entry:
     """What to embed, if that is not `text`."""
     date: str = ""
     """The day that it is about, as YYYY-MM-DD."""
+    lines: Mapping[str, str] = field(default_factory=dict)
+    """The lines of `text` that can be matched and quoted alone, each with the text to embed."""
 
 
 @dataclass(frozen=True)
@@ -31,3 +34,15 @@ class Document:
     """Exact strings, for `Reader.find`."""
     problem: str = ""
     """What is wrong with the file, for `Reader.problems`."""
+    names: Sequence[str] = ()
+    """Its title, then what else its subject is called. A message that uses one is about it."""
+    cues: Sequence[str] = ()
+    """Messages at which it matters. Each is matched against the message, and never quoted."""
+    digest: str = ""
+    """The `text_digest` under which a collection looks up further cues for it."""
+
+
+def text_digest(text: str) -> str:
+    """Return a digest of a text that does not depend on line endings, spacing or a BOM."""
+    words = text.removeprefix("\ufeff").split()
+    return hashlib.blake2b(" ".join(words).encode(errors="replace"), digest_size=12).hexdigest()

@@ -4,11 +4,12 @@ import sqlite3
 from collections.abc import Callable, Iterable, Mapping
 from functools import cache
 from importlib.resources import files
+from itertools import repeat
 from statistics import fmean
 from typing import Any
 
 from memhub.search.models.embedding import Model
-from memhub.search.store.schema import writing
+from memhub.search.store.schema import PARTS, VECTORS, writing
 from memhub.search.store.vectors import Similarity, matrix_of, quantised
 from memhub.search.store.writer import NO_VECTOR
 
@@ -34,6 +35,7 @@ def embed_entries(
         db.execute(f"DELETE {wanted}")
         count = f"SELECT count(*) FROM entries e WHERE {NO_VECTOR}"
         (total,) = db.execute(count, (model.name,)).fetchone()
+        db.execute("UPDATE totals SET parts_embedded = 0 WHERE model != ?", (model.name,))
         db.execute("UPDATE totals SET model = ?, waiting = ?", (model.name, total))
     last = 0
     while batch := db.execute(
@@ -49,6 +51,34 @@ def embed_entries(
             progress(max(0, total - waiting), total)
 
 
+def embed_parts(db: sqlite3.Connection, model: Model, run: Mapper = map) -> None:
+    """Embed the cues and lines that have no vector yet. A search does without them meanwhile."""
+    start, end = db.execute("SELECT parts_embedded, next_id FROM totals").fetchone()
+    for table in PARTS:
+        last = start
+        while batch := db.execute(
+            f"SELECT entry, digest, iif(meaning = '', text, meaning) FROM {table} p"
+            f" WHERE entry >= ? AND NOT EXISTS (SELECT 1 FROM {VECTORS[table]} v"
+            " WHERE v.digest = p.digest AND v.model = ?) ORDER BY entry LIMIT ?",
+            (last, model.name, _VECTORS_PER_COMMIT),
+        ).fetchall():
+            last = batch[-1][0]
+            texts = {digest: text for _, digest, text in batch}
+            vectors = list(map(quantised, run(model.embed, texts.values())))
+            with writing(db):
+                db.executemany(
+                    f"INSERT OR IGNORE INTO {VECTORS[table]} VALUES (NULL, ?, ?, ?)",
+                    zip(texts, repeat(model.name), vectors),
+                )
+    db.execute("UPDATE totals SET parts_embedded = ?", (end,))
+
+
+def has_new_parts(db: sqlite3.Connection) -> bool:
+    """Return True if cues or lines were added since `embed_parts` last finished."""
+    query = "SELECT 1 FROM {} WHERE entry >= (SELECT parts_embedded FROM totals)"
+    return any(db.execute(query.format(table)).fetchone() for table in PARTS)
+
+
 def sweep_vectors(db: sqlite3.Connection, *, keep_spares: bool = True) -> None:
     """Remove the vectors whose text is gone. They are kept aside a while, in case it returns."""
     orphans = "FROM embeddings WHERE digest NOT IN (SELECT digest FROM entries)"
@@ -61,6 +91,11 @@ def sweep_vectors(db: sqlite3.Connection, *, keep_spares: bool = True) -> None:
         expired = "DELETE FROM spare_embeddings WHERE ? OR julianday() - since > ?"
         db.execute(expired, (not keep_spares, _SPARE_DAYS))
         swept = db.execute(f"DELETE {orphans}").rowcount
+        for table in PARTS:
+            unused = (
+                f"DELETE FROM {VECTORS[table]} WHERE digest NOT IN (SELECT digest FROM {table})"
+            )
+            swept += db.execute(unused).rowcount
         db.execute("UPDATE totals SET swept = swept + ?", (swept,))
 
 

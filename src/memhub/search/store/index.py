@@ -116,6 +116,7 @@ class Index:
             embedder.sweep_vectors(db, keep_spares=False)
             with writing(db):
                 db.execute("INSERT INTO postings(postings) VALUES ('optimize')")
+                db.execute("INSERT INTO cue_postings(cue_postings) VALUES ('optimize')")
                 # A stem that others share may still be spelt as the removed entry had it.
                 db.execute("UPDATE vocabulary SET word = term")
             db.execute("VACUUM")
@@ -165,7 +166,9 @@ class Index:
             reader = Reader(db, self.fields, self.model)
             query = "SELECT waiting OR model != ? FROM totals"
             (lacks,) = db.execute(query, (name := reader.model,)).fetchone()
-            has_work = reader.size and (lacks or embedder.needs_calibration(db, name))
+            has_work = reader.size and (
+                lacks or embedder.needs_calibration(db, name) or embedder.has_new_parts(db)
+            )
         return name if has_work and not model_problem(name) else ""
 
     def _embed(self, run: embedder.Mapper, progress: Progress | None = None) -> None:
@@ -178,6 +181,7 @@ class Index:
                 embedder.sweep_vectors(db)
             if embedder.needs_calibration(db, model.name):
                 embedder.calibrate(db, model)
+            embedder.embed_parts(db, model, run)
 
     def _embed_until_idle(self) -> None:
         def on_one_core(embed: Callable[[str], object], texts: Iterable[str]) -> Iterator[object]:

@@ -21,6 +21,16 @@ class Row(NamedTuple):
     date: str = ""
 
 
+class Part(NamedTuple):
+    """A stored cue, or a stored line of an entry."""
+
+    id: int
+    entry: int
+    """The entry that has the line. For a cue, the first entry of its document."""
+    text: str
+    terms: str
+
+
 class Calibration(NamedTuple):
     """The cosines between unrelated messages and an index's entries."""
 
@@ -57,8 +67,7 @@ class Reader:
 
     def search(self, terms: Iterable[str], limit: int = 20) -> dict[int, float]:
         """The BM25 scores of the best entries that have any of these terms, by id, best first."""
-        usable = (term.replace('"', '""') for term in dict.fromkeys(terms) if term.isprintable())
-        if not (expression := " OR ".join(f'"{term}"' for term in usable)):
+        if not (expression := _any_of(terms)):
             return {}
         by_field = self._fields.values()
         hits = self._db.execute(
@@ -78,15 +87,31 @@ class Reader:
         query = "SELECT term, entries FROM vocabulary WHERE term >= ? AND term < ? LIMIT ?"
         return dict(self._db.execute(query, (prefix, prefix + "\U0010ffff", limit)))
 
-    def similarity(self, text: str) -> Similarity | None:
+    def similarity(self, text: str, table: str = "entries") -> Similarity | None:
         """Compare a text with the entries by meaning.
 
         None when the model is missing, or more than a tenth of the entries await their vectors.
         """
         if not self.has_vectors or not (model := load_model(self.model)):
             return None
-        matrix = matrix_of(self._db, model.name)
-        return Similarity(self._db, model, matrix, text) if matrix else None
+        matrix = matrix_of(self._db, model.name, table)
+        return Similarity(self._db, model, matrix, text, table) if matrix else None
+
+    def _search_cues(self, terms: Iterable[str], limit: int) -> list[int]:
+        """Return the ids of the cues that match these terms best."""
+        query = "SELECT rowid FROM cue_postings WHERE cue_postings MATCH ? ORDER BY rank LIMIT ?"
+        expression = _any_of(terms)
+        return [id for (id,) in self._db.execute(query, (expression, limit))] if expression else []
+
+    def _parts(self, table: str, ids: Iterable[int], by: str = "id") -> list[Part]:
+        """Return the cues or the lines with these ids, or with `by="entry"`, of these entries."""
+        found = self._each("p.id, entry, text, terms", f"{table} p ON p.{by}", ids)
+        return list(map(Part._make, found))
+
+    def _keys_of(self, path: str, prefix: str) -> list[str]:
+        """Return those keys of a document that start with `prefix`."""
+        query = "SELECT key FROM documents d JOIN keys ON document = d.id WHERE path = ?"
+        return [key for (key,) in self._db.execute(query, (path,)) if key.startswith(prefix)]
 
     def _calibration(self) -> Calibration | None:
         query = "SELECT mean, best FROM calibration WHERE model = ?"
@@ -175,3 +200,9 @@ class Reader:
         # CROSS JOIN keeps SQLite from scanning the table and searching the list.
         query = f"SELECT {columns} FROM json_each(?) j CROSS JOIN {join} = j.value"
         return self._db.execute(query, (json.dumps(list(values)),))
+
+
+def _any_of(terms: Iterable[str]) -> str:
+    """Return an FTS5 query for any of these terms, in which no term is read as syntax."""
+    usable = (term.replace('"', '""') for term in dict.fromkeys(terms) if term.isprintable())
+    return " OR ".join(f'"{term}"' for term in usable)

@@ -11,7 +11,7 @@ from pathlib import Path
 from memhub.api.errors import MemhubError
 from memhub.api.files import create_private
 
-FORMAT = 2
+FORMAT = 3
 """Raise it with any change to the tables or the tokeniser: old indexes then rebuild."""
 
 _APPLICATION_ID = int.from_bytes(b"mhub")
@@ -26,8 +26,10 @@ _DISK_ERRORS = (
 _DAMAGE_ERRORS = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
 
 _TABLES = """
-CREATE TABLE totals(identity, entries, next_id, updated, model, waiting, swept, language, sampled);
-INSERT INTO totals VALUES (random(), 0, 1, NULL, '', 0, 0, 'en', 0);
+CREATE TABLE totals(
+    identity, entries, next_id, updated, model, waiting, swept, language, sampled, parts_embedded
+);
+INSERT INTO totals VALUES (random(), 0, 1, NULL, '', 0, 0, 'en', 0, 0);
 CREATE TABLE documents(
     id INTEGER PRIMARY KEY, path TEXT UNIQUE, stamp INT, first INT, count INT, problem TEXT, data
 );
@@ -43,11 +45,23 @@ CREATE INDEX entries_by_date ON entries(date) WHERE date != '';
 CREATE VIRTUAL TABLE postings USING fts5({fields}, content='', tokenize='ascii');
 CREATE TABLE vocabulary(term TEXT PRIMARY KEY, entries INT, word TEXT) WITHOUT ROWID;
 CREATE TABLE calibration(model TEXT PRIMARY KEY, entries INT, mean REAL, best REAL);
-CREATE TABLE IF NOT EXISTS embeddings(
+CREATE VIRTUAL TABLE cue_postings USING fts5(terms, content='', tokenize='ascii');
+"""
+_PART_TABLE = """
+CREATE TABLE {0}(id INTEGER PRIMARY KEY, entry INT, digest INT, terms, text, meaning);
+CREATE INDEX {0}_by_entry ON {0}(entry);
+CREATE INDEX {0}_by_digest ON {0}(digest);
+"""
+_VECTOR_TABLE = """
+CREATE TABLE IF NOT EXISTS {0}(
     id INTEGER PRIMARY KEY AUTOINCREMENT, digest INT, model TEXT, vector BLOB
 );
-CREATE UNIQUE INDEX IF NOT EXISTS embeddings_by_digest ON embeddings(digest, model)
+CREATE UNIQUE INDEX IF NOT EXISTS {0}_by_digest ON {0}(digest, model);
 """
+PARTS = ("cues", "lines")
+"""The tables of further texts that lead to an entry. A cue leads to its document's first."""
+VECTORS = {"entries": "embeddings", "cues": "cue_embeddings", "lines": "line_embeddings"}
+"""The table that holds the vectors of each table of texts."""
 
 
 class IndexDamaged(MemhubError):
@@ -168,7 +182,8 @@ def _create(db: sqlite3.Connection, path: Path, fields: int, version: int) -> No
 
 def _create_tables(db: sqlite3.Connection, fields: int) -> None:
     columns = ", ".join(f"f{number}" for number in range(fields))
-    for statement in _TABLES.format(fields=columns).split(";"):
+    tables = [*map(_PART_TABLE.format, PARTS), *map(_VECTOR_TABLE.format, VECTORS.values())]
+    for statement in "".join([_TABLES.format(fields=columns), *tables]).split(";"):
         db.execute(statement)
 
 

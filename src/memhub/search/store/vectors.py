@@ -14,6 +14,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from memhub.search.models.embedding import Model
+from memhub.search.store.schema import VECTORS
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
 
 _KEPT_WHOLE = 8192
 _RESCORED = 300
-_MOST_INDEXES = 8
+_MOST_MATRICES = 16
 
 
 def quantised(vector: "Array") -> bytes:
@@ -59,23 +60,23 @@ class Matrix:
     signs: "Array"
 
 
-_matrices: OrderedDict[tuple[int, str], Matrix] = OrderedDict()
+_matrices: OrderedDict[tuple[int, str, str], Matrix] = OrderedDict()
 _loading = threading.Lock()
 
 
-def matrix_of(db: sqlite3.Connection, model: str) -> Matrix | None:
+def matrix_of(db: sqlite3.Connection, model: str, table: str = "entries") -> Matrix | None:
     """This process's copy of an index's vectors, with those added since it last looked."""
     import numpy as np
 
     identity, swept = db.execute("SELECT identity, swept FROM totals").fetchone()
     with _loading:
-        held = _matrices.pop((identity, model), None)
+        held = _matrices.pop((identity, model, table), None)
         if held and swept - held.swept > len(held.ids) // 10:
             held = None
         parts = [held] if held else []
         room = _KEPT_WHOLE - (len(held.whole) if held else 0)
         cursor = db.execute(
-            "SELECT id, vector FROM embeddings WHERE id > ? AND +model = ? ORDER BY id",
+            f"SELECT id, vector FROM {VECTORS[table]} WHERE id > ? AND +model = ? ORDER BY id",
             (int(held.ids[-1]) if held else 0, model),
         )
         while batch := cursor.fetchmany(_KEPT_WHOLE):
@@ -93,8 +94,8 @@ def matrix_of(db: sqlite3.Connection, model: str) -> Matrix | None:
                 np.concatenate([part.signs for part in parts], axis=1),
             )
         if identity is not None:
-            _matrices[identity, model] = parts[0]
-        if len(_matrices) > _MOST_INDEXES:
+            _matrices[identity, model, table] = parts[0]
+        if len(_matrices) > _MOST_MATRICES:
             _matrices.popitem(last=False)
         return parts[0]
 
@@ -102,9 +103,17 @@ def matrix_of(db: sqlite3.Connection, model: str) -> Matrix | None:
 class Similarity:
     """The cosines between one text and an index's entries. Valid while its reader is open."""
 
-    def __init__(self, db: sqlite3.Connection, model: Model, matrix: Matrix, text: str) -> None:
+    def __init__(
+        self,
+        db: sqlite3.Connection,
+        model: Model,
+        matrix: Matrix,
+        text: str,
+        table: str = "entries",
+    ) -> None:
         import numpy as np
 
+        self._texts, self._vectors = table, VECTORS[table]
         self._db, self._model, self._matrix, self._query = db, model, matrix, model.embed_once(text)
         # Not `@`: BLAS would wake a pool of threads for a millisecond's work.
         self._cosines = np.einsum("ij,j->i", matrix.whole, self._query)
@@ -118,8 +127,8 @@ class Similarity:
         cosines = self._of_vectors(nearest + self._candidates(max(_RESCORED, limit)))
         chosen = sorted(cosines, key=lambda vector: -cosines[vector])[: 2 * limit]
         pairs = self._db.execute(
-            "SELECT e.id, v.id FROM json_each(?) j CROSS JOIN embeddings v ON v.id = j.value"
-            " CROSS JOIN entries e ON e.digest = v.digest LIMIT ?",
+            f"SELECT e.id, v.id FROM json_each(?) j CROSS JOIN {self._vectors} v ON v.id = j.value"
+            f" CROSS JOIN {self._texts} e ON e.digest = v.digest LIMIT ?",
             (json.dumps(chosen), limit),
         )
         return {entry: cosines[vector] for entry, vector in pairs if vector in cosines}
@@ -127,8 +136,8 @@ class Similarity:
     def of(self, ids: Iterable[int]) -> dict[int, float]:
         """The cosines of these entries, by id. One that has no vector yet is left out."""
         pairs = self._db.execute(
-            "SELECT e.id, v.id FROM json_each(?) j CROSS JOIN entries e ON e.id = j.value"
-            " CROSS JOIN embeddings v ON v.digest = e.digest AND v.model = ?",
+            f"SELECT e.id, v.id FROM json_each(?) j CROSS JOIN {self._texts} e ON e.id = j.value"
+            f" CROSS JOIN {self._vectors} v ON v.digest = e.digest AND v.model = ?",
             (json.dumps(list(ids)), self._model.name),
         ).fetchall()
         cosines = self._of_vectors([vector for _, vector in pairs])
@@ -153,7 +162,8 @@ class Similarity:
         near = [vector for vector in vectors if vector <= last]
         cosines = dict(zip(near, self._cosines[whole.searchsorted(near)].tolist(), strict=True))
         far = self._db.execute(
-            "SELECT v.id, v.vector FROM json_each(?) j CROSS JOIN embeddings v ON v.id = j.value",
+            "SELECT v.id, v.vector FROM json_each(?) j"
+            f" CROSS JOIN {self._vectors} v ON v.id = j.value",
             (json.dumps([vector for vector in vectors if vector > last]),),
         ).fetchall()
         if far:

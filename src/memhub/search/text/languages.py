@@ -65,6 +65,11 @@ def is_common(word: str) -> bool:
     return zipf(word, "en") >= _COMMON_ZIPF
 
 
+def is_rare(word: str) -> bool:
+    """Return True for a folded word that is not an ordinary English word, such as a name."""
+    return zipf(word, "en") < 4
+
+
 def detect_language(documents: Iterable[str]) -> str:
     """The commonest language other than English, if a fifth of the text is not English."""
     votes: Counter[str] = Counter()
