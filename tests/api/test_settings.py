@@ -31,7 +31,7 @@ def test_a_file_is_read_as_it_was_meant(home, encoding, newline):
 
 def test_one_stray_byte_does_not_garble_a_utf8_file(tmp_path):
     (tmp_path / "note").write_bytes("naïve 京都 caf".encode() + b"\xe9")
-    assert memhub.read_text(tmp_path / "note") == "naïve 京都 caf\ufffd"
+    assert memhub.read_text(tmp_path / "note") == "naïve 京都 café"
 
 
 @pytest.mark.parametrize(
