@@ -1,6 +1,7 @@
 """Taking Hermes's memory slot, and giving it back."""
 
 import shutil
+import tempfile
 from collections.abc import Collection
 from pathlib import Path
 
@@ -16,17 +17,27 @@ def shim_dir(home: Path) -> Path:
 
 
 def write_shim(home: Path) -> None:
-    """Copy the folder through which Hermes finds memhub, over any earlier version of it."""
+    """Copy the plugin folder through which Hermes finds memhub into the home.
+
+    Every file is written in full before any is replaced, so a failure leaves the old shim working.
+    """
     folder = shim_dir(home)
-    for each in _SHIM.iterdir():
-        if each.is_dir():
-            shutil.rmtree(folder / each.name, ignore_errors=True)
-    # File by file, because copytree would pass on the modes of a read-only source.
-    for source in _SHIM.rglob("*"):
-        if source.is_file() and source.parent.name != "__pycache__":
-            copy = folder / source.relative_to(_SHIM)
-            copy.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(source, copy)
+    folder.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".memhub-", dir=folder) as staging:
+        names = [
+            source.relative_to(_SHIM)
+            for source in _SHIM.rglob("*")
+            if source.is_file() and source.parent.name != "__pycache__"
+        ]
+        # copytree would also copy the modes of a read-only source.
+        for number, name in enumerate(names):
+            shutil.copyfile(_SHIM / name, Path(staging, str(number)))
+        for number, name in enumerate(names):
+            (folder / name).parent.mkdir(exist_ok=True)
+            Path(staging, str(number)).replace(folder / name)
+    for path in folder.glob("dashboard/*"):
+        if path.is_file() and path.relative_to(folder) not in names:
+            path.unlink()
 
 
 def remove_shim(home: Path, *also: str) -> None:

@@ -53,8 +53,10 @@ def install(
         needed = requirements.third_party(distributions(path=[str(lib)]), extras)
         declaration = _DECLARATION.format(json.dumps(needed, indent=4))
         (lib.parent / "pyproject.toml").write_text(declaration, encoding="utf-8")
+        # The slow download comes first, so that a kill during it leaves the old bundle whole.
+        libraries.stage(scratch, target, needed, requirements.pins(target))
         with _swapped(Path(os.path.realpath(folder)), lib.parent, scratch / "previous"):
-            libraries.provide(home, target, needed, requirements.pins(target))
+            libraries.commit(home, scratch, target)
 
 
 def uninstall(home: Path) -> None:

@@ -8,6 +8,7 @@ from memhub.api.errors import SettingsError
 from memhub.api.values import Problem
 from memhub.hermes import slot
 from memhub.hermes.install import clones
+from memhub.hermes.install.record import InstallRecord
 
 
 def install_problems(home: Path) -> Iterator[Problem]:
@@ -18,6 +19,8 @@ def install_problems(home: Path) -> Iterator[Problem]:
     except SettingsError as error:
         yield Problem(str(error))
         return
+    if InstallRecord.is_damaged(home):
+        yield Problem(f"{InstallRecord.path(home)} is damaged.", fix, "warning")
     if holder != slot.NAME:
         uses = f"uses {holder}" if holder else "has no memory provider"
         yield Problem(f"In this home, Hermes {uses}.", fix, "warning")

@@ -18,19 +18,32 @@ def _folder(home: Path) -> Path:
 def provide(
     home: Path, target: Interpreter, requirements: Sequence[str], pins: Sequence[str] = ()
 ) -> None:
+    """Install the libraries for the bundle that is in the home."""
+    with tempfile.TemporaryDirectory(prefix=".memhub-", dir=home) as scratch:
+        stage(Path(scratch), target, requirements, pins)
+        commit(home, Path(scratch), target)
+
+
+def stage(
+    scratch: Path, target: Interpreter, requirements: Sequence[str], pins: Sequence[str]
+) -> None:
+    """Download the libraries into a scratch folder, unless `hermes pm` will install them."""
+    if not target.is_managed:
+        # Where Hermes has a library, its copy is the one imported, so the rest must fit that.
+        installed = [f"{name}=={version}" for name, version in target.installed.items()]
+        # Hermes's backups leave out a folder called site-packages.
+        site = _folder(scratch) / target.cache_tag / "site-packages"
+        installer.into_folder(target, site, requirements, [*installed, *pins])
+
+
+def commit(home: Path, scratch: Path, target: Interpreter) -> None:
+    """Start using the staged libraries, or have `hermes pm` install what the bundle declares."""
     if target.is_managed:
         package_manager.sync(target.python, target.checkout, home, slot.shim_dir(home))
-        remove(home)
-        return
-    # Where Hermes has a library, its copy is the one imported, so the rest must fit that.
-    installed = [f"{name}=={version}" for name, version in target.installed.items()]
-    with tempfile.TemporaryDirectory(prefix=".memhub-", dir=home) as scratch:
-        staged = _folder(Path(scratch))
-        # Hermes's backups leave out a folder called site-packages.
-        site = staged / target.cache_tag / "site-packages"
-        installer.into_folder(target, site, requirements, [*installed, *pins])
-        remove(home)
-        staged.rename(_folder(home))
+    if _folder(home).exists():
+        _folder(home).rename(scratch / "previous-libraries")
+    if not target.is_managed:
+        _folder(scratch).rename(_folder(home))
 
 
 def remove(home: Path) -> None:

@@ -1,11 +1,14 @@
 """install.json: where memhub was installed for a home, and what held the slot before."""
 
+import json
 import shlex
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
-from memhub.api.jsonfile import read_json, update_json
+from memhub.api.errors import SettingsError
+from memhub.api.files import write_text
+from memhub.api.jsonfile import read_settings
 
 
 @dataclass(frozen=True)
@@ -33,12 +36,34 @@ class InstallRecord:
 
     @classmethod
     def load(cls, home: Path) -> Self:
-        stored = read_json(cls.path(home))
-        return cls(**{each.name: stored[each.name] for each in fields(cls) if each.name in stored})
+        """Read the record. What is missing or damaged gets its default, and `install` mends it."""
+        return cls(**cls._read(home)[0])
+
+    @classmethod
+    def is_damaged(cls, home: Path) -> bool:
+        return cls._read(home)[1]
+
+    @classmethod
+    def _read(cls, home: Path) -> tuple[dict[str, Any], bool]:
+        """Return the stored fields that are valid, and whether anything else was stored."""
+        try:
+            stored = read_settings(cls.path(home))
+        except SettingsError:
+            return {}, True
+        defaults = asdict(cls())
+        known = {key: value for key, value in stored.items() if key in defaults}
+        valid = {key: value for key, value in known.items() if _is_like(value, defaults[key])}
+        return valid, valid != known
 
     def reinstall_in(self, home: Path) -> str:
         old, new = (f"--home {shlex.quote(str(each))} " for each in (self.home, home))
         return self.reinstall.replace(old, new)
 
     def save(self, home: Path) -> None:
-        update_json(self.path(home), asdict(self))
+        write_text(self.path(home), json.dumps(asdict(self), indent=2) + "\n")
+
+
+def _is_like(value: object, default: object) -> bool:
+    if isinstance(value, list) and isinstance(default, list):
+        return all(_is_like(item, "") for item in value)
+    return type(value) is type(default) and "\0" not in str(value)

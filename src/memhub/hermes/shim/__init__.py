@@ -157,7 +157,7 @@ def _lacks_only_libraries(error: Exception) -> bool:
 
 
 def _recorded_command() -> str:
-    with contextlib.suppress(OSError, ValueError, KeyError, TypeError):
+    with contextlib.suppress(OSError, ValueError, LookupError, AttributeError):
         record = json.loads((HOME / "memhub" / "install.json").read_text(encoding="utf-8"))
         old, new = (f"--home {shlex.quote(str(each))} " for each in (record.get("home"), HOME))
         command = str(record["reinstall"]).replace(old, new)
