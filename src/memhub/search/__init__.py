@@ -7,7 +7,8 @@ from memhub.search.collection import Collection
 from memhub.search.formats.entries import entry_for, names_of
 from memhub.search.formats.frontmatter import Page, parse_page
 from memhub.search.formats.markdown import Passage, passages
-from memhub.search.models.files import fetch_model, model_problem
+from memhub.search.models.download import fetch_model
+from memhub.search.models.files import model_problem
 from memhub.search.scoring.judge import judge
 from memhub.search.scoring.scorer import Match, score
 from memhub.search.store.documents import Document, Entry, text_digest

@@ -14,7 +14,8 @@ from pathlib import Path
 from memhub.api.host import Host
 from memhub.api.values import Problem, Turn
 from memhub.search.formats.entries import read_markdown
-from memhub.search.models.files import fetch_model, model_problem
+from memhub.search.models.download import fetch_model
+from memhub.search.models.files import model_problem
 from memhub.search.scoring.candidates import FIELDS, Keep
 from memhub.search.scoring.scorer import Match, Prior, score
 from memhub.search.store.documents import Document

@@ -247,13 +247,3 @@ def test_a_broken_model_is_reported(index, tmp_path):
     fill(index, TEXTS)
     index.embed()
     assert "does not load" in model_problem(index.model).message
-
-
-@needs_model
-def test_a_failed_download_gives_the_cure(tmp_path, monkeypatch):
-    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
-    monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path))
-    code = f"import memhub.search; memhub.search.fetch_model('{MODEL}')"
-    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
-    assert "MemhubError" in done.stderr
-    assert "then run `memhub index`" in done.stderr

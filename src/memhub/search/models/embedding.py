@@ -1,4 +1,4 @@
-"""The embedding model: one of each name per process, read from disk and never from the network."""
+"""Running an embedding model. A process loads each model once, from disk."""
 
 import atexit
 import threading
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 _MOST_TOKENS = 256
 _CACHED_TEXTS = 512
+_ENCODER_INPUTS = {"input_ids", "attention_mask", "token_type_ids"}
 
 
 class Exiting(MemhubError):
@@ -24,6 +25,8 @@ class Exiting(MemhubError):
 
 
 class Model:
+    """An ONNX encoder with its tokenizer."""
+
     def __init__(self, name: str, folder: Path, weights: Path) -> None:
         import onnxruntime
         from tokenizers import Tokenizer
@@ -38,6 +41,8 @@ class Model:
             str(weights), options, providers=["CPUExecutionProvider"]
         )
         self._inputs = [each.name for each in self._session.get_inputs()]
+        if extra := set(self._inputs) - _ENCODER_INPUTS:
+            raise MemhubError(f"it takes `{min(extra)}`, so it is a decoder, not an encoder")
         self._tokenizer = Tokenizer.from_file(str(folder / TOKENIZER))
         self._tokenizer.no_padding()
         self._tokenizer.enable_truncation(_MOST_TOKENS)
@@ -45,12 +50,15 @@ class Model:
         self._asking = threading.Lock()
 
     def embed_once(self, text: str) -> "NDArray[np.float32]":
-        """`embed` for a text that several plugins ask about in one turn."""
+        """Return the text's vector from a cache, since several plugins embed each message."""
         with self._asking:
             return self._cached(text)
 
     def embed(self, text: str) -> "NDArray[np.float32]":
-        """A unit vector. One text at a time: in a batch, a quantised model's results shift."""
+        """Return the text's unit vector.
+
+        Texts are not batched, because a quantised model's result would depend on the batch.
+        """
         import numpy as np
 
         text = text[: 12 * _MOST_TOKENS].encode(errors="replace").decode()
@@ -68,7 +76,7 @@ _loading = threading.Lock()
 
 
 def load_model(name: str) -> Model | None:
-    """The model, or None for any reason that `model_problem` gives."""
+    """Return the loaded model, or None if it cannot be used. `model_problem` then says why."""
     with _loading:
         if (
             name
@@ -80,7 +88,7 @@ def load_model(name: str) -> Model | None:
                 try:
                     _models[name] = Model(name, *files)
                 except Exception as error:  # onnxruntime and tokenizers raise bare Exceptions.
-                    load_failures[name] = f"{files[0]} does not load: {error}"
+                    load_failures[name] = f"The model in {files[0]} does not load: {error}."
         return _models.get(name)
 
 
@@ -91,7 +99,10 @@ _exiting = False
 
 @contextmanager
 def _native_call() -> Iterator[None]:
-    """A daemon thread that is inside onnxruntime when the interpreter ends aborts the process."""
+    """Make the interpreter's exit wait for the block.
+
+    A daemon thread that is inside onnxruntime when the interpreter ends aborts the process.
+    """
     global _running
     with _calls:
         if _exiting:
