@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from memhub.api.values import (
         Deadline,
         Event,
+        Explain,
         Item,
         Problem,
         Prompt,
@@ -34,6 +35,7 @@ __all__ = [
     "Audience",
     "Deadline",
     "Event",
+    "Explain",
     "ForgetAction",
     "Host",
     "Item",

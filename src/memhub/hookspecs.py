@@ -24,6 +24,7 @@ from memhub.api.tool import Tool
 from memhub.api.values import (
     Deadline,
     Event,
+    Explain,
     Item,
     Message,
     Problem,
@@ -92,7 +93,7 @@ def memhub_prefetch(
     query: str,
     session: Session,
     deadline: Deadline,
-    explain: Callable[[str], None],
+    explain: Explain,
     earlier: Sequence[Turn],
     muted: Callable[[str], bool],
 ) -> Iterable[Item | str] | str | None:

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Literal, Protocol, Self
 
 from memhub.api.audience import Audience
 
@@ -66,6 +66,15 @@ class Item:
             return "drop"
         # Naming a text that is shorter than the words on how to open it would save nothing.
         return "name" if len(self.text) > len(self.hint) else "quote"
+
+
+class Explain(Protocol):
+    """Records a line for `memhub why`. The model never sees it.
+
+    Pass `source`, as in `Item.source`, when the line says why that source was left out.
+    """
+
+    def __call__(self, text: str, /, source: str = "") -> None: ...
 
 
 @dataclass(frozen=True)

@@ -91,7 +91,7 @@ class Participant:
             query=query,
             earlier=(),
             deadline=Deadline.after(self.plugin.deadline_s),
-            explain=lambda line: None,
+            explain=lambda line, source="": None,
             muted=lambda source: False,
         )
         items = as_items([*offered, *self._invoke("memhub_system_prompt")])

@@ -43,25 +43,25 @@ class Library:
         text: str,
         earlier: Sequence[memhub.Turn],
         objection: Callable[[Skill], str | None],
-        explain: Callable[[str], None],
+        explain: memhub.Explain,
         limit: int,
     ) -> list[Match]:
         """The skills to which there is no objection, best first, however weak."""
         with self.collection.index.open() as reader:
-            left_out: dict[str, str] = {}
+            left_out: dict[str, tuple[str, str]] = {}
 
             def allowed(paths: Collection[str]) -> list[str]:
                 for path, data in reader.data(paths).items():
                     skill = _outline(path, data)
                     if reason := objection(skill) or self._shadow(reader, skill, objection):
-                        left_out[path] = f"{skill.id} is left out: {reason}."
+                        left_out[path] = f"{skill.id} is left out: {reason}.", skill.name
                 return [path for path in paths if path not in left_out]
 
             found = search.score(reader, text, earlier, limit=limit)
             if len(allowed([each.row.path for each in found])) < len(found):
                 for each in found:
                     if each.row.path in left_out and is_likely(each.score):
-                        explain(left_out[each.row.path])
+                        explain(*left_out[each.row.path])
                 # Scored again without those, which would else lower the scores of the rest.
                 found = search.score(reader, text, earlier, keep=allowed, limit=limit)
         skills = ((_read_again(each.row.path), each) for each in found)

@@ -42,7 +42,7 @@ class SkillSearch:
         query: str,
         session: memhub.Session,
         deadline: memhub.Deadline,
-        explain: Callable[[str], None],
+        explain: memhub.Explain,
         earlier: Sequence[memhub.Turn],
         muted: Callable[[str], bool],
     ) -> list[memhub.Item]:
@@ -52,7 +52,7 @@ class SkillSearch:
         items = []
         for skill, item in found:
             if skill.is_local and skill.spellings & loaded:
-                explain(f"{skill.id} is left out: the model has loaded it.")
+                explain(f"{skill.id} is left out: the model has loaded it.", skill.name)
             else:
                 items.append(item)
         self._offered = {skill.name for skill, _ in found if skill.is_local}
@@ -75,7 +75,7 @@ class SkillSearch:
         """
         if not query.strip():
             raise memhub.ToolError("`query` is empty. Describe the task.")
-        found, failures = self._retrieve(query, session, self._settings.timeout_s, lambda _: None)
+        found, failures = self._retrieve(query, session, self._settings.timeout_s, _ignore)
         skills = [_described(skill, item) for skill, item in found if item.decision != "drop"]
         return {"skills": skills, "warnings": failures} if failures else {"skills": skills}
 
@@ -84,7 +84,7 @@ class SkillSearch:
         message: str,
         session: memhub.Session,
         seconds: float,
-        explain: Callable[[str], None],
+        explain: memhub.Explain,
         earlier: Sequence[memhub.Turn] = (),
         muted: Callable[[str], bool] = lambda name: False,
     ) -> tuple[list[tuple["Skill", memhub.Item]], list[str]]:
@@ -122,6 +122,10 @@ class SkillSearch:
     def memhub_setup(self, answers: Mapping[str, str | bool]) -> None:
         if consent.KEY in answers:
             consent.store(answers[consent.KEY], self._settings, self._host.home)
+
+
+def _ignore(text: str, /, source: str = "") -> None:
+    """Stand in for `explain` outside a turn."""
 
 
 def _described(skill: "Skill", item: memhub.Item) -> dict[str, Any]:

@@ -37,7 +37,7 @@ class Retrieval:
     session: memhub.Session
     message: str
     deadline: Deadline
-    explain: Callable[[str], None]
+    explain: memhub.Explain
     earlier: Sequence[memhub.Turn] = ()
     muted: Callable[[str], bool] = lambda name: False
     failures: list[str] = field(default_factory=list)
@@ -132,7 +132,7 @@ class Retrieval:
         usable = []
         for offer in offers:
             if reason := self._objection(self._visibility, offer.skill):
-                self.explain(f"{offer.skill.id} is left out: {reason}.")
+                self.explain(f"{offer.skill.id} is left out: {reason}.", offer.skill.name)
             else:
                 usable.append(offer)
                 self._offers.setdefault(offer.skill.id, offer)
@@ -166,7 +166,10 @@ class Retrieval:
             self._fail(f"The gate failed: {error}. Only likely local skills go in.")
             return fallback
         for skill in skills:
-            self.explain(f"The gate {'keeps' if skill in kept else 'rejects'} {skill.id}.")
+            if skill in kept:
+                self.explain(f"The gate keeps {skill.id}.")
+            else:
+                self.explain(f"The gate rejects {skill.id}.", skill.name)
         return self._fetched([Match(skill, KEPT_BY_GATE, "the gate keeps it") for skill in kept])
 
     def _fetched(self, matches: list[Match]) -> list[Match]:

@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from typing import Any
 
 from memhub.api.block import sanitized
@@ -33,6 +34,9 @@ class Outcome:
     chars: int = 0
     results: list[ItemResult] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    """The lines that the plugin passed to `explain`."""
+    left_out: Mapping[str, str] = field(default_factory=dict)
+    """Of those lines, the ones that say why a source was left out, by source."""
 
     def as_json(self) -> dict[str, Any]:
         items = [
@@ -56,6 +60,10 @@ class Outcome:
             "chars": self.chars,
             "items": items,
             "notes": [note[:500] for note in self.notes[:50]],
+            "left_out": [
+                {"source": source[:1000], "text": text[:500]}
+                for source, text in islice(self.left_out.items(), 50)
+            ],
         }
 
 
@@ -85,6 +93,20 @@ class Recall:
         }
 
 
+@dataclass
+class _Notes:
+    """Collects what one plugin passes to `explain`."""
+
+    mask: Callable[[str], str]
+    lines: list[str] = field(default_factory=list)
+    left_out: dict[str, str] = field(default_factory=dict)
+
+    def add(self, text: object, /, source: str = "") -> None:
+        self.lines.append(line := " ".join(self.mask(str(text)).splitlines()))
+        if source:
+            self.left_out[str(source)] = line
+
+
 def recall(
     conversation: Conversation,
     query: str,
@@ -105,7 +127,7 @@ def recall(
     conversation.admit_postponed()
     outcomes: dict[str, Outcome] = {}
     muted = {plugin: mutes.of(plugin.name) for plugin in conversation.plugins}
-    asked: list[tuple[Pending, list[str]]] = []
+    asked: list[tuple[Pending, _Notes]] = []
     for plugin in conversation.plugins:
         if plugin.state == "broken" or (
             plugin.state == "on" and plugin.implements("memhub_prefetch")
@@ -149,7 +171,8 @@ def recall(
             answer.milliseconds,
             len(part.text) if part else 0,
             results,
-            [" ".join(conversation.mask(str(note)).splitlines()) for note in notes],
+            list(notes.lines),
+            dict(notes.left_out),
         )
     return Recall(text, outcomes, budget, round((time.monotonic() - began) * 1000, 2))
 
@@ -177,8 +200,8 @@ def _ask(
     budget: int,
     latest: Deadline,
     muted: Muted,
-) -> tuple[Pending, list[str]]:
-    notes: list[str] = []
+) -> tuple[Pending, _Notes]:
+    notes = _Notes(conversation.mask)
     deadline = Deadline.after(min(plugin.deadline_s, latest.remaining))
 
     def prefetch() -> list[Item]:
@@ -191,11 +214,11 @@ def _ask(
             query=query,
             earlier=earlier,
             deadline=deadline,
-            explain=notes.append,
+            explain=notes.add,
             muted=muted,
         )
         if len(values) > MAX_ITEMS:
-            notes.append(f"Only the first {MAX_ITEMS:,} of its items were read.")
+            notes.add(f"Only the first {MAX_ITEMS:,} of its items were read.")
         items = map(sanitized, as_items(values[:MAX_ITEMS]))
         return [
             _clipped(mask_item(item, conversation.mask, budget), budget)
