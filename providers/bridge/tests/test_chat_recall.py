@@ -196,12 +196,12 @@ def test_this_chat_is_a_source_only_for_what_compression_dropped(chats, start, h
     assert indexed(home).count(f"Assistant: {kept}") == 1
 
 
-def test_chats_reach_those_whom_the_rules_let_read_the_bridge(chats, start):
+def test_a_local_chat_reaches_connected_agents_and_no_group_whatever_the_rules_say(chats, start):
     chats.start("flat", FACT)
     group = {"platform": "telegram", "user_id": "42", "chat_type": "group", "chat_id": "-1"}
     assert start(**group).prefetch(QUESTION).text == ""
     rule = {"when": {"chat_id": "-1"}, "plugins": ["bridge"], "access": "read"}
-    assert FACT in recalled(start(OWNERS | {"rules": [rule]}, **group))
+    assert recalled(start(OWNERS | {"rules": [rule]}, **group)) == ""
     for door in ("mcp", "cli", "hook"):
         assert FACT in recalled(start(door=door))
 

@@ -15,8 +15,15 @@ from memhub_bridge.plugin import Bridge
 
 
 @pytest.fixture(params=["0.13", "0.19", "0.22"])
-def history(request, home):
+def history(request, home, alter):
     state_db.unpack(home, request.param)
+    alter("UPDATE sessions SET user_id = '42' WHERE source = 'telegram'")
+
+
+@pytest.fixture
+def call(make_hub):
+    hub = make_hub("bridge", door="cli", settings={"owners": ["telegram:42"]})
+    return lambda tool, **arguments: json.loads(hub.call(tool, arguments))
 
 
 @pytest.fixture(params=["0.19", "0.22"])
@@ -325,3 +332,15 @@ def test_each_message_of_a_live_hermes_is_found_at_once(call, home):
     with closing(sqlite3.connect(home / "state.db")) as db:
         # Later versions keep no WAL where SQLite is old, and then there is none to count.
         assert db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone() in [(0, 0, 0), (0, -1, -1)]
+
+
+def test_what_hermes_wrote_is_not_passed_off_as_the_persons_words(call, history, alter):
+    alter(
+        "INSERT INTO messages (session_id, role, content, timestamp) VALUES"
+        " ('case_revived', 'user', '[CONTEXT COMPACTION — REFERENCE ONLY] needlesummary', 2e9),"
+        " ('case_revived', 'user', '[IMPORTANT: Background process ended] needlesummary', 2e9)"
+    )
+    hits = call("session_search", query="needlesummary")["results"]
+    assert sorted(hit["role"] for hit in hits) == ["summary", "system"]
+    messages = call("session_read", session_id="case_revived")["messages"]
+    assert [each["role"] for each in messages] == ["user", "assistant", "summary", "system"]

@@ -8,6 +8,7 @@ from typing import Any, Literal, Protocol
 from memhub.api.audience import Audience
 from memhub.api.errors import MemhubError
 from memhub.api.values import Message, Turn, Write
+from memhub.compat import gateway
 
 Door = Literal["hermes", "mcp", "cli", "hook"]
 Access = Literal["full", "read", "tools", "off"]
@@ -145,3 +146,30 @@ class Session:
             return Audience("group")
         # It may be a direct chat or a group, so it gets the limits of both.
         return Audience("group", self.ids) if self.ids else Audience("direct")
+
+
+def session_from_details(home: Path, session_id: str, details: Mapping[str, Any]) -> Session:
+    """Return the session that the keywords of a provider's `initialize` describe."""
+
+    def field(name: str) -> str:
+        return str(details.get(name) or "")
+
+    platform, chat_type = field("platform").lower() or "cli", field("chat_type").lower()
+    # Slack reports a group DM as a DM, but only a real one has an id that starts with D.
+    if platform == "slack" and chat_type == "dm" and field("chat_id").startswith(("C", "G")):
+        chat_type = "group"
+    # Where each member of a group has a session of their own, its key ends with their id.
+    member = field("user_id_alt") or field("user_id")
+    is_personal = bool(member) and field("gateway_session_key").endswith(f":{member}")
+    return Session(
+        home,
+        session_id,
+        platform=platform,
+        user_id=field("user_id"),
+        aliases=tuple(gateway.aliases(platform, details)),
+        chat_id=field("chat_id"),
+        chat_type=chat_type,
+        shared=chat_type not in ("", "dm") and not is_personal,
+        agent_context=field("agent_context") or "primary",
+        details=details,
+    )

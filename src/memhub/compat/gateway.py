@@ -1,10 +1,8 @@
 """Who people are on Hermes's gateway, and where its scheduled jobs deliver."""
 
-import json
 import logging
 import re
 from collections.abc import Mapping
-from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -56,21 +54,3 @@ def _announced_target() -> list[tuple[str, str]] | None:
     if (platform := read("HERMES_CRON_AUTO_DELIVER_PLATFORM", None)) is None:
         return None
     return [(platform.lower(), read("HERMES_CRON_AUTO_DELIVER_CHAT_ID"))] if platform else []
-
-
-def chat_members(home: Path, platform: str, chat_id: str) -> list[dict[str, Any]]:
-    """Who has spoken in a chat, each in the keywords that Hermes passes to `initialize`."""
-    if not (home / "state.db").exists():
-        return []
-    try:
-        with closing(find("hermes_state", "SessionDB")(home / "state.db", read_only=True)) as db:
-            rows = db.list_gateway_sessions(platform=platform, active_only=False)
-        return [
-            json.loads(row.get("origin_json") or "{}")
-            | {key: row[key] for key in ("user_id", "chat_id", "chat_type")}
-            for row in rows
-            if row["chat_id"] == chat_id
-        ]
-    except Exception:
-        log.warning("Cannot tell who is in %s:%s", platform, chat_id, exc_info=True)
-        return []

@@ -5,14 +5,16 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from memhub.api.session import Session
+from memhub.api.errors import MemhubError
+from memhub.api.session import Session, session_from_details
 from memhub.compat import gateway
+from memhub.history.origins import speakers_in
 from memhub.hub.access import UNKNOWN_PLATFORM
 
 
 def opening_session(home: Path, session_id: str, details: Mapping[str, Any]) -> Session:
     """The session of the person, or the scheduled job, for whom Hermes built the agent."""
-    session = _from_details(home, session_id, details)
+    session = session_from_details(home, session_id, details)
     if session.platform == "cron":
         return replace(session, audience=tuple(_audience(home, session_id)))
     return session
@@ -28,31 +30,6 @@ def author_session(opening: Session, author_id: str, name: str) -> Session:
     return replace(opening, audience=(author,)) if opening.platform == "api_server" else author
 
 
-def _from_details(home: Path, session_id: str, details: Mapping[str, Any]) -> Session:
-    def field(name: str) -> str:
-        return str(details.get(name) or "")
-
-    platform, chat_type = field("platform").lower() or "cli", field("chat_type").lower()
-    # Slack reports a group DM as a DM, but only a real one has an id that starts with D.
-    if platform == "slack" and chat_type == "dm" and field("chat_id").startswith(("C", "G")):
-        chat_type = "group"
-    # Where each member of a group has a session of their own, its key ends with their id.
-    member = field("user_id_alt") or field("user_id")
-    is_personal = bool(member) and field("gateway_session_key").endswith(f":{member}")
-    return Session(
-        home,
-        session_id,
-        platform=platform,
-        user_id=field("user_id"),
-        aliases=tuple(gateway.aliases(platform, details)),
-        chat_id=field("chat_id"),
-        chat_type=chat_type,
-        shared=chat_type not in ("", "dm") and not is_personal,
-        agent_context=field("agent_context") or "primary",
-        details=details,
-    )
-
-
 def _audience(home: Path, session_id: str) -> Iterator[Session]:
     targets = gateway.delivery_targets(home, session_id)
     for platform, chat_id in [(UNKNOWN_PLATFORM, "")] if targets is None else targets:
@@ -65,14 +42,16 @@ def _audience(home: Path, session_id: str) -> Iterator[Session]:
 def _readers(home: Path, platform: str, chat_id: str) -> list[Session]:
     """Who reads what is posted to a chat."""
     chat = {"platform": platform, "chat_id": chat_id}
-    members = [
-        _from_details(home, "", member | chat)
-        for member in gateway.chat_members(home, platform, chat_id)
-    ]
+    try:
+        members = speakers_in(home, platform, chat_id)
+    except MemhubError:
+        return [Session(home, platform=UNKNOWN_PLATFORM)]
     if members and all(member.chat_type == "dm" for member in members):
         return members
     if members:  # In a group, also people who have never spoken.
         kinds = {member.chat_type for member in members} - {"dm"}
-        return [_from_details(home, "", chat | {"chat_type": kind}) for kind in sorted(kinds)]
+        return [
+            session_from_details(home, "", chat | {"chat_type": kind}) for kind in sorted(kinds)
+        ]
     # Many platforms address a DM by its person's id. The hub tries that among the owners.
-    return [_from_details(home, "", chat | {"user_id": chat_id})]
+    return [session_from_details(home, "", chat | {"user_id": chat_id})]

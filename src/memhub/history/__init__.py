@@ -7,7 +7,7 @@ raises `ToolError`.
 from memhub.history.context import ToolCall, tool_calls
 from memhub.history.listing import Chat, recent
 from memhub.history.messages import Message
-from memhub.history.origins import Origin
+from memhub.history.origins import Origin, Viewer
 from memhub.history.own_chats import Day, OwnChats
 from memhub.history.reading import Transcript, read
 from memhub.history.scanning import Mention, mentions
@@ -23,6 +23,7 @@ __all__ = [
     "OwnChats",
     "ToolCall",
     "Transcript",
+    "Viewer",
     "mentions",
     "read",
     "recent",

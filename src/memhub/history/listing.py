@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import islice
-from pathlib import Path
 from sqlite3 import Row
 
 from memhub.history import chains
 from memhub.history.database import Database, opened, source_filter
 from memhub.history.messages import text_of, time_of
+from memhub.history.origins import Viewer
 
 
 @dataclass(frozen=True)
@@ -28,13 +28,14 @@ class Chat:
     """The first message."""
 
 
-def recent(home: Path, limit: int, source: str = "") -> list[Chat]:
+def recent(viewer: Viewer, limit: int, source: str = "") -> list[Chat]:
     """The chats that were active last, from one platform if `source` names it."""
-    with opened(home) as database:
+    with opened(viewer.home) as database:
         if database is None:
             return []
-        found = islice(_newest_first(database, source), limit)
-        return [_describe(database, *each) for each in found]
+        found = _newest_first(database, source)
+        visible = (each for each in found if viewer.may_see(database, each[0][0]["id"]))
+        return [_describe(database, *each) for each in islice(visible, limit)]
 
 
 def _newest_first(database: Database, source: str) -> Iterator[tuple[list[Row], float]]:

@@ -11,6 +11,20 @@ from typing import Any
 COLUMNS = "m.id, m.session_id, m.role, m.content, m.tool_calls, m.tool_name, m.timestamp"
 """What `message_of` needs from `messages m`."""
 
+SKILL_INVOCATION = "[IMPORTANT: The user has invoked the "
+_SUMMARIES = ("[CONTEXT ", "[PRIOR CONTEXT")
+# Reminders, and the reports of processes, subagents, scheduled jobs and other bots.
+_NOTICES = (
+    "[ASYNC DELEGATION",
+    "[Cron delivery:",
+    "[IMPORTANT: ",
+    "[Planning state preserved",
+    "[SYSTEM: ",
+    "[System: ",
+    "[Your active task list",
+    "Cronjob Response:",
+    "Message from 🤖",
+)
 _MULTIMODAL = "\0json:"
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -20,6 +34,7 @@ class Message:
     id: int
     session_id: str
     role: str
+    """The stored role, or `summary` or `system` for a message that Hermes wrote itself."""
     time: datetime | None
     text: str
     """Pictures read as `[image]`, and tool calls as `[calls NAME ARGUMENTS]`."""
@@ -30,7 +45,16 @@ class Message:
 def message_of(row: Row, text: str | None = None) -> Message:
     text = text_of(row) if text is None else text
     time = time_of(row["timestamp"])
-    return Message(row["id"], row["session_id"], row["role"], time, text, row["tool_name"] or "")
+    role = row["role"] if row["role"] == "tool" else author_of(row["role"], text)
+    return Message(row["id"], row["session_id"], role, time, text, row["tool_name"] or "")
+
+
+def author_of(role: str, text: str) -> str:
+    """Return `summary` or `system` for text that Hermes stored as a speaker's, and else `role`."""
+    if (text := text.lstrip()).startswith(_SUMMARIES):
+        return "summary"
+    is_notice = text.startswith(_NOTICES) and not text.startswith(SKILL_INVOCATION)
+    return "system" if is_notice else role
 
 
 def text_of(message: Row) -> str:

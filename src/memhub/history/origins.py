@@ -1,46 +1,56 @@
-"""Whose conversation each session is."""
+"""Whose conversation each stored session is, and which of them a reader may see."""
 
 import json
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 from sqlite3 import Row
+from typing import Any
 
+from memhub.api.audience import Audience
 from memhub.api.host import Host
 from memhub.api.hub_settings import HubSettings, load_hub_settings, settings_file
-from memhub.api.session import Session
+from memhub.api.session import Session, session_from_details
 from memhub.history import chains
-from memhub.history.database import Database
+from memhub.history.database import Database, opened
+from memhub.history.messages import loaded
 
-# Hermes 0.22 stores `hermes chat -q` under a source of its own.
-_PLATFORMS = {"oneshot": "cli"}
-_PEER_COLUMNS = ("user_id", "chat_id", "chat_type")
+# Hermes stores `hermes chat -q`, and the runs of other programs, under sources of their own.
+_PLATFORMS = {"oneshot": "cli", "tool": "cli"}
+_SPEAKER_COLUMNS = ("user_id", "chat_id", "chat_type")
 
 
 @dataclass(frozen=True)
 class Origin:
+    """The conversation that a session belongs to."""
+
     chat_id: str
     """The first of the sessions that compression has split the conversation into."""
     platform: str
     title: str
+    audience: Audience
+    """Who may see what was said there."""
     is_own: bool
-    """An owner talked there alone, and no rule turns the plugin off there."""
+    """True if it may be recalled: an owner talked there alone, and no rule turns the plugin off."""
     ancestors: tuple[str, ...]
     """The sessions that it may hold copies from, by compression or as a branch."""
 
 
 class Origins:
+    """Looks up sessions' origins, under the `owners` and rules that hold when it is made.
+
+    Hermes does not always store who was talking. `known` supplies that, by the session's id.
+    """
+
     def __init__(self, host: Host, known: Mapping[str, Session]) -> None:
         self._host, self._known = host, known
         self._settings = _settings(host.home)
-        self._verdicts: dict[tuple[object, ...], bool] = {}
+        self._speakers: dict[tuple[object, ...], Session] = {}
 
     def of(self, database: Database, session_ids: Collection[str] | None) -> dict[str, Origin]:
-        """Those of these sessions that exist; with None, all."""
-        stored = database.columns("sessions")
-        peer = (name if name in stored else f"NULL AS {name}" for name in _PEER_COLUMNS)
-        select = f"SELECT {chains.COLUMNS}, {', '.join(peer)} FROM sessions"
+        """Return the origins of those of these sessions that exist, or of all for None."""
+        select = f"SELECT {chains.COLUMNS}, {_speaker_columns(database)} FROM sessions"
 
         def lineage(row: Row | None) -> list[Row]:
             rows: dict[str, Row] = {}
@@ -58,52 +68,115 @@ class Origins:
         return {row["id"]: self._origin(database, lineage(row)) for row in rows.fetchall()}
 
     def _origin(self, database: Database, lineage: list[Row]) -> Origin:
-        row = lineage[0]
+        row, settings = lineage[0], self._settings
         links = lineage[: len(chains.chain(database, row))] if len(lineage) > 1 else lineage
-        platform = str(row["source"]).lower()
-        # The session that compression starts may not say who is talking.
-        peer = next(filter(None, map(self._peer, links)), ("", "", "", ()))
-        is_own = chains.is_own_chat(database, links[-1]) and self._is_owner(platform, *peer)
-        title = next((link["title"] for link in links if link["title"]), "")
-        ancestors = tuple(each["id"] for each in lineage[1:])
-        return Origin(links[-1]["id"], platform, title, is_own, ancestors)
+        # A continuation, a subagent or a branch may not say who is talking, but it holds their
+        # words. So the nearest session that names a person or a chat decides.
+        speakers = [self._speaker(each) for each in lineage]
+        named = (each for each in speakers if each.user_id or each.chat_type)
+        remote = (each for each in reversed(speakers) if each.chat_audience.kind != "local")
+        speaker = next(named, None) or next(
+            (each for each in remote if each.platform != "subagent"), speakers[-1]
+        )
+        rules = (
+            rule for rule in settings.rules if rule.applies(self._host.state_dir.name, speaker)
+        )
+        is_own = (
+            bool(settings.owner_of(speaker.chat_audience))
+            and row["source"] not in ("subagent", "tool")
+            and chains.is_own_chat(database, links[-1])
+            and next((rule.access for rule in rules), "full") != "off"
+        )
+        return Origin(
+            links[-1]["id"],
+            str(row["source"]).lower(),
+            next((link["title"] for link in links if link["title"]), ""),
+            speaker.chat_audience,
+            is_own,
+            tuple(each["id"] for each in lineage[1:]),
+        )
 
-    def _peer(self, row: Row) -> tuple[str, str, str, tuple[str, ...]] | None:
-        """What Hermes stored, completed by what is known if that is about the same person."""
-        user_id, chat_id, chat_type = (str(row[name] or "") for name in _PEER_COLUMNS)
+    def _speaker(self, row: Row) -> Session:
+        """Return who Hermes says was talking, completed by `known` if that is the same person."""
         known = self._known.get(row["id"])
-        if known and known.platform == row["source"] and user_id in ("", known.user_id):
-            aliases = tuple(known.aliases)
-            return known.user_id, chat_id or known.chat_id, chat_type or known.chat_type, aliases
-        return (user_id, chat_id, chat_type, ()) if user_id or chat_type else None
+        if (
+            known
+            and known.platform == row["source"]
+            and (row["user_id"] or "") in ("", known.user_id)
+        ):
+            stored = {name: str(row[name]) for name in ("chat_id", "chat_type") if row[name]}
+            return replace(known, **stored)  # type: ignore[arg-type]
+        key = (row["source"], row["origin_json"], *(row[name] for name in _SPEAKER_COLUMNS))
+        if key not in self._speakers:
+            self._speakers[key] = session_from_details(self._host.home, "", _details(row))
+        return self._speakers[key]
 
-    def _is_owner(
-        self, platform: str, user_id: str, chat_id: str, chat_type: str, aliases: tuple[str, ...]
-    ) -> bool:
-        if (key := (platform, user_id, chat_id, chat_type, aliases)) not in self._verdicts:
-            session = Session(
-                self._host.home,
-                platform=_PLATFORMS.get(platform, platform),
-                user_id=user_id,
-                chat_id=chat_id,
-                chat_type=chat_type,
-                aliases=aliases,
-            )
-            plugin, settings = self._host.state_dir.name, self._settings
-            rule = next((each for each in settings.rules if each.applies(plugin, session)), None)
-            is_off = rule is not None and rule.access == "off"
-            self._verdicts[key] = bool(settings.owner_of(session.chat_audience)) and not is_off
-        return self._verdicts[key]
+
+class Viewer:
+    """A session that asks for past chats, as with a history tool. It gets only those it may see."""
+
+    def __init__(self, host: Host, session: Session, known: Mapping[str, Session]) -> None:
+        self.home = host.home
+        self._session = session
+        self._origins = Origins(host, known)
+        self._allowed: dict[str, bool] = {}
+
+    def may_see(self, database: Database, session_id: str) -> bool:
+        """Return True if this stored session exists and may be shown."""
+        if session_id not in self._allowed:
+            origin = self._origins.of(database, [session_id]).get(session_id)
+            allowed = origin and self._session.may_see(origin.audience, on_request=True)
+            self._allowed[session_id] = bool(allowed)
+        return self._allowed[session_id]
+
+    def misses_chats(self) -> bool:
+        """Return True if any stored chat is kept from this viewer, whatever is asked for."""
+        with opened(self.home) as database:
+            if database is None:
+                return False
+            kinds = ", ".join({"source", "user_id", "chat_type"} & database.columns("sessions"))
+            samples = database.rows(f"SELECT max(id) FROM sessions GROUP BY {kinds}").fetchall()
+            return not all(self.may_see(database, session_id) for (session_id,) in samples)
+
+
+def speakers_in(home: Path, platform: str, chat_id: str) -> list[Session]:
+    """Return a session for each person who has spoken in a chat on a messenger."""
+    with opened(home) as database:
+        if database is None or "chat_id" not in database.columns("sessions"):
+            return []
+        rows = database.rows(
+            f"SELECT source, {_speaker_columns(database)}, max(started_at) FROM sessions"
+            " WHERE lower(source) = ? AND chat_id = ? GROUP BY user_id, chat_type",
+            [platform, chat_id],
+        )
+        return [session_from_details(home, "", _details(row)) for row in rows]
+
+
+def _speaker_columns(database: Database) -> str:
+    stored = database.columns("sessions")
+    names = (*_SPEAKER_COLUMNS, "origin_json")
+    return ", ".join(name if name in stored else f"NULL AS {name}" for name in names)
+
+
+def _details(row: Row) -> dict[str, Any]:
+    """Return who was talking, in the keywords that Hermes passes to a provider's `initialize`."""
+    origin = loaded(row["origin_json"])
+    platform = str(row["source"] or "unknown").lower()
+    stored = {name: row[name] for name in _SPEAKER_COLUMNS}
+    stored["platform"] = _PLATFORMS.get(platform, platform)
+    # In a shared chat the origin may describe another speaker, whose aliases must not count.
+    is_same = isinstance(origin, dict) and str(origin.get("user_id")) == str(row["user_id"])
+    return origin | stored if is_same else stored
 
 
 def _settings(home: Path) -> HubSettings:
-    """Checking them takes milliseconds, so that is done again only when the file changes."""
+    """Return the hub's settings. Validation takes milliseconds, so it waits for a change."""
     try:
-        return _checked(home, settings_file(home).read_bytes())
+        return _validated(home, settings_file(home).read_bytes())
     except OSError:
         return load_hub_settings(home)[0]
 
 
 @lru_cache(maxsize=8)
-def _checked(home: Path, stored: bytes) -> HubSettings:
+def _validated(home: Path, stored: bytes) -> HubSettings:
     return load_hub_settings(home)[0]

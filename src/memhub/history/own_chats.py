@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from sqlite3 import Row
 
@@ -93,7 +93,7 @@ class OwnChats:
         messages = []
         for row in rows:
             if (text := speech_of(row)) and (row["role"], text) not in seen:
-                messages.append(message_of(row, text))
+                messages.append(replace(message_of(row, text), role=row["role"]))
                 if not in_context:  # Several compressions in a day leave their copies together.
                     seen.add((row["role"], text))
         return messages

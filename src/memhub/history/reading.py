@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
 from sqlite3 import Row
 
 from memhub.history import chains
 from memhub.history.database import Database, opened
 from memhub.history.messages import COLUMNS, Message, message_of, text_of
+from memhub.history.origins import Viewer
 
 # Compression keeps a few opening messages and a summary, and then copies the last messages.
 BEFORE_THE_COPIES = 8
@@ -25,10 +25,12 @@ class Transcript:
     """The session that goes on after a compression."""
 
 
-def read(home: Path, session_id: str, last_n: int) -> Transcript | None:
-    """A session's last messages, reaching back through compressions. None if it does not exist."""
-    with opened(home) as database:
+def read(viewer: Viewer, session_id: str, last_n: int) -> Transcript | None:
+    """Return a session's last messages, across compressions. None if it is missing or hidden."""
+    with opened(viewer.home) as database:
         if not (database and (session := chains.session(database, session_id))):
+            return None
+        if not viewer.may_see(database, session_id):
             return None
         rows = _last_messages(database, session, last_n)
         heir = chains.continuation(database, session)

@@ -5,13 +5,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
-from pathlib import Path
 from sqlite3 import Row
 from typing import NamedTuple
 
 from memhub.history import chains
 from memhub.history.database import Condition, Database, opened, source_filter
 from memhub.history.messages import COLUMNS, Message, is_plain, message_of, text_of
+from memhub.history.origins import Viewer
 from memhub.history.query import Query, like, match_all
 
 # Ranking is what a common word costs, so matches are ranked in batches, the newest first.
@@ -39,24 +39,24 @@ class _Match(NamedTuple):
     query: Query
 
 
-def search(home: Path, text: str, limit: int, source: str = "") -> list[Hit]:
+def search(viewer: Viewer, text: str, limit: int, source: str = "") -> list[Hit]:
     """The messages that hold every word; else the best one of each chat with most key words."""
     query = Query.of(text)
-    with opened(home) as database:
+    with opened(viewer.home) as database:
         if database is None:
             return []
-        whole = list(islice(_Search(database, query, source).hits(), limit))
-        matches = whole or _closest_chats(database, query, source)[:limit]
+        whole = list(islice(_Search(database, viewer, query, source).hits(), limit))
+        matches = whole or _closest_chats(database, viewer, query, source)[:limit]
     return [
         Hit(message_of(row, text), row["title"], row["source"], words.excerpt(text), bool(whole))
         for row, text, _, words in matches
     ]
 
 
-def _closest_chats(database: Database, query: Query, source: str) -> list[_Match]:
+def _closest_chats(database: Database, viewer: Viewer, query: Query, source: str) -> list[_Match]:
     """The best message of each chat that has many of the query's key words, best chat first."""
     matches = [
-        list(islice(_Search(database, word, source).hits(), _MATCHES_PER_KEY_WORD))
+        list(islice(_Search(database, viewer, word, source).hits(), _MATCHES_PER_KEY_WORD))
         for word in query.key_words()
     ]
     chats: dict[str, dict[str, list[_Match]]] = defaultdict(lambda: defaultdict(list))
@@ -80,7 +80,8 @@ def _closest_chats(database: Database, query: Query, source: str) -> list[_Match
 
 
 class _Search:
-    def __init__(self, database: Database, query: Query, source: str) -> None:
+    def __init__(self, database: Database, viewer: Viewer, query: Query, source: str) -> None:
+        self._viewer = viewer
         self._database = database
         self._query = query
         self._source = source
@@ -107,6 +108,8 @@ class _Search:
 
     def _new(self, rows: Iterable[Row]) -> Iterator[_Match]:
         for row in rows:
+            if not self._viewer.may_see(self._database, row["session_id"]):
+                continue
             text = text_of(row)
             # Compression stores the messages that it keeps a second time.
             identity = (self._chat_of(row), row["role"], text)

@@ -4,28 +4,13 @@ import re
 from sqlite3 import Row
 
 from memhub.api.block import HEADING
-from memhub.history.messages import text_of
+from memhub.history.messages import SKILL_INVOCATION, author_of, text_of
 
 BLOCK_OPEN, BLOCK_CLOSE = "<memory-context>", "</memory-context>"
 
 _FRAMES = re.compile(
     rf"{BLOCK_OPEN}.*?(?:{BLOCK_CLOSE}|$)|\[/?OUT-OF-BAND USER MESSAGE[^]]{{0,300}}\]", re.DOTALL
 )
-# Summaries, reminders, and the reports of processes, subagents, cron jobs and other bots.
-_HERMES_OWN = (
-    "[ASYNC DELEGATION",
-    "[CONTEXT ",
-    "[Cron delivery:",
-    "[IMPORTANT: ",
-    "[PRIOR CONTEXT",
-    "[Planning state preserved",
-    "[SYSTEM: ",
-    "[System: ",
-    "[Your active task list",
-    "Cronjob Response:",
-    "Message from 🤖",
-)
-_SKILL_INVOCATION = "[IMPORTANT: The user has invoked the "
 _INSTRUCTION = re.compile(
     r"(?:alongside the skill invocation|\nUser instruction): (.*?)"
     r"(?:\n\n\[Runtime note:|\n\n\[Loaded as part of the |$)",
@@ -40,6 +25,6 @@ def speech_of(row: Row) -> str:
     text = _FRAMES.sub("", text_of(row)).strip()
     if "## [" in text and (echo := HEADING.search(text)):  # A block, repeated without its fence.
         text = text[: echo.start()].rstrip()
-    if text.startswith(_SKILL_INVOCATION):
+    if text.startswith(SKILL_INVOCATION):
         return "".join(_INSTRUCTION.findall(text)[-1:]).strip()
-    return "" if text.startswith(_HERMES_OWN) else _ATTACHED.split(text)[0]
+    return "" if author_of("", text) else _ATTACHED.split(text)[0]

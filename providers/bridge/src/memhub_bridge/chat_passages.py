@@ -57,6 +57,7 @@ def item_for(match: search.Match, day: history.Day, zone: tzinfo | None) -> Item
         precedence=match.precedence,
         source=day.origin.chat_id,
         hint=_HINT,
+        audience=day.origin.audience,
     )
 
 

@@ -1,6 +1,7 @@
 """Recall from the owner's past chats: which of them a turn may get."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import replace
 
 from memhub import Host, Item, MemhubError, Problem, Session, Source, Turn, search
 from memhub_bridge.chat_index import RESCAN_S, ChatIndex
@@ -53,7 +54,11 @@ class ChatRecall:
 
         def keep(day_ids: Collection[str]) -> list[str]:
             unseen = view.chats.unseen(day_ids, session.id)
-            return [name for name, origin in unseen.items() if not muted(origin.chat_id)]
+            return [
+                name
+                for name, origin in unseen.items()
+                if session.may_see(origin.audience) and not muted(origin.chat_id)
+            ]
 
         repeats: set[int] = set()
 
@@ -80,10 +85,8 @@ class ChatRecall:
     def sources(self) -> Iterator[Source]:
         origins = self._index.view().chats.origins()
         for origin in {each.chat_id: each for each in origins.values()}.values():
-            if origin.is_own:
-                yield Source(origin.chat_id, title=origin.title)
-            else:
-                yield Source(origin.chat_id, title=origin.title, state="hidden", detail=_NOT_OWN)
+            source = Source(origin.chat_id, title=origin.title, audience=origin.audience)
+            yield source if origin.is_own else replace(source, state="hidden", detail=_NOT_OWN)
 
     def prepare(self, progress: Callable[[str, int, int], None]) -> None:
         if not self._is_on:

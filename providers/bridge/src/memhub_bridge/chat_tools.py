@@ -4,7 +4,7 @@ import re
 from datetime import datetime
 from typing import Any
 
-from memhub import Host, ToolError, history
+from memhub import Host, Session, ToolError, history
 from memhub_bridge.chat_records import ChatRecords, message_key
 from memhub_bridge.entries import preview
 
@@ -18,14 +18,28 @@ _MAX_TOTAL_CHARS = 100_000
 _MAX_SESSIONS = 50
 _PREVIEW_CHARS = 120
 _FORGOTTEN = "[forgotten]"
+# These tools return text from other chats, which this reader may not be allowed to see.
+_HISTORY_TOOLS = re.compile(
+    "session_search|session_read|recent_sessions|memhub_(tool|recall|forget)"
+)
+_OTHER_CHATS = "[left out, since it may quote other chats]"
+_LEFT_OUT = (
+    "Chats that are not this person's are left out. If some are theirs, list their id, such as "
+    '"telegram:42", under `owners` in memhub.json, grouped with their other ids.'
+)
+_LEFT_OUT_FOR_AGENT = (
+    "Chats on messengers are left out. To let this agent read your own, list your id, such as "
+    '"telegram:42", under `owners` in memhub.json, and the agent under `trusted_agents`.'
+)
 
 
 class ChatTools:
-    def __init__(self, host: Host) -> None:
-        self._home = host.home
+    def __init__(self, host: Host, session: Session) -> None:
         self._zone = host.now().tzinfo
         records = ChatRecords.read(host.state_dir / "chats.json")
         self._forgotten = records.forgotten_in(records.forgotten)
+        self._viewer = history.Viewer(host, session, records.direct_sessions(host.home))
+        self._left_out = _LEFT_OUT_FOR_AGENT if session.is_connected_agent else _LEFT_OUT
 
     def search(self, query: str, limit: int, source: str) -> Result:
         limit, notes = _capped("limit", limit, _MAX_RESULTS), []
@@ -33,7 +47,7 @@ class ChatTools:
             # Half a word would match nothing.
             query = query[: _MAX_QUERY_CHARS + 1].rsplit(None, 1)[0]
             notes.append(f"Only the first {_MAX_QUERY_CHARS} characters of the query were used.")
-        hits = history.search(self._home, query, limit + 1, source)
+        hits = history.search(self._viewer, query, limit + 1, source)
         hits = [hit for hit in hits if not self._is_forgotten(hit.message.text)]
         if hits and not hits[0].has_every_word:
             notes.append("No message has every word. These chats have the most key words.")
@@ -52,15 +66,15 @@ class ChatTools:
             for hit in hits[:limit]
         ]
         result = {"results": results, "truncated": len(hits) > limit}
-        return result | ({"note": " ".join(notes)} if notes else {})
+        return result | self._note(notes)
 
     def read(self, session_id: str, last_n: int) -> Result:
         last_n = _capped("last_n", last_n, _MAX_MESSAGES)
-        chat = history.read(self._home, session_id, last_n + 1)
+        chat = history.read(self._viewer, session_id, last_n + 1)
         if chat is None:
             raise ToolError(
-                f"There is no session {preview(session_id)}. "
-                "Take an id from recent_sessions or session_search."
+                f"There is no session {preview(session_id)}. Take an id from recent_sessions or "
+                f"session_search. {self._note([]).get('note', '')}".strip()
             )
         messages: list[Result] = []
         room = _MAX_TOTAL_CHARS
@@ -80,14 +94,21 @@ class ChatTools:
 
     def recent(self, limit: int, source: str) -> Result:
         limit = _capped("limit", limit, _MAX_SESSIONS)
-        chats = history.recent(self._home, limit + 1, source)
+        chats = history.recent(self._viewer, limit + 1, source)
         result = {"sessions": list(map(self._chat, chats[:limit])), "truncated": len(chats) > limit}
         cure = f"Set `limit` (at most {_MAX_SESSIONS}) or `source`."
         note = f"Only the latest {limit} are shown. {cure}"
-        return result | ({"note": note} if len(chats) > limit else {})
+        return result | self._note([note] if len(chats) > limit else [])
+
+    def _note(self, notes: list[str]) -> Result:
+        # Said whatever was asked, or the note itself would show that a hidden chat has the words.
+        notes = [*notes, self._left_out] if self._viewer.misses_chats() else notes
+        return {"note": " ".join(notes)} if notes else {}
 
     def _message(self, message: history.Message) -> Result:
-        text = self._shown(message.text) or ""
+        text = (
+            _OTHER_CHATS if _HISTORY_TOOLS.search(message.tool) else self._shown(message.text) or ""
+        )
         if len(text) > _MAX_MESSAGE_CHARS:
             mark = f"… [cut: {len(text):,} characters in all]"
             text = _start_of(text, _MAX_MESSAGE_CHARS - len(mark)) + mark

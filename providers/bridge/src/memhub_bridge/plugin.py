@@ -170,19 +170,23 @@ class Bridge:
         return status
 
     @memhub.tool(read_only=True, doors=_NOT_IN_HERMES)
-    def session_search(self, query: str, limit: int = 20, source: str | None = None) -> Result:
+    def session_search(
+        self, session: Session, query: str, limit: int = 20, source: str | None = None
+    ) -> Result:
         """Find messages (up to 100) in past Hermes chats, by words or by a whole question."""
-        return ChatTools(self._host).search(query, limit, (source or "").strip())
+        return ChatTools(self._host, session).search(query, limit, (source or "").strip())
 
     @memhub.tool(read_only=True)
-    def session_read(self, session_id: str, last_n: int = 50) -> Result:
+    def session_read(self, session: Session, session_id: str, last_n: int = 50) -> Result:
         """Read the last messages (up to 200) of a past Hermes chat."""
-        return ChatTools(self._host).read(session_id.strip(), last_n)
+        return ChatTools(self._host, session).read(session_id.strip(), last_n)
 
     @memhub.tool(read_only=True)
-    def recent_sessions(self, limit: int = 10, source: str | None = None) -> Result:
+    def recent_sessions(
+        self, session: Session, limit: int = 10, source: str | None = None
+    ) -> Result:
         """List Hermes chats (up to 50), latest first. source is a platform: cli, telegram..."""
-        return ChatTools(self._host).recent(limit, (source or "").strip())
+        return ChatTools(self._host, session).recent(limit, (source or "").strip())
 
     def _enabled(self) -> list[Store]:
         return [store for store in self._stores.values() if store.policy().enabled]
