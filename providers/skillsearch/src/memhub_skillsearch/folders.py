@@ -56,5 +56,6 @@ def read_skill(path: Path) -> tuple[Skill, str]:
     if path.stat().st_size > MAX_FILE_BYTES:
         limit = f"It is over the limit of {MAX_FILE_BYTES // 2**20} MiB, so it is left out."
         raise MemhubError(f"{limit} Move the bulk of it into references/.")
-    page = search.parse_page(read_text(path))
-    return replace(skill_from(page, path.parent.name), path=path), page.warning
+    page = search.parse_page(text := read_text(path))
+    skill = skill_from(page, path.parent.name)
+    return replace(skill, path=path, digest=search.text_digest(text)), page.warning

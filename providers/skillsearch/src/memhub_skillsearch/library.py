@@ -10,6 +10,7 @@ from typing import Any
 import memhub
 from memhub import MemhubError, search
 from memhub_skillsearch.config import disabled_names, skill_roots
+from memhub_skillsearch.cues import shipped_cues
 from memhub_skillsearch.folders import find_skill_files, read_skill
 from memhub_skillsearch.skill import Skill
 
@@ -29,7 +30,7 @@ class Library:
         self._skills_dir = skills_dir
         self._host = host
         # Listing a few thousand skills is quick, and their folders can change with config.yaml.
-        self.collection = search.Collection(host, self._files, _document, version="3", rescan_s=0)
+        self.collection = search.Collection(host, self._files, _document, version="4", rescan_s=0)
 
     @property
     def roots(self) -> list[Path]:
@@ -117,7 +118,12 @@ def _document(path: str) -> search.Document:
         return search.Document(problem="It has no description and no text, so it is left out.")
     data = {"name": skill.name, "conditions": skill.conditions}
     return search.Document(
-        [entry_of(skill)], data=data, keys=[skill.name.casefold()], problem=warning
+        [entry_of(skill)],
+        data=data,
+        keys=[skill.name.casefold()],
+        problem=warning,
+        cues=[*skill.cues, *shipped_cues(skill.digest)],
+        digest=skill.digest,
     )
 
 

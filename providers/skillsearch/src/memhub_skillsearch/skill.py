@@ -34,6 +34,10 @@ class Skill:
     """The catalog, and the skill's address there. Empty for a local skill."""
     caveat: str = ""
     """What the model should know before it reads the body."""
+    cues: tuple[str, ...] = ()
+    """The messages at which it matters, from its frontmatter."""
+    digest: str = ""
+    """The `search.text_digest` of a local skill's file."""
 
     @property
     def is_local(self) -> bool:
@@ -68,6 +72,7 @@ def skill_from(page: search.Page, default_name: str, default_description: str = 
         body,
         names_in(page.values("tags") + page.values("metadata", "hermes", "tags"))[:20],
         {key: names_in(values) for key, values in conditions.items()},
+        cues=tuple(page.values("cues")),
     )
 
 

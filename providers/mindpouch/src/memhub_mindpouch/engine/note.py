@@ -19,9 +19,11 @@ from memhub.search import (
     Passage,
     entry_for,
     fold,
+    names_of,
     parse_page,
     passages,
     terms,
+    text_digest,
 )
 from memhub_mindpouch.engine import attachments
 from memhub_mindpouch.engine.apps import is_conflict_copy
@@ -59,7 +61,16 @@ _DATA_URL = re.compile(r"data:[\w/+.-]{1,60};base64,[A-Za-z0-9+/=]+")
 # Obsidian shows what these find, never their own text.
 _QUERY_BLOCK = re.compile(r"```(?:dataview|dataviewjs|tasks|query|base)\n")
 _NAMING = ("title", "alias", "aliases", "tag", "tags", "created", "date")
-_BOOKKEEPING = ("cssclass", "cssclasses", "modified", "updated", "private", "reviewed", "publish")
+_BOOKKEEPING = (
+    "cssclass",
+    "cssclasses",
+    "modified",
+    "updated",
+    "private",
+    "reviewed",
+    "publish",
+    "cues",
+)
 _OUR_BOOKKEEPING = (
     "mindpouch",
     "home",
@@ -90,6 +101,8 @@ class Note:
     """A key of `FOLDERS`. Empty for a file that is private, out of scope or unreadable."""
     title: str = ""
     date: str = ""
+    updated: str = ""
+    """The day in its `updated` or `modified` property."""
     status: str = ""
     """For a note: yours, captured, false or one of `RETIRED`. Else open, accepted, and so on."""
     names: Sequence[str] = ()
@@ -167,7 +180,14 @@ def read(
     else:
         entries = _as_record(page, path, kind, data, keys)
     problem = page.warning and f"{page.warning} Correct it: a value with `: ` or `*` needs quotes."
-    return Document(entries, data=data, keys=keys, problem=problem)
+    document = Document(entries, data=data, keys=keys, problem=problem)
+    if not entries:
+        return document
+    if edited := _DATE.match(page.text("updated") or page.text("modified")):
+        data["updated"] = edited[0]
+    # A captured note's title is a sentence, and a journal's is a day: neither names a subject.
+    names = [] if kind or day else names_of(page, data["names"])
+    return replace(document, names=names, cues=page.values("cues"), digest=text_digest(text))
 
 
 def _read_attachment(
@@ -297,7 +317,7 @@ def _as_note(
     if kind and status in ("yours", "captured") and (merged := links_in(page.text("supersedes"))):
         data["record"] = {"supersedes": merged, "digests": page.values("superseded_digests")}
         keys |= {"merged", *(f"supersedes:{name_of(link)}" for link in merged)}
-    data["properties"] = properties = properties_of(page, NEVER_SHOWN if kind else ())
+    data["properties"] = properties = properties_of(page, ("cues", *(NEVER_SHOWN if kind else ())))
     keys |= listing_keys(properties, tags)
     if status in ("yours", "captured") and kind != "memory":
         data["tasks"] = tasks = open_tasks(page, inner, names, is_daily=bool(day))
@@ -385,6 +405,9 @@ def _entries(
         heading = " › ".join(title for title in titles if title not in labelled)
         if heading != current:
             headings[str(len(entries))] = current = heading
-        entry = entry_for(Passage(searched, titles, block.code), names, context, day)
+        by_line = data["kind"] != "memory" and searched == block.text
+        entry = entry_for(
+            Passage(searched, titles, block.code), names, context, day, by_line=by_line
+        )
         entries.append(replace(entry, text=block.text))
     return entries

@@ -22,7 +22,7 @@ from memhub_mindpouch.settings import SET_UP, MindpouchSettings
 Result = dict[str, Any]
 T = TypeVar("T")
 
-_DOCUMENTS = 8
+_DOCUMENTS = 9
 """Raise it when `note.read` gives something new: indexes then rebuild."""
 _LOCK_WAIT_S = 30
 
