@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from memhub.api.audience import Audience
     from memhub.api.block import fit, render
+    from memhub.api.commands import qualify_commands
     from memhub.api.errors import MemhubError, SettingsError, ToolError
     from memhub.api.files import read_text, write_text
     from memhub.api.forgetting import ForgetAction, Phrase, Trace
-    from memhub.api.host import Host, default_home
+    from memhub.api.host import Host
     from memhub.api.jsonfile import read_json, update_json
     from memhub.api.masking import mask_secrets
     from memhub.api.session import Agent, Model, Session
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
         Turn,
         Write,
     )
+    from memhub.compat.profiles import default_home
     from memhub.hookspecs import hookimpl
 
 __all__ = [
@@ -60,6 +62,7 @@ __all__ = [
     "hookimpl",
     "load_settings",
     "mask_secrets",
+    "qualify_commands",
     "read_json",
     "read_text",
     "render",
@@ -77,7 +80,9 @@ _MODULES = (
     "api.forgetting",
     "api.jsonfile",
     "api.masking",
+    "compat.profiles",
     "api.host",
+    "api.commands",
     "api.session",
     "api.block",
     "api.tool",

@@ -57,7 +57,7 @@ def _warn(message: str) -> None:
 def _find_home(named: str) -> Path:
     if named:
         return Path(os.path.abspath(os.path.expanduser(named)))
-    from memhub.api.host import default_home
+    from memhub.compat.profiles import default_home
 
     return default_home()
 

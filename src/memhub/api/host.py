@@ -1,7 +1,6 @@
 """The Hermes home that a plugin is built for."""
 
 import os
-import sys
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -10,15 +9,6 @@ from typing import Any, Self
 from memhub.api.memories import FILES, Origin, memory_entries
 from memhub.compat import memory
 from memhub.compat.config import effective_config, timezone
-
-
-def default_home() -> Path:
-    """`$HERMES_HOME`, else the folder where Hermes keeps its default profile."""
-    if named := os.environ.get("HERMES_HOME", "").strip():
-        return Path(named).expanduser().absolute()
-    if sys.platform == "win32":
-        return Path(os.environ.get("LOCALAPPDATA") or Path.home() / "AppData/Local") / "hermes"
-    return Path.home() / ".hermes"
 
 
 @dataclass(frozen=True)

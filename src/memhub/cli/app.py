@@ -20,6 +20,7 @@ from memhub.cli import (
     new,
     plugins,
     review,
+    run,
     tools,
     turns,
 )
@@ -57,6 +58,7 @@ for command in (
     new.new,
 ):
     app.command()(command)
+app.command(context_settings=run.SETTINGS)(run.run)
 
 # These must work when memhub has gone from Hermes's environment, and need nothing from it.
 _RUN_ANYWHERE = ("install", "uninstall", "disconnect", "new")
@@ -91,7 +93,7 @@ def _show_version(wanted: bool) -> None:
 def options(
     context: typer.Context,
     home: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="The Hermes home. [default: $HERMES_HOME]")
+        Path | None, typer.Option(metavar="DIR", help="The Hermes home. [default: Hermes's]")
     ] = None,
     verbose: Annotated[bool, typer.Option("--verbose", help="Log plugins' tracebacks.")] = False,
     version: Annotated[
@@ -99,15 +101,15 @@ def options(
     ] = False,
 ) -> None:
     """Notes, skills and any memory provider, all in Hermes Agent's one memory slot."""
-    from memhub.api.host import default_home
+    from memhub.compat.profiles import default_home, select_home
     from memhub.hermes.install import launch, ownership
 
     home = Path(os.path.abspath(home.expanduser() if home else default_home()))
     arguments, context.obj = context.obj, home
+    # Hermes's own code, and providers mounted from it, find the profile through this.
+    select_home(home)
     if arguments is not None and context.invoked_subcommand not in _RUN_ANYWHERE:
         launch.hand_over(home, arguments)
-    # Hermes's own code, and providers mounted from it, find the profile through this.
-    os.environ["HERMES_HOME"] = str(home)
     if (home / ".env").exists():
         from memhub.hermes.gateway import env_file
 

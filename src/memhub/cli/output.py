@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from memhub.api.commands import qualify_commands, qualify_hints
+from memhub.compat.profiles import default_home
 from memhub.manage.escaping import escaped, printable
 
 if TYPE_CHECKING:
@@ -25,12 +27,16 @@ _STYLES = {
 
 
 def echo(message: object = "", *, err: bool = False) -> None:
-    """Print text that cannot steer the terminal. Every command prints through this or `Page`."""
-    typer.echo(escaped(str(message)), err=err)  # noqa: TID251
+    """Print text that cannot steer the terminal. Every command prints through this or `Page`.
+
+    Standard error carries messages, whose commands are qualified. Standard output carries data.
+    """
+    text = qualify_commands(str(message), default_home()) if err else str(message)
+    typer.echo(escaped(text), err=err)  # noqa: TID251
 
 
 def print_json(value: object) -> None:
-    echo(json.dumps(value, indent=2, ensure_ascii=False))
+    echo(json.dumps(qualify_hints(value, default_home()), indent=2, ensure_ascii=False))
 
 
 class Page:
@@ -44,6 +50,11 @@ class Page:
         self._console = console
 
     def line(self, text: str = "", style: str = "") -> None:
+        """Print a message, with its commands spelt as the person must type them."""
+        self.quote(qualify_commands(text, default_home()), style)
+
+    def quote(self, text: str, style: str = "") -> None:
+        """Print the person's own text."""
         text = "\n".join(map(printable, text.split("\n")))
         if self._console:
             self._console.print(

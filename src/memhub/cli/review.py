@@ -27,7 +27,7 @@ def review(context: typer.Context, as_json: AsJson = False) -> None:
         page.line()
         page.line(" ".join(f"{entry['kind']}: {entry['title']}".split()), "bold")
         for line in entry["text"].splitlines():
-            page.line(f"> {line}")
+            page.quote(f"> {line}")
         if (choice := _choose([*entry["choices"], "skip", "quit"])) == "quit":
             break
         if choice == "skip":

@@ -6,6 +6,7 @@ from typing import Any
 
 from fastapi import APIRouter, Request, Response
 
+from memhub.api.commands import qualify_hints
 from memhub.api.errors import MemhubError
 from memhub.compat.profiles import profile_home
 from memhub.dashboard import operations, profiles
@@ -22,7 +23,7 @@ def _answer(name: str, profile: str, arguments: Mapping[str, Any]) -> Response:
         result = operations.run(home, name, arguments)
     else:
         result = profiles.run_apart(home, own, name, arguments)
-    return _response(result, 400 if "error" in result else 200)
+    return _response(qualify_hints(result, home), 400 if "error" in result else 200)
 
 
 def _response(result: operations.Json, status: int) -> Response:

@@ -12,11 +12,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from memhub.api.commands import qualify_commands
 from memhub.api.errors import SettingsError
-from memhub.api.host import default_home
 from memhub.api.hub_settings import load_hub_settings
 from memhub.api.values import Event, Turn, Write
 from memhub.compat.features import active_home, has_hermes
+from memhub.compat.profiles import default_home
 from memhub.compat.tools import core_tool_names
 from memhub.hermes import form
 from memhub.hermes.agent import RunningHermes
@@ -104,7 +105,7 @@ class MemhubProvider(MemoryProvider):
         self._participants = Participants(self._hub, self._agent, session, self._build_hub)
         if self._hub.refusal:
             warn = kwargs.get("warning_callback") or log.warning
-            warn(f"memhub stays silent. {self._hub.refusal}")
+            warn(qualify_commands(f"memhub stays silent. {self._hub.refusal}", home))
 
     def get_tool_schemas(self) -> list[dict[str, Any]]:
         return self._hub.tools()
@@ -210,7 +211,9 @@ class MemhubProvider(MemoryProvider):
         if reason := self._hub.refusal:
             return {"problem": reason}
         return {
-            name: " ".join([f"{plugin.state}.", *map(str, plugin.problems)])
+            name: qualify_commands(
+                " ".join([f"{plugin.state}.", *map(str, plugin.problems)]), self._home
+            )
             for name, plugin in self._hub.plugins.items()
         }
 

@@ -7,6 +7,7 @@ from collections.abc import Awaitable
 from dataclasses import replace
 from typing import Any
 
+from memhub.api.commands import qualify_commands
 from memhub.api.hub_settings import load_hub_settings
 from memhub.api.masking import mask_secrets
 from memhub.api.session import Session
@@ -59,7 +60,8 @@ def _owner(event: Any, text: str) -> Session | None:
 
 def _reply(session: Session, text: str) -> str:
     session = replace(session, id="slash", door="cli", agent=InstalledHermes(session.home))
-    return "\n".join(map(printable, slash_commands.reply(session, text)))
+    lines = map(printable, slash_commands.reply(session, text))
+    return qualify_commands("\n".join(lines), session.home)
 
 
 def _as_code(text: str) -> str:

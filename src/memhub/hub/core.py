@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from memhub.api.block import GAP, without_fences
+from memhub.api.commands import qualify_result
 from memhub.api.errors import SettingsError, ToolError
 from memhub.api.hub_settings import HubSettings, load_hub_settings
 from memhub.api.memories import record_origin
@@ -162,12 +163,13 @@ class Hub:
     def call(self, name: str, arguments: object = None) -> str:
         """Call a tool. The result is JSON, and a failure is `{"error": "..."}`."""
         arguments = {} if arguments is None else arguments
-        if self.toolbox.reads_only(name):
-            return self.toolbox.call(name, arguments)
         try:
-            return self.toolbox.call(name, self._echoes.strip_arguments(arguments))
+            if not self.toolbox.reads_only(name):
+                arguments = self._echoes.strip_arguments(arguments)
+            result = self.toolbox.call(name, arguments)
         except ToolError as error:
-            return error_json(error)
+            result = error_json(error)
+        return qualify_result(result, self.home)
 
     def write(self, write: Write) -> None:
         """Report a change that Hermes made to a memory file. It is journalled on return."""

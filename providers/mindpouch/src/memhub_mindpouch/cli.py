@@ -33,13 +33,16 @@ def main(argv: Sequence[str] | None = None) -> int:
             params |= _from_stdin(op)
         result = _run(home, op, params, as_json)
     except memhub.MemhubError as error:
+        message = memhub.qualify_commands(str(error), home)
         if as_json:
-            print(json.dumps({"error": str(error)}))
+            print(json.dumps({"error": message}))
         else:
-            print(f"{NAME}: {terminal.printable(str(error))}", file=sys.stderr)
+            print(f"{NAME}: {terminal.printable(message)}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         return 130
+    for problem in result.get("problems", ()):
+        problem["cure"] = memhub.qualify_commands(problem["cure"], home)
     if text := json.dumps(result) if as_json else terminal.show(op, result):
         try:
             print(text, flush=True)

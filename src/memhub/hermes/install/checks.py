@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Iterator
 from pathlib import Path
 
+from memhub.api.commands import memhub_command
 from memhub.api.errors import SettingsError
 from memhub.api.values import Problem
 from memhub.hermes import slot
@@ -29,5 +30,5 @@ def install_problems(home: Path) -> Iterator[Problem]:
     elif slot.NAME in disabled:
         yield Problem("config.yaml lists memhub under `plugins.disabled`.", fix)
     for profile in clones.left_without_memhub(home):
-        command = shlex.join(["memhub", "--home", str(profile), "install"])
+        command = f"{memhub_command(home)} --home {shlex.quote(str(profile))} install"
         yield Problem(f"The profile {profile.name} has no memory.", f"Run `{command}`.", "warning")

@@ -11,8 +11,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from memhub.api.errors import MemhubError
-from memhub.api.host import default_home
 from memhub.compat import package_manager
+from memhub.compat.profiles import default_home
 from memhub.hermes.install.record import InstallRecord
 
 _PROBE = """
