@@ -83,6 +83,11 @@ class Connection:
         self._write_record(undo)
         return changes
 
+    def has_unnamed_server(self) -> bool:
+        """Return True if the agent's entry starts the server without `--agent`, as it once did."""
+        flags = _flags(open_document(self.target.server_file).get(self._server_keys))
+        return flags is not None and "--agent" not in flags
+
     def obstacles(self) -> Iterator[str]:
         """The user's own settings that keep the hook from running. They are left as they are."""
         if self.target.hooks_off:
@@ -120,7 +125,9 @@ class Connection:
                 yield from put(path, _HOOK, keys, group, command)
         if with_server:
             path = self.target.server_file
-            server = _updated_server(self._home, documents[path].get(self._server_keys))
+            server = _updated_server(
+                self._home, self._agent, documents[path].get(self._server_keys)
+            )
             shown = {key: server[key] for key in ("command", "args")}
             yield from put(path, _SERVER, self._server_keys, server, shown)
 
@@ -173,11 +180,11 @@ class Connection:
             self._record.unlink(missing_ok=True)
 
 
-def _updated_server(home: Path, old: Any) -> dict[str, Any]:
+def _updated_server(home: Path, agent: str, old: Any) -> dict[str, Any]:
     """An entry that the user has narrowed, as with --read-only, stays narrow."""
     if (flags := _flags(old)) is None:
-        return mcp_server(home)
-    new = mcp_server(home, *flags)
+        return mcp_server(home, "--agent", agent)
+    new = mcp_server(home, *flags, *([] if "--agent" in flags else ["--agent", agent]))
     return {**old, **new, "env": (old.get("env") or {}) | new["env"]}
 
 

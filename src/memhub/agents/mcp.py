@@ -6,7 +6,6 @@ import os
 import re
 import signal
 import sys
-import uuid
 from collections.abc import Awaitable, Callable, Collection
 from contextlib import redirect_stdout
 from importlib.metadata import version
@@ -20,13 +19,12 @@ from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 from mcp.shared import exceptions
 
+from memhub.agents.identity import client_name, server_session
 from memhub.api.errors import MemhubError, SettingsError
-from memhub.api.session import Session
 from memhub.api.values import Event, Prompt
 from memhub.hub import Hub
 from memhub.hub.tools.routing import error_json, is_error
 from memhub.manage.escaping import escaped
-from memhub.manage.installed_hermes import InstalledHermes
 
 RECALL = "memhub_recall"
 _RECALL_SCHEMA = {
@@ -69,15 +67,17 @@ def load(home: Path, only: Collection[str] | None) -> Hub:
     return hub
 
 
-def serve(home: Path, *, only: Collection[str] | None = None, read_only: bool = False) -> None:
+def serve(
+    home: Path, *, agent: str = "", only: Collection[str] | None = None, read_only: bool = False
+) -> None:
     """Serve until the client hangs up. Takes over the process's standard streams for good."""
     requests, replies = _take_streams()
     hub = load(home, only)
     for plugin in hub.plugins.values():
         for problem in plugin.problems if only is None or plugin.name in only else ():
             print(escaped(f"memhub: {plugin.name}: {problem}"), file=sys.stderr)
-    session_id = f"mcp-{uuid.uuid4().hex[:12]}"
-    session = Session(home, session_id, door="mcp", platform="mcp", agent=InstalledHermes(home))
+    agent = agent or client_name(requests.first_line())
+    session = server_session(home, hub.settings, agent)
     hub.start(session, read_only=read_only, only=only)
 
     def stop() -> None:
@@ -102,8 +102,12 @@ class _Requests(io.TextIOWrapper):
     def readline(self, size: int = -1, /) -> str:  # type: ignore[override]
         return _ESCAPES.sub(lambda match: match["whole"] or "\ufffd", super().readline(size))
 
+    def first_line(self) -> bytes:
+        """Wait for the first request, and return it without consuming it."""
+        return cast("io.BufferedReader", self.buffer).peek().partition(b"\n")[0]
 
-def _take_streams() -> tuple[TextIO, TextIO]:
+
+def _take_streams() -> tuple[_Requests, TextIO]:
     """Keep the protocol's pipes from plugins, their C libraries and their child processes."""
     sys.stdout.flush()
     requests = _Requests(os.fdopen(os.dup(0), "rb"), encoding="utf-8", errors="replace")

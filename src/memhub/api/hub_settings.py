@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal
 
@@ -9,6 +10,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 
 from memhub.api.audience import Audience
 from memhub.api.errors import SettingsError
+from memhub.api.jsonfile import read_settings
 from memhub.api.session import Access, Session
 from memhub.api.settings import Settings, load_settings, nearest
 from memhub.api.values import Problem
@@ -42,7 +44,27 @@ def load_hub_settings(home: Path) -> tuple["HubSettings", list[Problem]]:
     for ids in settings.owners.values():
         for id_ in ids:
             _check_platform(home, "owners", id_.partition(":")[0])
+    if name := _opened_by_old_install(home, settings):
+        entry = settings.plugins[name].model_copy(update={"private": True})
+        settings = settings.model_copy(update={"plugins": settings.plugins | {name: entry}})
+        warnings.append(
+            Problem(
+                f'{name} is private, although an earlier `memhub install` wrote "private": false.',
+                'To open it to everyone, run `memhub install`, then write "private": false again.',
+                "note",
+            )
+        )
     return settings, warnings
+
+
+def _opened_by_old_install(home: Path, settings: "HubSettings") -> str:
+    """Return the provider that an earlier release inherited and made public unasked, if any."""
+    if public := [name for name, entry in settings.plugins.items() if entry.private is False]:
+        with suppress(SettingsError):  # The status reports a damaged record.
+            record = read_settings(state_dir(home) / "install.json")
+            if not record.get("inherits_privately") and record.get("previous_provider") in public:
+                return str(record["previous_provider"])
+    return ""
 
 
 def _check_platform(home: Path, key: str, name: str) -> None:
@@ -163,7 +185,7 @@ class PluginEntry(BaseModel):
 
 
 class HubSettings(Settings):
-    never_ignored: ClassVar = ("access", "private", "rules")
+    never_ignored: ClassVar = ("muted", "scope", "search_only")
 
     deadline_s: Seconds = 7.0
     budget_chars: Annotated[int, Field(ge=0)] = 12_000

@@ -14,7 +14,7 @@ Door = Literal["hermes", "mcp", "cli", "hook"]
 Access = Literal["full", "read", "tools", "off"]
 
 AGENT_PLATFORMS = frozenset(
-    {"mcp", "claude-code", "claude-desktop", "codex", "cursor", "gemini", "vscode"}
+    {"mcp", "claude-code", "claude-desktop", "codex", "cursor", "gemini", "hermes", "vscode"}
 )
 LOCAL_PLATFORMS = AGENT_PLATFORMS | {"cli", "tui", "desktop", "acp"}
 

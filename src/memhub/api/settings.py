@@ -18,6 +18,9 @@ from memhub.api.values import Problem
 
 SettingsT = TypeVar("SettingsT", bound=BaseModel)
 
+# In any file, one of these keys in the wrong place was meant to turn something off.
+_SWITCHES = ("access", "disable", "disabled", "enable", "enabled", "exclude", "private", "rules")
+
 
 class Settings(BaseSettings):
     """Base class for a plugin's settings. Type secrets as `pydantic.SecretStr`."""
@@ -59,7 +62,7 @@ def load_settings(model: type[SettingsT], home: Path, name: str) -> tuple[Settin
     values: dict[str, Any] = {}
     origins: dict[str, str] = {}
     for path in files:
-        reading = _Reading(path, getattr(model, "never_ignored", ()), warnings)
+        reading = _Reading(path, {*_SWITCHES, *getattr(model, "never_ignored", ())}, warnings)
         found = _known_keys(read_settings(path), model, "", reading)
         values |= found
         origins |= dict.fromkeys(found, str(path))
@@ -135,10 +138,19 @@ def _known_keys(data: Any, shape: Any, trail: str, reading: _Reading) -> Any:
             guess = nearest(key, fields)
             cure = f"Did you mean `{guess}`?" if guess else f"The keys are: {', '.join(fields)}."
             problem = Problem(f"{reading.path}: `{trail}{key}` is not a setting.", cure, "warning")
-            if strict or not {guess, *_keys_in({key: value})}.isdisjoint(reading.never_ignored):
+            is_switch = guess is not None and fields[guess].annotation in (bool, bool | None)
+            is_listed = not {guess, *_keys_in({key: value})}.isdisjoint(reading.never_ignored)
+            if strict or is_switch or is_listed or _turns_off(value):
                 raise SettingsError(str(problem))
             reading.warnings.append(problem)
     return known
+
+
+def _turns_off(value: Any) -> bool:
+    """Return True if the value, or one nested in it, looks meant to turn something off."""
+    if isinstance(value, dict):
+        return any(map(_turns_off, value.values()))
+    return value is False or str(value).lower() in ("", "false", "no", "off")
 
 
 def _keys_in(data: Any) -> Iterator[str]:

@@ -27,6 +27,11 @@ def activate(home: Path, target: Interpreter, ask: bool) -> None:
     home.mkdir(parents=True, exist_ok=True)
     hub = hubs.load(home)
     record = InstallRecord.load(home)
+    inherited = hub.settings.plugins.get(record.previous_provider)
+    if inherited and inherited.private and not record.inherits_privately:
+        # Replace the `"private": false` of an earlier release, so that a later one is the person's.
+        update_json(settings_file(home), {"plugins": {record.previous_provider: {"private": True}}})
+    record = replace(record, inherits_privately=True)
     if (holder := slot.holder(home)) != slot.NAME:
         record = replace(record, previous_provider=holder)
         if holder:
@@ -81,16 +86,14 @@ def _inherit(hub: Hub, provider: str) -> None:
     """Keep the provider that held the slot running, as a plugin."""
     if provider in discovery.installed():
         echo(f"memhub's own {provider} plugin takes over from the provider of that name.")
-    elif provider in hub.plugins and hub.plugins[provider].entry.private:
-        update_json(settings_file(hub.home), {"plugins": {provider: {"enabled": True}}})
-        echo(f"{provider} goes on working, inside memhub. memhub.json keeps it to owners.")
     elif provider in hub.plugins or provider in maintenance.could_enable(hub):
-        entry = {"enabled": True, "private": False}
-        update_json(settings_file(hub.home), {"plugins": {provider: entry}})
-        echo(
-            f"{provider} goes on working, inside memhub. As before, it serves everyone who can "
-            f'talk to Hermes. To keep it to owners, set its "private" to true in memhub.json.'
-        )
+        update_json(settings_file(hub.home), {"plugins": {provider: {"enabled": True}}})
+        echo(f"{provider} goes on working, inside memhub.")
+        if provider not in hub.plugins or hub.plugins[provider].private:
+            echo(
+                "It now serves only you: at the terminal, and in the direct chats of your ids in "
+                '"owners". To let it serve everyone, set its "private" to false in memhub.json.'
+            )
     elif any(plugin.implements("memhub_resolve") for plugin in hub.plugins.values()):
         echo(f"config.yaml named the provider {provider}, but it is not installed.")
     else:
@@ -110,4 +113,11 @@ def _offer_owners(hub: Hub, ask: bool) -> None:
         echo(f"{settings_file(hub.home)}.")
         return
     owners = [p for p in people if interview.ask(Question(p, f"Is {p} an owner?", default=False))]
-    update_json(settings_file(hub.home), {"owners": owners})
+    update_json(settings_file(hub.home), {"owners": _grouped(owners) if owners[1:] else owners})
+
+
+def _grouped(owners: list[str]) -> dict[str, list[str]]:
+    """Ask which of the owners' ids belong to the person at the terminal."""
+    echo("Owners share the notes, but each one's chats stay their own.")
+    own = [p for p in owners if interview.ask(Question(p, f"Is {p} you?", default=p == owners[0]))]
+    return {"me": own} | {other: [other] for other in owners if other not in own}

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -45,6 +46,7 @@ def connect(
 ) -> None:
     """Add memhub's prompt hook and MCP server to another agent's user settings."""
     from memhub.agents.connection import Connection
+    from memhub.agents.identity import set_trust
     from memhub.api.values import Question
     from memhub.cli import interview
 
@@ -59,6 +61,10 @@ def connect(
             raise MemhubError("Nothing was changed. To connect without being asked, add --yes.")
         # First, so that no prompt runs on defaults that nobody was asked about.
         _set_up(page, home, ask=not yes)
+        if not yes:
+            page.line(f"\n{title} will get your notes, and your chats on this machine.")
+            prompt = "May it also read your direct chats on messengers, and your mounted providers?"
+            set_trust(home, agent.lower(), bool(interview.ask(Question("trust", prompt, False))))
         connection.connect(with_server=has_sdk)
         page.line(f"\n{title} is connected. {connection.target.next_step}", "ok")
     else:
@@ -76,10 +82,13 @@ def disconnect(
 ) -> None:
     """Take out of another agent's settings what `memhub connect` put in."""
     from memhub.agents.connection import Connection
+    from memhub.agents.identity import set_trust
     from memhub.manage import hook_log
 
     connection, page = Connection(context.obj, agent), Page()
-    changes = connection.disconnect()
+    if changes := connection.disconnect():
+        with suppress(MemhubError, OSError):  # A broken or missing home trusts nobody anyway.
+            set_trust(context.obj, agent.lower(), False)
     hook_log.expire(context.obj, max_age_s=0)  # No later call of the hook may come to do it.
     _show(page, changes)
     state = "is disconnected" if changes else "is not connected. Nothing was changed"

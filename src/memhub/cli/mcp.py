@@ -15,7 +15,6 @@ from memhub.cli.output import echo
 
 
 class Client(StrEnum):
-    claude = "claude"
     claude_code = "claude-code"
     claude_desktop = "claude-desktop"
     codex = "codex"
@@ -30,8 +29,8 @@ _WHERE_IT_GOES = {
     Client.hermes: (
         "Merge this into Hermes's config.yaml. It is not needed when memhub holds Hermes's memory "
         "slot, as it does after `memhub install`.\n"
-        "Warning: access rules cannot bind an MCP server. Everyone who can talk to that Hermes "
-        "will reach these tools as the owner."
+        "Hermes does not tell a server who is asking. So if guests can write to it, private "
+        "plugins stay off there until a rule for the platform `hermes` names them."
     ),
 }
 
@@ -44,6 +43,10 @@ def mcp(
     read_only: Annotated[
         bool, typer.Option("--read-only", help="Leave out every tool that changes something.")
     ] = False,
+    agent: Annotated[
+        Client | None,
+        typer.Option(case_sensitive=False, help="The agent that is served, for its rules."),
+    ] = None,
     print_config: Annotated[
         Client | None,
         typer.Option(case_sensitive=False, help="Print the entry that registers this server."),
@@ -58,14 +61,14 @@ def mcp(
     if print_config is None:
         from memhub.agents.mcp import serve
 
-        serve(home, only=only or None, read_only=read_only)
+        serve(home, agent=agent.value if agent else "", only=only or None, read_only=read_only)
         return
     if only:
         from memhub.agents.mcp import load
 
         load(home, only)  # A misspelt name is easier to see here than in a client's log.
     flags = [word for name in only or () for word in ("--only", name)] + ["--read-only"] * read_only
-    echo(_config(print_config, mcp_server(home, *flags)))
+    echo(_config(print_config, mcp_server(home, *flags, "--agent", print_config.value)))
     echo(_WHERE_IT_GOES.get(print_config) or _where_connect_puts_it(print_config), err=True)
 
 
@@ -95,5 +98,4 @@ def _config(client: Client, server: dict[str, Any]) -> str:
 def _where_connect_puts_it(client: Client) -> str:
     from memhub.agents.targets import find_target
 
-    agent = Client.claude_code if client is Client.claude else client
-    return f"Merge this into {find_target(agent).server_file}, or run `memhub connect {agent}`."
+    return f"Merge this into {find_target(client).server_file}, or run `memhub connect {client}`."

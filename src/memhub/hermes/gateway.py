@@ -34,6 +34,18 @@ def allowed_people(home: Path) -> list[str]:
     return list(dict.fromkeys(people))
 
 
+def open_platforms(home: Path) -> set[str]:
+    """Return the platforms that let in everyone, or everyone in some group or role."""
+    found = {platform for platform, users in _from_config(home) if "*" in _listed(users)}
+    for key, value in env_file(home).items():
+        platform, *setting = re.split("_(?=ALLOW|GROUP_ALLOW)", key, maxsplit=1)
+        is_list_of_people = setting == ["ALLOWED_USERS"] and "*" not in _listed(value)
+        is_on = value.strip().lower() not in ("", "false", "no", "0")
+        if re.search("_(USERS|CHATS|ROLES)$", key) and setting and is_on and not is_list_of_people:
+            found.add("every platform" if platform == "GATEWAY" else platform.lower())
+    return found
+
+
 def _as_reported(platform: str, user: str) -> str:
     """WhatsApp's allow-list holds phone numbers, but its sessions name an address."""
     if platform == "whatsapp" and re.fullmatch(r"\+?[\d ().-]+", user):

@@ -8,7 +8,7 @@ from typing import Any
 from memhub.api.errors import MemhubError
 from memhub.api.session import Session, session_from_details
 from memhub.compat import gateway
-from memhub.history.origins import speakers_in
+from memhub.history.origins import speakers
 from memhub.hub.access import UNKNOWN_PLATFORM
 
 
@@ -43,7 +43,7 @@ def _readers(home: Path, platform: str, chat_id: str) -> list[Session]:
     """Who reads what is posted to a chat."""
     chat = {"platform": platform, "chat_id": chat_id}
     try:
-        members = speakers_in(home, platform, chat_id)
+        members = [s for s in speakers(home) if (s.platform, s.chat_id) == (platform, chat_id)]
     except MemhubError:
         return [Session(home, platform=UNKNOWN_PLATFORM)]
     if members and all(member.chat_type == "dm" for member in members):

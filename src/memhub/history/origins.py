@@ -72,11 +72,11 @@ class Origins:
         links = lineage[: len(chains.chain(database, row))] if len(lineage) > 1 else lineage
         # A continuation, a subagent or a branch may not say who is talking, but it holds their
         # words. So the nearest session that names a person or a chat decides.
-        speakers = [self._speaker(each) for each in lineage]
-        named = (each for each in speakers if each.user_id or each.chat_type)
-        remote = (each for each in reversed(speakers) if each.chat_audience.kind != "local")
+        people = [self._speaker(each) for each in lineage]
+        named = (each for each in people if each.user_id or each.chat_type)
+        remote = (each for each in reversed(people) if each.chat_audience.kind != "local")
         speaker = next(named, None) or next(
-            (each for each in remote if each.platform != "subagent"), speakers[-1]
+            (each for each in remote if each.platform != "subagent"), people[-1]
         )
         rules = (
             rule for rule in settings.rules if rule.applies(self._host.state_dir.name, speaker)
@@ -139,15 +139,14 @@ class Viewer:
             return not all(self.may_see(database, session_id) for (session_id,) in samples)
 
 
-def speakers_in(home: Path, platform: str, chat_id: str) -> list[Session]:
-    """Return a session for each person who has spoken in a chat on a messenger."""
+def speakers(home: Path) -> list[Session]:
+    """Return a session for each person in each chat that Hermes has stored."""
     with opened(home) as database:
-        if database is None or "chat_id" not in database.columns("sessions"):
+        if database is None:
             return []
         rows = database.rows(
             f"SELECT source, {_speaker_columns(database)}, max(started_at) FROM sessions"
-            " WHERE lower(source) = ? AND chat_id = ? GROUP BY user_id, chat_type",
-            [platform, chat_id],
+            " GROUP BY source, user_id, chat_id, chat_type"
         )
         return [session_from_details(home, "", _details(row)) for row in rows]
 

@@ -29,6 +29,8 @@ class InstallRecord:
     """Hermes's code, if `hermes pm` owns its environment."""
     enabled_plugins: list[str] = field(default_factory=list)
     """The mounted providers that memhub added to Hermes's `plugins.enabled`."""
+    inherits_privately: bool = False
+    """False in the record of a release that made `previous_provider` public without asking."""
 
     @staticmethod
     def path(home: Path) -> Path:
