@@ -192,3 +192,19 @@ def test_help_loads_nothing_heavy():
         "import sys, memhub.cli; print({'pydantic', 'pluggy', 'rich', 'mcp'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", probe], text=True).strip() == "set()"
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it has no limit on a file's size")
+def test_a_full_disk_is_a_one_line_error_and_the_settings_stay(home):
+    import resource
+
+    before = (home / "memhub.json").read_bytes()
+    done = subprocess.run(
+        [sys.executable, "-B", "-m", "memhub", "enable", "bridge"],
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0)),
+        capture_output=True,
+        text=True,
+    )
+    (line,) = done.stderr.splitlines()
+    assert (done.returncode, "File too large" in line, "Free some space" in line) == (1, True, True)
+    assert (home / "memhub.json").read_bytes() == before

@@ -25,6 +25,7 @@ from memhub.cli import (
     turns,
 )
 from memhub.cli.output import echo
+from memhub.manage.os_errors import describe_os_error
 
 app = typer.Typer(
     add_completion=False,
@@ -75,9 +76,7 @@ def main(arguments: Sequence[str] | None = None, inside_hermes: bool = False) ->
         echo(f"memhub: {error}", err=True)
         raise SystemExit(1) from None
     except OSError as error:
-        if not error.filename:
-            raise
-        echo(f"memhub: {error.filename}: {error.strerror}. Check that path.", err=True)
+        echo(f"memhub: {describe_os_error(error)}", err=True)
         raise SystemExit(1) from None
 
 
