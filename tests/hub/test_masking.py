@@ -38,6 +38,13 @@ KEYS = {
     "aws": "AKIA" + made_up(16, string.ascii_uppercase),
     "google": "AIza" + made_up(35),
     "telegram": "123456789:AA" + made_up(33),
+    "gitlab": "glpat-" + made_up(20),
+    "gitlab, routable": f"glpat-{made_up(27)}.01.{made_up(9, string.digits)}",
+    "slack": f"xoxb-{made_up(12, string.digits)}-{made_up(12, string.digits)}-{made_up(24)}",
+    "stripe": "sk_live_" + made_up(24),
+    "sendgrid": f"SG.{made_up(22)}.{made_up(43)}",
+    "discord": f"M{made_up(25)}.{made_up(6)}.{made_up(38)}",
+    "mailchimp": made_up(32, "0123456789abcdef") + "-us12",
     "jwt": f"{segment(alg='HS256')}.{segment(sub='ines', role='admin')}.{made_up(43)}",
 }
 PRIVATE_KEYS = [
@@ -61,15 +68,43 @@ def test_a_key_is_masked_and_the_rest_is_intact(kind):
 
 @pytest.mark.parametrize(
     "frame",
-    ["api_key: {}", "API key: {}", "ACME_TOKEN={}", "Authorization: Bearer {}", "redis://me:{}@db"],
+    [
+        "api_key: {}",
+        "API key: {}",
+        "ACME_TOKEN={}",
+        "Authorization: Bearer {}",
+        "redis://me:{}@db",
+        "our secret key is {} and it expires in May",
+        "The token for the weather service is `{}`.",
+        "Use {} as the API key",
+        "Weather token:\n{}",
+        "The wifi is down and the deploy key is {}",
+        "https://example.com/tides?key={}&town=Leeds",
+        '{{"clientSecret": "{}"}}',
+    ],
 )
 def test_a_key_of_no_known_format_is_masked_by_its_name(frame):
     assert mask_secrets(frame.format(made_up(32))) == frame.format(MASK)
 
 
 @pytest.mark.parametrize(
+    "frame",
+    ["export SMTP_PASSWORD={} && run", 'DB_PASS="{}"', "password={}", "db_password: {}"],
+)
+def test_a_password_that_is_assigned_to_a_name_is_masked(frame):
+    assert mask_secrets(frame.format("hunter2!x")) == frame.format(MASK)
+
+
+@pytest.mark.parametrize(
     "text",
     [
+        "export API_KEY=$KEY MAX_TOKENS=4096 SSH_KEY=~/.ssh/id_ed25519 DB_PASSWORD=<yours>",
+        "sorted(rows, key=lambda row: row.day); password = getpass(); pass_rate=0.95",
+        f"The key change is in commit {made_up(40, '0123456789abcdef')}",
+        f"The key dates are at https://example.com/d/{made_up(40)}/edit",
+        f"The wifi key is {made_up(24)}",
+        f"SSID=Attic\nPASSWORD={made_up(12)}",
+        "See sk-learn-tutorial-notes and secret_santa_list_2031.md",
         "The door code is 4417. Gate PIN: 990231",
         "wifi password: correct-horse-battery",
         f"WIFI_PASSWORD={made_up(24)}",
@@ -200,6 +235,29 @@ def test_a_mirrored_key_leaks_through_neither_its_note_nor_the_notes_name(make_h
     assert not leaks(KEY, result)
     named = Item(entry, f"The kiln controller token is {KEY.replace('_', ' ')} m-1.md")
     assert not leaks(KEY, make_hub(Says(named)).prefetch("x").text)
+
+
+def test_no_key_reaches_a_vault_file_or_its_name(make_hub, home):
+    example_home(home)
+    token, old = made_up(24), made_up(24)
+    entries = [f"GitLab access: {KEYS['gitlab']}", f"The weather token is {token}"]
+    memhub.write_text(home / "memories/USER.md", "\n§\n".join(entries))
+    hub = make_hub("mindpouch")
+    hub.write(Write("add", "user", f"The tide token is {old}"))
+    hub.write(Write("remove", "user", "", f"The tide token is {old}"))
+    for entry in entries:
+        hub.write(Write("add", "user", entry))
+    result = hub.call("mindpouch_remember", {"content": f"Kiln key: {old}"})
+    hub.call("mindpouch_ask", {"question": f"Does the token {token} still work?"})
+    hub.event(memhub.Event("queue_prefetch", {"query": "tea"}))
+    assert hub.flush()
+    written = [path for path in home.rglob("*.md") if "Mindpouch" in path.parts]
+    everything = "\n".join(f"{path.name}\n{path.read_text()}" for path in written)
+    assert not any(leaks(key, everything) for key in (KEYS["gitlab"], token, old))
+    assert "was masked" in result
+    assert len([path for path in written if "weather token" in path.name]) == 1
+    assert f"The weather token is {MASK}" in hub.prefetch("what is the weather token?").text
+    assert "tide token" not in hub.prefetch("what is the tide token?").text
 
 
 def test_a_mask_cannot_be_saved_over_the_secret(make_hub):

@@ -1,14 +1,17 @@
 """The Hermes home that a plugin is built for."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
+from memhub.api.masking import SecretTracker, mask_values
 from memhub.api.memories import FILES, Origin, memory_entries
 from memhub.compat import memory
 from memhub.compat.config import effective_config, timezone
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -20,13 +23,17 @@ class Host:
     """This plugin's own folder, `<home>/memhub/<name>`. It may not exist yet."""
     embedding_model: str = ""
     """The hub's setting, for `memhub.search`. Empty means keywords only."""
+    mask_secrets: bool = True
+    """The hub's setting, which `mask` follows."""
+    _secrets: SecretTracker = field(default_factory=SecretTracker, compare=False, repr=False)
 
     @classmethod
     def load(cls, home: Path, name: str) -> Self:
         """What a hub would hand the plugin `name`, for a plugin's own command line."""
         from memhub.api.hub_settings import load_hub_settings, state_dir
 
-        return cls(home, state_dir(home) / name, load_hub_settings(home)[0].embedding_model)
+        settings, _ = load_hub_settings(home)
+        return cls(home, state_dir(home) / name, settings.embedding_model, settings.mask_secrets)
 
     def path(self, value: str | Path) -> Path:
         """A path from settings: `~` and `$VAR` expand, and a relative one starts at the home."""
@@ -39,6 +46,14 @@ class Host:
         change it.
         """
         return effective_config(self.home)
+
+    def mask(self, value: T) -> T:
+        """Return a text, or JSON data, with its secrets masked. Call it before you store or send.
+
+        A key that it has masked once is also masked where later text repeats it without its name.
+        """
+        masked: T = mask_values(value, self._secrets.mask) if self.mask_secrets else value
+        return masked
 
     def redact(self, text: str) -> str:
         """The text as Hermes would hand it to a provider: from 0.22 on, with secrets masked."""

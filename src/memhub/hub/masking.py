@@ -1,16 +1,12 @@
-"""Masking secrets in the plugins' items and results, unless the settings say not to."""
+"""Masking the secrets in the plugins' items, unless the settings turn masking off."""
 
-import json
 import string
-from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
 from memhub.api.hub_settings import HubSettings
-from memhub.api.masking import MASK, mask_pieces, mask_secrets
+from memhub.api.masking import Mask, mask_pieces, mask_secrets
 from memhub.api.values import Item
-
-Mask = Callable[[str], str]
 
 _SHOWN = ("short", "label", "section", "standing", "hint", "basis")
 # Masking shortens a text, so this much beyond the budget is read.
@@ -23,7 +19,7 @@ def mask_for(settings: HubSettings) -> Mask:
 
 
 def mask_item(item: Item, mask: Mask, budget: int) -> Item:
-    """Mask all that is shown of an item, and drop what lies far beyond the budget.
+    """Return the item with its secrets masked, and without text far beyond the budget.
 
     Its `source` stays as it is, because mutes go by it.
     """
@@ -38,31 +34,7 @@ def mask_item(item: Item, mask: Mask, budget: int) -> Item:
 
 
 def _head(text: str, budget: int) -> str:
-    """The word at the cut is left out, as it may be a piece of a key."""
+    """Return the start of a long text, without the word at the cut, which may be part of a key."""
     if len(text) <= budget + _MARGIN_CHARS:
         return text
     return text[: budget + 1] + text[budget + 1 : budget + _MARGIN_CHARS].rstrip(_KEY_CHARACTERS)
-
-
-def mask_json(text: str, mask: Mask) -> str:
-    """Mask a tool's result. If it is JSON, it stays JSON."""
-    try:
-        value = json.loads(text)
-        masked = mask_values(value, mask)
-        return text if masked == value else json.dumps(masked, ensure_ascii=False)
-    except (ValueError, RecursionError):
-        return mask(text)
-
-
-def mask_values(value: Any, mask: Mask, name: str = "") -> Any:
-    """Mask every string in JSON data. `name` is the key under which the value stands."""
-    if isinstance(value, dict):
-        return {mask(str(key)): mask_values(each, mask, str(key)) for key, each in value.items()}
-    if isinstance(value, list | tuple):
-        return [mask_values(each, mask, name) for each in value]
-    if not isinstance(value, str):
-        return value
-    is_key = name.lower().endswith(("key", "token", "secret"))
-    if is_key and mask(f"{name}: {value}") == f"{name}: {MASK}":
-        return MASK
-    return mask(value)

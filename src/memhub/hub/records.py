@@ -20,9 +20,8 @@ from typing import Any
 
 from memhub.api.files import create_private, write_text
 from memhub.api.hub_settings import state_dir
-from memhub.api.masking import mask_secrets
+from memhub.api.masking import Mask, mask_secrets, mask_values
 from memhub.api.values import Problem
-from memhub.hub.masking import Mask, mask_values
 from memhub.hub.plugins.calls import spawn
 
 FORMAT = 1

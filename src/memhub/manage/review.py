@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from memhub.api.errors import MemhubError
+from memhub.api.masking import Mask
 from memhub.api.values import Review
 from memhub.hub.core import Hub
-from memhub.hub.masking import Mask
 from memhub.hub.plugins.plugin import Plugin
 from memhub.manage import maintenance
 

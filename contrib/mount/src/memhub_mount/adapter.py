@@ -4,6 +4,7 @@ Nothing is caught here: the hub contains a failure, reports it, and tries a writ
 """
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -22,7 +23,7 @@ class Mounted:
     audience = memhub.Audience("personal")
 
     def __init__(self, provider: Provider, host: memhub.Host) -> None:
-        self._provider = provider
+        self._provider = replace(provider, mask=host.mask)
         self._host = host
 
     @memhub.hookimpl

@@ -14,6 +14,8 @@ from memhub_mount import hermes
 _inside_provider = ContextVar("inside_provider", default=False)
 # Hermes passes these by position to a method that has its own name for them.
 _ALSO_BY_POSITION = {"initialize": "session_id", "on_memory_write": "metadata"}
+# These are given the provider's own keys and the session's ids, and nothing that was said.
+_SETTING_UP = frozenset({"initialize", "post_setup", "save_config"})
 
 
 @contextmanager
@@ -36,6 +38,8 @@ class Provider:
     """The name that it was enabled under, which may not be its own."""
     instance: object
     home: Path
+    mask: Callable[[Any], Any] = lambda value: value
+    """Masks the secrets in what the provider is told of a conversation."""
 
     def has(self, method: str) -> bool:
         return callable(getattr(self.instance, method, None))
@@ -45,6 +49,8 @@ class Provider:
         if not self.has(method):
             return None
         function = getattr(self.instance, method)
+        if method not in _SETTING_UP:
+            args, keywords = tuple(self.mask(args)), self.mask(keywords)
         args, taken = _fitted(function, args, keywords, _ALSO_BY_POSITION.get(method, ""))
         with running_provider(self.home):
             return function(*args, **taken)

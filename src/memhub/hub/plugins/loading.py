@@ -32,7 +32,7 @@ def load_plugins(
         entry = entries.get(name) or PluginEntry()
         plugin = plugins[name] = Plugin(name, entry, entry.deadline_s or settings.deadline_s)
         plugin.breakers = shared_breakers(home, name, plugin.deadline_s)
-        host = Host(home, state_dir(home) / name, settings.embedding_model)
+        host = Host(home, state_dir(home) / name, settings.embedding_model, settings.mask_secrets)
         if not entry.enabled:
             plugin.state = "disabled"
             if name not in sources and (guess := nearest(name, sources, cutoff=0.8)):

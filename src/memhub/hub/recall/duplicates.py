@@ -9,9 +9,9 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from memhub.api.block import HEADING
+from memhub.api.masking import Mask
 from memhub.api.session import Agent
 from memhub.api.values import Item
-from memhub.hub.masking import Mask
 
 _DATE = r"\d{4}-\d\d-\d\d"
 _TIME = r"[t ]\d\d:\d\d[\d:.]*(?: ?(?:z|utc|[+-]\d\d:?\d\d))?"

@@ -10,12 +10,11 @@ from functools import partial
 from typing import Any
 
 from memhub.api.errors import MemhubError
-from memhub.api.masking import MASK
+from memhub.api.masking import MASK, mask_json
 from memhub.api.session import Door
 from memhub.api.tool import Tool, as_tool, to_json
 from memhub.api.values import Deadline, Problem
 from memhub.hub.conversation import Conversation
-from memhub.hub.masking import mask_json
 from memhub.hub.plugins.calls import describe_error
 from memhub.hub.plugins.dispatch import Dispatcher
 from memhub.hub.plugins.plugin import Plugin

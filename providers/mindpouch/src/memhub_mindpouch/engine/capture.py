@@ -25,6 +25,7 @@ def remember(
     labels = [tag for each in tags[:20] if (tag := re.sub(r"[^\w/]+", "-", each).strip("-")[:60])]
     id, properties = f"n-{digest(f'{title}/{content}')}", {"title": title, "tags": labels}
     if dry_run:
+        content, properties = vault.host.mask(content), vault.host.mask(properties)
         path = files.path_for(vault, "note", id, title or content)
         markdown = files.compose(vault, "note", id, {"reviewed": False, **properties}, content)
         return {"path": path, "created": False, "dryRun": True, "markdown": markdown}
@@ -36,6 +37,8 @@ def save(
     vault: Vault, id: str, title: str, properties: files.Properties, body: str, kind: str = "note"
 ) -> Result:
     """Write a note, unless one with this id exists. One that was retired comes back."""
+    given, mask = body, vault.host.mask
+    title, properties, body = mask(title), mask(properties), mask(body)
     if not (note := with_id(vault, id)):
         path = files.create(vault, kind, id, title, {"reviewed": False, **properties}, body)
     elif note.status in RETIRED and files.is_ours(vault, path := note.path):
@@ -48,6 +51,8 @@ def save(
         result["warning"] = "The user has confirmed this false, and it stays so."
     elif note and kind == "note" and body not in memhub.read_text(vault.root / note.path):
         result["warning"] = "This was saved before. The user has edited it, and their text stands."
+    elif body != given:
+        result["warning"] = "A key in the text was masked. Tell the user that it was not saved."
     return result
 
 

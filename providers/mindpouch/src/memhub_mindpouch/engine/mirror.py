@@ -18,6 +18,7 @@ def mirror(
         raise memhub.MemhubError("`action` should be add, replace or remove.")
     store = store.strip().lower()
     entry = files.checked("entry", entry, 5_000_000) if entry.strip() else ""
+    entry = vault.host.mask(entry)
     result: Result = {"retired": []}
     with vault.writing():
         # The new note comes first: a crash in between then leaves too much, never too little.
@@ -37,6 +38,11 @@ def mirror(
 def save(vault: Vault, store: str, entry: str) -> Result:
     properties = {"store": store, "entry": entry}
     return capture.save(vault, id_of(store, entry), entry, properties, entry, kind="memory")
+
+
+def masked(vault: Vault, entry: str) -> str:
+    """Return an entry of a memory file as its note holds it."""
+    return vault.host.mask(vault.host.redact(entry))
 
 
 def id_of(store: str, entry: str) -> str:
@@ -59,14 +65,17 @@ def _displaced(vault: Vault, store: str, old: str, new_path: str | None) -> list
     """Hermes names the old entry by any part of it that was unique at the time."""
     notes = notes_of(vault, store)
     entries = {note.path: entry_of(note) for note in notes}
-    matching = [note for note in notes if old in entries[note.path]]
+    # Earlier releases mirrored an entry with its keys.
+    forms = {old, vault.host.mask(old)}
+    matching = [note for note in notes if any(form in entries[note.path] for form in forms)]
     live = [note for note in matching if note.status not in RETIRED and note.path != new_path]
-    if exact := [note for note in live if entries[note.path] == old]:
+    if exact := [note for note in live if entries[note.path] in forms]:
         return exact
     if len(matching) == 1:
         return live
     # The words fit several notes, or this change has come before. The file knows what is left.
-    kept = set(map(plain, vault.host.memory_entries(store) or ()))
+    held = list(vault.host.memory_entries(store) or ())
+    kept = set(map(plain, held + vault.host.mask(held)))
     return [note for note in live if entries[note.path] not in kept]
 
 

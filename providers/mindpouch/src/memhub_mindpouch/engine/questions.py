@@ -13,7 +13,7 @@ from memhub_mindpouch.engine.view import View
 
 def ask(vault: Vault, question: str) -> Result:
     """Keep an open question."""
-    question = " ".join(files.checked("question", question, 500).split())
+    question = " ".join(vault.host.mask(files.checked("question", question, 500)).split())
     if not terms(question):
         raise memhub.MemhubError("The question has no key word to come back on. Name its subject.")
     id = f"q-{digest(fold(question).rstrip('?. '))[:8]}"

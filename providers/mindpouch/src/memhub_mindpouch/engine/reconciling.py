@@ -24,6 +24,7 @@ SETTLE_S = 1.0
 """Hermes saves an entry first, and tells who wrote it a moment later."""
 
 _SWITCHES = {"memory": "memory_enabled", "user": "user_profile_enabled"}
+_MASKED = re.compile(r"\[redacted\]|\[secret masked\]")
 _FENCED = re.compile(r"<\s*memory-context\s*>.*?(?:</\s*memory-context\s*>|\Z)", re.I | re.S)
 _BLOCK_HEADING = re.compile(r"^## \[[a-z][\w.-]*(?:: [^]\n]+)?\]", re.MULTILINE)
 
@@ -97,7 +98,7 @@ def _missing(vault: Vault) -> Iterator[Note]:
 def _holds(vault: Vault, entries: Iterable[str], note: Note) -> bool:
     """A note lacks what Hermes masked in its entry, and any block that the entry copies."""
     wanted = mirror.entry_of(note)
-    pattern = "*".join(map(glob.escape, wanted.split("[redacted]")))
+    pattern = "*".join(map(glob.escape, _MASKED.split(wanted)))
     for entry in (form for raw in entries for form in (raw, vault.host.redact(raw))):
         rest = _FENCED.sub("", entry)
         if fnmatchcase(mirror.plain(rest), pattern):
@@ -119,7 +120,7 @@ def _unmirrored(vault: Vault, store: str) -> list[str]:
     """The entries that have no live note, and may have one."""
 
     def is_owed(view: View, raw: str, origin: str) -> bool:
-        id = mirror.id_of(store, entry := vault.host.redact(raw))
+        id = mirror.id_of(store, entry := mirror.masked(vault, raw))
         if note := next(map(view.cite, view.having(f"id:{id}")), None):
             return note.status in ("removed", "replaced") and files.is_ours(vault, note.path)
         is_copy = _FENCED.search(entry) or _BLOCK_HEADING.search(entry)
@@ -135,7 +136,7 @@ def _unmirrored(vault: Vault, store: str) -> list[str]:
 
 
 def _add(vault: Vault, store: str, entry: str) -> str:
-    entry = vault.host.redact(entry)
+    entry = mirror.masked(vault, entry)
     note = capture.with_id(vault, mirror.id_of(store, entry))
     if note and _page(vault, note).text("home") not in ("", _home(vault)):
         shared = {"status": "shared", "changed": files.today(vault), "home": _home(vault)}
