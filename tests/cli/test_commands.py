@@ -105,7 +105,7 @@ def test_why_shows_real_turns_only(make_hub):
     hub = make_hub(toys.Says("a fact", "a fact"))
     hub.prefetch("a real question")
     hub.stop()
-    assert "a duplicate of an earlier item" in run_memhub("why").stdout
+    assert "a duplicate of an earlier item" in run_memhub("why", "--detail").stdout
     assert [turn["query"] for turn in as_json("why")["turns"]] == ["a real question"]
 
 

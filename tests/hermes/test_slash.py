@@ -61,10 +61,10 @@ def test_the_owner_can_steer_from_a_chat_and_nobody_else_gets_anything(home, sit
     records = (home / "memhub/records.jsonl").read_text()
     assert ("oolong" in records, "the cat" in records) == (False, True)
     assert "/memhub why NOTE" in replies[""]
-    assert "in: Kiln" in replies["why"]
+    assert "Quoted Kiln" in replies["why"]
     assert replies["why"].count("```") == 2
     assert "MEDIA:" not in replies["why"]
-    assert "/memhub mute Kiln" in replies["cost"]
+    assert ": Kiln" in replies["cost"]
     assert "is muted" in replies[f"why {NAME}"]
     assert "/memhub forget cat --yes" in replies["forget cat"]
     assert replies["cli"] == replies.get("tui", replies["cli"]) == f"says: {NAME}"

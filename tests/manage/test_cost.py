@@ -9,6 +9,7 @@ import memhub
 import toys
 from memhub import Item, Turn
 from memhub.hub import Hub, cost_store
+from memhub.hub.usage import seems_used
 from memhub.manage import muting
 from memhub.manage.cost import KINDS, cost
 from scripted_hermes import HermesChat, ScriptedTurn, activate
@@ -49,6 +50,37 @@ def test_a_source_is_charged_for_every_replay_and_the_record_holds_no_text(make_
     assert sum(list(report["daily"].values())[-1].values()) == report["chars"]
     stored = cost_store.cost_file(home).read_bytes()
     assert [word for word in (b"kiln", b"Celadon") if word in stored] == []
+
+
+def test_only_a_source_that_the_answers_do_not_use_looks_wasted(make_hub, home):
+    useful = Item("The kiln fires at 1220 degrees, and needs a night to cool. " * 9, source="Kiln")
+    hub = make_hub(Says(useful, Item("Tomatoes prefer morning watering.", source="Garden")))
+    for turns in range(5):
+        assert cost(hub)["wasted"] == [], f"{turns} answers are too few to tell"
+        hub.prefetch("How hot?")
+        hub.turn(Turn("How hot?", "Fire it at 1220."))
+        hub._meter.flush()
+    report = cost(hub)
+    assert [(each["source"], each["used"]) for each in report["sources"]] == [
+        ("Kiln", 5),
+        ("Garden", 0),
+    ]
+    assert [each["command"] for each in report["wasted"]] == ["memhub mute Garden"]
+    muting.mute(hub, "Garden")
+    assert cost(make_hub(Says()))["wasted"] == []
+
+
+@pytest.mark.parametrize(
+    ("passage", "message", "answer", "used"),
+    [
+        ("Mia is allergic to sesame.", "A dip?", "Try hummus, but leave out the sesame.", True),
+        ("The garden hose is behind the shed.", "Garden ideas?", "A garden needs roses.", False),
+        ("美咲はゴマのアレルギーがある", "お弁当の提案", "ゴマは避けましょう", True),
+        ("美咲はゴマのアレルギーがある", "天気は", "明日は晴れです", False),
+    ],
+)
+def test_an_answer_uses_a_passage_if_it_takes_words_from_it(passage, message, answer, used):
+    assert seems_used(passage, message, answer) == used
 
 
 def test_a_turn_that_asked_for_no_recall_still_pays_for_replay(make_hub):

@@ -15,6 +15,7 @@ NOTES = {
     "Tongs.md": "The long steel pair hangs by the door, beside the leather gloves.",
     "Diary.md": "---\nprivate: true\n---\nRaku pots cool.",
     "Old/Firing.md": "Raku pots cool.",
+    "People/Priya Raman.md": "---\naliases: [Pree]\n---\nShe drinks masala chai.",
     "Scan.png": "Raku pots cool.",
     "Binary.md": "\0",
     "Mindpouch/Notes/Dropped.md": "---\nstatus: discarded\n---\nRaku pots cool.",
@@ -74,3 +75,9 @@ def test_why_names_what_kept_a_note_or_skill_out(hub):
     ]:
         found = why.about(hub, name)
         assert (found["turns"][0]["verdict"], detail in found["detail"]) == (verdict, True), found
+
+
+@pytest.mark.parametrize("name", ["Priya", "pree", "Priya Raman"])
+def test_a_note_is_found_by_its_alias_or_first_name(hub, name):
+    found = why.about(hub, name)
+    assert (found["source"], found["state"]) == ("People/Priya Raman.md", "indexed")

@@ -7,8 +7,10 @@ import memhub
 from memhub import Item, Source
 from memhub.api.values import NAME_THRESHOLD
 from memhub.cli.output import Page
-from memhub.cli.turns import show_account
-from memhub.manage import why
+from memhub.cli.turn_tables import show_tables
+from memhub.hermes import slash_commands
+from memhub.manage import why, why_report
+from toys import Says
 
 LONG = "Projects/2025/A kiln of our own, and what it would take to build one by the autumn.md"
 
@@ -48,8 +50,8 @@ def hub(make_hub):
         ("in", "injected", "0.90"),
         ("unsure", "named", "not to quote"),
         ("weak", "too weak", "0.20"),
-        ("other", "too weak", "not among the candidates"),
-        ("seen", "already seen", "earlier turn"),
+        ("other", "too weak", "not among the best"),
+        ("seen", "already seen", "an earlier turn"),
         ("big", "out of room", "budget_chars"),
         ("muted", "muted", "memhub unmute muted"),
         ("diary", "hidden", "marked private"),
@@ -79,14 +81,14 @@ def test_a_plugin_that_cannot_list_its_sources_is_named(make_hub):
 
 def test_a_note_is_hidden_from_a_chat_that_its_plugin_is_kept_out_of(make_hub):
     settings = {"plugins": {"notes": {"private": True}}}
-    hub = make_hub(Notes, settings=settings, platform="telegram", user_id="7", chat_type="dm")
+    hub = make_hub(Notes, settings=settings, platform="telegram", chat_id="-1", chat_type="group")
     hub.prefetch("the kiln")
     (turn,) = why.about(hub, "in")["turns"]
-    assert (turn["verdict"], turn["who"]) == ("hidden", "telegram:7 in a dm")
+    assert (turn["verdict"], turn["who"]) == ("hidden", "telegram:-1 in a group")
 
 
 def test_a_file_name_is_shown_whole(hub, home, capsys):
-    show_account(Page(), why.recent_turns(home, 1)["turns"][0])
+    show_tables(Page(), why.recent_turns(home, 1)["turns"][0])
     assert LONG in capsys.readouterr().out
 
 
@@ -99,5 +101,64 @@ def test_the_first_releases_records_are_explained(make_hub, home, capsys):
     (home / "memhub").mkdir()
     shutil.copy(Path(__file__).parents[1] / "formats/v1/memhub/records.jsonl", home / "memhub")
     assert why.about(make_hub(Diary), "monday")["turns"][0]["verdict"] == "injected"
-    show_account(Page(), why.recent_turns(home, 1)["turns"][0])
+    show_tables(Page(), why.recent_turns(home, 1)["turns"][0])
     assert "Tea, no sugar" in capsys.readouterr().out
+
+
+def test_the_short_answer_fits_one_screen_and_says_what_matched(make_hub, home):
+    weak = [note(f"weak {number}", 0.1) for number in range(40)]
+    cued = Item("Sesame", source="Mia.md", score=0.9, basis='the cue "a dip"')
+    make_hub(Says(*weak, cued)).prefetch("a dip for lunch")
+    assert list(why_report.turn_lines(why.recent_turns(home, 1)["turns"][0]))[1:] == [
+        '  Quoted Mia.md (the cue "a dip")',
+        *(f"  Left out weak {number}: too weak" for number in range(3)),
+        "  ... and 37 more",
+    ]
+
+
+def test_a_trial_is_marked_as_one(hub, make_hub):
+    make_hub(Notes, door="cli").prefetch("only trying")
+    found = why.about(hub, "in", last=2)
+    assert [turn["trial"] for turn in found["turns"]] == [False, True]
+    assert 'a trial: "only trying"' in list(why_report.source_lines(found))[3]
+
+
+def test_a_plugin_that_is_switched_off_is_given_as_the_reason(hub, make_hub):
+    hub = make_hub(Notes, settings={"plugins": {"notes": {"enabled": False}}})
+    for name in ("in", "other"):
+        found = why.about(hub, name)
+        assert (found["state"], "memhub enable notes" in found["detail"]) == ("not indexed", True)
+
+
+def test_nobody_is_shown_the_turns_or_chats_of_someone_else(make_hub, home):
+    zeds = memhub.Audience("direct", ("signal:zed",))
+
+    class Chats:
+        @memhub.hookimpl
+        def memhub_sources(self):
+            return [Source("chat-1", title="My divorce", audience=zeds)]
+
+        @memhub.hookimpl
+        def memhub_prefetch(self):
+            return [Item("The lawyer rang", source="chat-1", audience=zeds)]
+
+    def direct(user):
+        return {"platform": "signal", "user_id": user, "chat_type": "dm"}
+
+    for user in ("zed", "guest"):
+        hub = make_hub(Chats, settings={"owners": ["signal:ada", "signal:zed"]}, **direct(user))
+        hub.prefetch("My divorce is final")
+    ada, zed = (memhub.Session(home, **direct(user)) for user in ("ada", "zed"))
+    shown = [
+        why.recent_turns(home, 5),
+        why.about(hub, "chat-1")["turns"],
+        why.about(hub, "my divorc")["detail"].replace("my divorc", ""),
+        slash_commands.reply(ada, "why"),
+    ]
+    assert not any(word in str(shown) for word in ("divorce", "lawyer", "chat-1"))
+    assert [turn["who"] for turn in shown[0]["turns"]] == [
+        "signal:zed in a dm",
+        "signal:guest in a dm",
+    ]
+    assert "Quoted chat-1" in str(slash_commands.reply(zed, "why"))
+    assert why.about(hub, "My divorce", viewer=zed)["turns"][0]["verdict"] == "injected"

@@ -85,6 +85,8 @@ class Source:
     """As in `Item.source`. A slash in it marks a folder."""
     _: KW_ONLY
     title: str = ""
+    aliases: Sequence[str] = ()
+    """Other names by which a person may ask about it."""
     path: Path | None = None
     state: Literal["indexed", "hidden", "not indexed"] = "indexed"
     detail: str = ""

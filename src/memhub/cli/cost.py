@@ -13,7 +13,7 @@ def cost(
     days: Annotated[int, typer.Option(help="How many days to add up, today included.")] = 30,
     as_json: AsJson = False,
 ) -> None:
-    """Show what each plugin added to requests, and the notes and skills that cost most."""
+    """Show what each plugin added to requests, what cost most, and what looks wasted."""
     from memhub.cli import hubs
     from memhub.manage import cost as costs
 
@@ -26,6 +26,7 @@ def cost(
 
 
 def show(page: Page, report: Mapping[str, Any]) -> None:
+    """Print the total, a table by plugin, a table by source, and what might be muted."""
     from memhub.manage.cost import KINDS, summary
 
     page.line(summary(report), "bold")
@@ -33,22 +34,43 @@ def show(page: Page, report: Mapping[str, Any]) -> None:
         return
     page.line()
     page.table(
-        ("plugin", "spoke", "blocks", "replay", "prompt", "tools", "characters", "~tokens"),
+        ("plugin", "turns with recall", "recalled", "sent again", "prompt", "tools", "total"),
         [
             (
                 name,
                 f"{plugin['spoke']} of {plugin['turns']}",
-                *(f"{plugin[key]:,}" for key in (*KINDS, "chars", "tokens")),
+                *(f"{plugin[key]:,}" for key in (*KINDS, "chars")),
             )
             for name, plugin in report["plugins"].items()
         ],
     )
     if report["sources"]:
         page.line()
-        page.line("What cost most, with its replay:", "bold")
-    # No table: it would fold the commands, which are there to be copied.
-    for each in report["sources"]:
-        size = f"{each['chars']:>9,} characters, ~{each['tokens']:,} tokens, {each['times']}×"
-        action = f"{each['source']} (muted)" if each["muted"] else each["command"]
-        is_obscure = each["title"].casefold() not in each["source"].casefold()
-        page.line(f"{size:<44}{action}" + (f"  # {each['title']}" if is_obscure else ""))
+        page.table(
+            ("what cost most", "characters", "recalled", "answers that used it"),
+            [
+                (
+                    _name(each) + " (muted)" * each["muted"],
+                    f"{each['chars']:,}",
+                    f"{each['times']}×",
+                    f"{each['used']} of {each['answers']}" if each["answers"] else "",
+                )
+                for each in report["sources"]
+            ],
+        )
+    if report["wasted"]:
+        page.line("\nThese were recalled often, and the answers did not seem to use them:", "bold")
+    for each in report["wasted"]:
+        # A table would fold the commands, which are there to be copied.
+        page.lines(
+            [
+                f"  {_name(each)}, {each['chars']:,} characters",
+                f"    To stop that, run `{each['command']}`.",
+            ]
+        )
+
+
+def _name(source: Mapping[str, Any]) -> str:
+    """Return the source's name, with its title if the name says little, as a chat's id does."""
+    name, title = source["source"], source["title"]
+    return str(name) if title.casefold() in name.casefold() else f"{title} ({name})"

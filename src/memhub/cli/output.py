@@ -1,8 +1,8 @@
-"""Tables at a terminal, plain text in a pipe, JSON for programs."""
+"""Printing results: tables at a terminal, plain text in a pipe, and JSON for programs."""
 
 import json
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -27,7 +27,7 @@ _STYLES = {
 
 
 def echo(message: object = "", *, err: bool = False) -> None:
-    """Print text that cannot steer the terminal. Every command prints through this or `Page`.
+    """Print text with its control characters escaped. Commands print through this or `Page`.
 
     Standard error carries messages, whose commands are qualified. Standard output carries data.
     """
@@ -40,7 +40,7 @@ def print_json(value: object) -> None:
 
 
 class Page:
-    """Whatever is printed stays text: nothing in it is read as markup or as a terminal's codes."""
+    """Prints lines and tables. Nothing in their text is read as markup or as a terminal's codes."""
 
     def __init__(self, console: "Console | None" = None) -> None:
         if console is None and sys.stdout.isatty():
@@ -62,6 +62,11 @@ class Page:
             )
         else:
             echo(text)
+
+    def lines(self, lines: Iterable[str], style: str = "") -> None:
+        """Print each text on one line, so that a name in it cannot pass for a line of its own."""
+        for line in lines:
+            self.line(printable(line), style)
 
     def table(self, headings: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
         cells = [[printable("" if cell is None else str(cell)) for cell in row] for row in rows]

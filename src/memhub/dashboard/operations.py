@@ -9,6 +9,7 @@ from typing import Any
 from pydantic import PositiveInt, ValidationError, validate_call
 
 from memhub.api.errors import MemhubError
+from memhub.hermes.exposure import exposure_problems
 from memhub.hermes.install.checks import install_problems
 from memhub.hub import Hub
 from memhub.manage import cost as costs
@@ -18,13 +19,14 @@ from memhub.manage import retry as writes
 from memhub.manage import review as reviewing
 from memhub.manage import status as health
 from memhub.manage import why as reasons
-from memhub.manage.hubs import load_hub, started, terminal_session
+from memhub.manage.hubs import load_hub, terminal_session
+from memhub.manage.trial import try_message
 
 Json = dict[str, Any]
 
 
 def status(home: Path) -> Json:
-    return health.status(Hub(home), install_problems(home))
+    return health.status(Hub(home), [*install_problems(home), *exposure_problems(home)])
 
 
 def switch(home: Path, plugin: str, enabled: bool) -> Json:
@@ -45,11 +47,7 @@ def why(home: Path, what: str) -> Json:
 
 
 def prefetch(home: Path, text: str) -> Json:
-    with started(load_hub(home), read_only=True) as hub:
-        recall = hub.prefetch(text)
-    if recall.refusal:
-        raise MemhubError(recall.refusal)
-    return {"text": recall.text} | recall.as_json()
+    return try_message(load_hub(home), text)
 
 
 def muted(home: Path) -> Json:

@@ -10,7 +10,7 @@ from memhub.hub.access import describe
 from memhub.manage import cost, forget_report, muting, why, why_report
 from memhub.manage import forget as forgetting
 from memhub.manage.hubs import load_hub
-from memhub.manage.why_report import item_name
+from memhub.manage.turns import recorded_turns
 
 USAGE = """/memhub why: what the last turn was given
 /memhub why NOTE: why a note did not come up
@@ -19,11 +19,10 @@ USAGE = """/memhub why: what the last turn was given
 /memhub forget TEXT: list what holds the text"""
 
 _MOST_LISTED = 5
-_TURNS_SEARCHED = 50
 
 
 def reply(session: Session, text: str) -> list[str]:
-    """The lines that answer what the owner typed after `/memhub`."""
+    """Return the lines that answer what the owner typed after `/memhub`."""
     command, *rest = text.split(maxsplit=1) or [""]
     commands = {"why": _why, "cost": _cost, "mute": _mute, "unmute": _unmute, "forget": _forget}
     if not (run := commands.get(command.lower())):
@@ -35,7 +34,7 @@ def reply(session: Session, text: str) -> list[str]:
 
 
 def _unquoted(text: str) -> str:
-    """No quotes are needed here, but people type them, and phones curl them."""
+    """Remove the quotes around a text. None are needed, but people type them."""
     return text[1:-1] if re.fullmatch(r"[\"'“‘].+[\"'”’]", text) else text
 
 
@@ -46,41 +45,37 @@ def _source_and_plugin(text: str) -> tuple[str, str]:
 
 def _why(session: Session, text: str) -> Iterator[str]:
     if text:
-        yield from why_report.source_lines(
-            why.about(load_hub(session.home), *_source_and_plugin(text))
-        )
+        found = why.about(load_hub(session.home), *_source_and_plugin(text), viewer=session)
+        yield from why_report.source_lines(found)
         return
-    if not (recent := why.recent_turns(session.home, _TURNS_SEARCHED)["turns"]):
+    turns = [turn for turn in recorded_turns(session) if not (turn["trial"] or turn["private"])]
+    if not turns:
         yield "No turn is on record yet. Send a message, then ask again."
         return
-    turn = ([each for each in recent if each["who"] == describe(session)] or recent)[-1]
-    yield why_report.turn_heading(turn)
-    yield turn["refusal"] or f"{turn['chars']:,} characters were added."
-    for name, outcome in turn["plugins"].items():
-        yield f"{name}: {outcome['status']}. {outcome['detail']}".rstrip()
-        items = sorted(outcome["items"], key=lambda item: not item["included"])
-        lines = dict.fromkeys(
-            f"  {'in' if item['included'] else 'out'}: {item_name(item) or item['excerpt']}"
-            + (f" ({item['reason']})" if item["reason"] else "")
-            for item in items
-        )
-        yield from list(lines)[: sum(line.startswith("  in") for line in lines) + _MOST_LISTED]
+    turn = next((each for each in turns if each["who"] == describe(session)), turns[0])
+    yield why_report.heading(turn)
+    yield from why_report.turn_lines(turn)
 
 
 def _cost(session: Session, text: str) -> Iterator[str]:
-    report = cost.cost(load_hub(session.home))
+    report = cost.cost(load_hub(session.home), viewer=session)
     yield cost.summary(report)
     for name, plugin in report["plugins"].items():
-        yield f"{name}: {plugin['chars']:,}; spoke in {plugin['spoke']} of {plugin['turns']} turns"
-    if costly := [each for each in report["sources"] if not each["muted"]][:_MOST_LISTED]:
+        turns = f"{plugin['spoke']} of {plugin['turns']} turns"
+        yield f"{name}: {plugin['chars']:,}, with recall in {turns}"
+    if report["sources"]:
         yield "What cost most:"
-    for each in costly:
-        yield f"  {each['chars']:,}: /memhub mute {each['source']}"
+    for each in report["sources"][:_MOST_LISTED]:
+        yield f"  {each['chars']:,}: {each['source']}"
+    if report["wasted"]:
+        yield "Recalled often, but the answers did not seem to use them:"
+    for each in report["wasted"][:_MOST_LISTED]:
+        yield f"  /memhub mute {each['source']}"
 
 
 def _mute(session: Session, text: str) -> Iterator[str]:
     if text:
-        muted = muting.mute(load_hub(session.home), *_source_and_plugin(text))
+        muted = muting.mute(load_hub(session.home), *_source_and_plugin(text), session)
         yield f"Muted {muted.source} in {muted.plugin}. Tools still find it."
         yield f"To undo: /memhub unmute {muted.source}"
     else:
@@ -89,7 +84,7 @@ def _mute(session: Session, text: str) -> Iterator[str]:
 
 
 def _unmute(session: Session, text: str) -> Iterator[str]:
-    for each in muting.unmute(load_hub(session.home), *_source_and_plugin(text)):
+    for each in muting.unmute(load_hub(session.home), *_source_and_plugin(text), session):
         yield f"Unmuted {each.source} in {each.plugin}."
 
 

@@ -192,7 +192,7 @@ class Hub:
     def turn(self, turn: Turn) -> None:
         """Report a completed turn. It is journalled on return."""
         if self._meter:
-            self._meter.turn(turn.messages)
+            self._meter.turn(turn)
         if self._writes:
             strip = self._echoes.strip
             messages = self._echoes.strip_messages(turn.messages)

@@ -21,6 +21,7 @@ CREATE TABLE IF NOT EXISTS counts (day, plugin, what, amount, UNIQUE (day, plugi
 CREATE TABLE IF NOT EXISTS sources (
     day, plugin, source, times, chars, UNIQUE (day, plugin, source)
 );
+CREATE TABLE IF NOT EXISTS answers (day, plugin, source, used);
 CREATE TABLE IF NOT EXISTS parts (day, part UNIQUE, sources);
 CREATE TABLE IF NOT EXISTS prompts (plugin PRIMARY KEY, first_line, chars);
 """
@@ -64,6 +65,11 @@ class CostStore:
             ],
         )
 
+    def count_answer(self, plugin: str, source: str, used: bool) -> None:
+        """Record that an answer was given this source, and whether it seemed to use it."""
+        row = [str(self._today), plugin, digest(source), used]
+        self._db.execute("INSERT INTO answers VALUES (?, ?, ?, ?)", row)
+
     def describe_prompts(self, texts: Mapping[str, str]) -> None:
         """Note each plugin's latest text for the system prompt, to recognise it later."""
         rows = [(name, digest(text.splitlines()[0]), len(text)) for name, text in texts.items()]
@@ -76,7 +82,7 @@ class CostStore:
         return {plugin: chars for plugin, first_line, chars in rows if first_line in lines}
 
     def prune(self) -> None:
-        for table in ("counts", "sources", "parts"):
+        for table in ("counts", "sources", "answers", "parts"):
             # Rows are added in the order of time, so the old ones come first.
             self._db.execute(
                 f"DELETE FROM {table} WHERE rowid < max("
@@ -100,6 +106,14 @@ class CostStore:
             " GROUP BY plugin, source ORDER BY 4 DESC",
             [self._first_of(days)],
         ).fetchall()
+
+    def answers(self, days: int) -> dict[tuple[str, str], tuple[int, int]]:
+        """Return, by plugin and source hash, how many answers had it and how many used it."""
+        rows = self._db.execute(
+            "SELECT plugin, source, count(*), sum(used) FROM answers WHERE day >= ? GROUP BY 1, 2",
+            [self._first_of(days)],
+        )
+        return {(plugin, source): (given, used) for plugin, source, given, used in rows}
 
     def _first_of(self, days: int) -> str:
         return str(self._today - timedelta(days - 1))

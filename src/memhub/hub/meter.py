@@ -3,8 +3,8 @@
 import json
 import threading
 import time
-from collections import Counter, deque
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections import Counter, defaultdict, deque
+from collections.abc import Callable, Iterable, Mapping
 from contextvars import Context
 from functools import partial
 from itertools import takewhile
@@ -12,13 +12,14 @@ from typing import Any
 
 from memhub.api.block import GAP, HEADING
 from memhub.api.host import Host
-from memhub.api.values import Deadline, Message
+from memhub.api.values import Deadline, Turn
 from memhub.hub.conversation import Conversation
 from memhub.hub.cost_store import CostStore, open_store
 from memhub.hub.plugins.calls import Call
 from memhub.hub.recall.duplicates import plugin_of
 from memhub.hub.recall.merge import NAMED
 from memhub.hub.recall.prefetch import Outcome, Recall
+from memhub.hub.usage import seems_used
 
 HUB = "memhub"
 """The name under which the hub's own share is counted."""
@@ -36,6 +37,7 @@ class Meter:
         self._prompts: dict[str, str] | None = None
         self._schemas: Counter[str] = Counter()
         self._has_counted_first_request = False
+        self._last_recall = Recall()
         self._queue: deque[Callable[[CostStore], None]] = deque()
         self._scheduled = threading.Lock()
         self._writer: Call | None = None
@@ -57,6 +59,7 @@ class Meter:
         if self._conversation.session.door == "cli":
             return
         self._has_counted_first_request = True
+        self._last_recall = recall
         replayed = tuple(self._conversation.session.agent.injected())
 
         def count(store: CostStore) -> None:
@@ -74,8 +77,11 @@ class Meter:
 
         self._write(count)
 
-    def turn(self, messages: Sequence[Message]) -> None:
-        """Count the turn's other requests: each round of tool calls sends everything again."""
+    def turn(self, turn: Turn) -> None:
+        """Count which sources the answer used, and the requests that its tool calls caused."""
+        recall, self._last_recall, messages = self._last_recall, Recall(), turn.messages
+        if recall.text:
+            self._write(partial(_count_uses, recall, turn))
         since_user = takewhile(lambda message: message.get("role") != "user", reversed(messages))
         requests = sum(message.get("role") == "assistant" for message in since_user)
         requests -= self._has_counted_first_request
@@ -130,6 +136,16 @@ class Meter:
                 for count in batch:
                     count(store)
                 store.prune()
+
+
+def _count_uses(recall: Recall, turn: Turn, store: CostStore) -> None:
+    for name, outcome in recall.outcomes.items():
+        passages: defaultdict[str, str] = defaultdict(str)
+        for result in outcome.results:
+            if result.included and result.item.source:
+                passages[result.item.source] += f"{result.item.text}\n"
+        for source, passage in passages.items():
+            store.count_answer(name, source, seems_used(passage, turn.user, turn.assistant))
 
 
 def _chars_by_source(outcome: Outcome) -> Counter[str]:

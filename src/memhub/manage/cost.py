@@ -1,13 +1,13 @@
-"""What memhub added to requests, as plain data."""
+"""What memhub added to the model's requests, and how much of that looks wasted."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import timedelta
-from itertools import islice
 from typing import Any
 
 from memhub.api.errors import MemhubError
 from memhub.api.host import Host
+from memhub.api.session import Session
 from memhub.hub.core import Hub
 from memhub.hub.cost_store import KEPT_DAYS, digest, open_store
 from memhub.hub.meter import HUB
@@ -18,15 +18,19 @@ from memhub.manage.muting import Mute
 KINDS = ("blocks", "replay", "system_prompt", "tool_schemas")
 CHARS_PER_TOKEN = 4
 _MOST_SOURCES = 10
+# A source looks wasted once this many answers were given it, and hardly any of them used it.
+_LEAST_ANSWERS = 5
+_MOST_USED_SHARE = 0.1
 
 
-def cost(hub: Hub, days: int = 30) -> dict[str, Any]:
-    """The characters of the last `days` days: in all, by plugin, by day and by source."""
+def cost(hub: Hub, days: int = 30, viewer: Session | None = None) -> dict[str, Any]:
+    """Return the characters of the last days: in all, by plugin, by day and by source."""
     if not 1 <= days <= KEPT_DAYS:
         raise MemhubError(f"Cost is kept for {KEPT_DAYS} days. Ask for 1 to {KEPT_DAYS}.")
     today = Host(hub.home, hub.home).now().date()
     with open_store(hub.home, today) as store:
-        counts, by_source = store.counts(days), store.sources(days)
+        counts, by_source, answers = store.counts(days), store.sources(days), store.answers(days)
+    named = list(_named(hub, viewer, by_source, answers)) if by_source else []
     totals: defaultdict[str, Counter[str]] = defaultdict(Counter)
     daily: dict[str, dict[str, int]] = {str(today - timedelta(n)): {} for n in range(days)[::-1]}
     for (day, plugin), counted in counts.items():
@@ -44,7 +48,8 @@ def cost(hub: Hub, days: int = 30) -> dict[str, Any]:
         **_size(sum(plugin["chars"] for plugin in plugins.values())),
         "plugins": plugins,
         "daily": daily,
-        "sources": list(islice(_named(hub, by_source), _MOST_SOURCES)) if by_source else [],
+        "sources": named[:_MOST_SOURCES],
+        "wasted": [each for each in named if _looks_wasted(each)][:_MOST_SOURCES],
     }
 
 
@@ -56,29 +61,42 @@ def _size(chars: int) -> dict[str, int]:
     return {"chars": chars, "tokens": round(chars / CHARS_PER_TOKEN)}
 
 
-def _named(hub: Hub, rows: Sequence[tuple[str, str, int, int]]) -> Iterator[dict[str, Any]]:
-    """Those whose names can still be found. The record has only their hashes."""
+def _named(
+    hub: Hub,
+    viewer: Session | None,
+    rows: Sequence[tuple[str, str, int, int]],
+    answers: Mapping[tuple[str, str], tuple[int, int]],
+) -> Iterator[dict[str, Any]]:
+    """Yield the sources that still exist, by name. The record holds only their hashes."""
     known = {
         (plugin, digest(source.name)): source
-        for plugin, listed in sources.catalog(hub)[0].items()
+        for plugin, listed in sources.catalog(hub, viewer)[0].items()
         for source in listed
         if source.state != "hidden"
     }
     for plugin, hashed, times, chars in rows:
         if source := known.get((plugin, hashed)):
+            given, used = answers.get((plugin, hashed), (0, 0))
             yield {
                 "plugin": plugin,
                 "source": source.name,
                 "title": source.title,
                 "times": times,
+                "answers": given,
+                "used": used,
                 **_size(chars),
                 "muted": Muted(hub.settings.muted.get(plugin, ()))(source.name),
                 "command": Mute(plugin, source.name).command(),
             }
 
 
+def _looks_wasted(source: Mapping[str, Any]) -> bool:
+    is_unused = source["used"] <= _MOST_USED_SHARE * source["answers"]
+    return bool(source["answers"] >= _LEAST_ANSWERS and is_unused and not source["muted"])
+
+
 def summary(report: Mapping[str, Any]) -> str:
-    """The report in one sentence."""
+    """Return the report in one sentence."""
     period = "Today" if report["days"] == 1 else f"In the last {report['days']} days"
     if not (requests := report["requests"]):
         return f"{period} no request was counted. Chat with your agent, then look again."

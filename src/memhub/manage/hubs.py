@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -25,21 +26,20 @@ def load_hub(home: Path) -> Hub:
     return hub
 
 
-def terminal_session(home: Path, **who: Any) -> Session:
-    """Return the session of the person at the terminal, or of the person that `who` describes."""
-    return Session(home, "terminal", door="cli", agent=InstalledHermes(home), **who)
+def terminal_session(home: Path, **fields: Any) -> Session:
+    """Return the session of the person at the terminal, with these fields changed."""
+    return replace(Session(home, "terminal", door="cli", agent=InstalledHermes(home)), **fields)
 
 
 @contextmanager
 def started(
-    hub: Hub, *, read_only: bool = False, backlog: bool = False, **who: Any
+    hub: Hub, *, read_only: bool = False, backlog: bool = False, **fields: Any
 ) -> Iterator[Hub]:
-    """Start the hub in a terminal session, and stop it at the end of the block.
+    """Start the hub in a terminal session with these fields, and stop it after the block.
 
     With `backlog`, the writes that are already waiting are delivered too, which can be slow.
     """
-    # Trying the rules as someone else must not deliver or claim that person's writes.
-    hub.start(terminal_session(hub.home, **who), read_only=read_only or bool(who), backlog=backlog)
+    hub.start(terminal_session(hub.home, **fields), read_only=read_only, backlog=backlog)
     try:
         yield hub
     finally:

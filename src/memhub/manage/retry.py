@@ -1,8 +1,9 @@
-"""Dealing with writes that were set aside, or whose chat never came back."""
+"""Sending or deleting the writes that are still waiting in the journal."""
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 from memhub.api.memories import FILES, memory_entries
@@ -10,17 +11,20 @@ from memhub.api.session import Session
 from memhub.api.values import Turn, Write
 from memhub.hub.core import Hub
 from memhub.hub.plugins.calls import describe_error
+from memhub.hub.records import Records
 from memhub.hub.writes.journal import Journal, Row
 from memhub.hub.writes.overflow import markers
 from memhub.hub.writes.superseding import Undone, remainder, undone_by
 from memhub.manage.hubs import load_hub
 from memhub.manage.installed_hermes import InstalledHermes
 
-_PATIENCE_S = 10.0
+_WAIT_PER_WRITE_S = 10.0
 
 
 @dataclass
 class Retried:
+    """How many writes were delivered, overtaken by a later write, or deleted."""
+
     delivered: int = 0
     superseded: int = 0
     discarded: int = 0
@@ -29,7 +33,7 @@ class Retried:
 
 
 def discard(home: Path, plugin: str = "") -> Retried:
-    """Delete the rows, and the markers of those that were lost with their process."""
+    """Delete the waiting writes, and the warnings about writes that were lost."""
     journal = Journal.of(home)
     if rows := _rows(journal, plugin):
         journal.delete(row.id for row in rows)
@@ -41,40 +45,43 @@ def discard(home: Path, plugin: str = "") -> Retried:
 
 
 def retry(home: Path, plugin: str = "", load: Callable[[Path], Hub] = load_hub) -> Retried:
-    """Deliver each row in a hub that is started for the person and chat that it came from."""
+    """Deliver the waiting writes, each in a hub that is started for the chat that it came from."""
     journal = Journal.of(home)
     rows = _rows(journal, plugin)
     if not rows:
         return Retried()
-    owed = _still_owed(home, rows)
-    journal.delete({row.id for row in rows} - {row.id for row in owed})
+    pending = _still_to_send(home, rows)
+    journal.delete({row.id for row in rows} - {row.id for row in pending})
     chats: dict[str, list[Row]] = {}
-    for row in owed:
+    for row in pending:
         chats.setdefault(row.scope, []).append(row)
-    excuses: dict[int, str] = {}
+    reasons: dict[int, str] = {}
     for scope, chat in chats.items():
         journal.revive(chat)
         hub = load(home)
         session = Session(home, **chat[-1].session, agent=InstalledHermes(home))
         hub.start(session, only={row.plugin for row in chat}, scope=scope)
         waiting = journal.count(scope)
-        while not hub.flush(_PATIENCE_S) and waiting > (waiting := journal.count(scope)):
+        while not hub.flush(_WAIT_PER_WRITE_S) and waiting > (waiting := journal.count(scope)):
             pass
         hub.stop()
-        excuses |= {row.id: _excuse(hub, row.plugin) for row in chat}
-    left = [row for row in journal.rows() if row.id in excuses]
+        reasons |= {row.id: _why_undelivered(hub, row.plugin) for row in chat}
+    left = [row for row in journal.rows() if row.id in reasons]
+    for name in {row.plugin for row in pending} - {row.plugin for row in left}:
+        # This tells `status` that the plugin's earlier failures are over.
+        Records(home).add("recovered", partial(dict, plugin=name))
     lines = [
-        f"{r.plugin}: {excuses[r.id] or r.error or 'It did not answer in time.'}" for r in left
+        f"{r.plugin}: {reasons[r.id] or r.error or 'It did not answer in time.'}" for r in left
     ]
-    return Retried(len(owed) - len(left), len(rows) - len(owed), left=lines)
+    return Retried(len(pending) - len(left), len(rows) - len(pending), left=lines)
 
 
-def _still_owed(home: Path, rows: Sequence[Row]) -> list[Row]:
-    """The rows, less what later writes have undone of those that were set aside."""
+def _still_to_send(home: Path, rows: Sequence[Row]) -> list[Row]:
+    """Return the rows, without the parts of set-aside writes that later writes have undone."""
     memory = {target: memory_entries(home, target) or {} for target in FILES}
     later: dict[str, list[Write]] = defaultdict(list)
     later_removals: dict[str, list[Write]] = defaultdict(list)
-    owed = []
+    pending = []
     for row in reversed(rows):
         change: Write | Turn | None = row.change
         if isinstance(write := row.change, Write):
@@ -89,15 +96,15 @@ def _still_owed(home: Path, rows: Sequence[Row]) -> list[Row]:
             if write.old_text:
                 later_removals[row.plugin].append(write)
         if change:
-            owed.append(replace(row, change=change))
-    return owed[::-1]
+            pending.append(replace(row, change=change))
+    return pending[::-1]
 
 
 def _rows(journal: Journal, plugin: str) -> list[Row]:
     return [row for row in journal.rows() if plugin in ("", row.plugin)]
 
 
-def _excuse(hub: Hub, name: str) -> str:
+def _why_undelivered(hub: Hub, name: str) -> str:
     if not (plugin := hub.plugins.get(name)):
         return "It is not installed or not enabled."
     if plugin.state != "on":

@@ -6,15 +6,19 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from memhub.api.errors import MemhubError
+from memhub.api.session import Session
 from memhub.api.settings import nearest
 from memhub.api.values import Source
+from memhub.hub.access import identify
 from memhub.hub.core import Hub
 from memhub.hub.recall.mutes import normalised
 from memhub.manage import maintenance
+from memhub.manage.hubs import terminal_session
+from memhub.manage.turns import recorded_turns
 
 MAX_NAME_CHARS = 1_000
 _MOST_SHOWN = 5
-_ONLY_ON_RECORD = "It was offered in a turn, but its plugin does not list it now."
+_NO_LONGER_LISTED = "It came up in an earlier turn, but its plugin no longer lists it."
 
 Catalog = Mapping[str, Sequence[Source]]
 """Each plugin's sources."""
@@ -26,46 +30,52 @@ class UnknownSource(MemhubError):
 
 @dataclass(frozen=True)
 class Match:
+    """A source, or a folder of sources, that a name may stand for."""
+
     plugin: str
     name: str
     """A source's name, or a folder's with a slash at its end."""
     source: Source | None = None
 
 
-def catalog(hub: Hub) -> tuple[Catalog, list[str]]:
-    """What the plugins list or offered in the turns on record, and why any could not be asked."""
-    plugins = hub.plugins.values()
-    gaps = [f"{each.name} is {each.state}." for each in plugins if each.state != "on"]
+def catalog(hub: Hub, viewer: Session | None = None) -> tuple[Catalog, dict[str, str]]:
+    """Return the sources that the viewer may see, and why any plugin could not list its own.
+
+    They are those that the plugins list, and those that came up in the turns on record.
+    """
+    viewer = identify(viewer or terminal_session(hub.home), hub.settings)
+    failures = maintenance.inactive(hub)
     found: dict[str, dict[str, Source]] = {name: {} for name in hub.plugins}
-    asked = [plugin for plugin in plugins if plugin.state == "on"]
+    asked = [plugin for plugin in hub.plugins.values() if plugin.state == "on"]
     for plugin, answer in hub.dispatcher.gather(asked, "memhub_sources").items():
         if answer.problem:
-            gaps.append(f"{plugin.name}: {answer.problem}")
+            failures[plugin.name] = f"{plugin.name}: {answer.problem}"
         else:
             found[plugin.name] = {s.name: s for s in answer.value if isinstance(s, Source)}
-    listing = {name for name in found if found[name]}
-    for name, source in _on_record(hub):
-        if name in found and source not in found[name]:
-            unlisted = Source(source, state="not indexed", detail=_ONLY_ON_RECORD)
-            found[name][source] = unlisted if name in listing else Source(source)
-    return {name: list(sources.values()) for name, sources in found.items()}, gaps
+    why_unlisted = {name: _NO_LONGER_LISTED for name in found if found[name]} | failures
+    for turn in recorded_turns(viewer):
+        for name in turn["plugins"].keys() & found.keys():
+            why = why_unlisted.get(name, "")
+            for item in turn["plugins"][name]["items"]:
+                if (source := item.get("source")) and source not in found[name]:
+                    found[name][source] = Source(
+                        source, state="not indexed" if why else "indexed", detail=why
+                    )
+    return {
+        name: [each for each in listed.values() if viewer.may_see(each.audience, on_request=True)]
+        for name, listed in found.items()
+    }, failures
 
 
-def _on_record(hub: Hub) -> Iterator[tuple[str, str]]:
-    for turn in (record for record in hub.records.newest_first() if record["kind"] == "turn"):
-        for plugin, outcome in turn["plugins"].items():
-            yield from ((plugin, item["source"]) for item in outcome["items"] if item.get("source"))
-
-
-def find(hub: Hub, what: str, plugin: str = "") -> Match:
-    """The one source or folder that `what` stands for. Raises if there is none, or several."""
+def find(hub: Hub, what: str, plugin: str = "", viewer: Session | None = None) -> Match:
+    """Return the one source or folder that `what` names. Raises if there is none, or several."""
     if not normalised(what) or len(what) > MAX_NAME_CHARS:
-        raise MemhubError("Name a note's path, a folder, a skill or a chat's id.")
-    known, gaps = catalog(hub)
+        raise MemhubError("Name a note, a folder, a skill or a chat.")
+    known, failures = catalog(hub, viewer)
     if plugin:
         known = {plugin: known[maintenance.find(hub, plugin).name]}
-    for way in (_by_name, _by_folder, _by_path, _by_title):
-        matches = list(dict.fromkeys(way(known, what)))
+    for lookup in (_by_name, _by_folder, _by_path, _by_title, _by_alias, _by_first_name):
+        matches = list({(m.plugin, m.name): m for m in lookup(known, what)}.values())
         matches = [match for match in matches if match.name == what] or matches
         matches = [m for m in matches if m.source and m.source.state == "indexed"] or matches
         if len(matches) == 1:
@@ -76,8 +86,8 @@ def find(hub: Hub, what: str, plugin: str = "") -> Match:
     names = {normalised(match.name): match.name for match in _all(known)}
     stems = {PurePosixPath(key).stem: name for key, name in names.items()} | names
     guess = nearest(normalised(what), stems, cutoff=0.75)
-    hint = " ".join([f"Did you mean `{stems[guess]}`?"] if guess else gaps)
-    raise UnknownSource(f"No plugin has a note, folder, skill or chat `{what}`. {hint}".strip())
+    hint = f"Did you mean `{stems[guess]}`?" if guess else " ".join(failures.values())
+    raise UnknownSource(f"No note, folder, skill or chat is called `{what}`. {hint}".strip())
 
 
 def _all(known: Catalog) -> Iterator[Match]:
@@ -98,7 +108,7 @@ def _by_folder(known: Catalog, what: str) -> Iterator[Match]:
 
 
 def _by_path(known: Catalog, what: str) -> Iterator[Match]:
-    """A file or folder on disk, as a shell completes it."""
+    """Match the path of a file or folder on disk, as a shell completes it."""
     if not os.path.exists(typed := os.path.expanduser(what)):
         return
     spellings = {Path(os.path.abspath(typed)), Path(os.path.realpath(typed))}
@@ -113,7 +123,7 @@ def _by_path(known: Catalog, what: str) -> Iterator[Match]:
 
 
 def _by_title(known: Catalog, what: str) -> Iterator[Match]:
-    """A title, or the end of a path, with or without its extension."""
+    """Match a title, or the end of a path, with or without its extension."""
     wanted = normalised(what.strip().removeprefix("[[").removesuffix("]]"))
     for match in _all(known):
         name = f"/{normalised(match.name)}"
@@ -121,3 +131,18 @@ def _by_title(known: Catalog, what: str) -> Iterator[Match]:
         title = normalised(match.source.title) if match.source else ""
         if (title and title == wanted) or any(end.endswith(f"/{wanted}") for end in ends):
             yield match
+
+
+def _by_alias(known: Catalog, what: str) -> Iterator[Match]:
+    wanted = normalised(what)
+    return (m for m in _all(known) if m.source and wanted in map(normalised, m.source.aliases))
+
+
+def _by_first_name(known: Catalog, what: str) -> Iterator[Match]:
+    """Match the first word of a file's title or alias. A chat's title is a sentence, not a name."""
+    wanted = f"{normalised(what)} "
+    for match in _all(known):
+        if (source := match.source) and source.path:
+            names = (source.title, source.path.stem, *source.aliases)
+            if any(normalised(name).startswith(wanted) for name in names):
+                yield match

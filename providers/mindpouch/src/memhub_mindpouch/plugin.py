@@ -151,7 +151,9 @@ class Mindpouch:
     @memhub.hookimpl
     def memhub_sources(self) -> Iterator[memhub.Source]:
         for each in self._report("sources").get("sources", ()):
-            about = {key: each[key] for key in ("title", "state", "detail")}
+            about = {
+                key: each[key] for key in ("title", "aliases", "state", "detail") if key in each
+            }
             yield memhub.Source(each["path"], path=Path(each["file"]), **about)
 
     @memhub.hookimpl

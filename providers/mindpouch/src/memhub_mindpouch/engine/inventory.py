@@ -57,11 +57,10 @@ def sources(vault: Vault) -> Result:
 
         listed = []
         for file in sorted({*files, *unlisted}):
-            path, title = layout.path_of(file), notes.get(file, Note("")).title
+            path, note = layout.path_of(file), notes.get(file, Note(""))
             state, detail = state_of(file, path)
-            listed.append(
-                {"path": path, "file": file, "title": title, "state": state, "detail": detail}
-            )
+            names = {"title": note.title, "aliases": list(note.names)}
+            listed.append({"path": path, "file": file, **names, "state": state, "detail": detail})
         return listed
 
     return {"sources": vault.ask(listing)}
