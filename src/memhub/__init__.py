@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from memhub.api.host import Host
     from memhub.api.jsonfile import read_json, update_json
     from memhub.api.masking import mask_secrets
+    from memhub.api.service_settings import ApiKey, BaseUrl
     from memhub.api.session import Agent, Model, Session
     from memhub.api.settings import Settings, load_settings
     from memhub.api.tool import Tool, tool
@@ -34,7 +35,9 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Agent",
+    "ApiKey",
     "Audience",
+    "BaseUrl",
     "Deadline",
     "Event",
     "Explain",
@@ -88,6 +91,7 @@ _MODULES = (
     "api.tool",
     "hookspecs",
     "api.settings",
+    "api.service_settings",
 )
 
 if not TYPE_CHECKING:

@@ -1,9 +1,8 @@
 """skillsearch.json."""
 
 from typing import Annotated, Any, ClassVar
-from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, BeforeValidator, Field, SecretStr
+from pydantic import BeforeValidator, Field, SecretStr
 
 import memhub
 
@@ -21,24 +20,6 @@ def _trimmed(value: Any) -> Any:
     return value.strip() if isinstance(value, str) else value
 
 
-def _address(text: str) -> str:
-    try:
-        parts = urlsplit(text)
-        usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
-    except ValueError:
-        usable = False
-    if text and not (usable and "@" not in parts.netloc and not parts.query + parts.fragment):
-        raise ValueError('should read "https://HOST/PATH", with no login or query, or be ""')
-    return text.rstrip("/")
-
-
-def _header_value(key: SecretStr) -> SecretStr:
-    # Otherwise the HTTP library refuses it later, in a message that quotes it.
-    if not (key.get_secret_value().isascii() and key.get_secret_value().isprintable()):
-        raise ValueError("should be one line of ASCII. Paste the key again")
-    return key
-
-
 def _folder(value: Any) -> Any:
     # JSON reads the backslashes of "C:\new\tools" as a line break and a tab.
     if isinstance(value, str) and any(character < " " for character in value.strip()):
@@ -47,22 +28,20 @@ def _folder(value: Any) -> Any:
 
 
 Text = Annotated[str, BeforeValidator(_trimmed)]
-Address = Annotated[Text, AfterValidator(_address)]
-Key = Annotated[SecretStr, BeforeValidator(_trimmed), AfterValidator(_header_value)]
 Count = Annotated[int, Field(ge=0, le=20)]
 
 
 class SkillSearchSettings(memhub.Settings):
     skills_dir: Annotated[Text, BeforeValidator(_folder)] = "skills"
-    hub_endpoint: Address = "https://skillhub.evermind.ai"
-    clawhub_endpoint: Address = "https://clawhub.ai"
-    skillhub_cn_endpoint: Address = "https://api.skillhub.cn"
-    hub_api_key: Key = SecretStr("")
+    hub_endpoint: memhub.BaseUrl = "https://skillhub.evermind.ai"
+    clawhub_endpoint: memhub.BaseUrl = "https://clawhub.ai"
+    skillhub_cn_endpoint: memhub.BaseUrl = "https://api.skillhub.cn"
+    hub_api_key: memhub.ApiKey = SecretStr("")
     model: Text = ""
     rewriter_model: Text = ""
     gate_model: Text = ""
-    model_base_url: Address = "https://api.openai.com/v1"
-    model_api_key: Key = SecretStr("")
+    model_base_url: memhub.BaseUrl = "https://api.openai.com/v1"
+    model_api_key: memhub.ApiKey = SecretStr("")
     gate: bool | None = None
     top_k: Count = 2
     max_select: Count = 2

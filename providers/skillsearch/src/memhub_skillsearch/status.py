@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import memhub
 from memhub import MemhubError, Problem
-from memhub_skillsearch.models import Endpoint
+from memhub.web import Endpoint
 from memhub_skillsearch.settings import CATALOG_TITLES, FILE_NAME
 from memhub_skillsearch.sources import Sources
 

@@ -7,15 +7,11 @@ from contextvars import copy_context
 from typing import Generic, TypeVar
 
 from memhub import Deadline, MemhubError
+from memhub.web import Late
 
 log = logging.getLogger("memhub.skillsearch")
 
 ResultT = TypeVar("ResultT")
-
-
-class Late(MemhubError):
-    def __init__(self) -> None:
-        super().__init__("no answer in time")
 
 
 class Task(Generic[ResultT]):

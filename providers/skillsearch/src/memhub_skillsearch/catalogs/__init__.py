@@ -1,13 +1,13 @@
 """Clients for the public skill catalogs, one module for each wire contract."""
 
 import memhub
+from memhub.web import web_of
 from memhub_skillsearch.catalogs.clawhub import ClawHub
 from memhub_skillsearch.catalogs.contract import Catalog
 from memhub_skillsearch.catalogs.evermind import EverMind
 from memhub_skillsearch.catalogs.service import Service
 from memhub_skillsearch.catalogs.skillhub_cn import SkillHubCn
 from memhub_skillsearch.settings import SkillSearchSettings
-from memhub_skillsearch.web import web_of
 
 
 def open_catalogs(settings: SkillSearchSettings, host: memhub.Host) -> list[Catalog]:

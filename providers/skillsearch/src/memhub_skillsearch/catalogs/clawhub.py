@@ -3,6 +3,7 @@
 from typing import Any
 
 from memhub import Deadline
+from memhub.web import Refused
 from memhub_skillsearch.catalogs.contract import (
     FLAGGED,
     NO_VERDICT,
@@ -16,7 +17,6 @@ from memhub_skillsearch.catalogs.contract import (
     segment,
     text_at,
 )
-from memhub_skillsearch.catalogs.service import Refused
 
 _HARMLESS = ("", "clean", "benign")
 # Malware or hidden, removed, and scan pending.

@@ -5,7 +5,6 @@ import os
 import threading
 import time
 from collections.abc import Mapping
-from email.utils import parsedate_to_datetime
 from pathlib import Path
 from typing import Any, Literal
 
@@ -13,25 +12,18 @@ import httpx
 from cachetools import TTLCache
 
 from memhub import Deadline, MemhubError
-from memhub_skillsearch.tasks import Late
-from memhub_skillsearch.web import MAX_JSON_BYTES, Reply, Unreachable, Web
+from memhub.web import Late, Refused, Reply, Unreachable, Web, pause_asked
 
+MAX_JSON_BYTES = 2 * 2**20
 MAX_TEXT_BYTES = 2**20
 MAX_ZIP_BYTES = 16 * 2**20
 CACHE_S = 120.0
 CACHE_BYTES = 4 * 2**20
 DEFAULT_PAUSE_S = 30.0
-LONGEST_PAUSE_S = 3600.0
 SILENCES_BEFORE_PAUSE = 3
 
 # The catalogs count downloads apart from other requests.
 Quota = Literal["reads", "downloads"]
-
-
-class Refused(MemhubError):
-    def __init__(self, status: int) -> None:
-        super().__init__(f"HTTP {status}")
-        self.status = status
 
 
 class Service:
@@ -80,10 +72,10 @@ class Service:
             raise
         self._silences = 0
         if reply.status == 429 or (reply.status == 503 and "retry-after" in reply.headers):
-            self._pause(quota, seconds := pause_asked(reply.headers))
+            self._pause(quota, seconds := pause_asked(reply.headers, DEFAULT_PAUSE_S))
             raise MemhubError(f"HTTP {reply.status}, so {quota} are paused for {seconds:.0f} s")
         if reply.status != 200:
-            raise Refused(reply.status)
+            raise Refused(reply.status, reply.headers)
         return reply
 
     def _pause(self, quota: Quota, seconds: float) -> None:
@@ -108,17 +100,3 @@ class Service:
     def _remember(self, url: httpx.URL, reply: Reply) -> None:
         with self._lock:
             self._recent.setdefault(url, reply)
-
-
-def pause_asked(headers: Mapping[str, str]) -> float:
-    """Seconds, from whichever of its headers a catalog sends."""
-    now = time.time()
-    for name, origin in (("retry-after", 0), ("ratelimit-reset", 0), ("x-ratelimit-reset", now)):
-        value = headers.get(name, "").strip()
-        with contextlib.suppress(ValueError, OverflowError):
-            if value[:1].isdigit():
-                seconds = float(value) - origin
-            else:
-                seconds = parsedate_to_datetime(value).timestamp() - now
-            return min(max(seconds, 0.0), LONGEST_PAUSE_S)
-    return DEFAULT_PAUSE_S

@@ -1,33 +1,46 @@
 """HTTP for one profile: kept-alive connections, and replies capped in size and in time."""
 
+from __future__ import annotations
+
+import contextlib
 import json
 import threading
+import time
 import weakref
 from collections.abc import Mapping
 from dataclasses import dataclass
-from http.cookiejar import CookieJar, DefaultCookiePolicy
+from email.utils import parsedate_to_datetime
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import httpx
+from memhub.api.errors import MemhubError
+from memhub.api.values import Deadline
 
-from memhub import Deadline, MemhubError
-from memhub_skillsearch.tasks import Late
+if TYPE_CHECKING:
+    import httpx
 
 MAX_REDIRECTS = 3
 MAX_JSON_BYTES = 2 * 2**20
+LONGEST_PAUSE_S = 3600.0
 
-# httpx drops an idle connection after 5 s, which is sooner than people answer.
-_LIMITS = httpx.Limits(max_connections=32, max_keepalive_connections=12, keepalive_expiry=120)
-_HEADERS = {"User-Agent": "memhub-skillsearch", "Accept-Encoding": "gzip"}
+_HEADERS = {"User-Agent": "memhub", "Accept-Encoding": "gzip"}
+
+
+class Late(MemhubError):
+    """The deadline passed before the answer came."""
+
+    def __init__(self) -> None:
+        super().__init__("no answer in time")
 
 
 class Unreachable(MemhubError):
-    pass
+    """The connection could not be made, or it broke."""
 
 
 @dataclass(frozen=True)
 class Reply:
+    """An HTTP response, read in full."""
+
     status: int
     headers: Mapping[str, str]
     content: bytes
@@ -40,11 +53,19 @@ class Reply:
 
 
 class Web:
-    """Shared by a profile's conversations, and closed when the last of them is dropped."""
+    """An HTTP client that a profile's plugins share. It closes when the last one drops it."""
 
     def __init__(self) -> None:
+        from http.cookiejar import CookieJar, DefaultCookiePolicy
+
+        import httpx
+
+        # httpx drops an idle connection after 5 s, which is sooner than people answer.
+        limits = httpx.Limits(
+            max_connections=32, max_keepalive_connections=12, keepalive_expiry=120
+        )
         no_cookies = CookieJar(DefaultCookiePolicy(allowed_domains=[]))
-        self._client = httpx.Client(headers=_HEADERS, cookies=no_cookies, limits=_LIMITS)
+        self._client = httpx.Client(headers=_HEADERS, cookies=no_cookies, limits=limits)
         weakref.finalize(self, self._client.close).atexit = False
 
     def get(self, url: httpx.URL, key: str, deadline: Deadline, max_bytes: int) -> Reply:
@@ -57,6 +78,9 @@ class Web:
         raise MemhubError("too many redirects")
 
     def post(self, url: str, key: str, deadline: Deadline, body: object) -> Reply:
+        """Send a JSON body, without following redirects."""
+        import httpx
+
         return self._send("POST", httpx.URL(url), key, deadline, MAX_JSON_BYTES, body)
 
     def _send(
@@ -68,6 +92,8 @@ class Web:
         max_bytes: int,
         body: object = None,
     ) -> Reply:
+        import httpx
+
         if not (seconds := deadline.remaining):
             raise Late
         headers = {"Authorization": f"Bearer {key}"} if key else {}
@@ -84,7 +110,7 @@ class Web:
 
 
 def redirected(url: httpx.URL, location: str) -> httpx.URL:
-    """Where a redirect leads. Staying on TLS also keeps it away from services on this network."""
+    """Return a redirect's target. Staying on TLS keeps it away from services on this network."""
     target = url.join(location)
     if not location or target.scheme not in ("https", url.scheme):
         raise MemhubError("a redirect leads to no secure address")
@@ -110,5 +136,20 @@ _opening = threading.Lock()
 
 
 def web_of(home: Path) -> Web:
+    """Return the one client of this home. Keep the reference to keep its connections open."""
     with _opening:
         return _webs.get(home) or _webs.setdefault(home, Web())
+
+
+def pause_asked(headers: Mapping[str, str], default: float) -> float:
+    """Return the seconds for which a reply's headers ask the client to wait, up to an hour."""
+    now = time.time()
+    for name, origin in (("retry-after", 0), ("ratelimit-reset", 0), ("x-ratelimit-reset", now)):
+        value = headers.get(name, "").strip()
+        with contextlib.suppress(ValueError, OverflowError):
+            if value[:1].isdigit():
+                seconds = float(value) - origin
+            else:
+                seconds = parsedate_to_datetime(value).timestamp() - now
+            return min(max(seconds, 0.0), LONGEST_PAUSE_S)
+    return default
