@@ -1,4 +1,4 @@
-"""A set of documents, kept in step with its index and asked with a message."""
+"""`Collection`: a set of documents that can be searched, with an index that follows them."""
 
 import logging
 import math
@@ -39,7 +39,10 @@ logger = logging.getLogger(__name__)
 
 
 class Collection:
-    """Making one does no I/O. Keep it for as long as your plugin lives."""
+    """Documents that can be searched with a message.
+
+    Making one does no I/O. Keep it for as long as your plugin lives.
+    """
 
     def __init__(
         self,
@@ -62,9 +65,7 @@ class Collection:
         `cues` returns the cues that are kept outside a document, given its `digest`.
         """
         path = index or host.state_dir / "index.db"
-        self.index = Index(
-            path, FIELDS, version=version, model=host.embedding_model, multilingual=True
-        )
+        self.index = Index(path, FIELDS, version=version, model=host.embedding_model)
         documents = Folder(documents) if isinstance(documents, Path) else documents
         documents = [documents] if isinstance(documents, Folder) else documents
         self._folders = () if callable(documents) else tuple(documents)
@@ -81,7 +82,7 @@ class Collection:
         keep: Keep | None = None,
         prior: Prior | None = None,
     ) -> list[Match]:
-        """The entries that may help with a message, best first, weak ones included.
+        """Return the entries that may help with a message, best first, weak ones included.
 
         A folder's files are checked first, so no match is older than its file. `keep` and `prior`
         are as for `score`.
@@ -99,9 +100,10 @@ class Collection:
         return [match for match in matches if match.row.path not in stale]
 
     def refresh(self, timeout: float | None = None, *, force: bool = False) -> bool:
-        """Index what changed, and start an update if one is due. False if one is still running.
+        """Index the files that are known to have changed, and start a full update if one is due.
 
-        A first index is awaited until `timeout` after its start, and a later one for a moment.
+        The first update is awaited for up to `timeout` seconds from its start, and later ones only
+        for a moment. Returns False if an update is still running.
         """
         refresher = self._refresher
         is_first = True
@@ -151,7 +153,10 @@ class Collection:
         return self.index.update(listed, read, progress)
 
     def prepare(self, progress: Callable[[str, int, int], None] | None = None) -> int:
-        """For `memhub_index`: `update`, fetch the language's model if need be, and embed."""
+        """Update the index, download the model for its language and embed, for `memhub_index`.
+
+        Returns how many documents had changed.
+        """
         changed = self.update(progress and partial(progress, "Reading"))
         with self.index.open() as reader:
             model = reader.model
@@ -227,7 +232,7 @@ def _read_with_cues(
 
 
 def _affected(reader: Reader, folder: Folder, changed: Iterable[str]) -> Iterator[str]:
-    """The documents that are at or under these paths, or were."""
+    """Yield the documents that are at or under the changed paths, or used to be."""
     prefix = prefix_of(folder)
     for path in changed:
         if folder.holds(path):
@@ -243,7 +248,7 @@ def _affected(reader: Reader, folder: Folder, changed: Iterable[str]) -> Iterato
 
 
 def _ancestors(folder: str) -> list[str]:
-    """For `a/b/`, `a` and `a/b`."""
+    """Return the folders on the way to a folder: for `a/b/`, `a` and `a/b`."""
     names = folder.split("/")
     return ["/".join(names[:depth]) for depth in range(1, len(names))]
 

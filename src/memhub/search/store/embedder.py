@@ -1,4 +1,4 @@
-"""Giving entries their vectors, and measuring what a cosine means among them."""
+"""Storing the texts' vectors, and measuring which cosines unrelated messages reach."""
 
 import sqlite3
 from collections.abc import Callable, Iterable, Mapping
@@ -18,7 +18,7 @@ Mapper = Callable[[Callable[[str], Any], Iterable[str]], Iterable[Any]]
 
 _VECTORS_PER_COMMIT = 128
 _SPARE_DAYS = 30
-# Apart from `embeddings`, whose every vector counts in a search.
+# The vectors of removed texts. They cannot stay in `embeddings`, where a search would count them.
 _SPARES = """CREATE TABLE IF NOT EXISTS spare_embeddings(
     digest INT, model TEXT, vector BLOB, since REAL, UNIQUE (digest, model)
 )"""
@@ -80,7 +80,7 @@ def has_new_parts(db: sqlite3.Connection) -> bool:
 
 
 def sweep_vectors(db: sqlite3.Connection, *, keep_spares: bool = True) -> None:
-    """Remove the vectors whose text is gone. They are kept aside a while, in case it returns."""
+    """Remove the vectors of removed texts, keeping spares for a while in case a text returns."""
     orphans = "FROM embeddings WHERE digest NOT IN (SELECT digest FROM entries)"
     with writing(db):
         db.execute(_SPARES)
@@ -108,7 +108,7 @@ def needs_calibration(db: sqlite3.Connection, model: str) -> bool:
 
 
 def calibrate(db: sqlite3.Connection, model: Model) -> None:
-    """Store how close unrelated messages come to the entries: on average, and at their best."""
+    """Store the mean and the highest cosine that unrelated messages have with the entries."""
     if not (matrix := matrix_of(db, model.name)):
         return
     compared = (Similarity(db, model, matrix, probe) for probe in probes())
@@ -122,12 +122,12 @@ def calibrate(db: sqlite3.Connection, model: Model) -> None:
 
 @cache
 def probes() -> list[str]:
-    """Messages on many subjects, of which any one collection can answer next to none."""
+    """Return sample messages on many subjects, which are unrelated to almost any collection."""
     return files(__package__).joinpath("probes.txt").read_text(encoding="utf-8").splitlines()
 
 
 def _store(db: sqlite3.Connection, model: str, vectors: Mapping[int, bytes]) -> int:
-    """Returns how many entries still have none."""
+    """Store these vectors, and return how many entries still have none."""
     with writing(db):
         for digest, vector in vectors.items():
             insert = "INSERT OR IGNORE INTO embeddings VALUES (NULL, ?, ?, ?)"

@@ -20,7 +20,10 @@ class Folder:
     enter: Callable[[str], bool] = is_visible
 
     def scan(self) -> Scan:
-        """List them. Raises `MemhubError` if the folder cannot be read, which wipes no index."""
+        """List the files.
+
+        An unreadable folder raises `MemhubError`, since an empty list would empty the index.
+        """
         try:
             return scan(self.root, keep=self.keep, enter=self.enter)
         except OSError as error:
@@ -28,12 +31,12 @@ class Folder:
             raise MemhubError(unread) from None
 
     def holds(self, path: str) -> bool:
-        """Whether a scan would list a file at this path, which is relative to the root."""
+        """Return True if a scan would list a file at this path, relative to the root."""
         folders = [path[: slash.start()] for slash in re.finditer("/", path)]
         return self.keep(path) and all(map(self.enter, folders))
 
     def stamp(self, path: str) -> int | None:
-        """The stamp that a scan would give this relative path, or None if it would not list it."""
+        """Return the stamp of the file at this relative path, or None if a scan would skip it."""
         file = prefix_of(self) + path
         return stamp(file) if self.holds(path) and os.path.isfile(file) else None
 
@@ -43,7 +46,7 @@ def prefix_of(folder: Folder) -> str:
 
 
 def stamp_in(folders: Iterable[Folder], file: str) -> int | None:
-    """The stamp of a document in one of these folders, and None for any other path."""
+    """Return the stamp of a document in one of these folders, or None for any other path."""
     stamps = (
         folder.stamp(file.removeprefix(prefix))
         for folder in folders
@@ -53,7 +56,7 @@ def stamp_in(folders: Iterable[Folder], file: str) -> int | None:
 
 
 def scan_all(folders: Iterable[Folder]) -> Scan:
-    """Only the first folder must be readable. Another that is not becomes a problem."""
+    """Scan the folders. An unreadable one is listed as a problem, but the first one raises."""
     first, *others = folders
     found = first.scan()
     for folder in others:
@@ -70,7 +73,7 @@ class Watcher:
     """Reports a folder's changes. The system queues them until `changes` is called."""
 
     def __init__(self, folder: Folder) -> None:
-        """Raises if the system will not watch the folder."""
+        """Start watching. Raises if the system refuses to watch the folder."""
         from watchfiles import watch
 
         self._root, self._real = folder.root, os.path.realpath(folder.root)
@@ -88,7 +91,7 @@ class Watcher:
         next(self._batches)
 
     def changes(self) -> set[str]:
-        """The files and folders that changed since the last call, relative to the root.
+        """Return the files and folders that changed since the last call, relative to the root.
 
         Raises if the root was removed or replaced, since the system watches only the old one.
         """

@@ -1,4 +1,4 @@
-"""A stored keyword index with vectors, kept in step with files. Processes may share one."""
+"""A collection's index file: updating it and embedding its texts. Processes may share one."""
 
 import json
 import logging
@@ -55,12 +55,10 @@ class Index:
     """Change it when your documents change shape. The index then rebuilds."""
     model: str = ""
     """The embedding model: pass `Host.embedding_model`."""
-    multilingual: bool = False
-    """Choose the stemmer and the model by the documents' language, rather than assume English."""
 
     @contextmanager
     def open(self) -> Iterator[Reader]:
-        """Read the index as it is now. Raises `IndexDamaged` once if it turns out corrupt."""
+        """Open a snapshot of the index. Raises `IndexDamaged`, once, if the file is corrupt."""
         with self._connect() as db:
             db.execute("BEGIN")
             yield Reader(db, self.fields, self.model)
@@ -92,7 +90,7 @@ class Index:
             logger.warning("%s", error)
 
     def embed(self, progress: Progress | None = None) -> None:
-        """Give a vector to each entry that has none, on every core. Needs the model."""
+        """Embed the texts that have no vector, on every core. Without the model, do nothing."""
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
         with ThreadPoolExecutor(min(cores or 1, _MOST_WORKERS), "memhub-embed") as pool:
             self._embed(pool.map, progress)
@@ -124,7 +122,7 @@ class Index:
                 raise MemhubError(f"Another program is reading {self.path}. Try again.")
 
     def _connect(self) -> AbstractContextManager[sqlite3.Connection]:
-        shape = json.dumps([FORMAT, list(self.fields), self.version, self.multilingual])
+        shape = json.dumps([FORMAT, list(self.fields), self.version])
         return connect(self.path, len(self.fields), zlib.crc32(shape.encode()) >> 1)
 
     def _update(self, files: Files, read: Read, progress: Progress | None) -> int:
@@ -135,7 +133,7 @@ class Index:
             if known != files:
                 changes += ((path, None) for path in known if path not in files)
                 changes += (pair for pair in files.items() if known.get(pair[0]) != pair[1])
-            if self.multilingual and _changes_language(db, files, len(changes), read):
+            if _changes_language(db, files, len(changes), read):
                 changes = [*(each for each in changes if each[1] is None), *files.items()]
             for done in range(0, len(changes), _FILES_PER_COMMIT):
                 self._store(db, dict(changes[done : done + _FILES_PER_COMMIT]), read)
@@ -159,7 +157,7 @@ class Index:
         Writer(db, list(self.fields)).store(documents)
 
     def _model_to_run(self) -> str:
-        """The model, if it is there and has entries to embed or to calibrate."""
+        """Return the model's name if it is usable and there is work for it, and otherwise ""."""
         if not self.model:
             return ""
         with self._connect() as db:
@@ -207,6 +205,7 @@ class Index:
 
 
 def _read(path: str, read: Read) -> Document:
+    """Return the document, or an empty one that holds the error as its problem."""
     try:
         return read(path)
     except Exception as error:  # One bad file must not stop the rest.
@@ -221,7 +220,7 @@ def _read(path: str, read: Read) -> Document:
 def _changes_language(
     db: sqlite3.Connection, files: Mapping[str, int], changed: int, read: Read
 ) -> bool:
-    """Sample the files again if a fifth of them are new, and store the language if it differs."""
+    """Detect and store the language if a fifth of the files are new. Return True if it changed."""
     before, sampled = db.execute("SELECT language, sampled FROM totals").fetchone()
     if max(changed, abs(len(files) - sampled)) <= sampled / 5:
         return False
@@ -232,6 +231,6 @@ def _changes_language(
     )
     with writing(db):
         db.execute("UPDATE totals SET language = ?, sampled = ?", (language, len(files)))
-        if language != before:  # Should the process end here, the next update reads them all.
+        if language != before:  # If the process ends here, the next update reads them all.
             db.execute("UPDATE documents SET stamp = 0")
     return bool(language != before)

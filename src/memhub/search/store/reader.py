@@ -1,4 +1,4 @@
-"""Asking an index."""
+"""Reading a snapshot of an index."""
 
 import json
 import sqlite3
@@ -36,11 +36,11 @@ class Calibration(NamedTuple):
 
     mean: float
     best: float
-    """The average of each message's highest."""
+    """The mean, over those messages, of each one's highest cosine."""
 
 
 class Reader:
-    """One unchanging view of an index, for one thread. `Index.open` makes it."""
+    """A snapshot of an index, for use by one thread. `collection.index.open()` makes one."""
 
     def __init__(self, db: sqlite3.Connection, fields: Mapping[str, float], model: str) -> None:
         self._db, self._fields, self._setting = db, fields, model
@@ -66,7 +66,7 @@ class Reader:
         return self._db.execute("SELECT updated FROM totals").fetchone()[0]  # type: ignore[no-any-return]
 
     def search(self, terms: Iterable[str], limit: int = 20) -> dict[int, float]:
-        """The BM25 scores of the best entries that have any of these terms, by id, best first."""
+        """Return the BM25 scores of the best entries that have any of these terms, by id."""
         if not (expression := _any_of(terms)):
             return {}
         by_field = self._fields.values()
@@ -78,19 +78,19 @@ class Reader:
         return dict(hits)
 
     def frequencies(self, terms: Iterable[str]) -> dict[str, int]:
-        """How many entries have each of these terms."""
+        """Return how many entries have each of these terms."""
         counts = dict.fromkeys(terms, 0)
         return counts | dict(self._each("term, entries", "vocabulary ON term", counts))
 
     def completions(self, prefix: str, limit: int = 10) -> dict[str, int]:
-        """The first terms that start with `prefix`, and how many entries have each."""
+        """Return the first terms that start with `prefix`, and how many entries have each."""
         query = "SELECT term, entries FROM vocabulary WHERE term >= ? AND term < ? LIMIT ?"
         return dict(self._db.execute(query, (prefix, prefix + "\U0010ffff", limit)))
 
     def similarity(self, text: str, table: str = "entries") -> Similarity | None:
         """Compare a text with the entries by meaning.
 
-        None when the model is missing, or more than a tenth of the entries await their vectors.
+        Returns None if the model is missing, or over a tenth of the entries have no vector yet.
         """
         if not self.has_vectors or not (model := load_model(self.model)):
             return None
@@ -119,7 +119,7 @@ class Reader:
         return Calibration(*found) if found else None
 
     def _spellings(self, initial: str, shortest: int, longest: int) -> list[tuple[str, int, str]]:
-        """The terms that start with this letter and have such a length, with a count and a word."""
+        """Return the terms of this initial and length, each with its count and a spelling."""
         query = (
             "SELECT term, entries, word FROM vocabulary"
             " WHERE term >= ? AND term < ? AND length(term) BETWEEN ? AND ?"
@@ -129,7 +129,7 @@ class Reader:
         ).fetchall()
 
     def _dated(self, first: str, last: str, limit: int) -> list[int]:
-        """The ids of the entries about these days, the latest day first."""
+        """Return the ids of the entries about these days, the latest day first."""
         query = (
             "SELECT id FROM entries WHERE date != '' AND date BETWEEN ? AND ?"
             " ORDER BY date DESC, id LIMIT ?"
@@ -138,7 +138,7 @@ class Reader:
 
     @property
     def has_vectors(self) -> bool:
-        """At least nine entries in ten have been embedded by this index's model."""
+        """True if at least nine entries in ten have been embedded by this index's model."""
         entries, model, waiting = self._db.execute(
             "SELECT entries, model, waiting FROM totals"
         ).fetchone()
@@ -147,7 +147,7 @@ class Reader:
         )
 
     def rows(self, ids: Iterable[int]) -> dict[int, Row]:
-        """Those of these entries that exist, by id, in the order given."""
+        """Return the entries with these ids, by id and in this order. Unknown ids are skipped."""
         columns = "".join(f", f{number}" for number in range(len(self._fields)))
         found = self._each(
             f"e.id, d.path, e.text, e.date{columns}",
@@ -161,24 +161,24 @@ class Reader:
         }
 
     def ids(self, path: str) -> range:
-        """The ids of a document's entries."""
+        """Return the ids of a document's entries."""
         query = "SELECT first, first + count FROM documents WHERE path = ?"
         return range(*self._db.execute(query, (path,)).fetchone() or (0,))
 
     def data(self, paths: Iterable[str]) -> dict[str, dict[str, Any]]:
-        """The `data` of those of these documents that exist, by path."""
+        """Return the `data` of these documents, by path. Unknown paths are skipped."""
         found = self._each("d.path, data", "documents d ON d.path", paths)
         return {path: json.loads(data) for path, data in found}
 
     def stamps(self, paths: Iterable[str] | None = None, *, under: str = "") -> dict[str, int]:
-        """The stamps of these documents, or else of all whose paths start with `under`."""
+        """Return the stamps of these documents, or else of all whose paths start with `under`."""
         if paths is None:
             query = "SELECT path, stamp FROM documents WHERE path >= ? AND path < ?"
             return dict(self._db.execute(query, (under, under + "\U0010ffff")))
         return dict(self._each("d.path, stamp", "documents d ON d.path", paths))
 
     def find(self, keys: Iterable[str]) -> dict[str, list[str]]:
-        """The paths of the documents that have each key. A key that none has is left out."""
+        """Return the paths of the documents that have each key. Unused keys are left out."""
         found: dict[str, list[str]] = {}
         tables = "keys k ON k.key = j.value CROSS JOIN documents d ON d.id = k.document AND k.key"
         for key, path in self._each("k.key, d.path", tables, dict.fromkeys(keys)):
@@ -186,13 +186,13 @@ class Reader:
         return found
 
     def count(self, key: str) -> int:
-        """How many documents have this key."""
+        """Return how many documents have this key."""
         return int(
             self._db.execute("SELECT count(*) FROM keys WHERE key = ?", (key,)).fetchone()[0]
         )
 
     def problems(self) -> dict[str, str]:
-        """What was wrong with each file that had something wrong, by path."""
+        """Return the problem of each document that has one, by path."""
         query = "SELECT path, problem FROM documents WHERE problem != '' ORDER BY path"
         return dict(self._db.execute(query))
 

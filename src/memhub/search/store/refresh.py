@@ -1,4 +1,4 @@
-"""Keeping an index in step with its documents, without making a question wait."""
+"""Updating an index in the background, so that a search does not have to wait."""
 
 import logging
 import math
@@ -29,8 +29,9 @@ class Refresher:
 
     def __init__(self) -> None:
         self.began = -math.inf
+        """When the last update started, on the clock of `time.monotonic`."""
         self.is_behind = False
-        """Something changed that only another update will find."""
+        """True if something has changed that only another full update will find."""
         self._job: Future[None] | None = None
         self._watchers: dict[Folder, Watcher] = {}
         self._lock = threading.Lock()
@@ -64,9 +65,9 @@ class Refresher:
                 thread.start()
 
     def wait(self, seconds: float | None) -> bool:
-        """Whether the update ended within so long of its start. Raises what it raised.
+        """Wait for the update, and return True if it has ended. Raises the update's error.
 
-        Counted from its start, or an update that takes minutes would delay every turn.
+        `seconds` counts from the update's start, or a long update would delay every turn.
         """
         spent = time.monotonic() - self.began
         with suppress(TimeoutError):
@@ -75,7 +76,7 @@ class Refresher:
         return not self.is_running
 
     def changes(self) -> dict[Folder, set[str]]:
-        """The paths that each folder's watcher has reported since the last call."""
+        """Return the paths that each folder's watcher has reported since the last call."""
         changed = {}
         with self._lock:
             for folder, watcher in list(self._watchers.items()):

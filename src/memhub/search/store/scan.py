@@ -8,8 +8,10 @@ from pathlib import Path
 
 @dataclass(frozen=True)
 class Scan:
+    """The files that were found in a folder."""
+
     files: dict[str, int] = field(default_factory=dict)
-    """The `stamp` of each file, by its path: the root, then `/` between names."""
+    """The `stamp` of each file, by its path, which starts with the root and uses `/`."""
     problems: dict[str, str] = field(default_factory=dict)
     """Why a folder or a link could not be read, by its path."""
     links: list[str] = field(default_factory=list)
@@ -17,7 +19,7 @@ class Scan:
 
 
 def stamp(path: str | Path) -> int | None:
-    """A number that changes when the file does. None if the file is gone."""
+    """Return a number that changes when the file does, or None if the file is gone."""
     try:
         return _stamp(os.stat(path))
     except OSError:
@@ -57,7 +59,7 @@ def scan(
 
     visited: set[str] = set()
     folders = [("", os.path.realpath(root))]
-    # Links wait, so that a folder with two names is listed under its own.
+    # Symlinks are followed last, so that a folder is listed under its real name if it has one.
     linked: list[tuple[str, str]] = []
     while folders or linked:
         folder, real = (folders or linked).pop()

@@ -1,4 +1,4 @@
-"""The index file: its tables, and opening it whatever state it is in."""
+"""The tables of an index file, and opening one that may be new, outdated or damaged."""
 
 import contextlib
 import os
@@ -138,7 +138,7 @@ def _is_from_store(error: Exception) -> bool:
 
 @contextlib.contextmanager
 def in_memory(fields: int) -> Iterator[sqlite3.Connection]:
-    """An empty index that ends with the block. Without an identity, its vectors are not cached."""
+    """Open an empty index in memory. It has no identity, so its vectors are not cached."""
     with contextlib.closing(sqlite3.connect(":memory:", isolation_level=None)) as db:
         _create_tables(db, fields)
         db.execute("UPDATE totals SET identity = NULL")
@@ -188,7 +188,7 @@ def _create_tables(db: sqlite3.Connection, fields: int) -> None:
 
 
 def _quarantine(path: Path, inode: int) -> None:
-    """Renamed, not deleted: a wrong setting may have named a file that was never an index."""
+    """Rename a damaged index. It is not deleted, as a wrong setting may name some other file."""
     with contextlib.suppress(OSError):
         if path.stat().st_ino == inode:  # Else another process has replaced it already.
             for suffix in ("-wal", "-shm"):

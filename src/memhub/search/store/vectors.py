@@ -45,7 +45,7 @@ def _unit(stacked: "Array") -> "Array":
 
 
 def _signs(matrix: "Array") -> "Array":
-    """One column of 64-bit words for each vector."""
+    """Return the signs of each vector's values, packed into one column of 64-bit words."""
     import numpy as np
 
     bits = np.packbits(matrix > 0, axis=1)
@@ -54,6 +54,8 @@ def _signs(matrix: "Array") -> "Array":
 
 @dataclass(frozen=True)
 class Matrix:
+    """An index's vectors in memory: all ids and signs, and the first vectors whole."""
+
     swept: int
     ids: "Array"
     whole: "Array"
@@ -65,7 +67,7 @@ _loading = threading.Lock()
 
 
 def matrix_of(db: sqlite3.Connection, model: str, table: str = "entries") -> Matrix | None:
-    """This process's copy of an index's vectors, with those added since it last looked."""
+    """Return this process's copy of an index's vectors, after loading any new ones."""
     import numpy as np
 
     identity, swept = db.execute("SELECT identity, swept FROM totals").fetchone()
@@ -121,7 +123,7 @@ class Similarity:
         """The mean cosine over the index; in a large one, over a part of it."""
 
     def best(self, limit: int) -> dict[int, float]:
-        """The cosines of the nearest entries, by id, best first."""
+        """Return the cosines of the nearest entries, by id, best first."""
         # Twice as many, because some of the vectors may have lost their entries.
         nearest = self._matrix.ids[(-self._cosines).argsort()[: 2 * limit]].tolist()
         cosines = self._of_vectors(nearest + self._candidates(max(_RESCORED, limit)))
@@ -134,7 +136,7 @@ class Similarity:
         return {entry: cosines[vector] for entry, vector in pairs if vector in cosines}
 
     def of(self, ids: Iterable[int]) -> dict[int, float]:
-        """The cosines of these entries, by id. One that has no vector yet is left out."""
+        """Return the cosines of these entries, by id. An entry without a vector is left out."""
         pairs = self._db.execute(
             f"SELECT e.id, v.id FROM json_each(?) j CROSS JOIN {self._texts} e ON e.id = j.value"
             f" CROSS JOIN {self._vectors} v ON v.digest = e.digest AND v.model = ?",
@@ -144,7 +146,7 @@ class Similarity:
         return {entry: cosines[vector] for entry, vector in pairs}
 
     def _candidates(self, count: int) -> list[int]:
-        """Of the vectors not kept whole, those whose signs agree most with the query's."""
+        """Return the ids of the vectors not kept whole whose signs best match the query's."""
         import numpy as np
 
         start = len(self._cosines)

@@ -19,7 +19,7 @@ _LONGEST_CUE_CHARS = 200
 
 
 class Writer:
-    """One transaction's changes."""
+    """Writes one batch of documents, in one transaction."""
 
     def __init__(self, db: sqlite3.Connection, fields: Sequence[str]) -> None:
         self._db, self._fields = db, fields
@@ -55,7 +55,7 @@ class Writer:
             self._db.executemany("DELETE FROM vocabulary WHERE term = ? AND entries = 0", fewer)
 
     def _row(self, entry: Entry) -> list[Any]:
-        """The columns from `digest` on."""
+        """Return an entry's columns, from `digest` on."""
         if unknown := entry.fields.keys() - self._fields:
             raise ValueError(f"The index has no field {min(unknown)!r}.")
         text, meaning = _storable(entry.text), _storable(entry.meaning)
