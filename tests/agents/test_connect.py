@@ -72,7 +72,7 @@ def test_connecting_is_repeatable_and_disconnecting_restores_every_byte(
     start = [sys.executable, "-P", "-m", "memhub", "--home", str(home)]
     settings = read(next(person.glob(SERVERS[agent])))
     server = settings["mcp_servers" if agent == "codex" else "mcpServers"]["memhub"]
-    assert [server["command"], *server["args"]] == [*start, "mcp"]
+    assert [server["command"], *server["args"]] == [*start, "mcp", "--agent", agent]
     if agent in HOOKS:
         *mine, ours = read(person / HOOKS[agent][0])["hooks"][HOOKS[agent][1]]
         assert mine == [MINE] * (agent == "claude-code")
@@ -121,7 +121,7 @@ def test_entries_made_by_hand_are_updated_stay_narrow_and_come_back(memhub, pers
     (((hook,),),) = (group.values() for group in read(link)["hooks"]["UserPromptSubmit"])
     assert hook["command"].endswith("hook claude-code") and hook["timeout"] == 9
     server = read(person / ".claude.json")["mcpServers"]["memhub"]
-    assert (server["command"], server["args"][-1]) == (sys.executable, "--read-only")
+    assert (server["command"], server["args"][-3]) == (sys.executable, "--read-only")
     assert server["env"]["A"] == "b"
     memhub("disconnect", "claude-code")
     assert link.is_symlink() and files.items() <= files_in(person).items()

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 import toys
-from memhub import read_json
+from memhub import read_json, update_json
 from memhub.hermes import slot
 from toys import run_memhub
 
@@ -57,10 +57,10 @@ def earlier_provider(site):
 def test_the_earlier_provider_is_mounted_and_uninstall_gives_the_slot_back(home):
     toys.only_toys(home)
     (home / "config.yaml").write_text(config := "# mine\nmemory:\n  provider: earlier  # ok\n")
-    assert "serves everyone" in run_memhub("install", "--yes").stdout
+    assert "serves only you" in run_memhub("install", "--yes").stdout
     run_memhub("install", "--yes")
     shown = json.loads(run_memhub("status", "--json").stdout)["plugins"]["earlier"]
-    assert (shown["state"], shown["private"]) == ("on", False)
+    assert (shown["state"], shown["private"]) == ("on", True)
     run_memhub("uninstall")
     assert (home / "config.yaml").read_text() == config
     assert not slot.shim_dir(home).exists()
@@ -71,7 +71,7 @@ def test_the_earlier_provider_is_mounted_and_uninstall_gives_the_slot_back(home)
 def test_an_old_entry_does_not_switch_the_slots_holder_off(home):
     toys.only_toys(home, plugins={"earlier": {"enabled": False, "private": True}})
     (home / "config.yaml").write_text("memory:\n  provider: earlier\n")
-    assert "keeps it to owners" in run_memhub("install", "--yes").stdout
+    assert "serves only you" in run_memhub("install", "--yes").stdout
     shown = json.loads(run_memhub("status", "--json").stdout)["plugins"]["earlier"]
     assert (shown["state"], shown["private"]) == ("on", True)
 
@@ -92,6 +92,32 @@ def test_the_gateways_people_are_offered_as_owners_but_never_assumed(home):
     assert "owners" not in read_json(home / "memhub.json")
     run_memhub("install", input="n\ny\nn\n")
     assert read_json(home / "memhub.json")["owners"] == ["telegram:43"]
+
+
+def test_set_up_asks_which_of_several_owners_ids_are_one_person(home):
+    toys.only_toys(home)
+    (home / ".env").write_text("TELEGRAM_ALLOWED_USERS=42,43\nDISCORD_ALLOWED_USERS=sam\n")
+    run_memhub("install", input="y\ny\ny\n" + "n\ny\ny\n")
+    assert list(read_json(home / "memhub.json")["owners"].items()) == [
+        ("me", ["telegram:43", "discord:sam"]),
+        ("telegram:42", ["telegram:42"]),
+    ]
+
+
+@pytest.mark.usefixtures("earlier_provider")
+def test_a_provider_that_an_earlier_install_opened_is_private_until_it_is_opened_again(home):
+    def is_private():
+        return json.loads(run_memhub("status", "--json").stdout)["plugins"]["earlier"]["private"]
+
+    toys.only_toys(home, plugins={"earlier": {"enabled": True, "private": False}})
+    slot.write_shim(home)
+    slot.give_to(home, "memhub")
+    update_json(home / "memhub/install.json", {"version": 1, "previous_provider": "earlier"})
+    assert is_private()
+    run_memhub("install", "--yes")
+    assert is_private()
+    update_json(home / "memhub.json", {"plugins": {"earlier": {"private": False}}})
+    assert not is_private()
 
 
 def test_a_plugin_is_never_installed_by_bare_name(home):

@@ -203,14 +203,14 @@ def test_a_bot_that_writes_into_a_local_chat_is_no_owner_unless_listed(start):
 def test_an_author_whom_an_api_client_names_can_only_lose_access(start):
     opens = {"when": {"user_id": "42"}, "access": "full"}
     assert not recalls(start({"rules": [opens]}, platform="api_server"), author_id="42")
-    rules = [{"when": {"user_id": "7"}, "access": "off"}, {"access": "full"}]
+    rules = [{"when": {"user_id": "7"}, "access": "off"}, {"plugins": "diary", "access": "full"}]
     provider = start({"rules": rules}, platform="api_server")
     assert [recalls(provider, author_id=each) for each in ("42", "7")] == [True, False]
 
 
 def test_a_system_prompt_that_serves_a_whole_thread_holds_only_what_all_may_see(start):
     group = {"platform": "telegram", "chat_type": "group", "user_id": "42"}
-    all_read = {"access": "read"}
+    all_read = {"plugins": "diary", "access": "read"}
     not_seven = {"rules": [{"when": {"user_id": "7"}, "access": "off"}, all_read]}
     assert start({"rules": [all_read]}, **group).system_prompt_block()
     assert not start(not_seven, **group).system_prompt_block()

@@ -12,6 +12,7 @@ from memhub.api.errors import MemhubError
 from memhub.api.hub_settings import HubSettings, load_hub_settings, settings_file, state_dir
 from memhub.api.jsonfile import edit_lock, update_json
 from memhub.api.session import Session
+from memhub.compat.config_file import read_hermes_config
 from memhub.hermes.exposure import guest_platforms
 from memhub.manage.installed_hermes import InstalledHermes
 
@@ -41,7 +42,7 @@ def server_session(home: Path, settings: HubSettings, agent: str) -> Session:
     session = Session(home, session_id, door="mcp", platform="mcp", agent=InstalledHermes(home))
     if not agent:
         # It may be any agent whose entry does not name it, so the rules of each of them apply.
-        candidates = [replace(session, platform=name) for name in _unnamed_agents(home)]
+        candidates = [server_session(home, settings, name) for name in _unnamed_agents(home)]
         return replace(session, audience=candidates)
     # Hermes offers a server's tools to everyone who writes to it, and does not say who that is.
     is_shared = agent == "hermes" and bool(guest_platforms(home, settings))
@@ -49,6 +50,10 @@ def server_session(home: Path, settings: HubSettings, agent: str) -> Session:
 
 
 def _unnamed_agents(home: Path) -> Iterator[str]:
+    with suppress(MemhubError):
+        entries = str(read_hermes_config(home).get("mcp_servers"))
+        if "memhub" in entries and "--agent" not in entries:
+            yield "hermes"
     for record in sorted((state_dir(home) / "connections").glob("*.json")):
         with suppress(MemhubError):  # An agent cannot start a server from a broken file.
             if Connection(home, record.stem).has_unnamed_server():

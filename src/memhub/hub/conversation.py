@@ -63,6 +63,16 @@ class Conversation:
         hint = access.admission_hint(who, refused, self._settings)
         return {"who": access.describe(who), "plugins": [p.name for p in refused], "cure": hint}
 
+    def reserved_for(self, other: Session) -> list[Plugin]:
+        """Return the plugins whose audience excludes this session and that `other` may feed."""
+        return [
+            plugin
+            for plugin in self.plugins
+            if plugin.verdict.access != "full" and not self.session.may_see(plugin.audience)
+            if plugin.state == "on"
+            and access.decide(plugin, other, self._settings).access == "full"
+        ]
+
     def start(self, only: Collection[str] | None) -> None:
         """Start, without waiting, each plugin that may take part."""
         for plugin in self.plugins:

@@ -102,4 +102,4 @@ def test_a_write_at_the_terminal_is_delivered_before_the_command_exits(home, vau
 def test_the_skill_ships_with_the_bridge():
     skill = files("memhub_bridge").joinpath("hermes-memory-bridge/SKILL.md").read_text("utf-8")
     assert yaml.safe_load(skill.split("---")[1])["name"] == "hermes-memory-bridge"
-    assert "--print-config claude" in skill and "--print-config hermes" in skill
+    assert "--print-config claude-code" in skill and "--print-config hermes" in skill

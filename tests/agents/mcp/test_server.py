@@ -194,7 +194,7 @@ def test_a_server_that_cannot_serve_says_why_and_exits(home):
 @pytest.mark.parametrize(
     ("name", "key"),
     [
-        ("claude", "mcpServers"),
+        ("claude-code", "mcpServers"),
         ("codex", "mcp_servers"),
         ("vscode", "servers"),
         ("hermes", "mcp_servers"),
@@ -206,7 +206,7 @@ def test_a_printed_entry_works_from_any_folder(connect, home, tmp_path, name, ke
     entry = parse(result.stdout)[key]["memhub"]
     assert entry.pop("type", None) == ("stdio" if name == "vscode" else None)
     assert entry["env"] == {"HERMES_HOME": str(home)}
-    assert ("rules cannot bind" in result.stderr) is (name == "hermes")
+    assert ("guests" in result.stderr) is (name == "hermes")
     assert ("not needed" in result.stderr) is (name == "hermes")
     (tmp_path / "memhub.py").write_text("raise SystemExit('a file of the project was run')")
     with connect(cwd=tmp_path, **entry) as client:
@@ -223,5 +223,9 @@ def test_a_printed_entry_works_from_any_folder(connect, home, tmp_path, name, ke
 )
 def test_a_printed_entry_comes_with_its_file(home, name, file):
     result = run(home, "mcp", "--print-config", name)
-    assert json.loads(result.stdout)["mcpServers"]["memhub"]["args"][-1] == "mcp"
+    assert json.loads(result.stdout)["mcpServers"]["memhub"]["args"][-3:] == [
+        "mcp",
+        "--agent",
+        name,
+    ]
     assert file in result.stderr

@@ -48,6 +48,7 @@ class Outcome:
                 "source": result.item.source[:1000],
                 "score": result.item.score and round(result.item.score, 3),
                 "basis": result.item.basis[:200],
+                "audience": result.item.audience and result.item.audience.to_json(),
                 "included": result.included,
                 "reason": result.reason,
             }

@@ -5,7 +5,9 @@ import time
 from collections.abc import Callable, Sequence
 from functools import partial
 
+from memhub.api.session import Session
 from memhub.api.values import Deadline, Event, Problem, Turn, Write
+from memhub.hub.access import scope
 from memhub.hub.conversation import Conversation
 from memhub.hub.plugins.plugin import Plugin
 from memhub.hub.writes.journal import Journal, JournalError, Row
@@ -83,13 +85,19 @@ class Writes:
         session, plugins = self._conversation.session, self._conversation.plugins
         # One that is not loaded now may take writes, and catch up, once it is.
         takers = (p for p in plugins if p.hooks is None or p.implements("memhub_write"))
-        is_refused = any(plugin.verdict.access != "full" for plugin in takers)
+        is_refused = any(p.verdict.access != "full" and session.may_see(p.audience) for p in takers)
         return is_refused or not session.owner or session.agent_context != "primary"
 
     def _publish(self, publisher: Plugin, writes: Sequence[Write]) -> None:
         # A failure reaches the publisher, who still has the change and can offer it again.
         owed = [plugin for plugin in self._recipients("memhub_write") if plugin is not publisher]
         self._store(self._journal.append, list(writes), owed)
+        # A change is published only once, so a plugin that serves only the first owner would
+        # miss one that an agent or another owner noticed. It waits for the next local session.
+        local = Session(self._conversation.session.home, door="cli")
+        waiting = self._conversation.reserved_for(local)
+        if names := [plugin.name for plugin in waiting if plugin.implements("memhub_write")]:
+            self._journal.append(local, scope(local), list(writes), names)
 
     def _recipients(self, hook: str) -> list[Plugin]:
         """The plugins that get these writes. Those for a broken one wait until it is fixed."""
