@@ -78,3 +78,11 @@ def test_a_mute_that_matches_nothing_is_reported(home):
     (home / "memhub.json").write_text('{"muted": {"notes": ["Diary.md", "Work/"]}}')
     shown = problems(home, notes=Notes)
     assert ("`Diary.md` is muted, but" in shown, "Work" in shown) == (True, False)
+
+
+def test_a_provider_that_is_missing_because_mount_is_off_says_so(home):
+    plugins = '{"mount": {"enabled": false}, "holographic": {}}'
+    (home / "memhub.json").write_text(f'{{"plugins": {plugins}}}')
+    hub = Hub(home, sources={"mount": discovery.installed()["mount"]})
+    (problem,) = status(hub)["plugins"]["holographic"]["problems"]
+    assert problem["cure"].endswith("Run `memhub enable mount`.")

@@ -9,7 +9,7 @@ from memhub.api.values import NAME_THRESHOLD
 from memhub.cli.output import Page
 from memhub.cli.turn_tables import show_tables
 from memhub.hermes import slash_commands
-from memhub.manage import why, why_report
+from memhub.manage import muting, why, why_report
 from toys import Says
 
 LONG = "Projects/2025/A kiln of our own, and what it would take to build one by the autumn.md"
@@ -113,6 +113,24 @@ def test_the_short_answer_fits_one_screen_and_says_what_matched(make_hub, home):
         '  Quoted Mia.md (the cue "a dip")',
         *(f"  Left out weak {number}: too weak" for number in range(3)),
         "  ... and 37 more",
+    ]
+
+
+def test_a_past_turn_is_explained_by_the_mutes_of_its_time(make_hub):
+    class Quiet(Notes):
+        @memhub.hookimpl
+        def memhub_prefetch(self):
+            return []
+
+    hub = make_hub(Quiet, settings={"muted": {"quiet": "muted"}})
+    hub.prefetch("the kiln")
+    muting.unmute(hub, "muted")
+    muting.mute(hub, "other")
+    hub = make_hub(Quiet)
+    found = [why.about(hub, name) for name in ("muted", "other")]
+    assert [(each["state"], each["turns"][0]["verdict"]) for each in found] == [
+        ("indexed", "muted"),
+        ("muted", "too weak"),
     ]
 
 

@@ -147,7 +147,7 @@ def test_a_mended_provider_loads_without_a_restart(home, mount):
 
 
 def test_an_unknown_name_is_left_to_the_hub(mount, problems):
-    assert "nothing that is installed supplies it" in problems(mount("nobody"), "nobody")
+    assert "nothing that is running supplies it" in problems(mount("nobody"), "nobody")
 
 
 @without_hermes

@@ -144,10 +144,16 @@ class Hub:
         if self._meter:
             self._meter.prefetch(result)
         session, kept_out = conversation.session, conversation.kept_out()
+        muted = self._mutes.entries
 
         def record() -> records.Record:
             excerpt = conversation.mask(query)[:200]
-            about = {"door": session.door, "session": session.id, "who": describe(session)}
+            about: records.Record = {
+                "door": session.door,
+                "session": session.id,
+                "who": describe(session),
+            }
+            about |= {"audience": session.chat_audience.to_json(), "muted": muted}
             return about | {"query": excerpt, "kept_out": kept_out} | result.as_json()
 
         self.records.add("turn", record)

@@ -19,6 +19,7 @@ from memhub.hub.core import Hub
 from memhub.hub.plugins import discovery
 from memhub.hub.plugins.calls import log_failure
 from memhub.hub.plugins.dispatch import failure
+from memhub.hub.plugins.loading import disabled_hint
 from memhub.hub.plugins.plugin import Plugin
 
 
@@ -35,7 +36,7 @@ def _unknown_plugin(hub: Hub, name: str) -> MemhubError:
         return MemhubError(f"{name} is not enabled. Run `memhub enable {name}`.")
     guess = nearest(name, [*hub.plugins, *others])
     listed = "`memhub status` lists them, and `hermes plugins install` adds memory providers."
-    hint = f"Did you mean `{guess}`?" if guess else listed
+    hint = f"Did you mean `{guess}`?" if guess else disabled_hint(hub.plugins) or listed
     return MemhubError(f"There is no plugin `{name}`. {hint}")
 
 

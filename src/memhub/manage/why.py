@@ -72,7 +72,7 @@ def _verdict(turn: Record, plugin: str, source: Source) -> tuple[str, str]:
         return "hidden" if outcome["status"] == "off" else "no answer", outcome["detail"]
     if items := [item for item in outcome["items"] if _is_from(item, source)]:
         return _verdict_on_items(items)
-    if Muted(outcome.get("muted", ()))(source.name):
+    if Muted(turn.get("muted", {}).get(plugin, ()))(source.name):
         return "muted", ""
     for note in outcome.get("left_out", ()):
         if note["source"] == source.name:

@@ -111,7 +111,18 @@ def _resolve(plugin: Plugin, plugins: Mapping[str, Plugin], dispatcher: Dispatch
             plugin.origin = f"through {resolver.name}"
             return answer.value[0]
     guess = nearest(plugin.name, set(plugins) - {plugin.name})
-    cure = f"Install it, or run `memhub disable {plugin.name}`."
-    missing = "It is enabled in memhub.json, but nothing that is installed supplies it."
-    plugin.problems.append(Problem(missing, f"Did you mean `{guess}`?" if guess else cure))
+    fix = disabled_hint(plugins) or f"Install it, or run `memhub disable {plugin.name}`."
+    missing = "It is enabled in memhub.json, but nothing that is running supplies it."
+    plugin.problems.append(Problem(missing, f"Did you mean `{guess}`?" if guess else fix))
     return None
+
+
+def disabled_hint(plugins: Mapping[str, Plugin]) -> str:
+    """Return advice to enable a disabled plugin that may supply others, or "" if none can."""
+    if any(each.state == "on" and each.implements("memhub_resolve") for each in plugins.values()):
+        return ""
+    # A disabled plugin is never imported, so it is not known which of them supplies others.
+    commands = [f"`memhub enable {name}`" for name, p in plugins.items() if p.state == "disabled"]
+    if not commands:
+        return ""
+    return f"A plugin that is switched off may supply it. Run {' or '.join(commands)}."

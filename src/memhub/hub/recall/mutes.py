@@ -37,15 +37,15 @@ class Mutes:
 
     def __init__(self, home: Path, settings: HubSettings) -> None:
         self._home = home
-        self._entries = settings.muted
+        self.entries = settings.muted
         self._version = self._stat()
 
     def of(self, plugin: str) -> Muted:
         if (version := self._stat()) not in (None, self._version):
             self._version = version
             with suppress(SettingsError):  # A file that is being edited unmutes nothing.
-                self._entries = load_hub_settings(self._home)[0].muted
-        return Muted(self._entries.get(plugin, ()))
+                self.entries = load_hub_settings(self._home)[0].muted
+        return Muted(self.entries.get(plugin, ()))
 
     def _stat(self) -> tuple[int, ...] | None:
         try:
