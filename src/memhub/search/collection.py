@@ -4,13 +4,16 @@ import logging
 import math
 import os
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections import abc
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
+from typing import TypeVar
 
+from memhub.api.errors import MemhubError
 from memhub.api.host import Host
 from memhub.api.values import Problem, Turn
 from memhub.search.formats.entries import read_markdown
@@ -32,8 +35,13 @@ _GRACE_S = 0.025
 _MOST_READ_IN_A_TURN = 50
 _MOST_BYTES_IN_A_TURN = 250_000
 _SEARCH_WAIT_S = 3.0
-_MOST_SEARCHES = 3
+_MOST_ATTEMPTS = 8
+_MOST_REINDEXINGS = 2
 _DIGEST_KEY = "text digest:"
+
+T = TypeVar("T")
+Stamps = Mapping[str, int | None]
+"""The stamp of each document, by its path. None means that it is gone."""
 
 logger = logging.getLogger(__name__)
 
@@ -87,17 +95,40 @@ class Collection:
         A folder's files are checked first, so no match is older than its file. `keep` and `prior`
         are as for `score`.
         """
+        today = self._host.now().date()
+
+        def question(reader: Reader, excluded: Set[str]) -> tuple[list[Match], Stamps]:
+            def allowed(paths: abc.Collection[str]) -> abc.Collection[str]:
+                paths = [path for path in paths if path not in excluded]
+                return keep(paths) if keep else paths
+
+            matches = score(reader, query, earlier, keep=allowed, prior=prior, today=today)
+            known = reader.stamps({match.row.path for match in matches} if self._folders else ())
+            return matches, self._changed(known, known)
+
         self.refresh(_SEARCH_WAIT_S)
-        for _ in range(_MOST_SEARCHES):
+        return self.ask(question)
+
+    def ask(self, question: Callable[[Reader, Set[str]], tuple[T, Stamps]]) -> T:
+        """Return an answer from the index that rests on no outdated document.
+
+        `question(reader, excluded)` returns its answer, and the new stamps of any documents that
+        it used and found changed. Those are indexed again, and the question is repeated. Documents
+        that stay outdated are then passed as `excluded`, and the question must not use them.
+        """
+        excluded: set[str] = set()
+        for attempt in range(_MOST_ATTEMPTS):
             with self.index.open() as reader:
-                today = self._host.now().date()
-                matches = score(reader, query, earlier, keep=keep, prior=prior, today=today)
-                stamps = reader.stamps({match.row.path for match in matches})
-            stale = self._stale(stamps, stamps) if self._folders else set()
-            if not stale:
-                break
-            self.put(stale)
-        return [match for match in matches if match.row.path not in stale]
+                answer, changed = question(reader, excluded)
+            if not changed:
+                return answer
+            if attempt < _MOST_REINDEXINGS:
+                self._put(changed)
+            else:
+                # A whole folder has changed, a file keeps changing, or the disk is full.
+                excluded.update(changed)
+                self.refresh(_SEARCH_WAIT_S, force=True)
+        raise MemhubError("The documents are changing faster than they are indexed. Try again.")
 
     def refresh(self, timeout: float | None = None, *, force: bool = False) -> bool:
         """Index the files that are known to have changed, and start a full update if one is due.
@@ -126,16 +157,14 @@ class Collection:
     def put(self, files: Iterable[str]) -> None:
         """Index these files of the folder as they are now."""
         assert self._folders, "only a folder's documents can be looked up one by one"
-        self.index.put({file: stamp_in(self._folders, file) for file in files}, self._read)
-        self._embed_later()
+        self._put({file: stamp_in(self._folders, file) for file in files})
 
     def reload_cues(self, digests: Iterable[str]) -> None:
         """Read the documents with these digests again, because `cues` has changed for them."""
         with self.index.open() as reader:
             found = reader.find(_DIGEST_KEY + digest for digest in digests)
             stamps = reader.stamps(path for paths in found.values() for path in paths)
-        self.index.put(stamps, self._read)
-        self._embed_later()
+        self._put(stamps)
 
     def update(self, progress: Progress | None = None) -> int:
         """Bring the keyword index up to date now, and return how many documents had changed."""
@@ -186,8 +215,14 @@ class Collection:
                 return Problem("Search is by keywords until embeddings are ready.", cure, "note")
         return Problem("Search is by keywords and embeddings.", level="note")
 
-    def _stale(self, files: Iterable[str], known: Mapping[str, int]) -> set[str]:
-        return {file for file in files if stamp_in(self._folders, file) != known.get(file)}
+    def _put(self, stamps: Stamps) -> None:
+        self.index.put(stamps, self._read)
+        self._embed_later()
+
+    def _changed(self, files: Iterable[str], known: Mapping[str, int]) -> Stamps:
+        """Return the present stamps of those files whose stamps are not the known ones."""
+        stamps = {file: stamp_in(self._folders, file) for file in files}
+        return {file: stamp for file, stamp in stamps.items() if stamp != known.get(file)}
 
     def _take_changes(self) -> None:
         """Index what the watchers reported. If that would delay the turn, ask for a scan."""
@@ -196,10 +231,10 @@ class Collection:
                 continue
             with self.index.open() as reader:
                 files = set(islice(_affected(reader, folder, changed), _MOST_READ_IN_A_TURN + 1))
-                stale = self._stale(files, reader.stamps(files))
+                stale = self._changed(files, reader.stamps(files))
             small = {file for file in stale if _size(file) <= _MOST_BYTES_IN_A_TURN}
             links = (os.path.islink(prefix_of(folder) + path) for path in changed)
-            if len(files) > _MOST_READ_IN_A_TURN or small != stale or any(links):
+            if len(files) > _MOST_READ_IN_A_TURN or small != stale.keys() or any(links):
                 self._refresher.is_behind = True
             if small:
                 self.put(small)

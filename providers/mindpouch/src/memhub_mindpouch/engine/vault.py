@@ -3,7 +3,7 @@
 import json
 import os
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Set
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cached_property, partial
@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 import filelock
 
 import memhub
-from memhub.search import Collection, Document, scan
+from memhub.search import Collection, Document, Reader, scan
 from memhub_mindpouch.engine import note
 from memhub_mindpouch.engine.layout import Layout, layout_of
 from memhub_mindpouch.engine.view import View
@@ -93,23 +93,16 @@ class Vault:
 
     def ask(self, question: Callable[[View], T]) -> T:
         """Answer from the index, and again if a file that the answer rests on has changed."""
+
+        def checked(reader: Reader, excluded: Set[str]) -> tuple[T, dict[str, int | None]]:
+            view = View(reader, self.layout, set(map(self.layout.path_of, excluded)))
+            answer = question(view)
+            if stale := self._stale(view):
+                self.require()
+            return answer, {self.layout.file(path): self.layout.stamp(path) for path in stale}
+
         self._refresh()
-        distrusted: set[str] = set()
-        for attempt in range(8):
-            with self.collection.index.open() as reader:
-                view = View(reader, self.layout, distrusted)
-                answer = question(view)
-                stale = self._stale(view)
-            if not stale:
-                return answer
-            self.require()
-            if attempt < 2:
-                self.put(stale)
-            else:
-                # A whole folder has changed, or a file keeps changing: do without those files.
-                distrusted.update(stale)
-                self.collection.refresh(self.timeout, force=True)
-        raise memhub.MemhubError("The vault is changing faster than it is indexed. Try again.")
+        return self.collection.ask(checked)
 
     @contextmanager
     def writing(self) -> Iterator[None]:
