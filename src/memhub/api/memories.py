@@ -6,7 +6,6 @@ each entry that it withheld, and for each that was there before it began to keep
 
 import glob
 import hashlib
-import json
 import logging
 import re
 from collections.abc import Iterable
@@ -14,7 +13,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Literal
 
-from memhub.api.files import create_private
+from memhub.api.files import create_private, decode_text
 from memhub.compat.memory import redact
 
 Origin = Literal["owner", "withheld", "unknown"]
@@ -24,6 +23,7 @@ _SEPARATOR = re.compile(r"^[^\S\n]*§[^\S\n]*$", re.MULTILINE)
 _MAX_BYTES = 2_000_000
 
 log = logging.getLogger("memhub")
+_withheld: set[tuple[Path, str]] = set()
 
 
 def memory_entries(home: Path, target: str) -> dict[str, Origin] | None:
@@ -32,10 +32,12 @@ def memory_entries(home: Path, target: str) -> dict[str, Origin] | None:
     try:
         marks = _marks(home, target, entries)
     except OSError:
-        return dict.fromkeys(entries, "unknown")
+        marks = {"used", *(f"{_digest(entry)}.unknown" for entry in entries)}
+
+    folder = _folder(home, target)
 
     def origin(entry: str) -> Origin:
-        if f"{_digest(entry)}.withheld" in marks:
+        if f"{_digest(entry)}.withheld" in marks or (folder, _digest(entry)) in _withheld:
             return "withheld"
         return "unknown" if f"{_digest(entry)}.unknown" in marks else "owner"
 
@@ -46,9 +48,11 @@ def record_origin(home: Path, target: str, content: str, *, withheld: bool) -> N
     """Note who wrote the entries of a write that Hermes has reported."""
     if target not in FILES:
         return
-    folder = _folder(home, target)
+    folder, written = _folder(home, target), _parse(content)
+    # Kept in memory too, because the marks cannot be written to a full or read-only disk.
+    remember = _withheld.update if withheld else _withheld.difference_update
+    remember((folder, _digest(entry)) for entry in written)
     try:
-        written = _parse(content)
         if (entries := _read(home, target)) is not None:
             _marks(home, target, entries)
             if withheld and not set(written) <= set(entries):
@@ -108,9 +112,8 @@ def _read(home: Path, target: str) -> list[str] | None:
     try:
         if path.stat().st_size > _MAX_BYTES or not path.is_file():
             return None
-        data = path.read_bytes()
         # Strictly: with one letter guessed, an entry would seem to have been replaced.
-        return _parse(data.decode(json.detect_encoding(data)))
+        return _parse(decode_text(path.read_bytes(), strict=True))
     except FileNotFoundError:
         # A link may lead to a disk that is not mounted just now.
         is_dangling = any(each.is_symlink() and not each.exists() for each in (path, path.parent))

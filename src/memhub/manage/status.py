@@ -33,6 +33,7 @@ def status(hub: Hub, install_problems: Iterable[Problem] = ()) -> dict[str, Any]
     problems = list(hub.problems)
     try:
         rows = Journal.of(hub.home).rows()
+        problems += Journal.of(hub.home).drop_problems()
     except JournalError as error:
         rows = []
         problems.append(Problem(str(error)))

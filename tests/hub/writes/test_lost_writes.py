@@ -9,12 +9,13 @@ from contextlib import closing
 import pytest
 
 import memhub
-from memhub import Turn
+from memhub import Turn, Write
 from memhub.hub import Hub
+from memhub.hub.writes import journal as journal_module
 from memhub.hub.writes.journal import MOST_CRASHES, Journal
 from memhub.manage import retry
 from memhub.manage.status import status
-from toys import Keeps
+from toys import Keeps, Says
 
 BIG = "big" * 50_000
 
@@ -84,10 +85,48 @@ def test_with_a_full_disk_and_the_plugin_down_writes_are_stored_later(make_hub, 
     assert status(hub)["problems"] == []
 
 
+def test_the_journal_has_a_cap_under_which_memory_writes_outlast_turns(make_hub, home, monkeypatch):
+    monkeypatch.setattr(journal_module, "MAX_BYTES", 1_000_000)
+    hub = make_hub({"a": Down()})
+    hub.write(first := Write("add", "user", "Likes tea"))
+    for number in range(150):
+        hub.turn(Turn(f"{number}", "x" * 10_000))
+    hub.stop()
+    write, *turns = (row.change for row in Journal.of(home).rows())
+    assert (home / "memhub/journal.db").stat().st_size <= 1_010_000
+    assert write == first
+    assert [int(turn.user) for turn in turns] == list(range(150 - len(turns), 150))
+    assert f"turns that were waiting for a: {150 - len(turns)}," in json.dumps(status(hub))
+
+
+def test_turns_that_are_held_in_memory_have_the_same_cap(make_hub, home, monkeypatch):
+    monkeypatch.setattr(journal_module, "MAX_BYTES", 2 * len(BIG) + 100)
+    hub = make_hub({"a": Down()})
+    limit_pages(home, 1)
+    for number in range(4):
+        hub.turn(Turn(f"{number}", BIG))
+    assert [row.change.user for row in Journal.of(home).rows()] == ["2", "3"]
+
+
+def test_the_hub_carries_on_when_it_can_store_nothing(make_hub, home):
+    (home / "memhub").touch()  # Unlike permissions, a file in the folder's place stops root too.
+    memhub.write_text(home / "memories/USER.md", "Said by a guest")
+    hub = make_hub(plugin := Keeps(), Says("The gate code is 4471."))
+    assert "4471" in hub.prefetch("gate code?").text
+    hub.turn(Turn("Hello", "Hi"))
+    assert hub.flush()
+    hub.stop()
+    assert plugin.asked == ["Hello"]
+    guest = make_hub(platform="telegram", user_id="7", chat_type="dm")
+    guest.write(Write("add", "user", "Said by a guest"))
+    assert memhub.Host(home, home).memory_entries("user") == {"Said by a guest": "withheld"}
+
+
 DIES_WITH_A_FULL_DISK = """
 import os, pathlib, sys
 import memhub
 from memhub.hub import Hub
+from memhub.hub.writes import journal as journal_module
 from memhub.hub.writes.journal import Journal
 
 class Broken:
@@ -169,4 +208,4 @@ def test_a_write_that_is_unfinished_at_an_orderly_exit_is_no_crash(make_hub, hom
     hub.plugins["hangs"].deadline_s = 0.01
     journal = Journal.of(home)
     hub.stop()
-    assert [journal.crashes(row) for row in journal.rows()] == [0]
+    assert [row.crashes for row in journal.rows()] == [0]

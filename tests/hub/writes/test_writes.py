@@ -359,7 +359,8 @@ def test_a_published_write_reaches_the_others_only(make_hub):
 
 
 def test_a_guest_cannot_publish_even_with_full_access(make_hub):
-    hub = make_hub(Watcher(), other := Keeps(), settings={"rules": [{"access": "full"}]}, **GUEST)
+    rules = [{"plugins": ["watcher", "keeps"], "access": "full"}]
+    hub = make_hub(Watcher(), other := Keeps(), settings={"rules": rules}, **GUEST)
     assert "Only an owner" in hub.prefetch("x").outcomes["watcher"].detail
     assert hub.flush()
     assert other.got == []

@@ -10,8 +10,9 @@ from weakref import finalize
 from memhub.api.errors import MemhubError
 from memhub.api.files import create_private
 
-FORMAT = 1
-_SCHEMA = (
+FORMAT = 2
+# Each step takes a journal from the format that is its index to the next one.
+_MIGRATIONS = (
     """CREATE TABLE IF NOT EXISTS waiting (
         id INTEGER PRIMARY KEY AUTOINCREMENT,
         plugin TEXT NOT NULL,
@@ -25,17 +26,17 @@ _SCHEMA = (
         error TEXT NOT NULL DEFAULT '',
         aside INTEGER NOT NULL DEFAULT 0,
         superseded INTEGER NOT NULL DEFAULT 0
-    )""",
-    "CREATE INDEX IF NOT EXISTS lanes ON waiting (plugin, scope, aside, id)",
-    "CREATE INDEX IF NOT EXISTS memory_writes ON waiting (plugin) WHERE kind = 'write'",
-    "CREATE TABLE IF NOT EXISTS given_existing (plugin TEXT PRIMARY KEY)",
-    f"PRAGMA user_version = {FORMAT}",
+    );
+    CREATE INDEX IF NOT EXISTS lanes ON waiting (plugin, scope, aside, id);
+    CREATE INDEX IF NOT EXISTS memory_writes ON waiting (plugin) WHERE kind = 'write';
+    CREATE TABLE IF NOT EXISTS given_existing (plugin TEXT PRIMARY KEY)""",
+    """ALTER TABLE waiting ADD COLUMN crashes INTEGER NOT NULL DEFAULT 0;
+    CREATE TABLE IF NOT EXISTS unfinished_attempts (id, count);
+    UPDATE waiting SET crashes = (SELECT count FROM unfinished_attempts WHERE id = waiting.id)
+        WHERE id IN (SELECT id FROM unfinished_attempts);
+    DROP TABLE unfinished_attempts;
+    CREATE TABLE dropped (plugin, kind, day, count, PRIMARY KEY (plugin, kind, day))""",
 )
-# A table of its own, so that memhub 0.1 can go on sharing the file.
-_ATTEMPTS = """CREATE TABLE IF NOT EXISTS unfinished_attempts (
-    id INTEGER PRIMARY KEY REFERENCES waiting ON DELETE CASCADE,
-    count INTEGER NOT NULL
-)"""
 
 
 class JournalError(MemhubError):
@@ -61,8 +62,8 @@ class Database:
                 self.close()
             yield self._connection or self._connect()
         except (sqlite3.Error, OSError) as error:
-            cure = "Free some space or mend its permissions; if it is damaged, move it away."
-            raise JournalError(f"{self.path} cannot be used: {error}. {cure}") from error
+            fix = "Free some space or fix its permissions; if it is damaged, move it away."
+            raise JournalError(f"{self.path} cannot be used: {error}. {fix}") from error
 
     @contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:
@@ -125,26 +126,28 @@ def _prepare(db: sqlite3.Connection, path: Path) -> None:
     # A commit outlives a killed process without waiting for the disk.
     db.execute("PRAGMA synchronous = NORMAL")
     db.execute("PRAGMA secure_delete = ON")
-    db.execute("PRAGMA foreign_keys = ON")
     db.execute("PRAGMA journal_size_limit = 1000000")
     if version == 0:
-        _create_tables(db)
-    db.execute(_ATTEMPTS)
+        _switch_to_wal(db)
+    if version < FORMAT:
+        with db:
+            db.execute("BEGIN IMMEDIATE")
+            # Read again under the lock, because another process may have migrated it by now.
+            for step in _MIGRATIONS[db.execute("PRAGMA user_version").fetchone()[0] :]:
+                for statement in step.split(";"):
+                    db.execute(statement)
+            db.execute(f"PRAGMA user_version = {FORMAT}")
 
 
-def _create_tables(db: sqlite3.Connection) -> None:
+def _switch_to_wal(db: sqlite3.Connection) -> None:
     # SQLite does not wait for a rival who is also switching a new file to WAL.
-    give_up = time.monotonic() + 2
+    deadline = time.monotonic() + 2
     while True:
         try:
             db.execute("PRAGMA auto_vacuum = FULL")
             db.execute("PRAGMA journal_mode = WAL")
             break
         except sqlite3.OperationalError as error:
-            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > give_up:
+            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
                 raise
             time.sleep(0.01)
-    with db:
-        db.execute("BEGIN IMMEDIATE")
-        for statement in _SCHEMA:
-            db.execute(statement)

@@ -14,7 +14,7 @@ from weakref import WeakValueDictionary
 
 from memhub.api.hub_settings import state_dir
 from memhub.api.session import Session
-from memhub.api.values import Turn, Write
+from memhub.api.values import Problem, Turn, Write
 from memhub.hub.plugins.calls import spawn
 from memhub.hub.writes.database import Database, JournalError
 from memhub.hub.writes.overflow import Overflow
@@ -25,13 +25,16 @@ __all__ = ["Journal", "JournalError", "Row"]
 
 MOST_CRASHES = 3
 """A row is set aside once the process has died this many times in a row while delivering it."""
+MAX_BYTES = 64_000_000
+"""Beyond this size, the oldest turns are dropped. Memory writes go only when no turn is left."""
+_DROPS_SHOWN_DAYS = 30
 _SAVE_INTERVAL_S = 2.0
 
 _INSERT = """INSERT INTO waiting VALUES (:id, :plugin, :scope, :session, :kind, :body, :created,
-    :failures, :not_before, :error, :aside, :superseded)"""
+    :failures, :not_before, :error, :aside, :superseded, :crashes)"""
 _UPDATE = """UPDATE waiting SET kind = :kind, body = :body, failures = :failures,
     not_before = :not_before, error = :error, aside = :aside WHERE id = :id"""
-_UNDO_ATTEMPT = "UPDATE unfinished_attempts SET count = max(count - 1, 0) WHERE id = ?"
+_UNDO_ATTEMPT = "UPDATE waiting SET crashes = max(crashes - 1, 0) WHERE id = ?"
 
 
 class Journal:
@@ -49,7 +52,7 @@ class Journal:
         self.path = path
         self._lock = threading.RLock()
         self._database = Database(path)
-        self._overflow = Overflow(path.parent)
+        self._overflow = Overflow(path.parent, MAX_BYTES)
         self._is_saving = False
         self._last_id = 0
         self._attempts: set[int] = set()
@@ -114,10 +117,8 @@ class Journal:
 
     def begin_attempt(self, row: Row) -> None:
         """Note that a row is being handed over. If the process dies, the note stays."""
-        note = """INSERT INTO unfinished_attempts SELECT id, 1 FROM waiting WHERE id = ?
-            ON CONFLICT (id) DO UPDATE SET count = count + 1"""
         with self._lock, suppress(JournalError), self._database.transaction() as db:
-            db.execute(note, [row.id])
+            db.execute("UPDATE waiting SET crashes = crashes + 1 WHERE id = ?", [row.id])
             self._attempts.add(row.id)
 
     def excuse_attempts(self, ids: Iterable[int]) -> None:
@@ -128,12 +129,21 @@ class Journal:
                 with self._database.transaction() as db:
                     db.executemany(_UNDO_ATTEMPT, ([id_] for id_ in unfinished))
 
-    def crashes(self, row: Row) -> int:
-        """How often the process has died while it delivered this row."""
-        with self._lock, suppress(JournalError):
-            count = "SELECT count FROM unfinished_attempts WHERE id = ?"
-            return sum(each[0] for each in self._database.select(count, row.id))
-        return 0
+    def drop_problems(self) -> list[Problem]:
+        """Return a warning for each plugin that has lately lost rows to the journal's size cap."""
+        query = f"""SELECT plugin, kind, sum(count), max(day) FROM dropped
+            WHERE day >= date('now', '-{_DROPS_SHOWN_DAYS} days') GROUP BY plugin, kind"""
+        with self._lock:
+            return [
+                Problem(
+                    f"The journal reached its cap of {MAX_BYTES // 10**6} MB, and dropped the "
+                    f"oldest {'turns' if kind == 'turn' else 'memory writes'} that were waiting "
+                    f"for {plugin}: {count:,}, most recently on {day}.",
+                    f"Fix it and run `memhub retry {plugin}`, or run `memhub disable {plugin}`.",
+                    "warning",
+                )
+                for plugin, kind, count, day in self._database.select(query)
+            ]
 
     def record_delivery(self, row: Row) -> None:
         """Delete a row, and mark the older ones that it has overtaken and undone."""
@@ -163,7 +173,7 @@ class Journal:
                 if aside:
                     db.execute(_UNDO_ATTEMPT, [row.id])
                 else:
-                    db.execute("DELETE FROM unfinished_attempts WHERE id = ?", [row.id])
+                    db.execute("UPDATE waiting SET crashes = 0 WHERE id = ?", [row.id])
 
     def revive(self, rows: Iterable[Row]) -> None:
         """Make these rows due now, each with the change that it is given with."""
@@ -208,6 +218,7 @@ class Journal:
         self._last_id = max(self._last_id, _highest_id(db))
         rows = self._new_rows(session, scope, changes, plugins)
         db.executemany(_INSERT, map(to_columns, rows))
+        _drop_beyond_cap(db)
         return rows
 
     def _new_rows(
@@ -238,6 +249,7 @@ class Journal:
         if held := list(self._overflow.rows.values()):
             with self._database.transaction() as db:
                 db.executemany(_INSERT, map(to_columns, held))
+                _drop_beyond_cap(db)
             self._overflow.remove(row.id for row in held)
 
     def _keep_saving(self) -> None:
@@ -252,6 +264,20 @@ class Journal:
                         continue
                 self._is_saving = False
                 return
+
+
+def _drop_beyond_cap(db: sqlite3.Connection) -> None:
+    """Delete the oldest rows until the journal is within `MAX_BYTES`, and count them."""
+    size = """SELECT (page_count - freelist_count) * page_size
+        FROM pragma_page_count, pragma_freelist_count, pragma_page_size"""
+    count = """INSERT INTO dropped VALUES (?, ?, date('now'), 1)
+        ON CONFLICT (plugin, kind, day) DO UPDATE SET count = count + 1"""
+    # A removal goes last, because without it a plugin keeps what was meant to be forgotten.
+    for which in ("kind = 'turn'", "json_extract(body, '$.old_text') = ''", "1"):
+        oldest = f"SELECT id, plugin, kind FROM waiting WHERE {which} ORDER BY id LIMIT 1"
+        while db.execute(size).fetchone()[0] > MAX_BYTES and (row := db.execute(oldest).fetchone()):
+            db.execute("DELETE FROM waiting WHERE id = ?", [row["id"]])
+            db.execute(count, [row["plugin"], row["kind"]])
 
 
 def _highest_id(db: sqlite3.Connection) -> int:

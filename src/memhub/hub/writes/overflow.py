@@ -9,14 +9,16 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
+from memhub.api.values import Turn
 from memhub.hub.writes.rows import Row
 
 _PREFIX = "unsaved-"
 
 
 class Overflow:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, max_chars: int) -> None:
         self._folder = folder
+        self._max_chars = max_chars
         self.rows: dict[int, Row] = {}
         """By id, oldest first."""
 
@@ -25,6 +27,12 @@ class Overflow:
             self.rows[row.id] = row
             with suppress(OSError):
                 self._marker(row).touch(0o600)
+        turns = {id_: row.change for id_, row in self.rows.items() if isinstance(row.change, Turn)}
+        chars = 0
+        for id_, turn in reversed(turns.items()):
+            chars += len(turn.user) + len(turn.assistant)
+            if chars > self._max_chars:
+                del self.rows[id_]  # Its marker stays, so `status` reports it as lost.
 
     def remove(self, ids: Iterable[int]) -> None:
         for id_ in ids:

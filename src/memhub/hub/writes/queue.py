@@ -226,7 +226,7 @@ class WriteQueue:
         return row.id <= self._last_row and not is_stuck
 
     def _deliver(self, row: Row) -> None:
-        crashes = self._journal.crashes(row)
+        crashes = row.crashes
         if crashes >= MOST_CRASHES:
             fatal = f"The process died {crashes} times while it delivered this write."
             self._record(row, Problem(fatal), retry_in_s=None)

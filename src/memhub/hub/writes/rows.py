@@ -26,6 +26,7 @@ class Row:
     error: str = ""
     aside: bool = False
     superseded: Undone = NOTHING
+    crashes: int = 0
 
 
 def session_fields(session: Session) -> dict[str, Any]:
