@@ -9,17 +9,51 @@ left out. To refresh a committed copy, run this under that version of Hermes:
 import gzip
 import json
 import os
+import sqlite3
 import sys
 import tempfile
+from contextlib import closing
+from datetime import UTC, datetime
 from pathlib import Path
 
 FIXTURES = Path(__file__).parents[2] / "providers/bridge/tests/fixtures"
+NOON = datetime(2025, 3, 4, 12, tzinfo=UTC).timestamp()
 
 
 def unpack(home, version="0.19"):
     """Give the home the history that this version of Hermes wrote."""
     packed = (FIXTURES / f"state-{version}.db.gz").read_bytes()
     (home / "state.db").write_bytes(gzip.decompress(packed))
+
+
+class Chats:
+    """Adds to a state.db that a real Hermes wrote."""
+
+    def __init__(self, home):
+        self.path = home / "state.db"
+        self.time = NOON
+
+    def run(self, sql, *values):
+        with closing(sqlite3.connect(self.path)) as db, db:
+            db.execute(sql, values)
+
+    def insert(self, table, **fields):
+        marks = ", ".join("?" * len(fields))
+        self.run(f"INSERT INTO {table} ({', '.join(fields)}) VALUES ({marks})", *fields.values())
+
+    def start(self, session_id, *texts, source="cli", **fields):
+        self.insert("sessions", id=session_id, source=source, started_at=self.time, **fields)
+        for role, text in zip(["user", "assistant"] * len(texts), texts, strict=False):
+            self.say(session_id, text, role)
+
+    def say(self, session_id, content, role="user", **fields):
+        self.time += 1
+        fields |= {"session_id": session_id, "role": role, "timestamp": self.time}
+        self.insert("messages", content=content, **fields)
+
+    def delete(self, session_id):
+        self.run("DELETE FROM messages WHERE session_id = ?", session_id)
+        self.run("DELETE FROM sessions WHERE id = ?", session_id)
 
 
 def with_image(text):

@@ -1,7 +1,6 @@
 import json
 import sqlite3
 from contextlib import closing
-from datetime import UTC, datetime
 
 import pytest
 
@@ -14,45 +13,14 @@ from memhub_bridge.plugin import Bridge
 
 FACT = "Our landlord is called Ottoline Varga."
 QUESTION = "What is our landlord called?"
-NOON = datetime(2025, 3, 4, 12, tzinfo=UTC).timestamp()
 OWNERS = {"owners": ["telegram:42"]}
-
-
-class Chats:
-    """Adds to a state.db that a real Hermes wrote."""
-
-    def __init__(self, home):
-        self.path = home / "state.db"
-        self.time = NOON
-
-    def run(self, sql, *values):
-        with closing(sqlite3.connect(self.path)) as db, db:
-            db.execute(sql, values)
-
-    def insert(self, table, **fields):
-        marks = ", ".join("?" * len(fields))
-        self.run(f"INSERT INTO {table} ({', '.join(fields)}) VALUES ({marks})", *fields.values())
-
-    def start(self, session_id, *texts, source="cli", **fields):
-        self.insert("sessions", id=session_id, source=source, started_at=self.time, **fields)
-        for role, text in zip(["user", "assistant"] * len(texts), texts, strict=False):
-            self.say(session_id, text, role)
-
-    def say(self, session_id, content, role="user", **fields):
-        self.time += 1
-        fields |= {"session_id": session_id, "role": role, "timestamp": self.time}
-        self.insert("messages", content=content, **fields)
-
-    def delete(self, session_id):
-        self.run("DELETE FROM messages WHERE session_id = ?", session_id)
-        self.run("DELETE FROM sessions WHERE id = ?", session_id)
 
 
 @pytest.fixture
 def chats(request, home):
     state_db.unpack(home, getattr(request, "param", "0.19"))
     (home / "config.yaml").write_text("timezone: Asia/Tokyo")
-    chats = Chats(home)
+    chats = state_db.Chats(home)
     chats.run("DELETE FROM messages WHERE content LIKE 'filler%'")
     return chats
 

@@ -35,14 +35,13 @@ def load_plugins(
         host = Host(home, state_dir(home) / name, settings.embedding_model, settings.mask_secrets)
         if not entry.enabled:
             plugin.state = "disabled"
-            if name not in sources and (guess := nearest(name, sources, cutoff=0.8)):
-                unknown = f"{settings_file(home)} disables `{name}`, which is not installed."
-                plugin.problems.append(Problem(unknown, f"Did you mean `{guess}`?", "warning"))
         elif name in sources:
             _load(plugin, sources[name], host, dispatcher)
         elif (source := _resolve(plugin, plugins, dispatcher)) is not None:
             _load(plugin, source, host, dispatcher)
-        elif entry.private and (guess := nearest(name, sources, cutoff=0.8)):
+        is_restricted = entry.private or not entry.enabled
+        is_unknown = name not in sources and not plugin.origin
+        if is_restricted and is_unknown and (guess := nearest(name, sources, cutoff=0.8)):
             # The plugin that was meant would go on serving everyone.
             unknown = f"{settings_file(home)}: `plugins.{name}`: there is no such plugin."
             raise SettingsError(f"{unknown} Did you mean `{guess}`?")

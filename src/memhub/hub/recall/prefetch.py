@@ -220,7 +220,10 @@ def _ask(
         )
         if len(values) > MAX_ITEMS:
             notes.add(f"Only the first {MAX_ITEMS:,} of its items were read.")
-        items = map(sanitized, as_items(values[:MAX_ITEMS]))
+        items = (sanitized(item) for item in as_items(values[:MAX_ITEMS]))
+        if plugin.audience and conversation.session.may_see(plugin.audience):
+            # What is derived from these items must know whose they are.
+            items = (replace(item, audience=item.audience or plugin.audience) for item in items)
         return [
             _clipped(mask_item(item, conversation.mask, budget), budget)
             for item in items
