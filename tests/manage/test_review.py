@@ -31,14 +31,15 @@ class Breaks:
 
 def test_a_choice_is_carried_out_once_and_one_plugins_failure_hides_no_other(make_hub):
     hub = make_hub(Breaks, inbox := Inbox())
-    review.decide(hub, "inbox", "a", "keep")
+    digests = {each["id"]: each["digest"] for each in review.pending(hub)["entries"]}
+    review.decide(hub, "inbox", "a", "keep", digest=digests["a"])
     for arguments, error in [
         (("a", "discard"), "no longer waits"),
         (("b", "answer", "Yes"), "choices are: keep, discard"),
         (("c", "answer", " "), "answer is empty"),
     ]:
         with pytest.raises(memhub.MemhubError, match=error):
-            review.decide(hub, "inbox", *arguments)
+            review.decide(hub, "inbox", *arguments, digest=digests[arguments[0]])
     found = review.pending(hub)
     assert (inbox.decided, [each["id"] for each in found["entries"]]) == ({"a": "keep"}, ["b", "c"])
     assert "breaks: memhub_review failed: OSError: no vault" in found["problems"][0]

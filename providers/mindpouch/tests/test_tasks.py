@@ -78,7 +78,12 @@ def test_open_tasks_are_listed_most_urgent_first(pouch, wednesday):
 def test_a_muted_notes_tasks_are_left_out(either):
     either.start({"A.md": "- [ ] Sweep", "B.md": "- [ ] Dust"})
     (item,) = either.plugin.memhub_prefetch(
-        "What's still open?", memhub.Deadline.after(60), print, (), lambda path: path == "B.md"
+        "What's still open?",
+        memhub.Session(either.home),
+        memhub.Deadline.after(60),
+        print,
+        (),
+        lambda path: path == "B.md",
     )
     assert listed(item.text) == ["Sweep"]
     assert "notes: 1." in item.text

@@ -183,20 +183,46 @@ class Question:
 
 
 @dataclass(frozen=True)
+class FollowUp:
+    """A call of any plugin's tool, which the owner is offered after deciding on a `Review`."""
+
+    question: str
+    """What to ask, such as "Remove this entry from USER.md too?"."""
+    tool: str
+    arguments: Mapping[str, Any]
+
+
+@dataclass(frozen=True)
 class Review:
-    """Something that waits for the owner's decision, such as a captured note."""
+    """Something for the owner to decide on, such as a captured note.
+
+    memhub refuses a decision if the title, text or quotation has changed since it was shown.
+    """
 
     id: str
-    """The same each time that it is listed."""
+    """A name that is the same each time that the entry is listed."""
     kind: str
     """A word such as "note" or "question"."""
     title: str
     text: str = ""
+    """Everything that the owner would approve."""
     _: KW_ONLY
     choices: Mapping[str, Callable[[], object]] = field(default_factory=dict)
     """A word for each thing that the owner can do, and the function that does it."""
     answer: Callable[[str], object] | None = None
-    """Takes a typed answer, if the entry is a question."""
+    """A function that takes a typed answer, if the entry is a question."""
+    edit: Callable[[str], object] | None = None
+    """A function that takes the owner's new version of `text`, if it can be edited."""
+    quotation: str = ""
+    """The person's own words that the entry was learned from."""
+    day: str = ""
+    """The day on which it was said or captured, as YYYY-MM-DD."""
+    chat: str = ""
+    """The chat in which it was said."""
+    decision: str = ""
+    """What the owner decided, such as "kept". List a decided entry to offer the choice "undo"."""
+    follow_up: FollowUp | None = None
+    """What else the owner may want done, now that the entry is decided."""
     audience: Audience | None = None
     """Who may be shown it, as in `Item.audience`."""
 

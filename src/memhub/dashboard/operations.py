@@ -73,9 +73,8 @@ def review(home: Path) -> Json:
     return reviewing.pending(load_hub(home))
 
 
-def decide(home: Path, plugin: str, id: str, choice: str, answer: str = "") -> Json:
-    reviewing.decide(load_hub(home), plugin, id, choice, answer)
-    return {}
+def decide(home: Path, plugin: str, id: str, choice: str, digest: str, answer: str = "") -> Json:
+    return {"entry": reviewing.decide(load_hub(home), plugin, id, choice, answer, digest=digest)}
 
 
 def forget(home: Path, text: str, erase: bool = False) -> Json:

@@ -14,7 +14,7 @@ import memhub
 from memhub_mindpouch import obsidian, terminal
 from memhub_mindpouch.engine import OPERATIONS
 from memhub_mindpouch.settings import NAME, MindpouchSettings, config_file, save_vault
-from memhub_mindpouch.transport import InProcess, Result
+from memhub_mindpouch.transport import InProcess, Result, may_see_by_environment
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -61,7 +61,7 @@ def _run(home: Path, op: str, params: dict[str, Any], as_json: bool) -> Result:
     engine = InProcess(settings, memhub.Host.load(home, NAME), patient=True)
 
     def call(op: str, params: Mapping[str, Any]) -> Result:
-        return engine.call(op, params, None)
+        return engine.call(op, params, None, may_see_by_environment)
 
     if op == "review":
         return terminal.review(call, sys.stderr if as_json else sys.stdout)

@@ -99,8 +99,14 @@ def passage(block: Record) -> memhub.Item:
         basis=block.get("basis", ""),
         precedence=block.get("precedence", 0),
         source=path,
+        audience=audience_of(block),
         hint=HINT,
     )
+
+
+def audience_of(note: Record) -> memhub.Audience | None:
+    """Return the audience of a note in the engine's result, or None if it has the vault's."""
+    return memhub.Audience.from_json(note["audience"]) if note.get("audience") else None
 
 
 def relationship(record: Record) -> memhub.Item:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ import memhub
 from memhub_mindpouch import labels, obsidian, reviews, task_list
 from memhub_mindpouch.settings import NAME, SET_UP, MindpouchSettings, config_file, save_vault
 from memhub_mindpouch.tools import Tools
-from memhub_mindpouch.transport import InProcess, Result, Subprocess, Transport
+from memhub_mindpouch.transport import InProcess, Reader, Result, Subprocess, Transport
 
 # How long a report waits for a first index.
 _REPORT_WAIT_S = 2.0
@@ -47,7 +48,7 @@ class Mindpouch:
 
     @memhub.hookimpl
     def memhub_tools(self) -> list[Callable[..., Result]]:
-        return Tools(lambda op, params: self.transport.call(op, params, 20)).all()
+        return Tools(self._call_for_tool).all()
 
     @memhub.hookimpl
     def memhub_start(self, session: memhub.Session) -> None:
@@ -70,6 +71,7 @@ class Mindpouch:
     def memhub_prefetch(
         self,
         query: str,
+        session: memhub.Session,
         deadline: memhub.Deadline,
         explain: Callable[[str], None],
         earlier: Sequence[memhub.Turn],
@@ -83,7 +85,7 @@ class Mindpouch:
         if isinstance(self.transport, InProcess):
             # The hub fits them into `budget_chars`, once it has dropped what the model has seen.
             params |= {"earlier": earlier, "muted": muted, "fitted": False}
-        recall = self.transport.call("recall", params, 0.85 * deadline.remaining)
+        recall = self.transport.call("recall", params, 0.85 * deadline.remaining, Reader(session))
         for line in recall.get("explanation", ()):
             explain(line)
         lists = [task_list.without(each, muted) for each in recall.get("taskLists", ())]
@@ -154,17 +156,24 @@ class Mindpouch:
             about = {
                 key: each[key] for key in ("title", "aliases", "state", "detail") if key in each
             }
-            yield memhub.Source(each["path"], path=Path(each["file"]), **about)
+            yield memhub.Source(
+                each["path"], path=Path(each["file"]), audience=labels.audience_of(each), **about
+            )
 
     @memhub.hookimpl
     def memhub_review(self) -> Iterator[memhub.Review]:
-        return reviews.entries(lambda op, params: self.transport.call(op, params, 20))
+        call = partial(self.transport.call, timeout=20)
+        yield from reviews.entries(call)
+        yield from reviews.decided_entries(call)
 
     @memhub.hookimpl
     def memhub_backup_paths(self) -> list[Path]:
         """What the agent wrote, and the config. The person's own notes are theirs to back up."""
         paths = [Path(self._vault(), self.settings.capture_dir), config_file(self.host.home)]
         return [path for path in paths if path.exists() and self.host.home not in path.parents]
+
+    def _call_for_tool(self, session: memhub.Session, op: str, params: dict[str, Any]) -> Result:
+        return self.transport.call(op, params, 20, Reader(session, on_request=True))
 
     def _vault(self) -> str:
         return str(self.host.path(self.settings.vault)) if self.settings.vault else ""

@@ -79,6 +79,10 @@ def review(call: reviews.Call, out: TextIO) -> Result:
         print(printable(f"\n{_one_line(entry.title)}\n{labels.quoted(entry.text)}"), file=out)
         try:
             if act := entry.choices.get(_choose(list(entry.choices), out)):
+                if (entry.title, entry.text) not in (
+                    (e.title, e.text) for e in reviews.entries(call)
+                ):
+                    raise memhub.MemhubError("It has changed since it was shown. Review it again.")
                 result = cast(Result, act())
                 done[result.get("verdict") or result["status"]] += 1
         except EOFError:

@@ -12,7 +12,7 @@ _reads = memhub.tool(read_only=True)
 
 
 class Tools:
-    def __init__(self, call: Callable[[str, dict[str, Any]], Result]) -> None:
+    def __init__(self, call: Callable[[memhub.Session, str, dict[str, Any]], Result]) -> None:
         self._call = call
 
     def all(self) -> list[Callable[..., Result]]:
@@ -21,22 +21,23 @@ class Tools:
     def _write(self, session: memhub.Session, op: str, **params: Any) -> Result:
         if session.agent_context != "primary":
             raise memhub.ToolError("Only the primary agent writes to the vault. Report it instead.")
-        return self._call(op, params)
+        return self._call(session, op, params)
 
     @_reads
-    def mindpouch_recall(self, query: str) -> Result:
+    def mindpouch_recall(self, session: memhub.Session, query: str) -> Result:
         """Get labelled passages from the user's notes that bear on a question."""
-        found = labels.items(self._call("recall", {"query": query, "eager": True}))
+        found = labels.items(self._call(session, "recall", {"query": query, "eager": True}))
         return {"found": bool(found), "text": memhub.render(NAME, found)}
 
     @_reads
-    def mindpouch_search(self, query: str, limit: int = 10) -> Result:
+    def mindpouch_search(self, session: memhub.Session, query: str, limit: int = 10) -> Result:
         """List the best matching notes, with one passage each. Includes retracted notes."""
-        return self._call("search", {"query": query, "limit": limit})
+        return self._call(session, "search", {"query": query, "limit": limit})
 
     @_reads
     def mindpouch_list_notes(
         self,
+        session: memhub.Session,
         tag: str = "",
         folder: str = "",
         where: list[str] | None = None,
@@ -47,12 +48,12 @@ class Tools:
         note's own, such as "last month".
         """
         filters = {"tag": tag, "folder": folder, "where": where or [], "date": date}
-        return self._call("list_notes", filters | {"start": start})
+        return self._call(session, "list_notes", filters | {"start": start})
 
     @_reads
-    def mindpouch_open_note(self, note: str, start: int = 0) -> Result:
+    def mindpouch_open_note(self, session: memhub.Session, note: str, start: int = 0) -> Result:
         """Read a note or a section, by its label as it was shown, its path or its title."""
-        return self._call("open_note", {"note": note, "start": start})
+        return self._call(session, "open_note", {"note": note, "start": start})
 
     def mindpouch_remember(
         self,
@@ -75,14 +76,14 @@ class Tools:
         return self._write(_owners(session), "retract", note=note, undo=undo)
 
     @_reads
-    def mindpouch_probe(self, topic: str) -> Result:
+    def mindpouch_probe(self, session: memhub.Session, topic: str) -> Result:
         """See which notes cover a topic and what is missing, without passages."""
-        return self._call("probe", {"topic": topic})
+        return self._call(session, "probe", {"topic": topic})
 
     @_reads
-    def mindpouch_relationships(self, note: str) -> Result:
+    def mindpouch_relationships(self, session: memhub.Session, note: str) -> Result:
         """List the links and relationships of a note, named by path or title."""
-        return self._call("relationships", {"note": note})
+        return self._call(session, "relationships", {"note": note})
 
     def mindpouch_relate(
         self, session: memhub.Session, source: str, target: str, type: str
@@ -99,9 +100,9 @@ class Tools:
         return self._write(session, "propose_consolidation")
 
     @_reads
-    def mindpouch_list_proposals(self) -> Result:
+    def mindpouch_list_proposals(self, session: memhub.Session) -> Result:
         """List the open proposals, with their evidence."""
-        return self._call("list_proposals", {})
+        return self._call(session, "list_proposals", {})
 
     def mindpouch_accept_proposal(self, session: memhub.Session, id: str) -> Result:
         """Accept a proposal that the user agreed to."""
@@ -118,9 +119,9 @@ class Tools:
         return self._write(session, "ask", question=question)
 
     @_reads
-    def mindpouch_questions(self) -> Result:
+    def mindpouch_questions(self, session: memhub.Session) -> Result:
         """List the open questions."""
-        return self._call("questions", {})
+        return self._call(session, "questions", {})
 
     def mindpouch_answer_question(self, session: memhub.Session, id: str, answer: str) -> Result:
         """Close a question and save its answer as a note."""
@@ -131,9 +132,9 @@ class Tools:
         return self._write(session, "drop_question", id=id)
 
     @_reads
-    def mindpouch_status(self) -> Result:
+    def mindpouch_status(self, session: memhub.Session) -> Result:
         """Show the vault's counts, which search is in use, and any problems."""
-        return self._call("status", {})
+        return self._call(session, "status", {})
 
 
 def _owners(session: memhub.Session) -> memhub.Session:

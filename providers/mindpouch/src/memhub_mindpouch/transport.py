@@ -7,7 +7,7 @@ import shutil
 import subprocess
 import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -44,13 +44,46 @@ _CHECKOUT_COMMANDS = (
     "packages/cli/dist/main.js",
 )
 _BACKGROUND_INDEX_S = 600
+AUDIENCES_VARIABLE = "MINDPOUCH_AUDIENCES"
 
 logger = logging.getLogger(__name__)
 
 
+@dataclass(frozen=True)
+class Reader:
+    """Whoever gets the result of an operation."""
+
+    session: memhub.Session
+    on_request: bool = False
+
+    def __call__(self, audience: memhub.Audience) -> bool:
+        return self.session.may_see(audience, on_request=self.on_request)
+
+    def audiences(self) -> str:
+        """Return the value of `AUDIENCES_VARIABLE` that tells another process about this reader."""
+        session = self.session
+        likely = (memhub.Audience("local"), memhub.Audience("personal"), session.chat_audience)
+        return json.dumps([audience.to_json() for audience in likely if self(audience)])
+
+
+def may_see_by_environment(audience: memhub.Audience) -> bool:
+    """Return True if the `mindpouch` command may show it. By default, only local chats' facts."""
+    allowed = os.environ.get(AUDIENCES_VARIABLE, '[{"kind": "local"}]')
+    return allowed == "all" or json.dumps(audience.to_json()) in allowed
+
+
 class Transport(Protocol):
-    def call(self, op: str, params: Mapping[str, Any], timeout: float | None = 60) -> Result:
-        """Run one operation. Raises `memhub.MemhubError` with the engine's own words."""
+    def call(
+        self,
+        op: str,
+        params: Mapping[str, Any],
+        timeout: float | None = 60,
+        reader: Reader | None = None,
+    ) -> Result:
+        """Run one operation. Raises `memhub.MemhubError` with the engine's own words.
+
+        With a `reader`, the operation sees only the notes whose audience includes that reader.
+        """
 
 
 @dataclass(frozen=True)
@@ -66,11 +99,18 @@ class InProcess:
 
         return engine.open_collection(self.settings, self.host, background=not self.patient)
 
-    def call(self, op: str, params: Mapping[str, Any], timeout: float | None = 60) -> Result:
+    def call(
+        self,
+        op: str,
+        params: Mapping[str, Any],
+        timeout: float | None = 60,
+        reader: Callable[[memhub.Audience], bool] | None = None,
+    ) -> Result:
         # Imported late: Hermes builds the plugin while it builds the agent.
         from memhub_mindpouch import engine
 
-        vault = engine.Vault(self.settings, self.host, self._collection, timeout)
+        may_see = reader or (lambda audience: True)
+        vault = engine.Vault(self.settings, self.host, self._collection, may_see, timeout)
         return engine.run(vault, op, params)
 
 
@@ -83,14 +123,20 @@ class Subprocess:
     _indexer: threading.Thread | None = field(default=None, init=False)
     _next_index: float = field(default=0.0, init=False)
 
-    def call(self, op: str, params: Mapping[str, Any], timeout: float | None = 60) -> Result:
+    def call(
+        self,
+        op: str,
+        params: Mapping[str, Any],
+        timeout: float | None = 60,
+        reader: Reader | None = None,
+    ) -> Result:
         if op != "recall" or self.patient or not self.settings.auto_index:
-            return self._run(op, params, timeout)
+            return self._run(op, params, timeout, reader)
         # The command checks the whole vault before it answers, and has no background. So after
         # the first turn it is told not to, and a second process plays the background.
         checks = not self._indexer or not self.settings.reindex_seconds
         try:
-            return self._run(op, params, timeout, checks)
+            return self._run(op, params, timeout, reader, checks)
         finally:
             self._index_if_due()
 
@@ -108,11 +154,17 @@ class Subprocess:
             logger.warning("mindpouch: %s", error)
 
     def _run(
-        self, op: str, params: Mapping[str, Any], timeout: float | None, checks: bool = True
+        self,
+        op: str,
+        params: Mapping[str, Any],
+        timeout: float | None,
+        reader: Reader | None = None,
+        checks: bool = True,
     ) -> Result:
         program, home = self._program(), self.host.home
         arguments, stdin = _as_arguments(params)
         variables = {"HERMES_HOME": str(home), "MINDPOUCH_CONFIG": str(config_file(home))}
+        variables[AUDIENCES_VARIABLE] = reader.audiences() if reader else "all"
         if not checks:
             variables["MEMHUB_MINDPOUCH_AUTO_INDEX"] = "false"
         try:

@@ -19,6 +19,7 @@ from memhub_mindpouch.engine import (
     questions,
     reconciling,
     relations,
+    review,
 )
 from memhub_mindpouch.engine.inventory import sources
 from memhub_mindpouch.engine.recall import recall
@@ -46,8 +47,11 @@ _FUNCTIONS: tuple[Callable[..., Result], ...] = (
     questions.questions,
     questions.answer_question,
     questions.drop_question,
-    capture.unreviewed,
-    capture.mark,
+    review.unreviewed,
+    review.decided,
+    review.mark,
+    review.edit,
+    review.undo,
     forgetting.find,
     forgetting.forget,
     mirror.mirror,

@@ -3,17 +3,17 @@
 import json
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 
 import memhub
-from memhub.search import parse_page
+from memhub.search import Page, parse_page
 from memhub_mindpouch.engine.attachments import is_attachment
 from memhub_mindpouch.engine.links import without_suffix
 from memhub_mindpouch.engine.note import FOLDERS, FORMAT, Note
 from memhub_mindpouch.engine.vault import Vault
 
-Properties = Mapping[str, str | bool | int | Sequence[str]]
+Properties = Mapping[str, object]
 
 _LONGEST_NAME_BYTES = 60
 _LONGEST_TEXT = 100_000
@@ -40,10 +40,13 @@ def link_to(note: Note) -> str:
     return note.path if re.search(r"[][|#`]|\{\{", path) else f"[[{path}]]"
 
 
-def compose(vault: Vault, kind: str, id: str, properties: Properties, body: str) -> str:
+def compose(
+    vault: Vault, kind: str, id: str, properties: Properties, body: str, header: str = ""
+) -> str:
+    """Return the text of a new file. `header` is further frontmatter, as it should be written."""
     head = {"mindpouch": kind, "version": FORMAT, "id": id, "created": today(vault), **properties}
     lines = [_line(key, value) for key, value in head.items() if value not in ("", [])]
-    return "---\n" + "\n".join(lines) + f"\n---\n\n{body}\n"
+    return "---\n" + "\n".join(lines) + f"\n{header}---\n\n{body}\n"
 
 
 def path_for(vault: Vault, kind: str, id: str, title: str) -> str:
@@ -57,19 +60,27 @@ def path_for(vault: Vault, kind: str, id: str, title: str) -> str:
     return f"{path}.md"
 
 
-def create(vault: Vault, kind: str, id: str, title: str, properties: Properties, body: str) -> str:
+def create(
+    vault: Vault,
+    kind: str,
+    id: str,
+    title: str,
+    properties: Properties,
+    body: str,
+    header: str = "",
+) -> str:
     """Write a new file, index it and return its path. Call it while `Vault.writing`."""
     path = path_for(vault, kind, id, title)
     if not vault.is_note(path):
         raise memhub.MemhubError(f"`exclude` covers {path}, so it would never be found. Narrow it.")
-    memhub.write_text(_ours(vault, path), compose(vault, kind, id, properties, body))
+    memhub.write_text(writable(vault, path), compose(vault, kind, id, properties, body, header))
     vault.put([path])
     return path
 
 
 def change(vault: Vault, path: str, properties: Properties) -> None:
     """Set some properties, delete those given as "", and keep every other line as it is."""
-    file = _ours(vault, path)
+    file = writable(vault, path)
     text = memhub.read_text(file)
     header = parse_page(text).header
     start = text.index(header) if header else 0
@@ -84,6 +95,19 @@ def change(vault: Vault, path: str, properties: Properties) -> None:
     lines = lines if header else f"---\n{lines}---\n\n"
     memhub.write_text(file, text[:start] + lines + text[start + len(header) :])
     vault.put([path])
+
+
+def decide(vault: Vault, path: str, properties: Properties) -> None:
+    """Set the properties that record a decision, and its day, so that review can undo it."""
+    change(vault, path, {**properties, "decided": today(vault)})
+
+
+def page_of(vault: Vault, path: str) -> Page:
+    """Return a file's properties and body, or an empty page if it cannot be read."""
+    try:
+        return parse_page(memhub.read_text(vault.file(path)))
+    except OSError:
+        return Page()
 
 
 def was_written_by_mindpouch(vault: Vault, path: str) -> bool:
@@ -114,7 +138,8 @@ def is_ours(vault: Vault, path: str) -> bool:
     return is_inside and not vault.layout.split(path)[0] and not is_attachment(path)
 
 
-def _ours(vault: Vault, path: str) -> Path:
+def writable(vault: Vault, path: str) -> Path:
+    """Return the file at this path. Raises unless Mindpouch may write there."""
     if not is_ours(vault, path):
         raise memhub.MemhubError(
             f"{path} leads outside {vault.settings.capture_dir}, the only folder that Mindpouch "
@@ -123,7 +148,7 @@ def _ours(vault: Vault, path: str) -> Path:
     return vault.root / path
 
 
-def _line(key: str, value: str | bool | int | Sequence[str]) -> str:
+def _line(key: str, value: object) -> str:
     if isinstance(value, str) and re.fullmatch(r"[a-z0-9][a-z0-9_-]*", value):
         return f"{key}: {value}"
     # JSON is YAML, once the characters that YAML forbids or takes for line ends are escaped.

@@ -23,11 +23,15 @@ def status(vault: Vault, hidden: bool = False, *, brief: bool = False) -> Result
     def report(view: View) -> Result:
         reader = view.reader
         semantic = reader.has_vectors and not model_problem(reader.model)
+        # The name of a note with an audience holds its first words, and anyone may ask for status.
+        withheld = reader.find(["has audience"]).get("has audience", ())
         problems = [
-            f"{view.path_of(file)}: {problem}" for file, problem in reader.problems().items()
+            f"{'A learned note' if file in withheld else view.path_of(file)}: {problem}"
+            for file, problem in reader.problems().items()
         ]
         problems += [
-            f"{note.path}: It is not recalled, as a note that it merges has changed. Delete it."
+            f"{note.path}: It is not recalled, as a note that it merges has changed. "
+            "Copy what you need from it, then delete it."
             for note in view.having("merged")
             if view.is_outdated(note)
         ]

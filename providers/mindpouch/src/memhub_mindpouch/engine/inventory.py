@@ -58,8 +58,10 @@ def sources(vault: Vault) -> Result:
         listed = []
         for file in sorted({*files, *unlisted}):
             path, note = layout.path_of(file), notes.get(file, Note(""))
+            if note.audience and not note.kind:
+                continue
             state, detail = state_of(file, path)
-            names = {"title": note.title, "aliases": list(note.names)}
+            names = {"title": note.title, "aliases": list(note.names), "audience": note.audience}
             listed.append({"path": path, "file": file, **names, "state": state, "detail": detail})
         return listed
 
@@ -82,4 +84,4 @@ def _why_retired(view: View, note: Note) -> str:
         return f"Its `status` is {note.status}."
     if merged := view.successor(note):
         return f"It was merged into {merged.path}."
-    return "A note that it merges has changed since. Delete it."
+    return "A note that it merges has changed since. Copy what you need from it, then delete it."

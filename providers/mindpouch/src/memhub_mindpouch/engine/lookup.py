@@ -38,7 +38,8 @@ def probe(vault: Vault, topic: str) -> Result:
     def report(view: View) -> Result:
         notes = [note for note, _ in _best_of_each(vault, view, topic, 10)]
         said, language = list(dict.fromkeys(words(own_words(topic))))[:50], view.reader.language
-        missing = [w for w in said if not any(view.reader.frequencies(terms(w, language)).values())]
+        unknown = view.unknown_terms({term for word in said for term in terms(word, language)})
+        missing = [word for word in said if unknown.issuperset(terms(word, language))]
         known = [word for word in said if word not in missing]
         links = ((link, note) for note in notes[:3] for link in note.links[:50])
         return {

@@ -83,9 +83,10 @@ _OUR_BOOKKEEPING = (
     "changed",
     "answers",
     "decided",
-    "edited_into",
+    "result",
+    "audience",
     "comments",
-    "quotation",
+    "quote",
     "chat",
 )
 NEVER_SHOWN = (*_OUR_BOOKKEEPING, "supersedes", "superseded_digests")
@@ -114,6 +115,8 @@ class Note:
     properties: dict[str, list[str]] = field(default_factory=dict)
     tasks: Sequence[Sequence[Any]] = ()
     """The open ones, each as the fields of a `checkboxes.Task`."""
+    audience: dict[str, Any] | None = None
+    """The JSON of its `memhub.Audience`, if it may reach fewer people than the vault does."""
     digest: str = ""
     recently_changed: bool = False
     """It was read so soon after a change that another could hide behind the same timestamp."""
@@ -295,8 +298,13 @@ def _as_note(
         entry = page.text("entry") or page.body.strip()
         data["record"] = {"entry": entry}
         keys.add(f"store:{page.text('store').lower() or 'memory'}")
+    if kind and status != "yours" and "audience" in page.properties:
+        data["audience"] = memhub.Audience.from_json(page.properties["audience"]).to_json()
+        keys.add("has audience")
     if kind and status in ("discarded", "false"):
         keys.add(wording_key(page.body))
+    elif kind and status == "yours":
+        keys.add(f"reviewed {wording_key(page.body)}")
     if left_out := _left_out(label, inner, f"{page.header}\n{page.body}", tags, settings):
         keys |= left_out
         data["kind"] = ""
@@ -319,7 +327,7 @@ def _as_note(
         keys |= {"merged", *(f"supersedes:{name_of(link)}" for link in merged)}
     data["properties"] = properties = properties_of(page, ("cues", *(NEVER_SHOWN if kind else ())))
     keys |= listing_keys(properties, tags)
-    if status in ("yours", "captured") and kind != "memory":
+    if status in ("yours", "captured") and kind != "memory" and "audience" not in data:
         data["tasks"] = tasks = open_tasks(page, inner, names, is_daily=bool(day))
         keys |= task_keys(tasks, about_note(path, names, properties.get("tags", ())))
     blocks = [*_properties(page, bool(kind), bare=not blocks), *blocks]

@@ -1,11 +1,9 @@
 """The life of a proposal: made from a signal, then accepted or rejected for good."""
 
-import re
 from collections.abc import Callable, Iterator
 
 import memhub
-from memhub.search import parse_page
-from memhub_mindpouch.engine import capture, files, relations, signals
+from memhub_mindpouch.engine import capture, files, merging, relations, signals
 from memhub_mindpouch.engine.note import Note, digest
 from memhub_mindpouch.engine.relations import Relation
 from memhub_mindpouch.engine.vault import Result, Vault
@@ -40,9 +38,10 @@ def accept_proposal(vault: Vault, id: str) -> Result:
     """Accept a relationship, or write the merged note of a consolidation."""
     with vault.writing():
         proposal, result = _find(vault, id, settled_as=("accepted",))
+        accepted = {"status": "accepted"}
         if proposal.is_merge:
-            result["note"] = _merge(vault, proposal)
-        files.change(vault, proposal.file.path, {"status": "accepted"})
+            accepted["result"], result["note"] = _merge(vault, proposal)
+        files.decide(vault, proposal.file.path, accepted)
     return result | {"status": "accepted"}
 
 
@@ -53,7 +52,7 @@ def reject_proposal(vault: Vault, id: str, confirm_false: bool = False) -> Resul
         if confirm_false and proposal.is_merge:
             raise memhub.MemhubError("Only a relationship can be false. Reject this one plainly.")
         status = "false" if confirm_false or proposal.file.status == "false" else "rejected"
-        files.change(vault, proposal.file.path, {"status": status})
+        files.decide(vault, proposal.file.path, {"status": status})
     return result | {"status": status}
 
 
@@ -119,40 +118,16 @@ def _find(vault: Vault, id: str, settled_as: tuple[str, ...]) -> tuple[Relation,
     return proposal, described
 
 
-def _merge(vault: Vault, proposal: Relation) -> str:
-    """Write every distinct paragraph of the two notes, word for word, into a new one."""
-    id = f"n-{digest(proposal.file.record['id'])}"
-    if merged := capture.with_id(vault, id):
-        return merged.path
+def _merge(vault: Vault, proposal: Relation) -> tuple[str, str]:
+    """Return the id and the path of the merged note, which is written unless it exists."""
     originals = [proposal.source, proposal.target]
+    first, second = vault.ask(lambda view: list(map(view.successor, originals)))
+    if first and first == second:
+        return files.page_of(vault, first.path).text("id"), first.path
     if not vault.ask(lambda view: all(map(view.is_current, originals))) or any(
         note.status == "false" for note in originals
     ):
         raise memhub.MemhubError(
             "One of the notes has since been merged or retracted. Reject this."
         )
-    pages = [parse_page(memhub.read_text(vault.root / note.path)) for note in originals]
-    blocks = vault.ask(lambda view: [view.block(row) for n in originals for row in view.rows(n)])
-    sections: dict[str, dict[str, str]] = {}
-    for block in blocks:
-        same = " ".join(block["snippet"].split())
-        sections.setdefault(block["heading"], {}).setdefault(same, block["snippet"])
-    paragraphs = [
-        text
-        for heading, texts in sorted(sections.items(), key=lambda pair: bool(pair[0]))
-        for text in ([f"## {heading}"] if heading else []) + list(texts.values())
-    ]
-    title = min((note.names[0] for note in originals if note.names), key=len, default="")
-    tags = (tag for page in pages for tag in re.split(r"[,\s]+", page.text("tags")) if tag)
-    properties: files.Properties = {
-        "title": title,
-        "aliases": list(dict.fromkeys(n for note in originals for n in note.names if n != title)),
-        "tags": list(dict.fromkeys(tags)),
-        # Nothing in it is new, so it is as trustworthy as the less trusted of the two.
-        "reviewed": all(note.status == "yours" for note in originals),
-        "supersedes": [files.link_to(note) for note in originals],
-        "superseded_digests": [note.digest for note in originals],
-    }
-    return str(
-        capture.save(vault, id, title or paragraphs[0], properties, "\n\n".join(paragraphs))["path"]
-    )
+    return merging.merge(vault, originals)

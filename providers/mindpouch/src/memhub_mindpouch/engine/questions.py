@@ -21,7 +21,7 @@ def ask(vault: Vault, question: str) -> Result:
         if not (known := capture.with_id(vault, id)):
             path = files.create(vault, "question", id, question, {"status": "open"}, question)
         elif (path := known.path) and known.status != "open":
-            files.change(vault, path, {"status": "open"})
+            files.change(vault, path, {"status": "open", "decided": "", "result": ""})
     title = known.title if known and known.kind else question  # It may have been edited.
     return {"id": id, "title": title, "status": "open", "path": path, "created": not known}
 
@@ -36,18 +36,18 @@ def questions(vault: Vault) -> Result:
     return {"openQuestions": vault.ask(listing)}
 
 
-def answer_question(vault: Vault, id: str, answer: str) -> Result:
-    """Close a question, and save its answer as a captured note."""
+def answer_question(vault: Vault, id: str, answer: str, reviewed: bool = False) -> Result:
+    """Close a question, and save its answer as a note. Add --reviewed if the answer is yours."""
     answer = files.checked("answer", answer)
     with vault.writing():
         question = _open(vault, id)
         # The note comes first: after a crash, answering again finds it and closes the question.
-        note_id, about = f"n-{digest(f'{question.title}/{answer}')}", {"title": question.title}
-        properties = about | {"answers": question.record["id"]}
+        note_id, about = capture.id_of(question.title, answer), {"title": question.title}
+        properties = about | {"answers": question.record["id"], "reviewed": reviewed}
         body = f"Q: {question.title}\nA: {answer}"  # "Yes." alone would say nothing.
         note = capture.save(vault, note_id, question.title, properties, body)
         closed = {"status": "answered", "answer": files.link_to(Note(note["path"]))}
-        files.change(vault, question.path, closed)
+        files.decide(vault, question.path, closed | {"result": note_id})
     return _described(question) | {"status": "answered", "note": note["path"]}
 
 
@@ -55,7 +55,7 @@ def drop_question(vault: Vault, id: str) -> Result:
     """Close a question without an answer."""
     with vault.writing():
         question = _open(vault, id)
-        files.change(vault, question.path, {"status": "dropped"})
+        files.decide(vault, question.path, {"status": "dropped"})
     return _described(question) | {"status": "dropped"}
 
 

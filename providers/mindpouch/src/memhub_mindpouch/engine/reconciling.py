@@ -14,7 +14,7 @@ from pathlib import Path
 
 import memhub
 from memhub import screen
-from memhub.search import Page, parse_page, stamp
+from memhub.search import stamp
 from memhub_mindpouch.engine import capture, files, mirror
 from memhub_mindpouch.engine.note import RETIRED, Note, digest
 from memhub_mindpouch.engine.vault import Result, Vault
@@ -68,7 +68,13 @@ def retire_missing(vault: Vault) -> set[str]:
 
 def is_held(vault: Vault, note: Note) -> bool:
     """Whether a memory file has this note's entry now."""
-    return any(_holds(vault, vault.host.memory_entries(each) or {}, note) for each in mirror.FILES)
+    return any(held_entry(vault, store, note) for store in mirror.FILES)
+
+
+def held_entry(vault: Vault, store: str, note: Note) -> str:
+    """Return the entry of a memory file that this note mirrors, or "" if it has gone."""
+    entries = vault.host.memory_entries(store) or {}
+    return next((entry for entry in entries if _holds(vault, [entry], note)), "")
 
 
 def _missing(vault: Vault) -> Iterator[Note]:
@@ -112,7 +118,7 @@ def _holds(vault: Vault, entries: Iterable[str], note: Note) -> bool:
 
 
 def _is_shared(vault: Vault, note: Note) -> bool:
-    page = _page(vault, note)
+    page = files.page_of(vault, note.path)
     return page.text("status") == "shared" and page.text("home") != _home(vault)
 
 
@@ -138,7 +144,7 @@ def _unmirrored(vault: Vault, store: str) -> list[str]:
 def _add(vault: Vault, store: str, entry: str) -> str:
     entry = mirror.masked(vault, entry)
     note = capture.with_id(vault, mirror.id_of(store, entry))
-    if note and _page(vault, note).text("home") not in ("", _home(vault)):
+    if note and files.page_of(vault, note.path).text("home") not in ("", _home(vault)):
         shared = {"status": "shared", "changed": files.today(vault), "home": _home(vault)}
         files.change(vault, note.path, shared)
     return str(mirror.save(vault, store, entry)["path"])
@@ -147,13 +153,6 @@ def _add(vault: Vault, store: str, entry: str) -> str:
 def _is_enabled(vault: Vault, store: str) -> bool:
     section = vault.host.hermes_config().get("memory")
     return not isinstance(section, Mapping) or bool(section.get(_SWITCHES[store], True))
-
-
-def _page(vault: Vault, note: Note) -> Page:
-    try:
-        return parse_page(memhub.read_text(vault.root / note.path))
-    except OSError:
-        return parse_page("")
 
 
 def _home(vault: Vault) -> str:

@@ -87,6 +87,7 @@ def _standing_notes(view: View) -> list[Note]:
         for note in view.having("standing:yours", "standing:captured")
         if note.path.lower().endswith(".md")
         and not view.layout.split(note.path)[0]
+        and not note.audience
         and view.is_current(note)
     ]
 

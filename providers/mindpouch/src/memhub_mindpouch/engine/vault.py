@@ -16,13 +16,13 @@ import memhub
 from memhub.search import Collection, Document, Reader, scan
 from memhub_mindpouch.engine import note
 from memhub_mindpouch.engine.layout import Layout, layout_of
-from memhub_mindpouch.engine.view import View
+from memhub_mindpouch.engine.view import MaySee, View
 from memhub_mindpouch.settings import SET_UP, MindpouchSettings
 
 Result = dict[str, Any]
 T = TypeVar("T")
 
-_DOCUMENTS = 9
+_DOCUMENTS = 10
 """Raise it when `note.read` gives something new: indexes then rebuild."""
 _LOCK_WAIT_S = 30
 
@@ -56,6 +56,7 @@ class Vault:
     settings: MindpouchSettings
     host: memhub.Host
     collection: Collection
+    may_see: MaySee
     timeout: float | None = None
     """How long to wait for a first index."""
     _refreshed: threading.Event = field(default_factory=threading.Event, init=False)
@@ -95,7 +96,7 @@ class Vault:
         """Answer from the index, and again if a file that the answer rests on has changed."""
 
         def checked(reader: Reader, excluded: Set[str]) -> tuple[T, dict[str, int | None]]:
-            view = View(reader, self.layout, set(map(self.layout.path_of, excluded)))
+            view = View(reader, self.layout, self.may_see, set(map(self.layout.path_of, excluded)))
             answer = question(view)
             if stale := self._stale(view):
                 self.require()

@@ -2,7 +2,8 @@
 
 import os
 import posixpath
-from collections.abc import Collection, Iterable
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable
 from typing import Any
 
 import memhub
@@ -11,10 +12,16 @@ from memhub_mindpouch.engine.layout import Layout
 from memhub_mindpouch.engine.links import name_of, without_suffix
 from memhub_mindpouch.engine.note import RETIRED, Note
 
+MaySee = Callable[[memhub.Audience], bool]
+
 
 class View:
-    def __init__(self, reader: Reader, layout: Layout, distrusted: Collection[str] = ()) -> None:
-        self.reader, self.layout = reader, layout
+    """The indexed notes that one reader may see. Any other note loads as an empty `Note`."""
+
+    def __init__(
+        self, reader: Reader, layout: Layout, may_see: MaySee, distrusted: Collection[str] = ()
+    ) -> None:
+        self.reader, self.layout, self._may_see = reader, layout, may_see
         self.cited: dict[str, Note] = {}
         """What the answer rests on. `Vault.ask` checks each against its file."""
         self._notes = {layout.file(path): Note(path) for path in distrusted}
@@ -36,7 +43,11 @@ class View:
         files = list(files)
         if new := {file for file in files if file not in self._notes}:
             for file, data in self.reader.data(new).items():
-                self._notes[file] = Note(self.path_of(file), **data)
+                note = Note(self.path_of(file), **data)
+                is_seen = not note.audience or self._may_see(
+                    memhub.Audience.from_json(note.audience)
+                )
+                self._notes[file] = note if is_seen else Note(note.path, audience=note.audience)
         return [self._notes[file] for file in files]
 
     def note_of(self, row: Row) -> Note:
@@ -47,6 +58,17 @@ class View:
         return self.load(
             sorted({file for each in self.reader.find(keys).values() for file in each})
         )
+
+    def withheld(self) -> list[Note]:
+        """Return the notes whose audience does not include the reader."""
+        return [note for note in self.having("has audience") if not note.kind]
+
+    def unknown_terms(self, terms: Iterable[str]) -> set[str]:
+        """Return the terms that occur in no note that the reader may see."""
+        rows = (row for note in self.withheld() for row in self.rows(note))
+        hidden = Counter(term for row in rows for term in set(" ".join(row.terms.values()).split()))
+        counts = self.reader.frequencies(terms)
+        return {term for term, count in counts.items() if count <= hidden[term]}
 
     def ids(self, note: Note) -> range:
         return self.reader.ids(self.layout.file(note.path))
@@ -61,6 +83,8 @@ class View:
         # A further vault's name is in the path already.
         if len(self.layout.roots) > 1 and not self.layout.split(note.path)[0]:
             block["vault"] = self.layout.roots[""].name
+        if note.audience:
+            block["audience"] = note.audience
         heading = ""
         if note.headings:
             position = row.id - self.ids(note).start

@@ -20,7 +20,7 @@ export function Review() {
 function Entry({ entry, reload }) {
   const deciding = useAction("decide");
   const decide = (choice, answer) =>
-    deciding.run({ plugin: entry.plugin, id: entry.id, choice, answer }).then((done) => done && reload());
+    deciding.run({ plugin: entry.plugin, id: entry.id, digest: entry.digest, choice, answer }).then((done) => done && reload());
   const busy = deciding.busy || Boolean(deciding.data);
   const button = (choice) => h(Action, { key: choice, disabled: busy, onClick: () => decide(choice) }, choice);
   return h(
