@@ -9,7 +9,7 @@ import memhub
 import toys
 from memhub import Item, Turn
 from memhub.hub import Hub, cost_store
-from memhub.hub.usage import seems_used
+from memhub.hub.usage import looks_useful
 from memhub.manage import muting
 from memhub.manage.cost import KINDS, cost
 from scripted_hermes import HermesChat, ScriptedTurn, activate
@@ -80,7 +80,8 @@ def test_only_a_source_that_the_answers_do_not_use_looks_wasted(make_hub, home):
     ],
 )
 def test_an_answer_uses_a_passage_if_it_takes_words_from_it(passage, message, answer, used):
-    assert seems_used(passage, message, answer) == used
+    assert looks_useful([Item(passage, score=0.6)], Turn(message, answer)) == used
+    assert looks_useful([Item(passage, score=0.95)], Turn(message, answer))
 
 
 def test_a_turn_that_asked_for_no_recall_still_pays_for_replay(make_hub):

@@ -47,7 +47,7 @@ def show(page: Page, report: Mapping[str, Any]) -> None:
     if report["sources"]:
         page.line()
         page.table(
-            ("what cost most", "characters", "recalled", "answers that used it"),
+            ("what cost most", "characters", "recalled", "looked useful"),
             [
                 (
                     _name(each) + " (muted)" * each["muted"],
@@ -59,7 +59,7 @@ def show(page: Page, report: Mapping[str, Any]) -> None:
             ],
         )
     if report["wasted"]:
-        page.line("\nThese were recalled often, and the answers did not seem to use them:", "bold")
+        page.line("\nThese were recalled often, and rarely looked useful:", "bold")
     for each in report["wasted"]:
         # A table would fold the commands, which are there to be copied.
         page.lines(

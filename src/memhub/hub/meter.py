@@ -12,14 +12,14 @@ from typing import Any
 
 from memhub.api.block import GAP, HEADING
 from memhub.api.host import Host
-from memhub.api.values import Deadline, Turn
+from memhub.api.values import Deadline, Item, Turn
 from memhub.hub.conversation import Conversation
 from memhub.hub.cost_store import CostStore, open_store
 from memhub.hub.plugins.calls import Call
 from memhub.hub.recall.duplicates import plugin_of
 from memhub.hub.recall.merge import NAMED
 from memhub.hub.recall.prefetch import Outcome, Recall
-from memhub.hub.usage import seems_used
+from memhub.hub.usage import looks_useful
 
 HUB = "memhub"
 """The name under which the hub's own share is counted."""
@@ -140,12 +140,12 @@ class Meter:
 
 def _count_uses(recall: Recall, turn: Turn, store: CostStore) -> None:
     for name, outcome in recall.outcomes.items():
-        passages: defaultdict[str, str] = defaultdict(str)
+        items: defaultdict[str, list[Item]] = defaultdict(list)
         for result in outcome.results:
             if result.included and result.item.source:
-                passages[result.item.source] += f"{result.item.text}\n"
-        for source, passage in passages.items():
-            store.count_answer(name, source, seems_used(passage, turn.user, turn.assistant))
+                items[result.item.source].append(result.item)
+        for source, own in items.items():
+            store.count_answer(name, source, looks_useful(own, turn))
 
 
 def _chars_by_source(outcome: Outcome) -> Counter[str]:

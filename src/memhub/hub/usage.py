@@ -1,18 +1,26 @@
-"""Guessing whether an answer made use of a passage that was recalled for it."""
+"""Guessing whether what was recalled for a turn was of any use, for `memhub cost`."""
 
 import re
+from collections.abc import Sequence
 
-# Long words and numbers, and pairs of characters in Thai, Japanese, Chinese and Korean.
-_TERM = re.compile(r"(?=([\u0e00-\u0e7f\u3040-\u9fff\uac00-\ud7af]{2}))|(\w{5,}|\d{2,})")
+from memhub.api.values import Item, Turn
+
+# Thai, Japanese, Chinese and Korean are compared by pairs of characters, the rest by long words.
+_PAIRED = "\u0e00-\u0e7f\u3040-\u9fff\uac00-\ud7af"
+_TERM = re.compile(rf"(?=([{_PAIRED}]{{2}}))|([^\W{_PAIRED}]{{5,}}|\d{{2,}})")
 _ENOUGH_TERMS = 3
+_SURE_SCORE = 0.8
 
 
-def seems_used(passage: str, message: str, answer: str) -> bool:
-    """Return True if the answer has words of the passage that were not in the message.
+def looks_useful(items: Sequence[Item], turn: Turn) -> bool:
+    """Return True if the items matched the message very well, or the answer took words from them.
 
-    It also returns True when either text has no words to judge by.
+    It also returns True when there are no words to judge by, since False leads to advice to mute.
     """
-    offered, said = (_terms(text) - _terms(message) for text in (passage, answer))
+    if any((item.score or 0) >= _SURE_SCORE for item in items):
+        return True
+    passages = " ".join(item.text for item in items)
+    offered, said = (_terms(text) - _terms(turn.user) for text in (passages, turn.assistant))
     if not (shortest := min(len(offered), len(said))):
         return True
     # Long texts share a word or two by accident. For a short one, a single word is enough.

@@ -18,7 +18,7 @@ from memhub.manage.muting import Mute
 KINDS = ("blocks", "replay", "system_prompt", "tool_schemas")
 CHARS_PER_TOKEN = 4
 _MOST_SOURCES = 10
-# A source looks wasted once this many answers were given it, and hardly any of them used it.
+# A source looks wasted once it was recalled for this many answers, and helped hardly any of them.
 _LEAST_ANSWERS = 5
 _MOST_USED_SHARE = 0.1
 
@@ -30,6 +30,7 @@ def cost(hub: Hub, days: int = 30, viewer: Session | None = None) -> dict[str, A
     today = Host(hub.home, hub.home).now().date()
     with open_store(hub.home, today) as store:
         counts, by_source, answers = store.counts(days), store.sources(days), store.answers(days)
+        order = list(dict.fromkeys(plugin for _, plugin in store.counts(KEPT_DAYS)))
     named = list(_named(hub, viewer, by_source, answers)) if by_source else []
     totals: defaultdict[str, Counter[str]] = defaultdict(Counter)
     daily: dict[str, dict[str, int]] = {str(today - timedelta(n)): {} for n in range(days)[::-1]}
@@ -47,6 +48,8 @@ def cost(hub: Hub, days: int = 30, viewer: Session | None = None) -> dict[str, A
         "requests": totals[HUB]["requests"],
         **_size(sum(plugin["chars"] for plugin in plugins.values())),
         "plugins": plugins,
+        # The plugins by first appearance in any period, so that a chart keeps its colours.
+        "order": order,
         "daily": daily,
         "sources": named[:_MOST_SOURCES],
         "wasted": [each for each in named if _looks_wasted(each)][:_MOST_SOURCES],

@@ -23,14 +23,13 @@ def turn_summary(turn: Json) -> str:
     """Return one line that names what was added to a turn."""
     names = dict.fromkeys(item_name(item) for item in _items(turn) if item["included"])
     if not names:
-        return turn["refusal"] or f"Added {turn['chars'] or 'no'} characters."
+        return turn["refusal"] or f"Added {_size(turn)}."
     return shortened(f"Added {', '.join(names)}", 96)
 
 
 def turn_lines(turn: Json) -> Iterator[str]:
     """Yield what was added to a turn and what came closest, in a few lines."""
-    size = f"{turn['chars']:,} characters" if turn["chars"] else "nothing"
-    yield turn["refusal"] or f"memhub added {size}."
+    yield turn["refusal"] or f"memhub added {_size(turn)}."
     best: dict[str, Json] = {}
     for item in _items(turn):
         best.setdefault(item_name(item), item)
@@ -47,6 +46,10 @@ def turn_lines(turn: Json) -> Iterator[str]:
     for name, outcome in turn["plugins"].items():
         if outcome["detail"]:
             yield f"{name} gave nothing. {outcome['detail']}"
+
+
+def _size(turn: Json) -> str:
+    return f"{turn['chars']:,} characters" if turn["chars"] else "nothing"
 
 
 def _items(turn: Json) -> list[Json]:
