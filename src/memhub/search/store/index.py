@@ -24,7 +24,9 @@ from memhub.search.store.schema import FORMAT, IndexDamaged, IndexUnwritable, co
 from memhub.search.store.writer import Writer
 from memhub.search.text.languages import detect_language
 
-_FILES_PER_COMMIT = 200
+_FIRST_BATCH = 200
+_LARGEST_BATCH = 1500
+_UPDATE_CACHE_KB = 32_000
 _LANGUAGE_SAMPLE = 60
 _MOST_WORKERS = 8
 _UNREADABLE = "It cannot be read"
@@ -135,10 +137,15 @@ class Index:
                 changes += (pair for pair in files.items() if known.get(pair[0]) != pair[1])
             if _changes_language(db, files, len(changes), read):
                 changes = [*(each for each in changes if each[1] is None), *files.items()]
-            for done in range(0, len(changes), _FILES_PER_COMMIT):
-                self._store(db, dict(changes[done : done + _FILES_PER_COMMIT]), read)
+            db.execute(f"PRAGMA cache_size = -{_UPDATE_CACHE_KB}")
+            done = 0
+            while done < len(changes):
+                # Each commit rewrites pages all over the file, so a larger file gets fewer of them.
+                batch = changes[done : done + min(_FIRST_BATCH + done // 20, _LARGEST_BATCH)]
+                self._store(db, dict(batch), read)
+                done += len(batch)
                 if progress:
-                    progress(min(done + _FILES_PER_COMMIT, len(changes)), len(changes))
+                    progress(done, len(changes))
             # A write costs a sync of the disk, which a check on every turn should not pay.
             (updated,) = db.execute("SELECT updated FROM totals").fetchone()
             if changes or updated is None or abs(time.time() - updated) > 60:
