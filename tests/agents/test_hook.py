@@ -175,7 +175,7 @@ def test_the_transcript_says_what_the_model_has_and_nothing_stays_stored(hook, h
     assert hook_log.texts(home) == {}
 
 
-def test_without_a_transcript_a_private_log_serves_until_it_expires(hook, home, tmp_path):
+def test_without_a_transcript_a_private_log_is_used_until_it_expires(hook, home, tmp_path):
     assert hook("the kiln?", session="one")
     assert not hook("the kiln again?", session="one")
     assert hook.who(session="one")["earlier"] == [["the kiln?", ""], ["the kiln again?", ""]]

@@ -26,7 +26,7 @@ def hermes(*arguments, answers=""):
     return done.stdout + done.stderr
 
 
-def test_yes_takes_the_cautious_answers_in_a_new_home(tmp_path):
+def test_yes_uses_the_safe_defaults_in_a_new_home(tmp_path):
     home = tmp_path / "né w"
     run_memhub("--home", home, "install", "--yes")
     assert slot.holder(home) == "memhub"

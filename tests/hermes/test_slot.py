@@ -4,8 +4,8 @@ import pytest
 import yaml
 
 from memhub import SettingsError
+from memhub.compat.allow_lists import allowed_people
 from memhub.hermes import slot
-from memhub.hermes.gateway import allowed_people
 
 
 @pytest.mark.parametrize(
@@ -15,15 +15,20 @@ from memhub.hermes.gateway import allowed_people
         ("# mine\nmodel:   x", "# mine\nmodel:   x\nmemory:\n  provider: memhub\n"),
         (
             "memory:  # a\n\n    provider: 'mem0'  # b\nlist:\n- on\n",
-            "memory:  # a\n\n    provider: memhub  # b\nlist:\n- on\n",
+            "memory:  # a\n\n    provider: 'memhub' # b\nlist:\n- on\n",
         ),
         (
             "memory:\n  mem0:\n    provider: x\nmodel:\n  provider: y\n",
-            "memory:\n  provider: memhub\n  mem0:\n    provider: x\nmodel:\n  provider: y\n",
+            "memory:\n  mem0:\n    provider: x\n  provider: memhub\nmodel:\n  provider: y\n",
         ),
         ("memory:\nmodel: x\n", "memory:\n  provider: memhub\nmodel: x\n"),
         ("# a\nmemory: {limit: 1}\n", "# a\nmemory: {limit: 1, provider: memhub}\n"),
-        ("\ufeffmemory:\r\n  provider: ''\r\n", "memory:\n  provider: memhub\n"),
+        ("\ufeffmemory:\r\n  provider: ''\r\n", "memory:\n  provider: 'memhub'\n"),
+        (
+            "a: null\nmemory:\n  limit: 1\n\n# b\nb: >\n  two\n  text\n",
+            "a: null\nmemory:\n  limit: 1\n  provider: memhub\n\n# b\nb: >\n  two\n  text\n",
+        ),
+        ("a: &n 1\nmemory:\n  limit: *n\n", "a: &n 1\nmemory:\n  limit: *n\n  provider: memhub\n"),
     ],
 )
 def test_only_the_provider_changes_in_config_yaml(home, before, after):
@@ -36,13 +41,13 @@ def test_only_the_provider_changes_in_config_yaml(home, before, after):
     ("before", "after"),
     [
         ("model: x\n", "model: x\nplugins:\n  enabled:\n    - memhub\n"),
-        ("plugins:\n  enabled: []  # a\n", "plugins:\n  enabled: [memhub]  # a\n"),
+        ("plugins:\n  enabled: [] # a\n", "plugins:\n  enabled: [memhub] # a\n"),
         ("plugins:\n  enabled: [a/b]\n", "plugins:\n  enabled: [a/b, memhub]\n"),
         (
             "plugins:\n  enabled:  # a\n  - 'x'  # b\n  # c\n  - y\n  off:\n  - z\n",
             "plugins:\n  enabled:  # a\n  - 'x'  # b\n  # c\n  - y\n  - memhub\n  off:\n  - z\n",
         ),
-        ("plugins:\n  store: {a: 1}\n", "plugins:\n  enabled:\n    - memhub\n  store: {a: 1}\n"),
+        ("plugins:\n  store: {a: 1}\n", "plugins:\n  store: {a: 1}\n  enabled:\n    - memhub\n"),
         ("plugins: {enabled: [x]}\n", None),
     ],
 )

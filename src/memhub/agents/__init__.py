@@ -1,4 +1,4 @@
-"""The door for other agents: their prompt hook, and the edits that connect them to memhub.
+"""memhub for other agents: the prompt hook, the MCP server, and `connect`, which adds both.
 
-`client` runs for every prompt and hands it to a `worker`, which stays warm between prompts.
+`client` runs for every prompt and hands it to a `worker`, which keeps running between prompts.
 """

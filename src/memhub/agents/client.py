@@ -7,11 +7,11 @@ set its exit status, write to its output or keep it alive.
 import hashlib
 import json
 import os
-import socket
 import stat
 import sys
 import threading
 from contextlib import suppress
+from multiprocessing.connection import Client
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +19,7 @@ from memhub.agents.command import memhub_command
 from memhub.agents.protocols import PROTOCOLS
 from memhub.api.errors import MemhubError
 
-# A cold start plus the plugins' deadline, and less than any agent waits for a hook.
+# This allows for a cold start and the plugins' deadline, and is less than any agent waits.
 TIMEOUT_S = 15.0
 MAX_INPUT_BYTES = 4_000_000
 _TOO_SLOW = "Recall took too long. Run `memhub status` to see why."
@@ -34,7 +34,7 @@ def run(home: str, agent: str) -> None:
         try:
             reply = _ask(_find_home(home), agent)
             if reply["output"]:
-                # Not sys.stdout: a closed pipe would fail again at exit, and set the status.
+                # With sys.stdout, a closed pipe would fail again at exit and set the status.
                 with open(1, "wb", closefd=False) as output:
                     output.write(reply["output"].encode() + b"\n")
             for warning in reply["warnings"]:
@@ -68,14 +68,8 @@ def _ask(home: Path, agent: str) -> dict[str, Any]:
     if not home.is_dir():
         raise MemhubError(f"The home {home} is not a folder. Run `memhub connect {agent}` again.")
     message = {"agent": agent, "input": _read_input(), "environment": dict(os.environ)}
-    request = json.dumps(message).encode()
-    try:
-        address = _socket_path(home)
-        reply = _ask_running_worker(address, request) or _ask_new_worker(
-            home, agent, address, request
-        )
-    except OSError:  # There is no private place for a socket.
-        reply = _ask_single_use_worker(home, agent, request)
+    request, address = json.dumps(message).encode(), _socket_path(home)
+    reply = _ask_running_worker(address, request) or _ask_new_worker(home, agent, address, request)
     if not reply:
         raise MemhubError("Recall ended without an answer. Run `memhub status` to see why.")
     return dict(json.loads(reply))
@@ -83,9 +77,9 @@ def _ask(home: Path, agent: str) -> dict[str, Any]:
 
 def _read_input() -> str:
     if os.isatty(0):
-        raise MemhubError("An agent runs this. To try a message: memhub prefetch TEXT --explain")
+        raise MemhubError("An agent runs this. To try a message, run `memhub prefetch TEXT`.")
     data = b""
-    # Not sys.stdin: Python aborts at exit if a thread is still waiting in its buffer.
+    # With sys.stdin, Python would abort at exit if this thread were still waiting for input.
     while chunk := os.read(0, 1 << 20):
         if len(data := data + chunk) > MAX_INPUT_BYTES:
             raise MemhubError(f"The prompt is over the limit of {MAX_INPUT_BYTES:,} bytes.")
@@ -93,75 +87,52 @@ def _read_input() -> str:
 
 
 def _socket_path(home: Path) -> str:
-    """A path in a folder that only this user can enter. Raises `OSError` if there is none."""
+    """Return a path in a folder that only this user can enter, or "" if there is no such folder."""
     if sys.platform == "win32":
-        raise OSError("Python has no Unix sockets on Windows")
-    # Not in the home: Hermes copies and archives that, and fails on a socket.
+        return ""
+    # The socket is not put in the home, because Hermes fails when it archives a socket.
     base = os.environ.get("XDG_RUNTIME_DIR") or os.environ.get("TMPDIR") or "/tmp"
     folder = Path(base, f"memhub-{os.getuid()}").absolute()
-    folder.mkdir(mode=0o700, exist_ok=True)
-    found = folder.lstat()
+    try:
+        folder.mkdir(mode=0o700, exist_ok=True)
+        found = folder.lstat()
+    except OSError:
+        return ""
     if not stat.S_ISDIR(found.st_mode) or found.st_uid != os.getuid() or found.st_mode & 0o077:
-        raise OSError(f"{folder} is not private")
+        return ""
     variables = sorted(pair for pair in os.environ.items() if pair[0].startswith(_START_VARIABLES))
     identity = ascii((str(home), sys.executable, __file__, variables))
     return str(folder / hashlib.sha256(identity.encode()).hexdigest()[:16])
 
 
 def _ask_running_worker(address: str, request: bytes) -> bytes:
-    """Empty if there is none, or if it hung up because it is out of date."""
-    with socket.socket(socket.AF_UNIX) as connection:
-        connection.settimeout(TIMEOUT_S - 1)
-        try:
-            connection.connect(address)
-            return _exchange(connection, request)
-        except (FileNotFoundError, ConnectionRefusedError):
-            return b""
-        except TimeoutError:
-            Path(address).unlink(missing_ok=True)  # The next prompt must not wait for it too.
-            raise MemhubError(_TOO_SLOW) from None
+    """Return the reply, which is empty if there is no worker or it hung up to be replaced."""
+    if not os.path.exists(address):
+        return b""
+    # Only bytes are exchanged: `send` and `recv` would unpickle what the peer sends.
+    with suppress(OSError, EOFError), Client(address) as connection:
+        connection.send_bytes(request)
+        if connection.poll(TIMEOUT_S - 1):
+            return connection.recv_bytes()
+        Path(address).unlink(missing_ok=True)  # The next prompt must not wait for it too.
+        raise MemhubError(_TOO_SLOW)
+    return b""
 
 
 def _ask_new_worker(home: Path, agent: str, address: str, request: bytes) -> bytes:
-    """The socket is opened here and handed over, so the request waits in it during the start."""
+    """Start a worker, which answers through its pipes and then listens at `address`."""
     import subprocess
 
-    with socket.socket(socket.AF_UNIX) as connection:
-        with socket.socket(socket.AF_UNIX) as listener:
-            Path(address).unlink(missing_ok=True)
-            listener.bind(address)
-            listener.listen()
-            connection.connect(address)
-            subprocess.Popen(
-                memhub_command(home, "hook", agent, "--worker", str(os.stat(address).st_ino)),
-                stdin=listener.fileno(),
-                # An agent waits for a hook's pipes to close, and may signal its process group.
-                stdout=subprocess.DEVNULL,
-                stderr=subprocess.DEVNULL,
-                start_new_session=True,
-                cwd=os.sep,
-            )
-        return _exchange(connection, request)
-
-
-def _ask_single_use_worker(home: Path, agent: str, request: bytes) -> bytes:
-    import subprocess
-
-    command = memhub_command(home, "hook", agent, "--worker", "0")
     worker = subprocess.Popen(
-        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+        memhub_command(home, "hook", agent, "--worker", address),
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        # An agent waits for a hook's pipes to close, and may signal its process group.
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+        cwd=os.sep,
     )
     assert worker.stdin and worker.stdout
-    with worker.stdin:
+    with suppress(BrokenPipeError), worker.stdin:
         worker.stdin.write(request)
-    return worker.stdout.readline()  # It answers first, and stops its plugins afterwards.
-
-
-def _exchange(connection: socket.socket, request: bytes) -> bytes:
-    try:
-        connection.sendall(request)
-        connection.shutdown(socket.SHUT_WR)
-        with connection.makefile("rb") as replies:
-            return replies.readline()
-    except ConnectionError:
-        return b""
+    return worker.stdout.readline()

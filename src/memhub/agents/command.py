@@ -12,7 +12,7 @@ def memhub_command(home: Path, *arguments: str) -> list[str]:
 
 
 def hook_command(home: Path, agent: str) -> str:
-    """The line that an agent gives its shell."""
+    """Return the shell command that runs the hook."""
     import shlex
     import subprocess
 
@@ -24,6 +24,6 @@ def hook_command(home: Path, agent: str) -> str:
 
 
 def mcp_server(home: Path, *flags: str) -> dict[str, Any]:
-    """The entry that registers `memhub mcp` with a client."""
+    """Return the entry that registers `memhub mcp` with a client."""
     command, *arguments = memhub_command(home, "mcp", *flags)
     return {"command": command, "args": arguments, "env": {"HERMES_HOME": str(home)}}

@@ -1,6 +1,6 @@
 """Adding memhub's hook and MCP server to an agent's user settings, and taking them out again.
 
-What cannot be told from the edited files is noted in `<home>/memhub/connections/`: any entry that
+What is needed to undo the edits is kept in `<home>/memhub/connections/`: any entry that
 was replaced, and which empty files, containers and folders were there before.
 """
 
@@ -25,7 +25,7 @@ from memhub.api.jsonfile import read_json
 _HOOK, _SERVER = "the prompt hook", "the MCP server"
 _MEMHUB = r"""memhub(?:\.exe|/__main__\.py)?["']?\s(?:.*\s)?"""
 _HOOK_COMMAND = re.compile(rf"{_MEMHUB}hook\s+(?:{'|'.join(PROTOCOLS)})")
-# Once advised as the hook. Beside ours, it would inject everything twice.
+# People also use `memhub prefetch -` as a hook. Left beside ours, it would inject twice.
 _PREFETCH_COMMAND = re.compile(rf"{_MEMHUB}prefetch\s+-(?:\s|$)")
 
 
@@ -55,7 +55,7 @@ class Connection:
         self._server_keys = ("mcp_servers" if is_toml else "mcpServers", "memhub")
 
     def plan(self, with_server: bool) -> list[Change]:
-        """What `connect` would change. Raises for a file that it cannot edit."""
+        """Return what `connect` would change. Raises if a file cannot be edited."""
         return list(self._add(self._open(), self._read_record(), with_server))
 
     def connect(self, with_server: bool) -> None:
@@ -89,7 +89,7 @@ class Connection:
         return flags is not None and "--agent" not in flags
 
     def obstacles(self) -> Iterator[str]:
-        """The user's own settings that keep the hook from running. They are left as they are."""
+        """Yield a warning for each of the user's settings that keeps the hook from running."""
         if self.target.hooks_off:
             path, keys, off = self.target.hooks_off
             if open_document(path).get(keys) is off:
@@ -118,7 +118,7 @@ class Connection:
             if found := self._hooks(hooks, _HOOK_COMMAND) or self._hooks(hooks, _PREFETCH_COMMAND):
                 yield from put(path, _HOOK, (*found[0], "command"), command, command)
             else:
-                # Last, because Codex knows the hooks that its user trusts by their position.
+                # It goes last, because Codex remembers trusted hooks by their position.
                 groups = hooks.get(self._event_keys)
                 keys = (*self._event_keys, len(groups) if isinstance(groups, list) else 0)
                 group = {"hooks": [{"type": "command", "command": command}]}
@@ -155,7 +155,7 @@ class Connection:
         return "hooks", PROTOCOLS[self._agent].event
 
     def _hooks(self, document: Document, command: re.Pattern[str]) -> list[Keys]:
-        """Where the hooks with such a command are."""
+        """Return the keys of each hook whose command matches."""
         return [
             (*self._event_keys, group_index, "hooks", index)
             for group_index, group in _objects(document.get(self._event_keys))
@@ -181,7 +181,7 @@ class Connection:
 
 
 def _updated_server(home: Path, agent: str, old: Any) -> dict[str, Any]:
-    """An entry that the user has narrowed, as with --read-only, stays narrow."""
+    """Return the server's new entry, keeping the user's flags, such as --read-only."""
     if (flags := _flags(old)) is None:
         return mcp_server(home, "--agent", agent)
     new = mcp_server(home, *flags, *([] if "--agent" in flags else ["--agent", agent]))
@@ -195,7 +195,7 @@ def _is_ours(entry: Any) -> bool:
 
 
 def _flags(server: Any) -> list[str] | None:
-    """What follows `memhub mcp` in a server's entry, or None if it runs something else."""
+    """Return the arguments after `memhub mcp` in an entry, or None if it is another server."""
     match server:
         case {"args": list(arguments)} if "mcp" in arguments:
             if "memhub" in f"{server.get('command')} {arguments}":
@@ -209,7 +209,7 @@ def _objects(value: Any) -> list[tuple[int, dict[str, Any]]]:
 
 
 def _require_writable(paths: set[Path]) -> None:
-    """Checked for all before any is written. Replacing a file would ignore its read-only mode."""
+    """Raise if any file is read-only. Replacing a file would otherwise ignore its mode."""
     for path in paths:
         if path.exists() and not os.access(path, os.W_OK):
             raise MemhubError(f"{path} is read-only. Make it writable, or edit it by hand.")

@@ -56,7 +56,7 @@ class TomlDocument(Document):
         self._edit(keys, self._replaced(keys, source), value)
 
     def _tables(self, keys: Keys) -> list[re.Match[str]]:
-        """The table and its subtables, each from the line breaks above it to its last value."""
+        """Find the table and its subtables, each from the blank lines above to its last value."""
         name = r"[ \t]*\.[ \t]*".join(f"[\"']?{re.escape(str(key))}[\"']?" for key in keys)
         header = rf"(?:\r?\n){{0,2}}^[ \t]*\[[ \t]*{name}[ \t]*[].][^\r\n]*"
         value = r"(?:\r?\n[ \t]*(?:#[^\r\n]*)?)*\r?\n[ \t]*[^\s[#][^\r\n]*"

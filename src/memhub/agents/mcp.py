@@ -1,4 +1,4 @@
-"""The MCP door: a hub's tools and prompts over stdio, on either line of the official SDK."""
+"""The MCP server: a hub's tools and prompts over stdio, with version 1 or 2 of the SDK."""
 
 import io
 import json
@@ -54,7 +54,7 @@ _IS_SDK_1 = hasattr(Server, "call_tool")
 
 
 def load(home: Path, only: Collection[str] | None) -> Hub:
-    """A hub that is not started. Raises if it could not serve what is asked."""
+    """Return a hub that is not started yet. Raises if the settings or `only` are wrong."""
     with redirect_stdout(sys.stderr):
         hub = Hub(home, door="mcp", reserved=[RECALL])
     if hub.refusal:
@@ -91,13 +91,13 @@ def serve(
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, stop_and_exit)
     try:
-        anyio.run(_run, _server(_Door(hub)), requests, replies)
+        anyio.run(_run, _server(_Handlers(hub)), requests, replies)
     finally:
         stop()
 
 
 class _Requests(io.TextIOWrapper):
-    """JavaScript sends half an emoji as it is, and SDK 1 never answers a line that holds one."""
+    """Standard input with lone surrogates replaced. SDK 1 never answers a line that has one."""
 
     def readline(self, size: int = -1, /) -> str:  # type: ignore[override]
         return _ESCAPES.sub(lambda match: match["whole"] or "\ufffd", super().readline(size))
@@ -108,7 +108,7 @@ class _Requests(io.TextIOWrapper):
 
 
 def _take_streams() -> tuple[_Requests, TextIO]:
-    """Keep the protocol's pipes from plugins, their C libraries and their child processes."""
+    """Return private copies of stdin and stdout, so that no plugin can use the real ones."""
     sys.stdout.flush()
     requests = _Requests(os.fdopen(os.dup(0), "rb"), encoding="utf-8", errors="replace")
     replies = os.fdopen(os.dup(1), "w", encoding="utf-8", newline="\n")
@@ -124,14 +124,14 @@ async def _run(server: Server[Any], requests: TextIO, replies: TextIO) -> None:
         await server.run(streams[0], streams[1], server.create_initialization_options())
 
 
-class _Door:
-    """Answers are built from their wire form, the one spelling that both SDK lines accept."""
+class _Handlers:
+    """Answers the requests. Results are built from JSON field names, which both SDKs accept."""
 
     def __init__(self, hub: Hub) -> None:
         self._hub = hub
 
     def instructions(self) -> str:
-        """Ours come first, because a client may cut them short."""
+        """Return the server's instructions, memhub's own first, since a client may cut them."""
         text = f"{_INSTRUCTIONS}\n\n{self._hub.system_prompt()}".strip()
         return text.encode(errors="replace").decode()
 
@@ -190,11 +190,11 @@ class _Door:
         return {prompt.name: prompt for prompt in listed if isinstance(prompt, Prompt)}
 
 
-def _server(door: _Door) -> Server[Any]:
+def _server(handlers: _Handlers) -> Server[Any]:
     build: Any = Server
-    list_tools, call_tool = _threaded(door.list_tools), _threaded(door.call_tool)
-    list_prompts, get_prompt = _threaded(door.list_prompts), _threaded(door.get_prompt)
-    about = {"version": version("memhub"), "instructions": door.instructions()}
+    list_tools, call_tool = _threaded(handlers.list_tools), _threaded(handlers.call_tool)
+    list_prompts, get_prompt = _threaded(handlers.list_prompts), _threaded(handlers.get_prompt)
+    about = {"version": version("memhub"), "instructions": handlers.instructions()}
     if _IS_SDK_1:
         wrap: Any = types.ServerResult
 

@@ -1,4 +1,4 @@
-"""From the JSON that an agent gives its prompt hook to the JSON that it expects back."""
+"""Turning the JSON that an agent gives its prompt hook into the JSON that it expects back."""
 
 import json
 from collections.abc import Sequence
@@ -31,7 +31,7 @@ class HookedAgent(InstalledHermes):
 
 
 def answer(hub: Hub, agent: str, text: str) -> tuple[str, list[str]]:
-    """What to print, which is empty if nothing is recalled, and any warnings. Starts the hub."""
+    """Start the hub and recall. Return the JSON to print, which may be empty, and warnings."""
     protocol, fields = PROTOCOLS[agent], _parse(text)
     if fields.get("hook_event_name", protocol.event) != protocol.event:
         raise MemhubError(f"`memhub hook {agent}` is for the event {protocol.event} only.")
@@ -44,7 +44,7 @@ def answer(hub: Hub, agent: str, text: str) -> tuple[str, list[str]]:
     if protocol.limit:
         budget = min(hub.settings.budget_chars, protocol.limit - len(framed("")))
         hub.settings = hub.settings.model_copy(update={"budget_chars": budget})
-    # Read-only, so that no prompt waits for writes that other sessions left.
+    # It starts read-only, so that no prompt waits for writes that other sessions left.
     hub.start(Session(hub.home, session_id, platform=agent, agent=known), read_only=True)
     recall = hub.prefetch(prompt, fits=lambda block: protocol.fits(framed(block)))
     if recall.refusal:
@@ -61,7 +61,7 @@ def answer(hub: Hub, agent: str, text: str) -> tuple[str, list[str]]:
         else:
             log.delete()
     except OSError as error:
-        warnings.append(f"{error}. Until that is mended, a passage may be recalled twice.")
+        warnings.append(f"{error}. Until that is fixed, a passage may be recalled twice.")
     output = {"hookEventName": protocol.event, "additionalContext": framed(recall.text)}
     return json.dumps({"hookSpecificOutput": output}) if recall.text else "", warnings
 
@@ -73,12 +73,12 @@ def _parse(text: str) -> dict[str, Any]:
         fields = None
     if not isinstance(fields, dict) or not isinstance(fields.get("prompt"), str):
         raise MemhubError('The hook reads one JSON object, such as {"prompt": "the message"}.')
-    # JavaScript sends half an emoji as it is.
+    # JavaScript may send half of a surrogate pair, which UTF-8 cannot encode.
     return fields | {"prompt": fields["prompt"].encode(errors="replace").decode()}
 
 
 def _completed(transcript: Transcript, log: hook_log.HookLog) -> Transcript:
-    """The transcript, with what it lacks taken from the hook's own log."""
+    """Return the transcript, with what it lacks taken from the hook's own log."""
     entries = log.read()
     blocks = [entry.block for entry in entries if entry.compaction == transcript.compaction]
     asked = [Turn(entry.prompt, "") for entry in entries if entry.prompt]

@@ -37,16 +37,16 @@ class Transcript:
     compaction: str = ""
     """Identifies the last compaction, if there was one."""
     shows_recall: bool = False
-    """The agent is seen to record what the hook injects, so `blocks` is complete."""
+    """True if the agent records what the hook injects, so that `blocks` is complete."""
 
 
 def framed(block: str) -> str:
-    """What the hook injects. Its first line is how it is found again in a transcript."""
+    """Return the text to inject. Its first line identifies it later in a transcript."""
     return f"{_PREFACE}\n\n{_TAG.sub('&lt;', block)}"
 
 
 def read_transcript(agent: str, path: str) -> Transcript:
-    """Empty if the file cannot be read."""
+    """Read an agent's transcript. The result is empty if the file cannot be read."""
     try:
         data = _tail(Path(path).expanduser())
         return _summarise(_READERS[agent](data, Path(path)), _PREFACE.encode() in data)
@@ -75,7 +75,7 @@ def _summarise(newest_first: Iterable[Entry], shows_recall: bool) -> Transcript:
 
 
 def _claude_code(data: bytes, path: Path) -> Iterator[Entry]:
-    """Rows form a tree, because a rewind starts a branch. Only the newest branch is seen."""
+    """Yield the newest branch's entries. The rows form a tree, since a rewind branches it."""
     parent = None
     for row in _rows(reversed(data.splitlines())):
         if row.get("isSidechain") or (parent and row.get("uuid") != parent):
@@ -135,7 +135,7 @@ def _gemini(data: bytes, path: Path) -> Iterator[Entry]:
 
 
 def _gemini_messages(data: bytes) -> dict[str, Row]:
-    """The file is a list of changes to the conversation, by which compression removes messages."""
+    """Return the current messages by id, by replaying the changes that the file lists."""
     messages: dict[str, Row] = {}
     for row in _rows(data.splitlines()):
         match row:
@@ -175,7 +175,7 @@ def _rows(lines: Iterable[bytes]) -> Iterator[Row]:
 
 
 def _texts(content: object) -> list[str]:
-    """The text parts of a message, without images, thoughts or tool calls."""
+    """Return the text parts of a message, without images, thoughts or tool calls."""
     parts = content if isinstance(content, list) else [{"text": content}]
     found = (p.get("text") for p in parts if isinstance(p, dict) and not p.get("thought"))
     return [text for text in found if isinstance(text, str)]

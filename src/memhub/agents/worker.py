@@ -6,19 +6,19 @@ Every prompt gets a new hub, so settings are always read afresh.
 import faulthandler
 import json
 import os
-import select
 import socket
 import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from multiprocessing.connection import Connection, wait
 from pathlib import Path
 
 from memhub.agents.client import TIMEOUT_S
 from memhub.agents.recall import answer
 from memhub.api.errors import MemhubError
-from memhub.hermes.gateway import env_file
+from memhub.compat.config_file import env_file
 from memhub.hermes.install.ownership import as_owner_of, kept_for_owner
 from memhub.hermes.install.record import InstallRecord
 from memhub.hub import Hub, records
@@ -28,48 +28,51 @@ _CHECK_INTERVAL_S = 2.0
 _BUSY_WAIT_S, _BUSY_SAMPLE_S = 10.0, 0.2
 
 
-def serve_once(home: Path) -> None:
-    """Answer the one request on standard input."""
+def serve(home: Path, address: str) -> None:
+    """Answer the request on standard input, and then those at `address`, unless it is empty."""
     request = sys.stdin.buffer.read()
+    listener = _listen(address)
+    inode = _inode(address)
     with open(os.dup(1), "wb", buffering=0) as replies:
         os.dup2(2, 1)  # Plugins may print.
-        _handle(home, request, replies.write)
+        idle_at = _handle(home, request, replies.write) + time.time()
+    if listener:
+        with listener:
+            code = _LoadedCode(home)
+            while time.time() < idle_at and home.is_dir() and _inode(address) == inode:
+                if not wait([listener], min(idle_at - time.time(), _CHECK_INTERVAL_S)):
+                    continue
+                if code.has_changed():
+                    break  # Closing the socket makes the client start a new worker.
+                with suppress(OSError, EOFError), Connection(listener.accept()[0].detach()) as peer:
+                    if peer.poll(TIMEOUT_S):
+                        idle_at = _handle(home, peer.recv_bytes(), peer.send_bytes) + time.time()
+                code.remember()
+            if _inode(address) == inode:  # Otherwise the path is another worker's by now.
+                Path(address).unlink(missing_ok=True)
     _exit(home)
 
 
-def serve(home: Path, inode: int) -> None:
-    """Answer on the socket that is standard input, until idle, replaced or out of date."""
-    listener = socket.socket(fileno=os.dup(0))
-    with open(os.devnull) as nothing:
-        os.dup2(nothing.fileno(), 0)
-    address = Path(listener.getsockname())
+def _listen(address: str) -> socket.socket | None:
+    # multiprocessing's Listener has no timeout, and deletes its path even if that was taken over.
+    if not address:
+        return None
+    try:
+        Path(address).unlink(missing_ok=True)
+        return socket.create_server(address, family=socket.AF_UNIX)  # type: ignore[arg-type]
+    except OSError:
+        return None
 
-    def is_reachable() -> bool:
-        return address.exists() and address.stat().st_ino == inode
 
-    code, idle_at = _LoadedCode(home), 0.0
-    while True:
-        wait_s = min(max(idle_at - time.time(), 0), _CHECK_INTERVAL_S)
-        if not select.select([listener], [], [], wait_s)[0]:
-            if time.time() >= idle_at or not (home.is_dir() and is_reachable()):
-                break
-        elif code.has_changed():
-            break  # Closing the socket makes the client start a new worker.
-        else:
-            with suppress(OSError), listener.accept()[0] as connection:
-                connection.settimeout(TIMEOUT_S)
-                with connection.makefile("rb") as requests:
-                    request = requests.read()
-                idle_at = time.time() + _handle(home, request, connection.sendall)
-            code.remember()
-    if is_reachable():
-        address.unlink(missing_ok=True)
-    listener.close()
-    _exit(home)
+def _inode(path: str) -> int | None:
+    try:
+        return os.stat(path).st_ino
+    except OSError:
+        return None
 
 
 def _handle(home: Path, request: bytes, send: Callable[[bytes], object]) -> float:
-    """Answer one request. Returns how many seconds to wait for another."""
+    """Answer one request, and return how many seconds to wait for another."""
     hub = None
     with _watchdog():
         try:
@@ -95,7 +98,7 @@ def _stop(hub: Hub) -> None:
 
 
 def _set_environment(wanted: dict[str, str]) -> None:
-    """Settings may come from variables, and each prompt is owed its own caller's."""
+    """Take on the caller's environment variables, since settings may come from them."""
     for name in os.environ.keys() - wanted.keys():
         del os.environ[name]
     os.environ.update(wanted)
@@ -103,7 +106,7 @@ def _set_environment(wanted: dict[str, str]) -> None:
 
 @contextmanager
 def _watchdog() -> Iterator[None]:
-    """End the process if the block outlasts the client's patience, even inside C code."""
+    """End the process if the block takes longer than the client waits, even inside C code."""
     faulthandler.dump_traceback_later(TIMEOUT_S, exit=True, file=2)
     try:
         yield
@@ -122,7 +125,7 @@ def _exit(home: Path) -> None:
 
 
 def _wait_while_busy() -> None:
-    """Let indexing in the background finish, or short-lived workers would never see a new note."""
+    """Wait for background indexing. Otherwise a short-lived worker would never index a note."""
     for _ in range(round(_BUSY_WAIT_S / _BUSY_SAMPLE_S)):
         before = time.process_time()
         time.sleep(_BUSY_SAMPLE_S)
@@ -131,11 +134,12 @@ def _wait_while_busy() -> None:
 
 
 class _LoadedCode:
-    """The files that this process has imported, and the folders where packages get installed."""
+    """Notices an upgrade, by watching the imported files and the folders on `sys.path`."""
 
     def __init__(self, home: Path) -> None:
         self._install_record = str(InstallRecord.path(home))
         self._modified: dict[str, int | None] = {}
+        self.remember()
 
     def remember(self) -> None:
         modules = (getattr(module, "__dict__", {}) for module in list(sys.modules.values()))

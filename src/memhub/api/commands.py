@@ -17,6 +17,7 @@ from typing import TYPE_CHECKING, Any
 
 from memhub.api.errors import SettingsError
 from memhub.compat.config import effective_config, section
+from memhub.compat.features import is_hermes_process
 from memhub.compat.profiles import follow_active_profile, root_of, shell_home
 
 if TYPE_CHECKING:
@@ -76,8 +77,7 @@ def memhub_command(home: Path) -> str:
     shell = shell_home()
     is_default = home == follow_active_profile(shell)
     # A gateway has its own environment's programs on its PATH, which the person's shell lacks.
-    inside_hermes = "hermes_cli.main" in sys.modules or "run_agent" in sys.modules
-    prefers_hermes = inside_hermes or (not _is_on_path("memhub") and shutil.which("hermes"))
+    prefers_hermes = is_hermes_process() or (not _is_on_path("memhub") and shutil.which("hermes"))
     if prefers_hermes and root_of(home) == root_of(shell) and _is_installed_in(home):
         profile = "default" if home == root_of(home) else home.name
         flag = [] if is_default and profile == "default" else ["-p", profile]

@@ -11,8 +11,8 @@ from memhub.api.values import Question
 from memhub.cli import hubs, interview, overview
 from memhub.cli.indexing import fetch_embedding_model, index_running
 from memhub.cli.output import Page, echo
+from memhub.compat.allow_lists import allowed_people
 from memhub.hermes import slot
-from memhub.hermes.gateway import allowed_people
 from memhub.hermes.install import clones, launch
 from memhub.hermes.install.interpreter import Interpreter
 from memhub.hermes.install.packages import reinstall_command
@@ -36,7 +36,7 @@ def activate(home: Path, target: Interpreter, ask: bool) -> None:
         record = replace(record, previous_provider=holder)
         if holder:
             _inherit(hub, holder)
-    # The slot is taken last, so that no turn runs on defaults that nobody was asked about.
+    # Hermes is switched over last, so that no turn runs with unconfirmed defaults.
     fetch_embedding_model(hub)
     interview.set_up_unanswered(hub, ask)
     _offer_owners(hub, ask)
@@ -45,7 +45,7 @@ def activate(home: Path, target: Interpreter, ask: bool) -> None:
     package = str(Path(memhub.__file__).parent)
     reinstall = record.reinstall_in(home)
     record = replace(record, package=package, home=str(home), reinstall=reinstall)
-    target.noted_in(record).save(home)
+    target.recorded_in(record).save(home)
     slot.write_shim(home)
     keep_mounted_packages(home)
     slot.enable_plugins(home, [slot.NAME])
@@ -67,7 +67,7 @@ def activate(home: Path, target: Interpreter, ask: bool) -> None:
 def keep_mounted_packages(home: Path) -> list[str]:
     """List the mounted providers in `plugins.enabled`, or `hermes pm` drops their packages.
 
-    Returns those that were not listed before.
+    Return those that were not listed before.
     """
     mounted = [
         name
@@ -83,7 +83,7 @@ def keep_mounted_packages(home: Path) -> list[str]:
 
 
 def _inherit(hub: Hub, provider: str) -> None:
-    """Keep the provider that held the slot running, as a plugin."""
+    """Keep Hermes's earlier provider running, as a plugin of memhub's."""
     if provider in discovery.installed():
         echo(f"memhub's own {provider} plugin takes over from the provider of that name.")
     elif provider in hub.plugins or provider in maintenance.could_enable(hub):
@@ -98,7 +98,7 @@ def _inherit(hub: Hub, provider: str) -> None:
         echo(f"config.yaml named the provider {provider}, but it is not installed.")
     else:
         raise MemhubError(
-            f"Taking the slot would switch {provider} off, as no enabled plugin can run Hermes "
+            f"Installing memhub would switch {provider} off, as no enabled plugin can run Hermes "
             "providers. Install memhub with the `plugins` extra, or clear `memory.provider` first."
         )
 

@@ -25,23 +25,20 @@ AgentName = Annotated[
 def hook(
     context: typer.Context,
     agent: Annotated[str, typer.Argument(help="claude-code, codex or gemini.")],
-    worker: Annotated[int, typer.Option(hidden=True)] = 0,
+    worker: Annotated[str, typer.Option(hidden=True)] = "",
 ) -> None:
     """Recall for another agent's prompt. `memhub connect` sets it up."""
     # `memhub.cli.main` answers an agent's call itself, and starts this command as its worker.
-    from memhub.agents.worker import serve, serve_once
+    from memhub.agents.worker import serve
 
-    if worker:
-        serve(context.obj, inode=worker)
-    else:
-        serve_once(context.obj)
+    serve(context.obj, address=worker)
 
 
 def connect(
     context: typer.Context,
     agent: AgentName,
     yes: Annotated[
-        bool, typer.Option("--yes", "-y", help="Ask nothing, and take the cautious answers.")
+        bool, typer.Option("--yes", "-y", help="Ask nothing, and use the safe defaults.")
     ] = False,
 ) -> None:
     """Add memhub's prompt hook and MCP server to another agent's user settings."""
@@ -59,7 +56,7 @@ def connect(
         _show(page, changes)
         if not (yes or interview.ask(Question("connect", "Make these changes?", default=False))):
             raise MemhubError("Nothing was changed. To connect without being asked, add --yes.")
-        # First, so that no prompt runs on defaults that nobody was asked about.
+        # The questions come first, so that no prompt is answered with unconfirmed defaults.
         _set_up(page, home, ask=not yes)
         if not yes:
             page.line(f"\n{title} will get your notes, and your chats on this machine.")
@@ -89,14 +86,14 @@ def disconnect(
     if changes := connection.disconnect():
         with suppress(MemhubError, OSError):  # A broken or missing home trusts nobody anyway.
             set_trust(context.obj, agent.lower(), False)
-    hook_log.expire(context.obj, max_age_s=0)  # No later call of the hook may come to do it.
+    hook_log.expire(context.obj, max_age_s=0)  # The hook, which usually does this, is gone.
     _show(page, changes)
     state = "is disconnected" if changes else "is not connected. Nothing was changed"
     page.line(f"{connection.target.title} {state}.")
 
 
 def _show(page: Page, changes: Sequence["Change"]) -> None:
-    """Only memhub's own entries are shown: the rest of these files may hold keys."""
+    """Print only memhub's own entries, because the rest of these files may hold API keys."""
     for change in changes:
         page.line(f"{change.file}: {change.action} {change.what}", "bold")
         if change.value is not None:

@@ -100,6 +100,7 @@ def options(
     ] = False,
 ) -> None:
     """Notes, skills and any memory provider, all in Hermes Agent's one memory slot."""
+    from memhub.compat.config_file import env_file
     from memhub.compat.profiles import default_home, select_home
     from memhub.hermes.install import launch, ownership
 
@@ -109,10 +110,7 @@ def options(
     select_home(home)
     if arguments is not None and context.invoked_subcommand not in _RUN_ANYWHERE:
         launch.hand_over(home, arguments)
-    if (home / ".env").exists():
-        from memhub.hermes.gateway import env_file
-
-        os.environ.update(env_file(home) | {"HERMES_HOME": str(home)})
+    os.environ.update(env_file(home) | {"HERMES_HOME": str(home)})
     context.with_resource(ownership.as_owner_of(home))
     if verbose:
         import logging

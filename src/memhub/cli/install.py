@@ -28,7 +28,7 @@ def install(
         Path | None, typer.Option(metavar="PATH", help="Hermes's interpreter, if it is not found.")
     ] = None,
     yes: Annotated[
-        bool, typer.Option("--yes", "-y", help="Ask nothing, and take the cautious answers.")
+        bool, typer.Option("--yes", "-y", help="Ask nothing, and use the safe defaults.")
     ] = False,
     bundle: Annotated[
         bool, typer.Option("--bundle", help="Install into the home, which outlives updates.")
@@ -55,7 +55,7 @@ def install(
     is_own_copy = launch.runs_from_bundle(home) if to_home else target.is_running
     if is_own_copy and record.python and not python:
         echo(f"This is Hermes's own copy of memhub. To upgrade, run {record.reinstall_in(home)}.")
-    # A bundle renews its libraries, except as the last step below, which names its interpreter.
+    # A bundle reinstalls its libraries, unless this is the last step below, which passes --python.
     is_in_place = is_own_copy and (not to_home or (python and not bundle))
     if target.is_running and is_in_place and not references:
         activate(home, target, ask=not yes)
@@ -77,7 +77,7 @@ def install(
     still_there = [each for each in record.plugins if "://" in each or Path(each).exists()]
     added = list(dict.fromkeys([*still_there, *references]))
     reinstall = packages.reinstall_command(home, added)
-    replace(target.noted_in(record), plugins=added, reinstall=reinstall).save(home)
+    replace(target.recorded_in(record), plugins=added, reinstall=reinstall).save(home)
     # The rest is done by what was just installed, which sees the plugins that Hermes will.
     again = ["--home", str(home), "install", "--python", str(target.python), *["--yes"] * yes]
     raise typer.Exit(subprocess.call([*launch.command(home, target.python), *again]))
@@ -92,7 +92,7 @@ def _needs_bundle(home: Path, target: "Interpreter", record: "InstallRecord") ->
 
 
 def _with_extras(install: Callable[[list[str]], None], wants_embeddings: bool) -> None:
-    """Install with embeddings where their libraries can be had, and else without."""
+    """Install with the libraries for embeddings if they are available, and else without."""
     extras = [extra for extra, module in (("mcp", "mcp"), ("pdf", "pypdf")) if find_spec(module)]
     if not (wants_embeddings or find_spec("tokenizers")):
         install(extras)
@@ -102,11 +102,14 @@ def _with_extras(install: Callable[[list[str]], None], wants_embeddings: bool) -
     except MemhubError as error:
         install(extras)
         reason = str(error).rpartition("\n")[0]
-        echo(f"{reason}\nEmbeddings cannot be installed here, so keywords serve.", err=True)
+        echo(
+            f"{reason}\nEmbeddings cannot be installed. Search uses keywords only.",
+            err=True,
+        )
 
 
 def uninstall(context: typer.Context) -> None:
-    """Give the slot back to the earlier provider. No data is deleted."""
+    """Switch Hermes back to its earlier memory provider. No data is deleted."""
     from memhub.cli.hubs import require_home
     from memhub.hermes import slot
     from memhub.hermes.install import bundle, clones, launch

@@ -15,7 +15,7 @@ from memhub.manage import maintenance
 
 
 def set_up_unanswered(hub: Hub, ask: bool) -> None:
-    """Settle every question that the settings leave open. Unless `ask`, the defaults are taken."""
+    """Ask each question that the settings leave open, or save its default if `ask` is false."""
     for plugin in hub.plugins.values():
         try:
             if not ask:

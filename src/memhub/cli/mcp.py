@@ -82,10 +82,11 @@ def require_sdk() -> None:
 
 def _config(client: Client, server: dict[str, Any]) -> str:
     if client is Client.hermes:
-        import yaml
-
-        config = {"mcp_servers": {"memhub": server}}
-        return yaml.safe_dump(config, sort_keys=False, allow_unicode=True).rstrip()
+        # A JSON value is valid YAML.
+        pairs = (
+            f"    {key}: {json.dumps(each, ensure_ascii=False)}" for key, each in server.items()
+        )
+        return "\n".join(["mcp_servers:", "  memhub:", *pairs])
     if client is Client.codex:
         from memhub.agents.documents import toml_table
 

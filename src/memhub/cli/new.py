@@ -32,7 +32,7 @@ def new(
 
     name = name.removeprefix("memhub-")
     if not re.fullmatch(r"[a-z][a-z0-9]*([_-][a-z0-9]+)*", name):
-        raise MemhubError(f"`{name}` will not do. Use lower-case words, such as `team-wiki`.")
+        raise MemhubError(f"`{name}` is not valid. Use lower-case words, such as `team-wiki`.")
     if name in _RESERVED:
         raise MemhubError(
             f"A file in Hermes's home is called `{name}`. Use other lower-case words."
@@ -61,7 +61,7 @@ def new(
 
 
 def _where_uv_finds_memhub() -> str:
-    """memhub is on no registry, so the new project must be told where this one came from."""
+    """Return the line for [tool.uv.sources], which is needed since memhub is on no registry."""
     from importlib.metadata import distribution
 
     from memhub.hermes.install.origin import origin_of

@@ -1,5 +1,5 @@
-"""All that memhub asks of Hermes's own code, and all that differs between its versions.
+"""Every import of Hermes's code, and everything that differs between its versions.
 
 Features are detected, never version numbers. Hermes is imported on first use, and every function
-has an answer for an environment without it.
+also works in an environment without it.
 """

@@ -12,7 +12,7 @@ from memhub.compat.features import find, is_running
 
 
 def effective_config(home: Path) -> dict[str, Any]:
-    """config.yaml with its variables expanded and the administrator's settings laid over it.
+    """Return config.yaml with its variables expanded and the administrator's settings applied.
 
     Hermes's own loader is not used, because it adds defaults, creates folders in the home and
     hides a broken file. Without Hermes, this is the file as written.
@@ -28,14 +28,14 @@ def effective_config(home: Path) -> dict[str, Any]:
 
 
 def section(config: Mapping[str, Any], *keys: str) -> Mapping[str, Any]:
-    """The settings under these keys; empty if they are missing or no mapping."""
+    """Return the settings under these nested keys, or {} if there is no mapping there."""
     for key in keys:
         config = value if isinstance(value := config.get(key), dict) else {}
     return config
 
 
 def timezone(home: Path) -> ZoneInfo | None:
-    """Hermes's time zone. None means the machine's, as it does for a name that is no zone."""
+    """Return Hermes's time zone, or None if it is unset or invalid and the machine's applies."""
     if is_running(home) and (ask := find("hermes_time", "get_timezone")):
         zone: ZoneInfo | None = ask()
         return zone

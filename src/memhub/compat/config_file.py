@@ -1,5 +1,6 @@
-"""Hermes's config.yaml."""
+"""Reading a profile's config.yaml and .env."""
 
+import io
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -8,10 +9,22 @@ from memhub.api.errors import SettingsError
 from memhub.api.files import read_text
 
 
+def env_file(home: Path) -> dict[str, str]:
+    """Return the variables in the profile's .env, which Hermes loads over its environment."""
+    try:
+        text = read_text(home / ".env")
+    except OSError:
+        return {}
+    from dotenv import dotenv_values
+
+    values = dotenv_values(stream=io.StringIO(text))
+    return {key: value for key, value in values.items() if value is not None}
+
+
 def read_hermes_config(home: Path) -> dict[str, Any]:
     path = home / "config.yaml"
     try:
-        return _parse_config(read_text(path), path)
+        return parse_config(read_text(path), path)
     except FileNotFoundError:
         return {}
     except OSError as error:
@@ -19,7 +32,7 @@ def read_hermes_config(home: Path) -> dict[str, Any]:
 
 
 @lru_cache(maxsize=32)
-def _parse_config(text: str, path: Path) -> dict[str, Any]:
+def parse_config(text: str, path: Path) -> dict[str, Any]:
     import yaml
 
     try:

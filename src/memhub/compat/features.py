@@ -14,7 +14,7 @@ def has_hermes() -> bool:
 
 
 def find(module: str, name: str) -> Any:
-    """A function or value of Hermes's. None without Hermes, or if this version lacks it."""
+    """Return a function or value of Hermes's, or None if Hermes is missing or lacks it."""
     if not has_hermes():
         return None
     try:
@@ -24,11 +24,22 @@ def find(module: str, name: str) -> Any:
 
 
 def active_home() -> Path | None:
-    """The profile that Hermes's functions act on, in this thread. None without Hermes."""
+    """Return the home that Hermes's functions act on in this thread, or None without Hermes."""
     get_home = find("hermes_constants", "get_hermes_home")
     return Path(get_home()).absolute() if get_home else None
 
 
+def loaded_checkout() -> Path | None:
+    """Return the folder that holds Hermes's code, if this process has imported Hermes."""
+    module = sys.modules.get("hermes_constants")
+    return Path(module.__file__).parent if module and module.__file__ else None
+
+
+def is_hermes_process() -> bool:
+    """Return True inside the `hermes` command, its gateway or an agent."""
+    return "hermes_cli.main" in sys.modules or "run_agent" in sys.modules
+
+
 def is_running(home: Path) -> bool:
-    """Whether this process is a Hermes agent that serves this home."""
+    """Return True if this process is a Hermes agent that serves this home."""
     return "run_agent" in sys.modules and active_home() == home

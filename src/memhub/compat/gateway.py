@@ -14,13 +14,14 @@ _CRON_SESSION = re.compile(r"cron_(.+)_\d{8}_\d{6}")
 
 
 def aliases(platform: str, details: Mapping[str, Any]) -> list[str]:
-    """A person's other ids. Never a display name, which anyone can choose."""
+    """Return a person's other ids. Display names are left out, since anyone can choose one."""
     found = [details.get("user_id_alt")]
     if platform in ("whatsapp", "whatsapp_cloud"):
         expand = find("gateway.whatsapp_identity", "expand_whatsapp_aliases")
         for number in sorted(expand(str(details.get("user_id") or ""))) if expand else ():
             found += [number, f"+{number}", f"{number}@s.whatsapp.net", f"{number}@lid"]
-    # Hermes names a Discord DM after the account's unique user name. One of digits is no id.
+    # Hermes names a Discord DM after the account's unique user name. A name made of digits
+    # is left out, because it could pass for somebody else's id.
     is_discord_dm = platform == "discord" and details.get("chat_type") == "dm"
     if is_discord_dm and not str(details.get("chat_name")).isdigit():
         found.append(details.get("chat_name"))
@@ -28,7 +29,7 @@ def aliases(platform: str, details: Mapping[str, Any]) -> list[str]:
 
 
 def delivery_targets(home: Path, session_id: str) -> list[tuple[str, str]] | None:
-    """The platform and chat of each delivery of this scheduled run. None if they are unknown."""
+    """Return each platform and chat that this scheduled run posts to, or None if unknown."""
     try:
         announced = _announced_target()
         if not (home / "cron" / "jobs.json").exists():  # A program that runs jobs of its own.

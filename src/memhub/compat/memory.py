@@ -8,7 +8,7 @@ log = logging.getLogger("memhub")
 
 
 def objection(entry: str) -> str | None:
-    """Why Hermes would hide this entry from its prompt."""
+    """Return the reason why Hermes would hide this entry from its prompt, or None."""
     if scan := find("tools.memory_tool", "_scan_memory_content"):
         return scan(entry) or None
     if has_hermes():
@@ -17,6 +17,6 @@ def objection(entry: str) -> str | None:
 
 
 def redact(text: str) -> str:
-    """The text as Hermes hands it to a provider. Later versions mask its secrets."""
+    """Return the text as Hermes hands it to a provider. From 0.22 on, secrets are masked."""
     mask = find("agent.memory_manager", "_redact_for_provider") if text else None
     return str(mask(text)) if mask else text

@@ -1,15 +1,16 @@
 """Asking the model that Hermes is configured with, and no other."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from memhub.api.errors import MemhubError
-from memhub.api.values import Message
 
 _TASK = "memhub"
 
 
-def call_auxiliary(messages: Sequence[Message], *, timeout: float, model: str = "") -> str:
+def call_auxiliary(
+    messages: Sequence[Mapping[str, Any]], *, timeout: float, model: str = ""
+) -> str:
     """Ask `auxiliary.memhub`'s model, else the main one.
 
     Hermes's `call_llm` is not used: when a provider fails, it sends the message on to any other
@@ -39,7 +40,7 @@ def call_auxiliary(messages: Sequence[Message], *, timeout: float, model: str = 
 
 
 def _main_route(hermes: Any) -> tuple[Any, ...]:
-    """The provider, model, URL, key and protocol of the running agent, else of config.yaml."""
+    """Return the running agent's provider, model, URL, key and protocol, else config.yaml's."""
     live = hermes._normalize_main_runtime(None)
     # With no provider named anywhere, the main model too is whichever Hermes finds a key for.
     provider = live.get("provider") or hermes._read_main_provider() or "auto"

@@ -29,7 +29,7 @@ except pm.InstallError as error:
 
 
 def managed_python(checkout: Path, home: Path) -> Path | None:
-    """The interpreter of the environment that pm has built. None if pm does not own this Hermes."""
+    """Return the interpreter of the environment that pm built, or None if pm is not in use."""
     from ast import literal_eval
 
     if not (checkout / "pm" / "environments.py").is_file():
@@ -44,14 +44,14 @@ def sync(python: Path, checkout: Path, home: Path, plugin: Path) -> None:
     if done.returncode:
         raise MemhubError(
             f"{done.stderr.strip()}\n`hermes pm` could not add memhub's libraries. "
-            "Mend what is named above, then try again."
+            "Fix the error above, then try again."
         )
 
 
 def activate(checkout: Path) -> Path | None:
-    """Import Hermes and its libraries as its launcher does, if this Python is the current one.
+    """Make Hermes and its libraries importable, as Hermes's launcher does.
 
-    Otherwise returns the Python that is.
+    If this Python is not that of pm's current environment, do nothing and return the one that is.
     """
     sys.path.insert(0, str(checkout))
     environments = import_module("pm.environments")

@@ -20,7 +20,7 @@ _REMOTE_HOMES = {
 
 
 def meets(key: str, values: Sequence[str]) -> bool | None:
-    """Hermes's verdict on one condition in a skill's frontmatter. None if it has no such rule."""
+    """Return whether a condition in a skill's frontmatter holds, or None if Hermes lacks it."""
     if key in _RULES and (rule := find("agent.skill_utils", _RULES[key])):
         return bool(rule({key: list(values)}))
     # A Hermes that knows no apps offers the skills that name some.
@@ -33,7 +33,7 @@ def count_use(name: str) -> None:
 
 
 def terminal_path(home: Path, path: Path) -> str | None:
-    """Where the agent's terminal finds a skill's file or folder. None if it has no copy."""
+    """Return the path at which the agent's terminal sees a skill's file, or None if nowhere."""
     read_setting = find("tools.terminal_scope", "terminal_env") or os.environ.get
     configured = section(effective_config(home), "terminal").get("backend")
     backend = read_setting("TERMINAL_ENV") or configured

@@ -9,14 +9,14 @@ log = logging.getLogger("memhub")
 
 
 def core_tool_names() -> frozenset[str]:
-    """The names that Hermes drops from a provider's tools."""
+    """Return the names of Hermes's own tools, which a provider's tools may not use."""
     toolsets = (find("toolsets", "TOOLSETS") or {}).values()
     built_in = (tool for toolset in toolsets for tool in toolset.get("tools", ()))
     return frozenset({*(find("toolsets", "_HERMES_CORE_TOOLS") or ()), *built_in})
 
 
 def configured_tools(platform: str) -> frozenset[str] | None:
-    """As an agent chooses its own: the platform's, less those that lack a key or a program."""
+    """Return the tools that an agent on this platform can use, or None if that is unknown."""
     try:
         from hermes_cli.config import load_config
         from hermes_cli.tools_config import _get_platform_tools
@@ -33,7 +33,7 @@ def configured_tools(platform: str) -> frozenset[str] | None:
 
 
 def toolsets_of(tools: Collection[str]) -> frozenset[str] | None:
-    """None where no tools are registered, as in the process that isolates plugins."""
+    """Return the toolsets of these tools, or None in a process that has no tools registered."""
     if not (registry := find("tools.registry", "registry")):
         return None
     toolsets = frozenset(filter(None, map(registry.get_toolset_for_tool, tools)))

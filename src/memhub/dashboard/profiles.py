@@ -13,8 +13,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from memhub.compat.config_file import env_file
 from memhub.dashboard import operations
-from memhub.hermes.gateway import env_file
 
 log = logging.getLogger("memhub")
 

@@ -1,10 +1,10 @@
-"""The Hermes door: the memory provider, its installer, and what only Hermes knows."""
+"""memhub inside Hermes: the memory provider, the /memhub command and the installer."""
 
 from typing import Any
 
 
 def register(context: Any) -> None:
-    """What Hermes calls, through the shim or the entry point, to get the provider."""
+    """Register the provider. Hermes calls this through the shim or through the entry point."""
     from memhub.compat.features import active_home
     from memhub.hermes.install.clones import adopt_if_copied
     from memhub.hermes.provider import MemhubProvider

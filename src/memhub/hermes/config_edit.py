@@ -2,13 +2,13 @@
 
 import io
 import json
-import re
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from memhub.api.errors import SettingsError
 from memhub.api.files import read_text, write_text
-from memhub.compat.config_file import read_hermes_config
+from memhub.compat.config_file import parse_config, read_hermes_config
 
 Value = str | list[str]
 
@@ -28,100 +28,72 @@ def read_list(home: Path, section: str, key: str) -> list[str]:
 
 
 def set_value(home: Path, section: str, key: str, value: Value) -> None:
+    """Set `section.key`. Raises `SettingsError` if that would change any other setting."""
     settings = read_section(home, section)
     if (settings.get(key) or None) == (value or None):
         return
     path = home / "config.yaml"
-    text = read_text(path) if path.exists() else ""
-    wanted = read_hermes_config(home) | {section: settings | {key: value}}
-    # A round trip keeps comments but not layout, so it is for the unusual file only.
-    for edit in (_edit_lines, _round_trip):
-        if _parses_as(edited := edit(text, section, key, value), wanted, section):
-            write_text(path, edited)
-            return
+    lines = read_text(path).splitlines(keepends=True) if path.exists() else []
+    wanted = _without_empty(read_hermes_config(home) | {section: settings | {key: value}}, section)
+    # ruamel.yaml keeps comments but not all layout, so it is given only the section if possible.
+    for start, end in (_find_section(lines, section), (0, len(lines))):
+        before = "".join(line.removesuffix("\n") + "\n" for line in lines[:start])
+        with suppress(SettingsError):
+            edited = _edited("".join(lines[start:end]), section, key, value)
+            text = before + edited + "".join(lines[end:])
+            if _without_empty(parse_config(text, path), section) == wanted:
+                write_text(path, text)
+                return
     raise SettingsError(
-        f"{path} cannot be edited safely. Set `{section}.{key}: {_inline(value)}` by hand."
+        f"{path} cannot be edited safely. Set `{section}.{key}: {json.dumps(value)}` by hand."
     )
 
 
-def _inline(value: Value) -> str:
-    if isinstance(value, list):
-        return f"[{', '.join(map(_inline, value))}]"
-    return value if re.fullmatch(r"[A-Za-z_][\w./-]*", value) else json.dumps(value)
+def _find_section(lines: list[str], section: str) -> tuple[int, int]:
+    """Return the range of a top-level section's lines, which is empty if there is none."""
+    start = next((n for n, line in enumerate(lines) if line.startswith(f"{section}:")), len(lines))
+    end = next((n for n in range(start + 1, len(lines)) if lines[n][0].isalpha()), len(lines))
+    # Blank lines and comments at the end are about the next section.
+    while end > start and lines[end - 1][0] in "#\n":
+        end -= 1
+    return start, end
 
 
-def _edit_lines(text: str, section: str, key: str, value: Value) -> str:
-    text += "\n" if text and not text.endswith("\n") else ""
-    found = re.search(rf"^{section}:[ \t]*(?:#.*)?\n((?:(?:[ \t#].*)?\n)*)", text, re.MULTILINE)
-    if not found:
-        return f"{text}{section}:\n{_edit_body('', key, value)}"
-    body = _edit_body(found[1], key, value)
-    is_emptied = found[0] == f"{section}:\n{found[1]}" and not body.strip()
-    return text[: found.start(0 if is_emptied else 1)] + body + text[found.end() :]
+def _edited(text: str, section: str, key: str, value: Value) -> str:
+    from ruamel.yaml import YAML, YAMLError
 
-
-def _edit_body(body: str, key: str, value: Value) -> str:
-    """A new list has an item on each line, and such a list goes when its last item does."""
-    first = re.search(r"^( +)[^\s#]", body, re.MULTILINE)
-    indent = first[1] if first else "  "
-    entry = re.search(
-        rf"^{indent}{key}:.*?(?P<comment>[ \t]+#.*)?\n(?P<items>(?:(?: *(?:#.*)?\n)* +- .*\n)*)",
-        body,
-        re.MULTILINE,
-    )
-    if not entry and isinstance(value, list):
-        return f"{indent}{key}:\n{_edit_items('', value, indent * 2)}{body}"
-    if not entry:
-        return f"{indent}{key}: {_inline(value)}\n{body}"
-    if not (entry["items"] and isinstance(value, list)):
-        lines = f"{indent}{key}: {_inline(value)}{entry['comment'] or ''}\n"
-    elif value:
-        heading = body[entry.start() : entry.start("items")]
-        lines = heading + _edit_items(entry["items"], value, indent)
-    else:
-        lines = ""
-    return body[: entry.start()] + lines + body[entry.end() :]
-
-
-def _edit_items(lines: str, names: list[str], indent: str) -> str:
-    kept, missing = "", list(names)
-    for line in lines.splitlines(keepends=True):
-        if item := re.match(r"""( +)- +["']?([^\s"']*)""", line):
-            indent = item[1]
-            if item[2] not in missing:
-                continue
-            missing.remove(item[2])
-        kept += line
-    return kept + "".join(f"{indent}- {_inline(name)}\n" for name in missing)
-
-
-def _round_trip(text: str, section: str, key: str, value: Value) -> str:
-    from ruamel.yaml import YAML
-    from ruamel.yaml.error import YAMLError
-
-    yaml, edited = YAML(), io.StringIO()
-    yaml.preserve_quotes = True
+    yaml, output = YAML(), io.StringIO()
+    yaml.preserve_quotes, yaml.width = True, 1_000_000
+    # Keep the indentation of the section's keys, and of the items in its lists.
+    indents = [(len(line) - len(line.lstrip()), line.lstrip()) for line in text.splitlines()]
+    keys = next((n for n, line in indents if n and line[:1] not in ("", "#", "-")), 2)
+    items = next((n - keys for n, line in indents if line.startswith("- ")), keys)
+    yaml.indent(mapping=keys, sequence=max(items, 0) + 2, offset=max(items, 0))
     try:
         config = yaml.load(text) or {}
-    except YAMLError:
-        return text
-    config[section] = config.get(section) or {}
-    config[section][key] = value
-    yaml.dump(config, edited)
-    return edited.getvalue()
+    except YAMLError as error:
+        raise SettingsError(str(error)) from None
+    settings = config[section] = config.get(section) or {}
+    old = settings.get(key)
+    if not (isinstance(old, list) and isinstance(value, list)):
+        settings[key] = value
+    elif value or settings[key].fa.flow_style():
+        if not old:
+            settings[key].fa.set_flow_style()
+        # The list is changed in place, which keeps the comments of the items that stay.
+        for name in [name for name in old if name not in value]:
+            del old[old.index(name)]
+        old.extend([name for name in value if name not in old])
+    else:
+        del settings[key]
+    if not settings:
+        del config[section]
+    if config:
+        yaml.dump(config, output)
+    return output.getvalue()
 
 
-def _parses_as(text: str, wanted: dict[str, Any], section: str) -> bool:
-    import yaml
-
-    def without_empty_lists(config: dict[str, Any]) -> dict[str, Any]:
-        settings = config.get(section) or {}
-        return config | {section: {key: each for key, each in settings.items() if each != []}}
-
-    try:
-        # PyYAML lets a repeated section replace the first, which would strand the user's own.
-        keys = [key.value for key, _ in getattr(yaml.compose(text), "value", ())]
-        edited = yaml.safe_load(text) or {}
-    except yaml.YAMLError:
-        return False
-    return keys.count(section) <= 1 and without_empty_lists(edited) == without_empty_lists(wanted)
+def _without_empty(config: dict[str, Any], section: str) -> dict[str, Any]:
+    """Return the config in a form where an empty list equals a missing one."""
+    settings = config.get(section) or {}
+    return config | {section: {key: value for key, value in settings.items() if value != []}}

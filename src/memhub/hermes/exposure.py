@@ -8,8 +8,8 @@ from typing import Any
 from memhub.api.errors import MemhubError
 from memhub.api.hub_settings import HubSettings, load_hub_settings
 from memhub.api.values import Problem
+from memhub.compat.allow_lists import allowed_people, open_platforms
 from memhub.compat.config_file import read_hermes_config
-from memhub.hermes.gateway import allowed_people, open_platforms
 from memhub.history.origins import speakers
 
 

@@ -35,7 +35,7 @@ def save(hub: Hub, values: Mapping[str, Any]) -> None:
 
 
 def _questions(hub: Hub) -> dict[str, tuple[Plugin, Question]]:
-    """Secrets, and providers with a set-up of their own, are left to `memhub setup`."""
+    """Return the questions by field name, except secret ones and those of mounted providers."""
     found: dict[str, tuple[Plugin, Question]] = {}
     for plugin in hub.plugins.values():
         if maintenance.can_set_up(plugin) and plugin.name in discovery.installed():

@@ -10,13 +10,14 @@ import sys
 from contextvars import copy_context
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from memhub.api.commands import qualify_commands
 from memhub.api.errors import SettingsError
 from memhub.api.hub_settings import load_hub_settings
 from memhub.api.values import Event, Turn, Write
-from memhub.compat.features import active_home, has_hermes
+from memhub.compat.features import active_home
+from memhub.compat.memory_provider import MemoryProvider
 from memhub.compat.profiles import default_home
 from memhub.compat.tools import core_tool_names
 from memhub.hermes import form
@@ -24,11 +25,6 @@ from memhub.hermes.agent import RunningHermes
 from memhub.hermes.participants import Participants
 from memhub.hermes.sessions import opening_session
 from memhub.hub import Hub
-
-if TYPE_CHECKING or not has_hermes():
-    MemoryProvider = object
-else:
-    from agent.memory_provider import MemoryProvider
 
 log = logging.getLogger("memhub")
 Messages = list[dict[str, Any]]

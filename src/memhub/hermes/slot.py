@@ -1,4 +1,7 @@
-"""Taking Hermes's memory slot, and giving it back."""
+"""Making memhub Hermes's memory provider, and undoing that.
+
+This takes two things: a plugin folder in the home, called the shim, and a few keys in config.yaml.
+"""
 
 import shutil
 import tempfile
@@ -53,14 +56,14 @@ def remove_shim(home: Path, *also: str) -> None:
 
 
 def check_config(home: Path) -> None:
-    """Raise if config.yaml has a fault in the settings that memhub changes."""
+    """Raise if config.yaml has an error in the settings that memhub changes."""
     config_edit.read_section(home, "memory")
     for key in ("enabled", "disabled"):
         listed_plugins(home, key)
 
 
 def holder(home: Path) -> str:
-    """The provider that Hermes is set to use. Raises if config.yaml cannot say."""
+    """Return the provider that Hermes is set to use. Raises if config.yaml is broken."""
     config_edit.read_section(home, "memory")
     return str(section(effective_config(home), "memory").get("provider") or "").strip()
 
@@ -71,12 +74,12 @@ def give_to(home: Path, provider: str) -> None:
 
 
 def listed_plugins(home: Path, key: str) -> list[str]:
-    """The names in `plugins.enabled` or `plugins.disabled`."""
+    """Return the names in `plugins.enabled` or `plugins.disabled`."""
     return config_edit.read_list(home, "plugins", key)
 
 
 def enable_plugins(home: Path, names: Collection[str]) -> list[str]:
-    """Have Hermes load these plugins and keep their packages. Returns those that were added."""
+    """Add these names to `plugins.enabled`, and return those that were not in it yet."""
     enabled = listed_plugins(home, "enabled")
     added = [name for name in names if name not in enabled]
     config_edit.set_value(home, "plugins", "enabled", enabled + added)

@@ -64,7 +64,7 @@ def test_the_main_job_runs_after_installing_from_git_with_uv(tmp_path, home, sou
     assert status["hermes"] == hermes_distribution().version
 
 
-def test_pip_serves_where_there_is_no_uv(tmp_path, home, source, hermes):
+def test_pip_is_used_where_there_is_no_uv(tmp_path, home, source, hermes):
     pins = versions(hermes)
     # pip is slow, so uv brings the large libraries, and only one plugin is built from git.
     python = venv(tmp_path / "own", "pip", *wheels(source))
@@ -117,7 +117,7 @@ def test_a_newcomers_path_from_a_clone(tmp_path, home, source, hermes):
     pins = versions(hermes)
     (no_wheel := tmp_path / "overrides.txt").write_text("onnxruntime==0.0.0")
     environment["UV_OVERRIDE"] = str(no_wheel)
-    assert "keywords serve" in memhub("install", "--yes")
+    assert "keywords only" in memhub("install", "--yes")
     assert "onnxruntime" not in versions(hermes)
 
     # Repeating the install upgrades, though the version number is the same.

@@ -74,7 +74,7 @@ def test_a_damaged_record_stops_no_command(home, text):
 
 
 @pytest.mark.hermes
-def test_installing_mends_a_damaged_record_and_keeps_what_is_sound(home):
+def test_installing_repairs_a_damaged_record_and_keeps_what_is_sound(home):
     toys.only_toys(home)
     (home / "config.yaml").write_text("memory:\n  provider: memhub\n")
     InstallRecord.path(home).parent.mkdir()

@@ -31,7 +31,7 @@ def reply(chat):
 
 
 @pytest.mark.hermes
-def test_a_chat_is_told_once_that_memory_is_off_and_what_mends_it(home, capfd):
+def test_a_chat_is_told_once_that_memory_is_off_and_how_to_fix_it(home, capfd):
     slot.write_shim(home)
     slot.enable_plugins(home, ["memhub"])
     slot.give_to(home, "memhub")

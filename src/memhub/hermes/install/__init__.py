@@ -1,1 +1,1 @@
-"""Getting memhub into Hermes's environment."""
+"""Installing memhub, either into Hermes's environment or as a bundle in the home."""

@@ -36,7 +36,7 @@ def install(
     earlier_plugins: Sequence[str],
     extras: Collection[str],
 ) -> None:
-    """Replace the bundle, or change nothing if that fails. Plugins that it held stay in it."""
+    """Replace the bundle, keeping the plugins that it holds. A failure changes nothing."""
     folder = slot.shim_dir(home)
     folder.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".memhub-", dir=home) as name:
@@ -62,14 +62,14 @@ def install(
 def uninstall(home: Path) -> None:
     """Remove the shim, and any bundle with its libraries."""
     libraries.remove(home)
-    # In one step, since this may be the code that is removed.
+    # This comes last, because the running code may be among what it removes.
     slot.remove_shim(home, launch.bundle_dir(home).name, "pyproject.toml")
 
 
 def _installed_before(
     home: Path, target: Interpreter, references: Sequence[str]
 ) -> Iterator[Distribution]:
-    """What the bundle holds, and the plugins that an install into the environment was given."""
+    """Yield the bundle's packages, and the user's plugins that are in Hermes's environment."""
     yield from distributions(path=[str(launch.bundle_dir(home))])
     urls = [each if "://" in each else Path(each).as_uri() for each in references]
     for each in distributions(path=[str(target.site_packages)]):
@@ -80,6 +80,7 @@ def _installed_before(
 
 
 def _carry_over(candidates: Iterable[Distribution], lib: Path) -> None:
+    """Copy into `lib` each of these distributions that it does not hold yet."""
     present = {canonicalize_name(each.name) for each in distributions(path=[str(lib)])}
     for each in candidates:
         if canonicalize_name(each.name) not in present:

@@ -1,4 +1,4 @@
-"""Profiles made by `hermes profile create --clone`, which name memhub without being set up.
+"""Setting up a profile made by `hermes profile create --clone`, which already names memhub.
 
 Newer versions of Hermes copy the plugin folder and the install record, but no plugin's settings.
 Older ones copy config.yaml alone, so only an entry point that is enabled there can notice.
@@ -19,7 +19,7 @@ log = logging.getLogger("memhub")
 
 
 def register(context: object) -> None:
-    """The entry point, which Hermes loads before it looks for the memory provider."""
+    """Write the shim into a clone that lacks it. Hermes calls this before it loads providers."""
     home = active_home()
     if home and not slot.shim_dir(home).exists() and slot.holder(home) == slot.NAME:
         _adopt(home, InstallRecord.load(home))
@@ -27,20 +27,20 @@ def register(context: object) -> None:
 
 
 def left_without_memhub(home: Path) -> list[Path]:
-    """This home's profiles that name memhub, but have no folder for Hermes to find it by."""
+    """Return this home's profiles that name memhub as provider but cannot load it."""
     found = []
     for profile in sorted(home.glob("profiles/*/")):
         with suppress(MemhubError):
-            mends_itself = ENTRY_POINT in slot.listed_plugins(profile, "enabled")
+            has_entry_point = ENTRY_POINT in slot.listed_plugins(profile, "enabled")
             if slot.holder(profile) == slot.NAME and not (
-                mends_itself or slot.shim_dir(profile).exists()
+                has_entry_point or slot.shim_dir(profile).exists()
             ):
                 found.append(profile)
     return found
 
 
 def adopt_if_copied(home: Path) -> None:
-    """Set up a profile whose install record was written for another."""
+    """Set the profile up if its install record was copied from another profile."""
     try:
         record = InstallRecord.load(home)
         if record.home and Path(record.home).resolve() != home.resolve():
@@ -50,7 +50,7 @@ def adopt_if_copied(home: Path) -> None:
 
 
 def _adopt(home: Path, record: InstallRecord) -> None:
-    """Take the cautious answers, as `memhub install --yes` does, so that nothing is sent out."""
+    """Save the default settings, as `memhub install --yes` does, so that nothing is sent out."""
     from memhub.hub import Hub
     from memhub.manage import maintenance
 

@@ -20,8 +20,8 @@ def find_uv() -> str | None:
 def into_environment(
     target: Interpreter, requirements: Sequence[str], pins: Sequence[str], again: Sequence[str] = ()
 ) -> None:
-    """The distributions named in `again` are replaced even if their version is installed."""
-    # Never --upgrade, which would move packages that Hermes is happy with.
+    """Install packages. Those named in `again` are replaced even if the version is the same."""
+    # --upgrade is never passed, because it would also upgrade Hermes's own packages.
     if find_uv():
         _run(target, [*(f"--reinstall-package={name}" for name in again), *requirements], pins)
     else:
@@ -32,7 +32,7 @@ def into_environment(
 def into_folder(
     target: Interpreter, folder: Path, arguments: Sequence[str], pins: Sequence[str] = ()
 ) -> None:
-    # Copies, not links into uv's cache, which may be another user's or on another volume.
+    # Files are copied, because uv's cache may be another user's or on another volume.
     options = ["--link-mode=copy", "--compile-bytecode"] if find_uv() else []
     _run(target, ["--target", str(folder), *options, *arguments], pins)
     # Scripts there would name an interpreter that the next update removes.
@@ -41,7 +41,7 @@ def into_folder(
 
 
 def _run(target: Interpreter, arguments: Sequence[str], pins: Sequence[str]) -> None:
-    # From an empty folder, so that no project's own uv settings apply.
+    # It runs in an empty folder, so that no project's own uv settings apply.
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "pins.txt").write_text("\n".join(pins), encoding="utf-8")
         command = [*_install_command(target), "--constraint", "pins.txt", *arguments]
@@ -49,7 +49,7 @@ def _run(target: Interpreter, arguments: Sequence[str], pins: Sequence[str]) -> 
     if done.returncode:
         raise MemhubError(
             f"{done.stderr.strip()}\nThe packages could not be installed beside Hermes's "
-            f"pins in {target.prefix}. Mend what is named above, then try again."
+            f"pins in {target.prefix}. Fix the error above, then try again."
         )
 
 

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from memhub.api.errors import MemhubError
 from memhub.compat import package_manager
+from memhub.compat.features import loaded_checkout
 from memhub.compat.profiles import default_home
 from memhub.hermes.install.record import InstallRecord
 
@@ -35,24 +36,27 @@ _BIN, _PYTHON = ("Scripts", "python.exe") if sys.platform == "win32" else ("bin"
 
 @dataclass(frozen=True)
 class Interpreter:
+    """A Python that can import Hermes, and what is installed in it."""
+
     python: Path
     prefix: str
     site_packages: Path
     cache_tag: str
-    """Such as `cpython-314`. Compiled libraries fit only a Python with the same tag."""
+    """A tag such as `cpython-314`. Compiled libraries fit only a Python with the same tag."""
     has_pip: bool
     installed: Mapping[str, str]
     hermes_requires: tuple[str, ...]
     checkout: Path
     """The folder that holds Hermes's code."""
     is_managed: bool = False
-    """Whether `hermes pm` owns the environment."""
+    """True if `hermes pm` owns the environment."""
 
     @property
     def is_running(self) -> bool:
         return is_running_in(self.prefix)
 
-    def noted_in(self, record: InstallRecord) -> InstallRecord:
+    def recorded_in(self, record: InstallRecord) -> InstallRecord:
+        """Return a copy of the record that names this interpreter."""
         checkout = str(self.checkout) if self.is_managed else ""
         return replace(record, python=str(self.python), prefix=self.prefix, checkout=checkout)
 
@@ -63,21 +67,21 @@ def is_running_in(prefix: str) -> bool:
 
 
 def find_interpreter(home: Path, named: Path | None = None) -> Interpreter:
-    """`named` is a Python, a virtual environment, or a checkout that `hermes pm` looks after."""
+    """Find Hermes's Python. `named` may be a Python, a virtual environment or a checkout."""
     record = InstallRecord.load(home)
     places = list(_usual_places(home, record))
     if not named:
-        if found := next(filter(None, (_look_at(place, home) for place in places)), None):
+        if found := next(filter(None, (_inspect(place, home) for place in places)), None):
             return found
         raise MemhubError(
-            "Hermes was not found. Name its interpreter: memhub install --python PATH"
+            "Hermes was not found. Name its interpreter with `memhub install --python PATH`."
         )
     path = Path(shutil.which(named) or named.expanduser()).absolute()
-    found = _look_at(path, home)
+    found = _inspect(path, home)
     if not (found and found.is_managed):
         # pm's own Pythons do not know the checkout: they have no Hermes, or a snapshot of it.
         checkouts = (package_manager.managed_python(place, home) and place for place in places)
-        managed = next((_look_at(each, home) for each in checkouts if each), None)
+        managed = next((_inspect(each, home) for each in checkouts if each), None)
         if managed and _belongs_to(managed, path, found):
             return managed
     if found:
@@ -86,15 +90,16 @@ def find_interpreter(home: Path, named: Path | None = None) -> Interpreter:
 
 
 def _belongs_to(managed: Interpreter, path: Path, found: Interpreter | None) -> bool:
+    """Return True if the Python at `path` is one that pm made for the `managed` Hermes."""
     if found:  # pm keeps its environments side by side, as <environments>/<id>/venv.
         return Path(found.prefix).resolve().parents[1:2] == Path(managed.prefix).parents[1:2]
     return path.resolve() == managed.python.resolve()
 
 
 def _usual_places(home: Path, record: InstallRecord) -> Iterator[Path]:
-    """Interpreters, virtual environments and checkouts, the likeliest first."""
-    if "hermes_constants" in sys.modules:
-        yield Path(sys.modules["hermes_constants"].__file__ or "").parent
+    """Yield interpreters, virtual environments and checkouts, the likeliest first."""
+    if checkout := loaded_checkout():
+        yield checkout
     if record.checkout:
         yield Path(record.checkout)
     yield Path(sys.executable)
@@ -123,7 +128,7 @@ def _named_by_launcher(launcher: Path) -> Iterator[Path]:
             yield path
 
 
-def _look_at(place: Path, home: Path) -> Interpreter | None:
+def _inspect(place: Path, home: Path) -> Interpreter | None:
     found = _probe(place / _BIN / _PYTHON if place.is_dir() else place)
     checkout = found.checkout if found else place
     # Once pm has built an environment, Hermes ignores the one that it was installed with.

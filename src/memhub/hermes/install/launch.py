@@ -1,4 +1,7 @@
-"""Starting the memhub that Hermes uses for a home. This imports no library."""
+"""Starting the copy of memhub that Hermes uses for a home.
+
+Installed shims import this module when libraries are missing, so it must import none.
+"""
 
 import os
 import subprocess
@@ -27,7 +30,7 @@ def is_bundled(home: Path) -> bool:
 
 
 def runs_from_bundle(home: Path | None = None) -> bool:
-    """Whether this code is that home's bundle, or with no home, anyone's."""
+    """Return True if this code runs from that home's bundle, or from any bundle by default."""
     folder = Path(memhub.__file__).parents[1]
     if home is None:
         return folder.parts[-3:] == bundle_dir(Path()).parts
@@ -35,7 +38,7 @@ def runs_from_bundle(home: Path | None = None) -> bool:
 
 
 def command(home: Path, python: Path | str = "") -> list[str]:
-    """What starts memhub for this home. It is fit to be saved in another program's settings."""
+    """Return a command that starts this home's memhub and still works after Hermes updates."""
     if not is_bundled(home):
         return [str(python or sys.executable), "-P", "-m", "memhub"]
     if not python:
@@ -46,7 +49,7 @@ def command(home: Path, python: Path | str = "") -> list[str]:
 
 
 def hand_over(home: Path, arguments: Sequence[str]) -> None:
-    """Go on under Hermes's interpreter, to see the plugins that Hermes sees, unless this is it."""
+    """Restart the command in the copy of memhub that Hermes uses, to see the same plugins."""
     record = InstallRecord.load(home)
     if is_bundled(home):
         if not runs_from_bundle(home):
@@ -61,11 +64,11 @@ def hand_over(home: Path, arguments: Sequence[str]) -> None:
 
 
 def enter_hermes(home: Path, arguments: Sequence[str]) -> None:
-    """Start the bundle again under Hermes's present interpreter, unless this is it."""
+    """Restart the bundle under Hermes's current interpreter, if this is another one."""
     record = InstallRecord.load(home)
     if not os.path.exists(record.checkout or record.python):
         try:
-            record = find_interpreter(home).noted_in(record)
+            record = find_interpreter(home).recorded_in(record)
         except MemhubError:
             return  # Without Hermes, this Python may still have the libraries.
     if record.checkout:
@@ -76,13 +79,13 @@ def enter_hermes(home: Path, arguments: Sequence[str]) -> None:
 
 
 def restore_libraries(home: Path, arguments: Sequence[str]) -> NoReturn:
-    """Get the libraries without which the bundle's `memhub install` cannot run, then run it."""
+    """Install the bundle's missing libraries, and then run the command again."""
     target = find_interpreter(home)
     (host,) = distributions(name="memhub", path=[str(bundle_dir(home))])
     with kept_for_owner(home):
         needed = [line for line in host.requires or () if "extra ==" not in line]
         libraries.provide(home, target, needed)
-        target.noted_in(InstallRecord.load(home)).save(home)
+        target.recorded_in(InstallRecord.load(home)).save(home)
     _replace_process([*command(home, target.python), *arguments])
 
 

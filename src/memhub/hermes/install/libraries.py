@@ -1,4 +1,4 @@
-"""Getting a bundle's third-party libraries. This runs when they are missing, so it uses none."""
+"""Installing a bundle's third-party libraries. This runs when they are missing, so it uses none."""
 
 import shutil
 import tempfile

@@ -1,6 +1,6 @@
 """Where an installed distribution came from.
 
-memhub's names are not ours on any registry, so nothing is ever asked for by name alone.
+memhub is on no registry, so its packages are always installed from a path or URL, never by name.
 """
 
 import json
@@ -20,20 +20,20 @@ class Origin:
     path: Path | None = None
     """A clone or a wheel on this machine."""
     url: str = ""
-    """Otherwise: a git repository, with `git+` in front, or a remote archive."""
+    """If there is no path: a git repository, with `git+` in front, or a remote archive."""
     revision: str = ""
     subdirectory: str = ""
 
     @property
     def reference(self) -> str:
-        """What follows the `@` in a requirement."""
+        """The path or URL as it is written after the `@` in a requirement."""
         base = self.path.as_uri() if self.path else self.url
         revision = f"@{self.revision}" if self.revision else ""
         return base + revision + (f"#subdirectory={self.subdirectory}" if self.subdirectory else "")
 
 
 def origin_of(distribution: Distribution) -> Origin | None:
-    """None if it was installed by name, or if its origin has since been removed."""
+    """Return where it came from, or None if it was installed by name or that place is gone."""
     if not (text := distribution.read_text("direct_url.json")):
         return None
     direct = json.loads(text)
@@ -48,18 +48,18 @@ def origin_of(distribution: Distribution) -> Origin | None:
 
 
 def repack(distribution: Distribution, folder: Path) -> Origin:
-    """Make a wheel of the very files that are installed."""
+    """Build a wheel in `folder` from the distribution's installed files."""
     tags = re.findall(r"^Tag: (\S+)", distribution.read_text("WHEEL") or "", re.MULTILINE)
     name = canonicalize_name(distribution.name).replace("-", "_")
     wheel = folder / f"{name}-{distribution.version}-{(tags or ['py3-none-any'])[-1]}.whl"
-    installers_own = {"RECORD", "INSTALLER", "REQUESTED", "direct_url.json", "uv_cache.json"}
+    made_by_installer = {"RECORD", "INSTALLER", "REQUESTED", "direct_url.json", "uv_cache.json"}
     with zipfile.ZipFile(wheel, "w", strict_timestamps=False) as archive:
         record = ""
         for file in distribution.files or ():
             if file.name == "RECORD":
                 record = str(file)
             is_script = file.parts[0] == ".."
-            if not (is_script or file.suffix == ".pyc" or file.name in installers_own):
+            if not (is_script or file.suffix == ".pyc" or file.name in made_by_installer):
                 archive.write(file.locate(), str(file))
         archive.writestr(record, "".join(f"{name},,\n" for name in [*archive.namelist(), record]))
     return Origin(wheel)

@@ -24,12 +24,12 @@ def kept_for_owner(folder: Path) -> Iterator[None]:
         yield
     finally:
         if owner.st_uid != 0 and top.is_dir():
-            _hand_back(top, owner, began)
+            _change_owner(top, owner, began)
 
 
 @contextmanager
 def as_owner_of(home: Path) -> Iterator[None]:
-    """As `kept_for_owner`, and models are cached where the owner's Hermes looks for them."""
+    """Work like `kept_for_owner`, and also keep downloaded models in the owner's cache."""
     with ExitStack() as stack:
         stack.enter_context(kept_for_owner(home))
         if _is_root() and (cache := os.environ.get("XDG_CACHE_HOME") or _owners_cache(home)):
@@ -52,8 +52,8 @@ def _owners_cache(home: Path) -> Path | None:
     return None
 
 
-def _hand_back(top: Path, owner: os.stat_result, since: float) -> None:
-    # By descriptor, and never through a link: the owner could point one at a file of root's.
+def _change_owner(top: Path, owner: os.stat_result, since: float) -> None:
+    # Links are never followed, because the owner could point one at a file of root's.
     for folder, _, files, descriptor in os.fwalk(top):
         for name in (".", *files):
             with suppress(FileNotFoundError):

@@ -18,14 +18,15 @@ from memhub.hermes.install.origin import origin_of, repack
 
 
 def plugin_reference(given: str) -> str:
-    """A folder, wheel or URL that the user named, in a form that works from any folder."""
+    """Return the folder, wheel or URL that the user named, in a form that works anywhere."""
     if "://" in given:
         return given
     path = Path(given).expanduser().absolute()
     if path.is_file() or any((path / name).exists() for name in ("pyproject.toml", "setup.py")):
         return str(path)
     raise MemhubError(
-        f"{given} is no package folder, wheel or URL. Give its path: nothing is installed by name."
+        f"{given} is not a package folder, wheel or URL. "
+        "Give its path, since nothing is installed by name."
     )
 
 
@@ -38,7 +39,7 @@ def install(target: Interpreter, plugins: Sequence[str], extras: Collection[str]
 
 
 def add_embeddings_to_clone() -> bool:
-    """Add the `semantic` extra to the environment of `uv run`. False in any other environment.
+    """Add the `semantic` extra to a clone's `uv run` environment. Return False in any other.
 
     It cannot be a default there, since uv would then fail where onnxruntime has no wheel.
     """
@@ -47,13 +48,13 @@ def add_embeddings_to_clone() -> bool:
         return False
     sync = [uv, "sync", "--quiet", "--inexact", "--extra", "semantic", "--project", str(clone)]
     if subprocess.call([*sync, "--python", sys.executable]):
-        raise MemhubError("Embeddings cannot be installed here, so keywords serve.")
+        raise MemhubError("Embeddings cannot be installed here, so search uses keywords only.")
     importlib.invalidate_caches()
     return True
 
 
 def reinstall_command(home: Path, plugins: Sequence[str]) -> str:
-    """What brings memhub back if Hermes's environment is rebuilt, for a person to read."""
+    """Return the advice on how to install memhub again if Hermes's environment is rebuilt."""
     arguments = shlex.join(["--home", str(home), "install", *plugins])
     origin = origin_of(distribution("memhub"))
     if origin and origin.path and origin.path.is_dir():
@@ -65,13 +66,13 @@ def reinstall_command(home: Path, plugins: Sequence[str]) -> str:
 
 
 def our_distributions() -> list[Distribution]:
-    """The running memhub, and the plugins that it sees."""
+    """Return the distributions of the running memhub and of its installed plugins."""
     plugins = (point.dist for point in entry_points(group="memhub") if point.dist)
     return list({each.name: each for each in (distribution("memhub"), *plugins)}.values())
 
 
 def requirement_for(installed: Distribution, scratch: Path, extras: Collection[str] = ()) -> str:
-    """What installs it again: from where it came, or else from a wheel made in `scratch`."""
+    """Return a requirement for it that names its origin, or else a wheel made in `scratch`."""
     reference = (origin_of(installed) or repack(installed, scratch)).reference
     if not installer.find_uv():
         # Old pips refuse `name @ git+file:///...`, but take the same with the host spelt out.

@@ -1,4 +1,4 @@
-"""install.json: where memhub was installed for a home, and what held the slot before."""
+"""install.json, which records where memhub is installed and which provider it replaced."""
 
 import json
 import shlex
@@ -24,7 +24,7 @@ class InstallRecord:
     reinstall: str = "`memhub install` from your copy of memhub"
     """What to tell the user to run. The shim reads this too."""
     home: str = ""
-    """Where this was written. In a cloned profile, that is another folder."""
+    """The home that this was written for. In a cloned profile, that is another folder."""
     checkout: str = ""
     """Hermes's code, if `hermes pm` owns its environment."""
     enabled_plugins: list[str] = field(default_factory=list)
@@ -38,7 +38,7 @@ class InstallRecord:
 
     @classmethod
     def load(cls, home: Path) -> Self:
-        """Read the record. What is missing or damaged gets its default, and `install` mends it."""
+        """Read the record. What is missing or damaged gets its default, and `install` fixes it."""
         return cls(**cls._read(home)[0])
 
     @classmethod
@@ -58,6 +58,7 @@ class InstallRecord:
         return valid, valid != known
 
     def reinstall_in(self, home: Path) -> str:
+        """Return `reinstall`, changed to name this home."""
         old, new = (f"--home {shlex.quote(str(each))} " for each in (self.home, home))
         return self.reinstall.replace(old, new)
 

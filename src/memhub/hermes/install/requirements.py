@@ -14,7 +14,7 @@ _EXTRA = r'extra == "([^"]+)"'
 
 
 def pins(target: Interpreter) -> list[str]:
-    """Constraints that hold every version that Hermes or one of its extras pins."""
+    """Return constraints that keep every version that Hermes or one of its extras pins."""
     installed = {canonicalize_name(name): version for name, version in target.installed.items()}
     pinned = {
         canonicalize_name(requirement.name): specifier.version
@@ -26,9 +26,9 @@ def pins(target: Interpreter) -> list[str]:
 
 
 def third_party(distributions: Iterable[Distribution], extras: Collection[str]) -> list[str]:
-    """What these need from a registry, with these extras of memhub's.
+    """Return what these distributions need from a registry, given memhub's chosen extras.
 
-    Markers stay, because the Python may be another one after Hermes's next update.
+    Markers are kept, because the Python may be another one after Hermes's next update.
     """
     bundled = {canonicalize_name(each.name): each for each in distributions}
     queue = [(name, "") for name in bundled]
@@ -47,7 +47,7 @@ def third_party(distributions: Iterable[Distribution], extras: Collection[str]) 
             elif needed.url or name.partition("-")[0] == "memhub":
                 # On a registry, memhub's names would be a stranger's.
                 raise MemhubError(
-                    f"{owner} needs {needed.name}, which no registry can be asked for. "
+                    f"{owner} needs {needed.name}, which cannot come from a registry. "
                     "Give its folder, wheel or URL to `memhub install` too."
                 )
             elif name != "hermes-agent":
@@ -56,9 +56,9 @@ def third_party(distributions: Iterable[Distribution], extras: Collection[str]) 
 
 
 def _requirements(distribution: Distribution, extra: str) -> Iterator[Requirement]:
-    """Those that one extra adds, without the marker that says so. "" is the distribution itself."""
+    """Yield the requirements of one extra, without their `extra` marker. "" means no extra."""
 
-    def settle(match: re.Match[str]) -> str:
+    def as_constant(match: re.Match[str]) -> str:
         is_chosen = canonicalize_name(match[1]) == canonicalize_name(extra)
         return 'python_version >= "3"' if is_chosen else 'python_version < "3"'
 
@@ -67,4 +67,4 @@ def _requirements(distribution: Distribution, extra: str) -> Iterator[Requiremen
             # Build backends put the extra last. Anywhere else, a constant takes its place.
             if " or extra" not in line:
                 line = re.sub(rf"( ?;| and) {_EXTRA}$", "", line)
-            yield Requirement(re.sub(_EXTRA, settle, line))
+            yield Requirement(re.sub(_EXTRA, as_constant, line))

@@ -43,7 +43,7 @@ use_bundle()
 
 
 def register(context: Any) -> None:
-    """Hermes loads this folder twice: as a general plugin, and as the memory provider."""
+    """Register the general plugin or the provider. Hermes loads this folder once as each."""
     if __name__.startswith("hermes_plugins."):
         register_general_plugin(context)
     else:
@@ -51,8 +51,8 @@ def register(context: Any) -> None:
 
 
 def register_general_plugin(context: Any) -> None:
-    """Runs at every start of Hermes, so it imports nothing of memhub's."""
-    # A list, so that taking the message out also empties the copies of this context.
+    """Add /memhub and the hooks. This runs at every start of Hermes, so it avoids imports."""
+    # It holds a list, so that taking the message out also empties the copies of this context.
     unread: ContextVar[list[object]] = ContextVar("memhub_message")
 
     def note_message(event: object = None, **kwargs: object) -> None:
@@ -87,7 +87,7 @@ def register_provider(context: Any) -> None:
 def add_notice(
     response_text: str, session_id: str = "", platform: str = "", **_: Any
 ) -> str | None:
-    """Say under a reply that memory is off. People in a chat see neither stderr nor the log."""
+    """Add a warning to a reply if memhub is off. People in a chat cannot see the log."""
     # These have stderr, or a program reads their replies.
     if platform in ("cli", "cron", "subagent", "api_server"):
         return None
@@ -97,7 +97,10 @@ def add_notice(
 
 @lru_cache(maxsize=1024)
 def _notices_due(session_id: str, day: date) -> list[str]:
-    """At most one for a conversation and a day. It names no path, as anyone may be reading."""
+    """Return this chat's warning for the day, in a cached list that the caller empties.
+
+    The warning names no path, because anyone may be reading it.
+    """
     from hermes_cli.config import load_config
 
     if (load_config().get("memory") or {}).get("provider") != "memhub":
@@ -107,20 +110,20 @@ def _notices_due(session_id: str, day: date) -> list[str]:
 
         if not MemhubProvider().unavailable_reason():
             return []
-        cure = f"A setting is wrong, and `{COMMAND} status` names it."
+        hint = f"A setting is wrong, and `{COMMAND} status` names it."
     except Exception:
-        cure = f"It cannot load, perhaps after an update. To get it back, run `{COMMAND} install`."
-    return [f"\N{WARNING SIGN} memhub is off, so it recalls and saves nothing. {cure}"]
+        hint = f"It cannot load, perhaps after an update. To get it back, run `{COMMAND} install`."
+    return [f"\N{WARNING SIGN} memhub is off, so it recalls and saves nothing. {hint}"]
 
 
 def run_command(arguments: list[str], inside_hermes: bool) -> None:
-    """Run a memhub command. `install` also works when memhub cannot load, and mends that."""
+    """Run a memhub command. `install` also works when memhub cannot load, and repairs that."""
     if inside_hermes and arguments[:1] == ["install"]:
         try:
-            for module in ("memhub.cli.activation", "memhub.hermes.provider", "yaml"):
+            for module in ("memhub.cli.activation", "memhub.hermes.provider", "ruamel.yaml"):
                 importlib.import_module(module)
         except Exception as error:
-            return _mend(error, arguments)
+            return _repair(error, arguments)
     try:
         if not inside_hermes:
             from memhub.hermes.install.launch import enter_hermes
@@ -133,7 +136,7 @@ def run_command(arguments: list[str], inside_hermes: bool) -> None:
         raise SystemExit(how_to_get_it_back(error)) from None
 
 
-def _mend(error: Exception, arguments: list[str]) -> None:
+def _repair(error: Exception, arguments: list[str]) -> None:
     if _lacks_only_libraries(error):
         from memhub.api.errors import MemhubError
         from memhub.hermes.install.launch import restore_libraries
@@ -176,17 +179,17 @@ def how_to_get_it_back(error: Exception) -> str:
 
 
 class Missing:
-    """Stands in for the provider, because Hermes only logs a failed import."""
+    """A provider that only says why memhub cannot load. Hermes itself would just log that."""
 
     name = "memhub"
-    _has_spoken = False
+    _has_warned = False
 
     def __init__(self, reason: str) -> None:
         self._reason = reason
 
     def is_available(self) -> bool:
-        if not Missing._has_spoken:
-            Missing._has_spoken = True
+        if not Missing._has_warned:
+            Missing._has_warned = True
             logging.getLogger("memhub").warning(self._reason)
             print(self._reason, file=sys.stderr)
         return False

@@ -1,30 +1,19 @@
-"""The people whom Hermes's gateway lets in."""
+"""Reading the lists of the people whom Hermes's gateway lets in."""
 
-import io
+import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
-from dotenv import dotenv_values
-
 from memhub.api.files import read_text
-from memhub.api.jsonfile import read_json
-from memhub.compat.config_file import read_hermes_config
+from memhub.compat.config_file import env_file, read_hermes_config
 
 _SUFFIX = "_ALLOWED_USERS"
 
 
-def env_file(home: Path) -> dict[str, str]:
-    """The profile's .env, which Hermes loads over the process's environment."""
-    try:
-        values = dotenv_values(stream=io.StringIO(read_text(home / ".env")))
-    except OSError:
-        return {}
-    return {key: value for key, value in values.items() if value is not None}
-
-
 def allowed_people(home: Path) -> list[str]:
-    """Each as "platform:user_id", from .env, config.yaml and approved pairings."""
+    """Return each "platform:user_id" that is allowed in .env, config.yaml or by a pairing."""
     people = (
         f"{platform}:{_as_reported(platform, user)}"
         for platform, users in (*_from_env(home), *_from_config(home), *_from_pairing(home))
@@ -47,7 +36,7 @@ def open_platforms(home: Path) -> set[str]:
 
 
 def _as_reported(platform: str, user: str) -> str:
-    """WhatsApp's allow-list holds phone numbers, but its sessions name an address."""
+    """Return the id as sessions give it. WhatsApp lists a phone number, but gives an address."""
     if platform == "whatsapp" and re.fullmatch(r"\+?[\d ().-]+", user):
         return re.sub(r"\D", "", user) + "@s.whatsapp.net"
     return user
@@ -84,4 +73,5 @@ def _from_config(home: Path) -> Iterator[tuple[str, object]]:
 def _from_pairing(home: Path) -> Iterator[tuple[str, object]]:
     for folder in ("platforms/pairing", "pairing"):
         for path in sorted((home / folder).glob("*-approved.json")):
-            yield path.name.removesuffix("-approved.json"), read_json(path)
+            with suppress(OSError, ValueError):  # Hermes takes a broken file for an empty one too.
+                yield path.name.removesuffix("-approved.json"), json.loads(read_text(path))
