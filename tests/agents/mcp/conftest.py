@@ -50,7 +50,7 @@ def connect(home, tmp_path):
     """Start `memhub mcp` with these flags, or the server of a client's configuration entry."""
 
     @contextmanager
-    def connect(*flags, **entry):
+    def connect(*flags, client_info=None, **entry):
         arguments = ["-P", "-m", "memhub", "--home", str(home), "mcp", *flags]
         server = {"command": sys.executable, "args": arguments, "env": {}} | entry
         server["env"] = {k: v for k, v in os.environ.items() if k != "HERMES_HOME"} | server["env"]
@@ -60,7 +60,9 @@ def connect(home, tmp_path):
             portal.wrap_async_context_manager(
                 stdio_client(StdioServerParameters(**server), log)
             ) as streams,
-            portal.wrap_async_context_manager(ClientSession(*streams)) as session,
+            portal.wrap_async_context_manager(
+                ClientSession(*streams, client_info=client_info)
+            ) as session,
         ):
             yield Client(portal, session)
 
