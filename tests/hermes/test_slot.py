@@ -41,7 +41,7 @@ def test_only_the_provider_changes_in_config_yaml(home, before, after):
     ("before", "after"),
     [
         ("model: x\n", "model: x\nplugins:\n  enabled:\n    - memhub\n"),
-        ("plugins:\n  enabled: [] # a\n", "plugins:\n  enabled: [memhub] # a\n"),
+        ("plugins:\n  enabled: []        # a\n", "plugins:\n  enabled: [memhub]  # a\n"),
         ("plugins:\n  enabled: [a/b]\n", "plugins:\n  enabled: [a/b, memhub]\n"),
         (
             "plugins:\n  enabled:  # a\n  - 'x'  # b\n  # c\n  - y\n  off:\n  - z\n",
