@@ -76,7 +76,7 @@ _known_keys: set[str] = set()
 
 def mask_secrets(text: str) -> str:
     """Return the text with `[secret masked]` in place of each key, token and private key."""
-    return _replace(text, _secret_spans(text))
+    return _replace(text, _secret_spans(text)) if len(text) >= _SHORTEST_KEY else text
 
 
 def mask_pieces(text: str, whole: str) -> str:

@@ -78,7 +78,7 @@ class Conversation:
         for plugin in self.plugins:
             allowed = plugin.state == "on" and plugin.verdict.access != "off"
             plugin.postponed = allowed and (only is None or plugin.name in only)
-        self.dispatcher.forget_subsets()
+        self.dispatcher.clear_callers()
         self._admit()
         for plugin in self.plugins:
             if plugin.postponed:
@@ -138,7 +138,7 @@ class Conversation:
     def announce_turn(self, event: Event) -> None:
         for plugin in self.with_access(*access.RECALLS):
             earlier = self._turn_starts.get(plugin)
-            if (earlier is None or earlier.done) and (call := self.notify(plugin, event)):
+            if (earlier is None or earlier.done()) and (call := self.notify(plugin, event)):
                 self._turn_starts[plugin] = call
 
     def notify(self, plugin: Plugin, event: Event) -> Call | None:

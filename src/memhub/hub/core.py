@@ -234,7 +234,7 @@ class Hub:
             self.conversation.session = replace(self.conversation.session, id=session_id)
             deadline = Deadline.after(_SWITCH_WAIT_S)
             for queue in self._writes.broadcast(Event("switch", data)):
-                queue.drain(deadline, longest_rest_s=0)
+                queue.drain(deadline, longest_backoff_s=0)
 
     def compress(self, messages: Sequence[Message]) -> str:
         if not (conversation := self.conversation):
@@ -278,7 +278,7 @@ class Hub:
                 elif plugin.active:
                     stuck = Problem("memhub_start never finished.", plugin.fix_hint)
                     self.records.fault(plugin.name, stuck)
-                elif plugin.start and plugin.start.done:  # It started too late to take part.
+                elif plugin.start and plugin.start.done():  # It started too late to take part.
                     started.append(plugin)
             conversation.record_problems(self.dispatcher.gather(started, "memhub_stop"))
             writes.release()

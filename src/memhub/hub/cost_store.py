@@ -1,4 +1,4 @@
-"""The record of cost: counts by day, in SQLite. Sources and blocks appear in it only as hashes."""
+"""The store behind `memhub cost`: counts by day, in SQLite. Sources appear only as hashes."""
 
 import hashlib
 import json
@@ -36,6 +36,8 @@ def cost_file(home: Path) -> Path:
 
 
 class CostStore:
+    """Reads and writes the counts within one transaction."""
+
     def __init__(self, db: sqlite3.Connection, today: date) -> None:
         self._db, self._today = db, today
 
@@ -47,13 +49,14 @@ class CostStore:
         )
 
     def describe_part(self, part: str, sources: Mapping[str, int]) -> None:
-        """Note each source's characters in a plugin's part of a block, to charge its replays."""
+        """Store each source's share of a plugin's text, so that its replays can be charged."""
         shares = json.dumps({digest(source): chars for source, chars in sources.items()})
         self._db.execute(
             "REPLACE INTO parts VALUES (?, ?, ?)", [str(self._today), digest(part.strip()), shares]
         )
 
     def charge_sources(self, plugin: str, part: str, requests: int, is_new: bool) -> None:
+        """Add the cost of sending this text in `requests` requests to each of its sources."""
         found = self._db.execute("SELECT sources FROM parts WHERE part = ?", [digest(part.strip())])
         self._db.executemany(
             "INSERT INTO sources VALUES (?, ?, ?, ?, ?) ON CONFLICT (day, plugin, source)"
@@ -71,17 +74,18 @@ class CostStore:
         self._db.execute("INSERT INTO answers VALUES (?, ?, ?, ?)", row)
 
     def describe_prompts(self, texts: Mapping[str, str]) -> None:
-        """Note each plugin's latest text for the system prompt, to recognise it later."""
+        """Store each plugin's latest system prompt text, so that `shares_of` can find it."""
         rows = [(name, digest(text.splitlines()[0]), len(text)) for name, text in texts.items()]
         self._db.executemany("REPLACE INTO prompts VALUES (?, ?, ?)", rows)
 
     def shares_of(self, system_prompt: str) -> dict[str, int]:
-        """The characters of each plugin whose text is in this prompt."""
+        """Return the characters that each plugin has in this system prompt."""
         lines = set(map(digest, system_prompt.splitlines()))
         rows = self._db.execute("SELECT plugin, first_line, chars FROM prompts")
         return {plugin: chars for plugin, first_line, chars in rows if first_line in lines}
 
     def prune(self) -> None:
+        """Delete the rows that are older than `KEPT_DAYS`, or beyond `MAX_ROWS`."""
         for table in ("counts", "sources", "answers", "parts"):
             # Rows are added in the order of time, so the old ones come first.
             self._db.execute(
@@ -92,7 +96,7 @@ class CostStore:
             )
 
     def counts(self, days: int) -> dict[tuple[str, str], Counter[str]]:
-        """By day and plugin, oldest first."""
+        """Return the counts of the last `days` days, by day and plugin, oldest first."""
         found: dict[tuple[str, str], Counter[str]] = {}
         query = "SELECT day, plugin, what, amount FROM counts WHERE day >= ? ORDER BY day, plugin"
         for day, plugin, what, amount in self._db.execute(query, [self._first_of(days)]):
@@ -100,7 +104,7 @@ class CostStore:
         return found
 
     def sources(self, days: int) -> list[tuple[str, str, int, int]]:
-        """Plugin, the source's hash, the times it was injected and its characters, most first."""
+        """Return each source's plugin, hash, injections and characters, costliest first."""
         return self._db.execute(
             "SELECT plugin, source, sum(times), sum(chars) FROM sources WHERE day >= ?"
             " GROUP BY plugin, source ORDER BY 4 DESC",
@@ -121,12 +125,12 @@ class CostStore:
 
 @contextmanager
 def open_store(home: Path, today: date, write: bool = False) -> Iterator[CostStore]:
-    """One transaction. Reading a home that has no record yet creates none."""
+    """Open the store for one transaction. Reading creates no file."""
     path = cost_file(home)
     if write:
         create_private(path)
     try:
-        with closing(sqlite3.connect(path if path.exists() else ":memory:")) as db, db:
+        with closing(sqlite3.connect(path if path.exists() else ":memory:", 2)) as db, db:
             db.executescript(f"{_SCHEMA} BEGIN {'IMMEDIATE' if write else ''};")
             yield CostStore(db, today)
     except sqlite3.Error as error:

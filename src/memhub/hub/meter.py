@@ -1,21 +1,18 @@
 """Counting what one conversation's hub adds to each request to the model."""
 
 import json
-import threading
-import time
-from collections import Counter, defaultdict, deque
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping
-from contextvars import Context
 from functools import partial
 from itertools import takewhile
 from typing import Any
 
 from memhub.api.block import GAP, HEADING
 from memhub.api.host import Host
-from memhub.api.values import Deadline, Item, Turn
+from memhub.api.values import Item, Turn
 from memhub.hub.conversation import Conversation
 from memhub.hub.cost_store import CostStore, open_store
-from memhub.hub.plugins.calls import Call
+from memhub.hub.plugins.calls import Batcher
 from memhub.hub.recall.duplicates import plugin_of
 from memhub.hub.recall.merge import NAMED
 from memhub.hub.recall.prefetch import Outcome, Recall
@@ -26,11 +23,11 @@ HUB = "memhub"
 
 # The tags and the note that Hermes puts around each block.
 _HERMES_FRAME_CHARS = 226
-# Long enough for the turn to have moved on to its model call.
-_PAUSE_S = 0.02
 
 
 class Meter:
+    """Counts the characters that each plugin adds, and stores the counts in the background."""
+
     def __init__(self, conversation: Conversation) -> None:
         self._conversation = conversation
         self._in_hermes = conversation.session.door == "hermes"
@@ -38,15 +35,13 @@ class Meter:
         self._schemas: Counter[str] = Counter()
         self._has_counted_first_request = False
         self._last_recall = Recall()
-        self._queue: deque[Callable[[CostStore], None]] = deque()
-        self._scheduled = threading.Lock()
-        self._writer: Call | None = None
+        self._writer = Batcher(self._write_counts)
 
     def system_prompt(self, texts: Mapping[str, str]) -> None:
         self._prompts = {name: text.strip() for name, text in texts.items() if text.strip()}
 
     def tools(self, schemas: Iterable[Mapping[str, Any]], plugins: Mapping[str, str]) -> None:
-        """`plugins` has each tool's plugin. Hermes asks after the start only if it sends them."""
+        """Note the size of the schemas that Hermes sends. `plugins` maps a tool to its plugin."""
         sizes: Counter[str] = Counter()
         for schema in schemas if self._in_hermes else ():
             sent = {"type": "function", "function": schema}
@@ -75,13 +70,13 @@ class Meter:
             self._count_block(store, recall.text, 1, is_new=True)
             self._count_requests(store, replayed, 1)
 
-        self._write(count)
+        self._writer.add(count)
 
     def turn(self, turn: Turn) -> None:
         """Count which sources the answer used, and the requests that its tool calls caused."""
         recall, self._last_recall, messages = self._last_recall, Recall(), turn.messages
         if recall.text:
-            self._write(partial(_count_uses, recall, turn))
+            self._writer.add(partial(_count_uses, recall, turn))
         since_user = takewhile(lambda message: message.get("role") != "user", reversed(messages))
         requests = sum(message.get("role") == "assistant" for message in since_user)
         requests -= self._has_counted_first_request
@@ -90,11 +85,10 @@ class Meter:
             sent = (str(m.get("api_content") or "") for m in messages if m.get("role") == "user")
             fenced = (text.rpartition("<memory-context>") for text in sent)
             blocks = [rest.partition("</memory-context>")[0] for _, tag, rest in fenced if tag]
-            self._write(lambda store: self._count_requests(store, blocks, requests))
+            self._writer.add(lambda store: self._count_requests(store, blocks, requests))
 
     def flush(self) -> None:
-        if self._writer:
-            self._writer.wait(Deadline.after(2))
+        self._writer.flush()
 
     def _count_requests(self, store: CostStore, replayed: Iterable[str], requests: int) -> None:
         store.count(HUB, "requests", requests)
@@ -106,7 +100,8 @@ class Meter:
             store.count(name, "system_prompt", (chars + len(GAP)) * requests)
 
     def _prompt_shares(self, store: CostStore) -> dict[str, int]:
-        if self._prompts is None:  # A resumed session reuses its stored prompt, and asks no hub.
+        # A resumed session reuses its stored prompt without asking the hub.
+        if self._prompts is None:
             return store.shares_of(self._conversation.session.agent.system_prompt() or "")
         store.describe_prompts(self._prompts)
         return {name: len(text) for name, text in self._prompts.items()}
@@ -119,19 +114,8 @@ class Meter:
             store.count(name, what, len(part) * requests)
             store.charge_sources(name, part, requests, is_new)
 
-    def _write(self, count: Callable[[CostStore], None]) -> None:
-        """Queue it for a thread, so that the turn does not wait for the disk."""
-        self._queue.append(count)
-        if self._scheduled.acquire(blocking=False):
-            self._writer = Call("cost", partial(self._write_queue, self._writer), Context())
-
-    def _write_queue(self, previous: Call | None) -> None:
-        time.sleep(_PAUSE_S)
-        if previous:
-            previous.wait(None)
-        self._scheduled.release()  # First, so that what is queued from now on gets a writer.
-        batch = [self._queue.popleft() for _ in range(len(self._queue))]
-        if (home := self._conversation.session.home).is_dir():  # A deleted profile stays so.
+    def _write_counts(self, batch: list[Callable[[CostStore], None]]) -> None:
+        if (home := self._conversation.session.home).is_dir():  # Do not recreate a deleted profile.
             with open_store(home, Host(home, home).now().date(), write=True) as store:
                 for count in batch:
                     count(store)
@@ -149,7 +133,7 @@ def _count_uses(recall: Recall, turn: Turn, store: CostStore) -> None:
 
 
 def _chars_by_source(outcome: Outcome) -> Counter[str]:
-    """What each source took of the block, with its labels."""
+    """Return how many characters of the block each source took, with its labels."""
     results = [result for result in outcome.results if result.included and result.item.source]
     chars: Counter[str] = Counter()
     for result in results:
@@ -160,7 +144,7 @@ def _chars_by_source(outcome: Outcome) -> Counter[str]:
 
 
 def _parts(block: str) -> dict[str, str]:
-    """Each plugin's text in a block."""
+    """Return each plugin's text in a block, by plugin name."""
     block, parts = block.rstrip(), dict[str, str]()
     headings = list(HEADING.finditer(block))
     ends = [*(heading.start() for heading in headings), len(block)][1:]

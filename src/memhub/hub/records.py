@@ -1,18 +1,16 @@
-"""What happened lately, for `memhub why` and `memhub status`.
+"""The record of recent turns and faults, for `memhub why` and `memhub status`.
 
-One JSON object per line, in a private file that is rotated once, written off the turn's path.
+It is a private file with one JSON object per line. It is written in the background, and when it is
+full it replaces the one older file.
 """
 
 import atexit
 import json
 import logging
 import os
-import threading
 import time
-from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from contextvars import Context
 from itertools import groupby
 from operator import itemgetter
 from pathlib import Path
@@ -22,35 +20,30 @@ from memhub.api.files import create_private, write_text
 from memhub.api.hub_settings import state_dir
 from memhub.api.masking import Mask, mask_secrets, mask_values
 from memhub.api.values import Problem
-from memhub.hub.plugins.calls import spawn
+from memhub.hub.plugins.calls import Batcher
 
 FORMAT = 1
 MAX_BYTES = 1_000_000
-# Long enough for the turn to have moved on to its model call.
-_PAUSE_S = 0.02
 
 log = logging.getLogger("memhub")
 Record = dict[str, Any]
 
-_waiting: deque[tuple[Path, Callable[[], Record]]] = deque(maxlen=2_000)
-_writing = threading.Lock()
-_writer = threading.Lock()
-
 
 class Records:
+    """Adds to, reads and rewrites one home's records."""
+
     def __init__(self, home: Path) -> None:
         self.mask: Mask = mask_secrets
         self.path = state_dir(home) / "records.jsonl"
         self.files = (self.path, _older(self.path))
 
     def add(self, kind: str, describe: Callable[[], Record]) -> None:
+        """Queue a record. `describe` is called later, on the thread that writes it."""
         head = {"version": FORMAT, "kind": kind, "time": time.time()}
-        _waiting.append((self.path, lambda: mask_values(head | describe(), self.mask)))
-        if _writer.acquire(blocking=False) and not spawn("records", _write_soon, Context()):
-            _writer.release()
-            flush()
+        _writer.add((self.path, lambda: mask_values(head | describe(), self.mask)))
 
     def fault(self, plugin: str, problem: Problem) -> None:
+        """Record a problem that a plugin had."""
         self.add("fault", lambda: {"plugin": plugin, "message": str(problem)})
 
     def newest_first(self) -> Iterator[Record]:
@@ -64,14 +57,14 @@ class Records:
                 try:
                     record = json.loads(line)
                 except ValueError:
-                    continue  # Torn by a crash or a full disk.
+                    continue  # A crash or a full disk cut this line short.
                 if isinstance(record, dict) and record.get("version") == FORMAT:
                     yield record
 
     def rewrite(self, change: Callable[[Record], Record]) -> None:
-        """Change every record, and drop the lines that are torn."""
+        """Replace every record with what `change` returns for it, and drop unreadable lines."""
         flush()
-        with _writing:
+        with _writer.lock:
             for path in filter(Path.exists, self.files):
                 lines = []
                 for line in path.read_bytes().splitlines():
@@ -80,24 +73,16 @@ class Records:
                 write_text(path, "".join(lines))
 
 
-def _write_soon() -> None:
-    try:
-        time.sleep(_PAUSE_S)
-    finally:
-        # Released first, so that a record added during the flush gets a writer of its own.
-        _writer.release()
-    flush()
+def _write_records(batch: list[tuple[Path, Callable[[], Record]]]) -> None:
+    for path, records in groupby(batch, key=itemgetter(0)):
+        try:
+            _append(path, [json.dumps(describe()).encode() + b"\n" for _, describe in records])
+        except OSError as error:
+            log.warning("Cannot write %s: %s", path, error)
 
 
-@atexit.register
-def flush() -> None:
-    with _writing:
-        batch = [_waiting.popleft() for _ in range(len(_waiting))]
-        for path, records in groupby(batch, key=itemgetter(0)):
-            try:
-                _append(path, [json.dumps(describe()).encode() + b"\n" for _, describe in records])
-            except OSError as error:
-                log.warning("Cannot write %s: %s", path, error)
+_writer = Batcher(_write_records)
+flush = atexit.register(_writer.flush)
 
 
 def _append(path: Path, lines: list[bytes]) -> None:

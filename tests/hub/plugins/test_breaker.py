@@ -1,4 +1,4 @@
-"""A plugin that keeps hanging or running late is rested, for all of a process's hubs."""
+"""A plugin that keeps hanging or running late is paused, for all of a process's hubs."""
 
 import json
 import threading
@@ -99,7 +99,7 @@ def test_a_chat_that_began_without_a_plugin_gets_it_back(make_hub, service, home
     plugin = service.plugin("memhub_start")
     chat(make_hub, plugin, 1)
     hub = chat(make_hub, plugin, 2)
-    assert "rested, because memhub_start hangs" in json.dumps(status(hub))
+    assert "paused, because memhub_start hangs" in json.dumps(status(hub))
     service.is_down = False
     monkeypatch.setattr(breaker, "FIRST_PAUSE_S", 0)
     assert hub.prefetch("a trial").outcomes["slow"].status == "skipped"
@@ -122,13 +122,13 @@ def test_nobody_waits_for_a_plugin_that_is_always_just_late(make_hub, home, monk
 
     def turn():
         outcome = hub.prefetch("x").outcomes["slow"]
-        if not (call := hub.plugins["slow"].overdue["memhub_prefetch"]).done:
+        if not (call := hub.plugins["slow"].overdue["memhub_prefetch"]).done():
             Slow.answer.release()
             call.wait(None)
         return outcome.status
 
     assert [turn() for _ in range(5)] == ["late"] * 3 + ["skipped"] * 2
-    assert "keeps answering late. It is tried again" in json.dumps(status(hub))
+    assert "keeps answering late. memhub will try it again" in json.dumps(status(hub))
     monkeypatch.setattr(breaker, "FIRST_PAUSE_S", 0)
     assert turn() == "skipped"  # The trial, which ends in time.
     Slow.answer.release()
@@ -146,8 +146,7 @@ def test_the_pause_doubles_with_each_failed_trial(monkeypatch):
         Clock.now = second
         if subject.allows():
             trials.append(second)
-            with subject.watching(memhub.Deadline(second - 1)):
-                pass
+            subject.watch(memhub.Deadline(second - 1), lambda: None)
     assert trials == [0, 1, 2, 32, 92, 212, 452, 932, 1892, 2852, 3812]
 
 

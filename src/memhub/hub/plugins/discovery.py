@@ -1,4 +1,4 @@
-"""Finding plugin classes, building them, and refusing those that would misbehave quietly."""
+"""Finding plugin classes, building them, and refusing those whose hooks could never run."""
 
 import inspect
 from collections.abc import Hashable, Iterator
@@ -13,7 +13,7 @@ from memhub.api.errors import MemhubError
 from memhub.api.host import Host
 from memhub.api.settings import load_settings, nearest
 from memhub.api.values import Problem
-from memhub.hub import secrets
+from memhub.hub.masking import remember_secrets
 from memhub.hub.plugins.plugin import Plugin
 
 HOOKS = tuple(name for name in vars(hookspecs) if name.startswith("memhub_"))
@@ -21,17 +21,18 @@ HOOKS = tuple(name for name in vars(hookspecs) if name.startswith("memhub_"))
 
 @cache
 def installed() -> dict[str, EntryPoint]:
-    """The entry points, by name. Read once per process."""
+    """Return the plugins' entry points by name. They are read once per process."""
     return {point.name: point for point in sorted(entry_points(group="memhub"))}
 
 
 def origin_of(name: str) -> str:
+    """Return the name and version of the package that supplies a plugin, if one does."""
     distribution = installed()[name].dist if name in installed() else None
     return f"{distribution.name} {distribution.version}" if distribution else ""
 
 
 def build(plugin: Plugin, source: object, host: Host) -> object:
-    """Turn an entry point or a class into an instance; anything else is one already."""
+    """Return an instance of the entry point or class. Anything else is returned as it is."""
     if isinstance(source, EntryPoint):
         source = source.load()
         if not isinstance(source, type):
@@ -42,12 +43,12 @@ def build(plugin: Plugin, source: object, host: Host) -> object:
         return source
     arguments, warnings = arguments_for(source, host, plugin.name)
     plugin.problems += warnings
-    secrets.remember(arguments.get("settings"))
+    remember_secrets(arguments.get("settings"))
     return source(**arguments)
 
 
 def arguments_for(kind: type, host: Host, name: str) -> tuple[dict[str, Any], list[Problem]]:
-    """What the constructor asks for, and the warnings from reading its settings."""
+    """Return the arguments for a plugin's constructor, and the warnings about its settings."""
     model, takes_host = _constructor_of(kind)
     arguments: dict[str, Any] = {"host": host} if takes_host else {}
     if not model:
@@ -58,14 +59,10 @@ def arguments_for(kind: type, host: Host, name: str) -> tuple[dict[str, Any], li
 
 @cache
 def _constructor_of(kind: type[Any]) -> tuple[type[BaseModel] | None, bool]:
+    """Return the settings class that a constructor takes, and whether it takes `host`."""
     parameters = inspect.signature(kind).parameters
     for name, parameter in parameters.items():
-        gathers = parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
-        if (
-            name not in ("settings", "host")
-            and parameter.default is parameter.empty
-            and not gathers
-        ):
+        if _is_required(parameter) and name not in ("settings", "host"):
             raise MemhubError(f"Its constructor needs `{name}`. Take only `settings` and `host`.")
     if "settings" not in parameters:
         return None, "host" in parameters
@@ -77,20 +74,20 @@ def _constructor_of(kind: type[Any]) -> tuple[type[BaseModel] | None, bool]:
 
 @cache
 def hooks_of(kind: type) -> frozenset[str]:
-    """The hooks that a class answers itself. Raises if it is written in a way that cannot work."""
+    """Return the hooks that a class implements, wrappers aside. Raises if one cannot work."""
     if not issubclass(kind, Hashable):
         raise MemhubError("Its class is not hashable. If it is a dataclass, pass `eq=False`.")
     found = list(_checked_hooks(kind))
-    answered = frozenset(hook for hook, wraps in found if not wraps)
+    implemented = frozenset(hook for hook, wraps in found if not wraps)
     for hook, wraps in found:
-        if wraps and hook in answered:
-            # Others' calls leave out the whole of a plugin that answers, so it would wrap nobody.
-            raise MemhubError(f"It both wraps and answers `{hook}`. Make those two plugins.")
-    return answered
+        if wraps and hook in implemented:
+            # Another plugin's call leaves this whole plugin out, so its wrapper would never run.
+            raise MemhubError(f"It both wraps and implements `{hook}`. Make those two plugins.")
+    return implemented
 
 
 def _checked_hooks(kind: type) -> Iterator[tuple[str, bool]]:
-    """Each hook that the class implements, and whether as a wrapper."""
+    """Yield each hook that the class implements, and whether it does so as a wrapper."""
     for name in dir(kind):
         function = inspect.getattr_static(kind, name)
         function = getattr(function, "__func__", function)
@@ -113,16 +110,16 @@ def _checked_hooks(kind: type) -> Iterator[tuple[str, bool]]:
         yield hook, bool(options.get("wrapper") or options.get("hookwrapper"))
 
 
+def _is_required(parameter: inspect.Parameter) -> bool:
+    is_variadic = parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
+    return parameter.default is parameter.empty and not is_variadic
+
+
 def _check_arguments(name: str, hook: str, signature: inspect.Signature) -> None:
     offered = inspect.signature(getattr(hookspecs, hook)).parameters
     for key, parameter in signature.parameters.items():
         if parameter.kind is parameter.KEYWORD_ONLY:
             raise MemhubError(f"`{key}` of `{name}` is keyword-only. Remove the `*` before it.")
-        required = parameter.kind is parameter.POSITIONAL_OR_KEYWORD
-        if (
-            required
-            and parameter.default is parameter.empty
-            and key not in {*offered, "self", "cls"}
-        ):
+        if _is_required(parameter) and key not in {*offered, "self", "cls"}:
             choices = ", ".join(offered) or "none"
             raise MemhubError(f"`{name}` asks for `{key}`. Its arguments can be: {choices}.")

@@ -1,9 +1,9 @@
 """Calling one plugin's hook, inside every wrapper, on its own thread and under its deadline."""
 
 from collections.abc import Callable, Generator, Iterable, Iterator
-from contextlib import contextmanager
 from contextvars import copy_context
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from typing import Any, Literal
 
@@ -22,6 +22,8 @@ Status = Literal["ok", "late", "failed", "skipped"]
 
 @dataclass(frozen=True)
 class Answer:
+    """The result of one call to a plugin, or the problem that it had."""
+
     status: Status
     value: Any = None
     milliseconds: float = 0.0
@@ -39,6 +41,7 @@ class Pending:
     refusal: Problem | None = None
 
     def answer(self) -> Answer:
+        """Wait for the call until its deadline, and return how it went."""
         plugin, call = self.plugin, self.call
         if call is None:
             return Answer("skipped", problem=self.refusal)
@@ -49,17 +52,20 @@ class Pending:
                 "late", None, call.milliseconds, Problem(late, plugin.timeout_hint(self.what))
             )
         if call.error is None:
-            return Answer("ok", call.result, call.milliseconds)
+            return Answer("ok", call.result(), call.milliseconds)
         return Answer("failed", None, call.milliseconds, failure(plugin, self.what, call.error))
 
 
 def failure(plugin: Plugin, what: str, error: BaseException) -> Problem:
+    """Return the problem to report for an error that a plugin raised."""
     if isinstance(error, MemhubError):
         return Problem(describe_error(error))
     return Problem(f"{what} failed: {describe_error(error)}", plugin.fix_hint)
 
 
 class Dispatcher:
+    """Calls the hooks of one hub's plugins through pluggy, one plugin at a time."""
+
     def __init__(self) -> None:
         # Hermes 0.19 keeps the profile in a context variable, and loses it on its own threads.
         self.context = copy_context()
@@ -72,14 +78,14 @@ class Dispatcher:
     def register(self, plugin: Plugin) -> None:
         self._manager.register(plugin.instance, plugin.name)
         self._plugins.append(plugin)
-        self.forget_subsets()
+        self.clear_callers()
 
-    def forget_subsets(self) -> None:
-        """To be called when a plugin's state or access changes, as its wrappers go with it."""
+    def clear_callers(self) -> None:
+        """Call this when a plugin's state or access changes, since that decides if it wraps."""
         self._callers = {}
 
     def invoke(self, plugin: Plugin, hook: str, **arguments: object) -> list[Any]:
-        """Run the hook on this thread, and return what it gave as one flat list."""
+        """Run a plugin's hook on this thread, and return its results as one flat list."""
         if (caller := self._callers.get((plugin.name, hook))) is None:
             others = [
                 other.instance
@@ -89,22 +95,27 @@ class Dispatcher:
             ]
             caller = self._manager.subset_hook_caller(hook, others)
             self._callers[plugin.name, hook] = caller
-        with _guarded(plugin, arguments.get("event")):
-            results = caller(**arguments)
+        if isinstance(event := arguments.get("event"), Event):
+            # Nobody waits for an event, but one that hangs would keep a thread for every chat.
+            breaker = plugin.breakers[f"the {event.kind} event"]
+            if not breaker.allows():
+                raise MemhubError(str(plugin.paused_problem(breaker.what)))
+            deadline = Deadline.after(plugin.slow_deadline_s)
+            return _flat(breaker.watch(deadline, lambda: caller(**arguments)))
+        results = caller(**arguments)
         return [results] if caller.spec and caller.spec.opts["firstresult"] else _flat(results)
 
     def begin(
         self, plugin: Plugin, what: str, work: Callable[[], Any], deadline: Deadline | None = None
     ) -> Pending:
-        """Start a call, unless the last one is still running or the plugin is rested."""
+        """Start a call, unless the last one is still running or the hook is paused."""
         deadline = deadline or Deadline.after(plugin.deadline_s)
         breaker = plugin.breakers[what]
         is_paused = breaker.is_open
-        if (earlier := plugin.overdue.get(what)) and not earlier.done:
+        if (earlier := plugin.overdue.get(what)) and not earlier.done():
             running = Problem(f"Its last {what} call is still running.", plugin.timeout_hint(what))
-            return Pending(
-                plugin, what, deadline, None, plugin.paused_problem(what) if is_paused else running
-            )
+            refusal = plugin.paused_problem(what) if is_paused else running
+            return Pending(plugin, what, deadline, None, refusal)
         if is_paused and not breaker.allow_trial_call():
             return Pending(plugin, what, deadline, None, plugin.paused_problem(what))
         call = self._call(plugin, what, work, deadline)
@@ -114,9 +125,9 @@ class Dispatcher:
         return Pending(plugin, what, deadline, call)
 
     def begin_start(self, plugin: Plugin, work: Callable[[], Any]) -> bool:
-        """Start a plugin unless its starts hang. Returns whether it may take part from now on."""
+        """Start a plugin unless its starts hang. Return True if it may take part from now on."""
         if plugin.start:
-            return plugin.start.done
+            return plugin.start.done()
         breaker = plugin.breakers["memhub_start"]
         is_paused = breaker.is_open
         if breaker.stuck and not breaker.allow_trial_call():
@@ -125,19 +136,16 @@ class Dispatcher:
         def start() -> None:
             work()
             if is_paused:  # Its other hooks were late only because they waited for a start.
-                plugin.breakers.reset(but=breaker)
+                plugin.breakers.reset_all_but(breaker)
 
         plugin.start = self._call(plugin, "memhub_start", start, Deadline.after(plugin.deadline_s))
         return not is_paused
 
     def _call(self, plugin: Plugin, what: str, work: Callable[[], Any], deadline: Deadline) -> Call:
-        if what == "memhub_rank":  # It is not to blame if the others left it little time.
+        # A ranker gets the time that is left, so judge it by a full deadline.
+        if what == "memhub_rank":
             deadline = Deadline.after(min(plugin.deadline_s, LONGEST_PREFETCH_S))
-
-        def watched() -> Any:
-            with plugin.breakers[what].watching(deadline):
-                return work()
-
+        watched = partial(plugin.breakers[what].watch, deadline, work)
         return Call(f"{plugin.name}:{what}", watched, self.context)
 
     def begin_hook(self, plugin: Plugin, hook: str, **arguments: object) -> Pending:
@@ -146,22 +154,9 @@ class Dispatcher:
     def gather(
         self, plugins: Iterable[Plugin], hook: str, **arguments: object
     ) -> dict[Plugin, Answer]:
-        """Ask those that answer this hook, side by side."""
+        """Call this hook of every plugin that implements it, in parallel, and wait for them."""
         pending = [self.begin_hook(p, hook, **arguments) for p in plugins if p.implements(hook)]
         return {each.plugin: each.answer() for each in pending}
-
-
-@contextmanager
-def _guarded(plugin: Plugin, event: object) -> Iterator[None]:
-    """Nobody waits for an event, but one that hangs would keep a thread of every chat."""
-    if not isinstance(event, Event):
-        yield
-        return
-    breaker = plugin.breakers[f"the {event.kind} event"]
-    if not breaker.allows():
-        raise MemhubError(str(plugin.paused_problem(breaker.what)))
-    with breaker.watching(Deadline.after(plugin.slow_deadline_s)):
-        yield
 
 
 def _flat(results: Iterable[Any] | None) -> list[Any]:
@@ -175,6 +170,7 @@ def _each(result: object) -> Iterable[Any]:
 
 
 def as_items(values: Iterable[object]) -> Iterator[Item]:
+    """Yield what `memhub_prefetch` returned as items, with strings turned into plain ones."""
     for value in values:
         if isinstance(value, str):
             yield Item(value, plain=True)
@@ -186,7 +182,7 @@ def as_items(values: Iterable[object]) -> Iterator[Item]:
 
 
 class _ItemLists:
-    """The innermost wrapper, so that all others see lists of items, never text or generators."""
+    """The innermost wrapper. It makes sure that other wrappers always see lists of items."""
 
     @hookspecs.hookimpl(wrapper=True, trylast=True)
     def memhub_prefetch(self) -> Generator[None, list[Any], list[list[Item]]]:

@@ -1,4 +1,4 @@
-"""Deciding which plugins a hub has, and loading each so that a bad one costs only itself."""
+"""Deciding which plugins a hub has, and loading each so that a broken one affects no other."""
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -6,23 +6,24 @@ from pathlib import Path
 from memhub.api.errors import SettingsError
 from memhub.api.host import Host
 from memhub.api.hub_settings import HubSettings, PluginEntry, settings_file, state_dir
+from memhub.api.masking import remember_keys
 from memhub.api.settings import nearest
 from memhub.api.values import Deadline, Problem
-from memhub.hub import secrets
+from memhub.hub.masking import environment_secrets
 from memhub.hub.plugins.breaker import shared_breakers
 from memhub.hub.plugins.discovery import build
 from memhub.hub.plugins.dispatch import Answer, Dispatcher, failure
 from memhub.hub.plugins.plugin import Plugin
 
-# A cold import can take seconds, so a tight deadline for turns does not bind loading.
+# A first import can take seconds, so loading gets at least this long, whatever the deadline.
 LEAST_LOAD_S = 5.0
 
 
 def load_plugins(
     home: Path, settings: HubSettings, sources: Mapping[str, object], dispatcher: Dispatcher
 ) -> dict[str, Plugin]:
-    """Load the `sources`, then the names that only the settings know. Raises `SettingsError`."""
-    secrets.remember_environment()
+    """Load the `sources`, then any other name that the settings enable. Raises `SettingsError`."""
+    remember_keys(environment_secrets())
     spellings = {name.casefold(): name for name in sources}
     entries = {spellings.get(key.casefold(), key): entry for key, entry in settings.plugins.items()}
     names = [*sources, *(name for name in entries if name not in sources)]
@@ -42,22 +43,21 @@ def load_plugins(
         is_restricted = entry.private or not entry.enabled
         is_unknown = name not in sources and not plugin.origin
         if is_restricted and is_unknown and (guess := nearest(name, sources, cutoff=0.8)):
-            # The plugin that was meant would go on serving everyone.
+            # This is an error, because the plugin that was meant would stay open to everyone.
             unknown = f"{settings_file(home)}: `plugins.{name}`: there is no such plugin."
             raise SettingsError(f"{unknown} Did you mean `{guess}`?")
     return plugins
 
 
 def _check_names(home: Path, settings: HubSettings, names: list[str]) -> None:
+    """Raise `SettingsError` if a rule names a plugin that does not exist."""
     for number, rule in enumerate(settings.rules):
         for name in rule.plugins:
             if name not in names:
                 guess = nearest(name, names)
-                cure = (
-                    f"Did you mean `{guess}`?" if guess else "Install or enable it, or take it out."
-                )
+                fix = f"Did you mean `{guess}`?" if guess else "Install or enable it, or remove it."
                 place = f"{settings_file(home)}: `rules.{number}.plugins`"
-                raise SettingsError(f"{place}: there is no plugin `{name}`. {cure}")
+                raise SettingsError(f"{place}: there is no plugin `{name}`. {fix}")
 
 
 def _import(plugin: Plugin, work: Callable[[], object], dispatcher: Dispatcher) -> Answer:
@@ -66,7 +66,7 @@ def _import(plugin: Plugin, work: Callable[[], object], dispatcher: Dispatcher) 
 
 
 def _load(plugin: Plugin, source: object, host: Host, dispatcher: Dispatcher) -> None:
-    # One at a time: packages that are imported side by side can see each other half made.
+    # Plugins load one at a time, because parallel imports can see a half-imported package.
     built = _import(plugin, lambda: build(plugin, source, host), dispatcher)
     if built.problem:
         plugin.problems.append(built.problem)
@@ -88,13 +88,14 @@ def _load(plugin: Plugin, source: object, host: Host, dispatcher: Dispatcher) ->
 
 
 def as_problem(value: object) -> Problem:
-    """On one line, so that a file's name in it cannot pass for a line of the report."""
+    """Return a plugin's report as a one-line `Problem`, so that it cannot forge other lines."""
     problem = value if isinstance(value, Problem) else Problem(str(value))
     message, cure = (" ".join(str(text).splitlines()) for text in (problem.message, problem.cure))
     return Problem(message, cure, problem.level)
 
 
 def _resolve(plugin: Plugin, plugins: Mapping[str, Plugin], dispatcher: Dispatcher) -> object:
+    """Return what another plugin's `memhub_resolve` builds for this name, or None."""
     for resolver in plugins.values():
         if resolver.state != "on" or not resolver.implements("memhub_resolve"):
             continue

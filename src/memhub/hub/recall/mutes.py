@@ -10,7 +10,7 @@ from memhub.api.hub_settings import HubSettings, load_hub_settings, settings_fil
 
 
 def normalised(name: str) -> str:
-    """One spelling for a name, whichever system or keyboard it came from."""
+    """Return the name in one spelling, whichever system or keyboard it came from."""
     name = unicodedata.normalize("NFC", name).casefold().replace("\\", "/")
     return name.strip().removeprefix("./").strip("/")
 
@@ -22,7 +22,7 @@ class Muted:
         self._entries = {normalised(entry): entry for entry in entries}
 
     def entry_for(self, source: str) -> str:
-        """The entry that mutes this source, or "" if none does."""
+        """Return the entry that mutes this source, or "" if none does."""
         name = normalised(source) if self._entries else ""
         while name and name not in self._entries:
             name = name.rpartition("/")[0]
@@ -33,23 +33,25 @@ class Muted:
 
 
 class Mutes:
-    """Follows memhub.json. Unlike other settings, a mute holds from the next turn on."""
+    """The mutes in memhub.json. Unlike other settings, they are read again when it changes."""
 
     def __init__(self, home: Path, settings: HubSettings) -> None:
-        self._home = home
         self.entries = settings.muted
+        self._file = settings_file(home)
         self._version = self._stat()
 
-    def of(self, plugin: str) -> Muted:
+    def refresh(self) -> None:
         if (version := self._stat()) not in (None, self._version):
             self._version = version
             with suppress(SettingsError):  # A file that is being edited unmutes nothing.
-                self.entries = load_hub_settings(self._home)[0].muted
+                self.entries = load_hub_settings(self._file.parent)[0].muted
+
+    def of(self, plugin: str) -> Muted:
         return Muted(self.entries.get(plugin, ()))
 
     def _stat(self) -> tuple[int, ...] | None:
         try:
-            stat = settings_file(self._home).stat()
+            stat = self._file.stat()
         except OSError:
             return None
         return stat.st_ino, stat.st_mtime_ns, stat.st_size

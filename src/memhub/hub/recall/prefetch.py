@@ -127,6 +127,7 @@ def recall(
     latest = Deadline(began + longest_s)
     conversation.admit_postponed()
     outcomes: dict[str, Outcome] = {}
+    mutes.refresh()
     muted = {plugin: mutes.of(plugin.name) for plugin in conversation.plugins}
     asked: list[tuple[Pending, _Notes]] = []
     for plugin in conversation.plugins:

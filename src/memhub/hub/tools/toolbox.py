@@ -47,7 +47,7 @@ class Toolbox:
         self.list_early()
         if not self.conversation:
             return self._table.routes()
-        started = {p for p in self._plugins if p.start and p.start.done and not p.start.error}
+        started = {p for p in self._plugins if p.start and p.start.done() and not p.start.error}
         self._table.refresh([p for p in self._plugins if p in started - self._relisted])
         self._relisted = started
         return [route for route in self._table.routes() if route.permitted]

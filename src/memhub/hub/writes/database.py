@@ -1,4 +1,4 @@
-"""The journal's SQLite file: its tables, and a connection that follows the path."""
+"""The journal's SQLite file: its tables, their migrations, and the connection to it."""
 
 import sqlite3
 import time
@@ -40,7 +40,7 @@ _MIGRATIONS = (
 
 
 class JournalError(MemhubError):
-    """The journal cannot be used just now."""
+    """The journal cannot be read or written at the moment."""
 
 
 class Database:
@@ -53,11 +53,11 @@ class Database:
 
     @contextmanager
     def connected(self) -> Iterator[sqlite3.Connection]:
-        """Raises `JournalError` in place of SQLite's and the system's errors."""
+        """Yield the connection, raising `JournalError` in place of SQLite's and OS errors."""
         try:
             if self._connection and self._inode != _inode(self.path):
                 with suppress(sqlite3.Error):
-                    # The log stayed behind, so a file that was moved lacks its newest rows.
+                    # A moved file left its write-ahead log behind, so copy the newest rows into it.
                     self._connection.execute("PRAGMA wal_checkpoint")
                 self.close()
             yield self._connection or self._connect()
@@ -72,7 +72,7 @@ class Database:
             yield db
 
     def select(self, sql: str, *values: object) -> list[sqlite3.Row]:
-        """The result of a query. A missing file gives no rows, and is not created."""
+        """Return the rows of a query. A missing file gives no rows, and is not created."""
         if self._connection is None and not self.path.exists():
             return []
         with self.connected() as db:
@@ -105,7 +105,7 @@ def _inode(path: Path) -> int | None:
 
 
 def _create_file(path: Path) -> None:
-    """Another process may still map a moved journal's log, which would corrupt a new one."""
+    """Create the file, first deleting any write-ahead log that a moved journal left behind."""
     left_behind = [path.with_name(path.name + suffix) for suffix in ("-wal", "-shm")]
     if any(map(Path.exists, left_behind)) and not path.exists():
         from filelock import FileLock
@@ -123,7 +123,7 @@ def _prepare(db: sqlite3.Connection, path: Path) -> None:
     version = db.execute("PRAGMA user_version").fetchone()[0]
     if version > FORMAT:
         raise JournalError(f"{path} was written by a newer memhub. Upgrade with `memhub install`.")
-    # A commit outlives a killed process without waiting for the disk.
+    # In this mode a commit survives a killed process, without waiting for the disk.
     db.execute("PRAGMA synchronous = NORMAL")
     db.execute("PRAGMA secure_delete = ON")
     db.execute("PRAGMA journal_size_limit = 1000000")
@@ -140,7 +140,7 @@ def _prepare(db: sqlite3.Connection, path: Path) -> None:
 
 
 def _switch_to_wal(db: sqlite3.Connection) -> None:
-    # SQLite does not wait for a rival who is also switching a new file to WAL.
+    # SQLite fails at once if another process is also switching a new file to WAL.
     deadline = time.monotonic() + 2
     while True:
         try:

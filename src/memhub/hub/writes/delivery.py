@@ -1,4 +1,4 @@
-"""Getting writes, turns and events to the plugins that are owed them."""
+"""Sending a conversation's writes, turns and events to the plugins that take them."""
 
 import math
 import time
@@ -13,15 +13,17 @@ from memhub.hub.plugins.plugin import Plugin
 from memhub.hub.writes.journal import Journal, JournalError, Row
 from memhub.hub.writes.queue import WriteQueue
 
-# These serve recall. Every other event is an occasion to store something.
+# These events serve recall, so `read` access is enough. Others may make a plugin store things.
 _EVENTS_FOR_READERS = frozenset({"queue_prefetch", "switch"})
 # At exit, a retry that is due this soon is worth waiting for.
-_LONGEST_REST_AT_EXIT_S = 1.5
+_LONGEST_BACKOFF_AT_EXIT_S = 1.5
 
 
 class Writes:
+    """Journals one conversation's changes, and keeps a write queue for each plugin."""
+
     def __init__(self, conversation: Conversation, backlog: bool = True) -> None:
-        """Without `backlog`, a plugin for which writes are waiting already is handed none."""
+        """Without `backlog`, a plugin that already has writes waiting is sent none."""
         self._conversation = conversation
         self._journal = Journal.of(conversation.session.home)
         self._queues: dict[Plugin, WriteQueue] = {}
@@ -35,19 +37,17 @@ class Writes:
             return False  # The queue will report it.
 
     def resume(self, every_plugin: bool = False) -> None:
-        """Take up what earlier sessions and other processes left.
+        """Start delivering the rows that earlier sessions and other processes left.
 
-        A plugin that takes no writes has rows too, if it once failed to load.
+        Even a plugin that takes no writes may have rows, if it once failed to load. `every_plugin`
+        includes those.
         """
         for plugin in self._conversation.with_access("full"):
-            if (
-                every_plugin
-                or plugin.implements("memhub_write")
-                or plugin.implements("memhub_turn")
-            ):
+            if every_plugin or plugin.implements("memhub_write", "memhub_turn"):
                 self._queue(plugin).wake()
 
     def offer_existing(self) -> None:
+        """Send the existing memory entries to each plugin that wants them and never had them."""
         if not self._conversation.session.owner:
             return
         plugins = self._conversation.with_access("full")
@@ -60,9 +60,8 @@ class Writes:
         conversation = self._conversation
         if self._journal.was_given_existing(plugin.name):
             return
-        answers = conversation.record_problems(
-            conversation.dispatcher.gather(sources, "memhub_existing")
-        )
+        answers = conversation.dispatcher.gather(sources, "memhub_existing")
+        conversation.record_problems(answers)
         if not any(answer.problem for answer in answers.values()):
             writes = [write for answer in answers.values() for write in answer.value]
             rows = self._journal.give_existing(
@@ -71,27 +70,27 @@ class Writes:
             self._queue(plugin).expect([row.id for row in rows])
 
     def send(self, change: Write | Turn) -> None:
-        """Journal a change. If the journal fails, hold it in memory: a turn must not break."""
-        owed = self._recipients("memhub_write" if isinstance(change, Write) else "memhub_turn")
+        """Journal a change. If the journal fails, hold it in memory, so that the turn goes on."""
+        plugins = self._recipients("memhub_write" if isinstance(change, Write) else "memhub_turn")
         try:
-            self._store(self._journal.append, [change], owed)
+            self._store(self._journal.append, [change], plugins)
         except JournalError as error:
-            for plugin in owed:
+            for plugin in plugins:
                 self._conversation.records.fault(plugin.name, Problem(str(error)))
-            self._store(self._journal.hold, [change], owed)
+            self._store(self._journal.hold, [change], plugins)
 
     def withholds(self) -> bool:
-        """Whether this conversation's writes are a guest's, or are kept from a plugin."""
+        """Return True if this conversation's writes are a guest's, or are kept from a plugin."""
         session, plugins = self._conversation.session, self._conversation.plugins
-        # One that is not loaded now may take writes, and catch up, once it is.
+        # A plugin that failed to load may turn out to take writes.
         takers = (p for p in plugins if p.hooks is None or p.implements("memhub_write"))
         is_refused = any(p.verdict.access != "full" and session.may_see(p.audience) for p in takers)
         return is_refused or not session.owner or session.agent_context != "primary"
 
     def _publish(self, publisher: Plugin, writes: Sequence[Write]) -> None:
         # A failure reaches the publisher, who still has the change and can offer it again.
-        owed = [plugin for plugin in self._recipients("memhub_write") if plugin is not publisher]
-        self._store(self._journal.append, list(writes), owed)
+        plugins = [plugin for plugin in self._recipients("memhub_write") if plugin is not publisher]
+        self._store(self._journal.append, list(writes), plugins)
         # A change is published only once, so a plugin that serves only the first owner would
         # miss one that an agent or another owner noticed. It waits for the next local session.
         local = Session(self._conversation.session.home, door="cli")
@@ -100,7 +99,7 @@ class Writes:
             self._journal.append(local, scope(local), list(writes), names)
 
     def _recipients(self, hook: str) -> list[Plugin]:
-        """The plugins that get these writes. Those for a broken one wait until it is fixed."""
+        """Return the plugins that get these writes. A broken one gets them once it is fixed."""
         return [
             plugin
             for plugin in self._conversation.plugins
@@ -131,45 +130,46 @@ class Writes:
             self._send_event(plugin, Event("start"))
 
     def broadcast(self, event: Event) -> list[WriteQueue]:
+        """Queue an event for every plugin that may have it, and return their queues."""
         conversation = self._conversation
         readers = conversation.with_access("read") if event.kind in _EVENTS_FOR_READERS else []
-        told = [
-            p for p in (*conversation.with_access("full"), *readers) if p.implements("memhub_event")
-        ]
-        for plugin in told:
+        allowed = (*conversation.with_access("full"), *readers)
+        listeners = [plugin for plugin in allowed if plugin.implements("memhub_event")]
+        for plugin in listeners:
             self._send_event(plugin, event)
-        return [self._queues[plugin] for plugin in told]
+        return [self._queues[plugin] for plugin in listeners]
 
     def _send_event(self, plugin: Plugin, event: Event) -> None:
         invoke = self._conversation.invoke_and_report
         session = self._conversation.session_for(plugin)
-        tell = partial(invoke, plugin, "memhub_event", event=event, session=session)
-        # Only the newest hint is worth keeping for a plugin that has fallen behind.
-        self._queue(plugin).submit(tell, event.kind if event.kind == "queue_prefetch" else "")
+        send = partial(invoke, plugin, "memhub_event", event=event, session=session)
+        # A plugin that has fallen behind needs only the newest `queue_prefetch`.
+        self._queue(plugin).submit(send, event.kind if event.kind == "queue_prefetch" else "")
 
     def flush(self, deadline: Deadline) -> bool:
+        """Wait until everything is delivered. Return False if the deadline passed first."""
         # Twice, because one plugin's queue may publish to a queue that has already drained.
         for _ in range(2):
-            drained = [queue.drain(deadline, math.inf) for queue in self._all_queues()]
+            drained = [queue.drain(deadline, math.inf) for queue in list(self._queues.values())]
         return all(drained)
 
     def finish(self) -> None:
-        """Give the rows their time, then the end of the session, which is not journalled."""
+        """Wait a limited time for the rows, and then for the events that end the session."""
         began = time.monotonic()
-        queues = {queue: queue.delivered for queue in self._all_queues()}
+        queues = {queue: queue.delivered for queue in list(self._queues.values())}
         for queue in [*queues] * 2:
-            queue.drain(Deadline(began + queue.plugin.deadline_s), _LONGEST_REST_AT_EXIT_S)
+            queue.drain(Deadline(began + queue.plugin.deadline_s), _LONGEST_BACKOFF_AT_EXIT_S)
         for queue, delivered in queues.items():
             if queue.delivered > delivered:  # It is slow, not stuck.
                 spare_s = queue.plugin.slow_deadline_s - queue.plugin.deadline_s
-                queue.drain(Deadline(began + spare_s), _LONGEST_REST_AT_EXIT_S)
+                queue.drain(Deadline(began + spare_s), _LONGEST_BACKOFF_AT_EXIT_S)
             self._end_late_turns(queue)
             queue.close()
         for queue in queues:
             queue.join(Deadline(began + queue.plugin.slow_deadline_s))
 
     def _end_late_turns(self, queue: WriteQueue) -> None:
-        """A plugin may save only at a session's end, and outside Hermes none would come."""
+        """Send `end` after turns delivered outside Hermes, as some plugins only save then."""
         if queue.late_turns and self._conversation.session.door != "hermes":
             messages = [
                 {"role": role, "content": getattr(turn, role)}
@@ -180,9 +180,6 @@ class Writes:
 
     def release(self) -> None:
         self._journal.close()
-
-    def _all_queues(self) -> list[WriteQueue]:
-        return list(self._queues.values())
 
     def _queue(self, plugin: Plugin) -> WriteQueue:
         return self._queues.get(plugin) or self._queues.setdefault(

@@ -1,4 +1,4 @@
-"""The queue in which writes wait until their plugin has taken them."""
+"""The journal, which stores each write and turn until its plugin has taken it."""
 
 import atexit
 import sqlite3
@@ -38,13 +38,14 @@ _UNDO_ATTEMPT = "UPDATE waiting SET crashes = max(crashes - 1, 0) WHERE id = ?"
 
 
 class Journal:
-    """One per home, shared by the process's hubs and closed with the last of them."""
+    """One home's journal. The hubs of a process share it, and it closes with the last one."""
 
     _shared: ClassVar["WeakValueDictionary[Path, Journal]"] = WeakValueDictionary()
     _sharing = threading.Lock()
 
     @classmethod
     def of(cls, home: Path) -> "Journal":
+        """Return the process's journal for this home."""
         with cls._sharing:
             return cls._shared.setdefault(home, cls(state_dir(home) / "journal.db"))
 
@@ -60,7 +61,7 @@ class Journal:
     def append(
         self, session: Session, scope: str, changes: Sequence[Write | Turn], plugins: Sequence[str]
     ) -> list[Row]:
-        """Store each change for each plugin, all or nothing."""
+        """Store each change for each plugin, in one transaction, and return the new rows."""
         with self._lock:
             self._save_overflow()
             with self._database.transaction() as db:
@@ -69,14 +70,15 @@ class Journal:
     def hold(
         self, session: Session, scope: str, changes: Sequence[Write | Turn], plugins: Sequence[str]
     ) -> list[Row]:
-        """Queue in memory what `append` failed to store, and store it as soon as that works."""
+        """Keep in memory what `append` failed to store, and store it as soon as that works."""
         changes = [replace(c, messages=()) if isinstance(c, Turn) else c for c in changes]
         with self._lock:
             self._overflow.add(rows := self._new_rows(session, scope, changes, plugins))
-            self._is_saving = self._is_saving or spawn("journal", self._keep_saving, Context())
+            self._is_saving = self._is_saving or spawn(self._keep_saving, Context())
             return rows
 
     def was_given_existing(self, plugin: str) -> bool:
+        """Return True if the plugin has already been sent the existing memory entries."""
         with self._lock:
             given = "SELECT 1 FROM given_existing WHERE plugin = ?"
             return bool(self._database.select(given, plugin))
@@ -84,12 +86,13 @@ class Journal:
     def give_existing(
         self, session: Session, scope: str, writes: Sequence[Write], plugin: str
     ) -> list[Row]:
+        """Journal the existing memory entries for a plugin, unless that was done before."""
         with self._lock, self._database.transaction() as db:
             first = db.execute("INSERT OR IGNORE INTO given_existing VALUES (?)", [plugin]).rowcount
             return self._insert(db, session, scope, writes, [plugin]) if first else []
 
     def head(self, plugin: str, scope: str, after: int = 0) -> Row | None:
-        """The oldest row of a queue that is not set aside."""
+        """Return the oldest row for this plugin and chat that is not set aside."""
         with self._lock:
             held = (
                 row
@@ -106,23 +109,24 @@ class Journal:
             return stored[0] if stored else next(held, None)
 
     def rows(self) -> list[Row]:
+        """Return every waiting row, oldest first, including those that are held in memory."""
         with self._lock:
             return [*self._stored("1 ORDER BY id"), *self._overflow.rows.values()]
 
     def count(self, scope: str) -> int:
-        """How many of a chat's stored rows are not set aside."""
+        """Return how many of a chat's stored rows are not set aside."""
         with self._lock:
             count = "SELECT count(*) FROM waiting WHERE scope = ? AND aside = 0"
             return sum(row[0] for row in self._database.select(count, scope))
 
     def begin_attempt(self, row: Row) -> None:
-        """Note that a row is being handed over. If the process dies, the note stays."""
+        """Count a crash in advance. The count stays only if the process dies while delivering."""
         with self._lock, suppress(JournalError), self._database.transaction() as db:
             db.execute("UPDATE waiting SET crashes = crashes + 1 WHERE id = ?", [row.id])
             self._attempts.add(row.id)
 
-    def excuse_attempts(self, ids: Iterable[int]) -> None:
-        """Do not count these attempts as crashes: they are only unfinished at an orderly exit."""
+    def cancel_attempts(self, ids: Iterable[int]) -> None:
+        """Take back the crashes counted for these rows, because the exit is orderly."""
         with self._lock, suppress(JournalError):
             if unfinished := self._attempts.intersection(ids):
                 self._attempts -= unfinished
@@ -146,7 +150,7 @@ class Journal:
             ]
 
     def record_delivery(self, row: Row) -> None:
-        """Delete a row, and mark the older ones that it has overtaken and undone."""
+        """Delete a delivered row, and mark the older rows whose change it undoes."""
         with self._lock:
             self._attempts.discard(row.id)
             if row.id in self._overflow.rows:
@@ -159,7 +163,7 @@ class Journal:
                 db.execute("DELETE FROM waiting WHERE id = ?", [row.id])
 
     def record_failure(self, row: Row, error: str, retry_in_s: float | None) -> None:
-        """Count a failure. With no time for a retry, the row is set aside."""
+        """Count a failure. If `retry_in_s` is None, set the row aside until `memhub retry`."""
         due, aside = time.time() + (retry_in_s or 0), retry_in_s is None
         failed = replace(row, failures=row.failures + 1, error=error, not_before=due, aside=aside)
         with self._lock:
@@ -169,14 +173,14 @@ class Journal:
                 return
             with self._database.transaction() as db:
                 db.execute(_UPDATE, to_columns(failed))
-                # A row that is set aside keeps its crashes but one: `retry` gives it one more try.
+                # It keeps all its crashes but one, so that `memhub retry` gives it one more try.
                 if aside:
                     db.execute(_UNDO_ATTEMPT, [row.id])
                 else:
                     db.execute("UPDATE waiting SET crashes = 0 WHERE id = ?", [row.id])
 
     def revive(self, rows: Iterable[Row]) -> None:
-        """Make these rows due now, each with the change that it is given with."""
+        """Store these rows as they are given, and make them due now."""
         revived = (to_columns(replace(row, aside=False, not_before=0)) for row in rows)
         with self._lock:
             self._save_overflow()
@@ -191,13 +195,13 @@ class Journal:
                 db.executemany("DELETE FROM waiting WHERE id = ?", ([id_] for id_ in ids))
 
     def purge(self) -> None:
-        """Leave no byte of deleted rows in the file or its write-ahead log."""
+        """Remove every byte of the deleted rows from the file and its write-ahead log."""
         with self._lock:
             self._database.select("VACUUM")
             self._database.select("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def close(self) -> None:
-        """Let go of the file. The next use opens it again."""
+        """Close the file. The next use opens it again."""
         with self._lock:
             with suppress(JournalError):
                 self._save_overflow()
@@ -225,13 +229,13 @@ class Journal:
         self, session: Session, scope: str, changes: Sequence[Write | Turn], plugins: Sequence[str]
     ) -> list[Row]:
         who, now = session_fields(session), time.time()
-        # Ids follow the clock, so that they rise across the overflow and a journal made anew.
+        # Ids follow the clock, so that they keep rising in memory and in a recreated journal.
         first = max(self._last_id + 1, int(now * 1e6))
-        owed = [(plugin, change) for change in changes for plugin in plugins]
-        self._last_id = first + len(owed)
+        pairs = [(plugin, change) for change in changes for plugin in plugins]
+        self._last_id = first + len(pairs)
         return [
             Row(id_, plugin, scope, who, change, now)
-            for id_, (plugin, change) in enumerate(owed, first)
+            for id_, (plugin, change) in enumerate(pairs, first)
         ]
 
     def _mark_superseded(self, db: sqlite3.Connection, later: Row) -> None:
@@ -253,7 +257,7 @@ class Journal:
             self._overflow.remove(row.id for row in held)
 
     def _keep_saving(self) -> None:
-        """Its thread also keeps the rows alive after a gateway has dropped their hub."""
+        """Keep trying to store the rows held in memory, even after their hub is dropped."""
         while True:
             time.sleep(_SAVE_INTERVAL_S)
             with self._lock:
@@ -288,6 +292,6 @@ def _highest_id(db: sqlite3.Connection) -> int:
 def _save_at_exit() -> None:
     for journal in list(Journal._shared.values()):
         if journal.path.parent.parent.is_dir():
-            journal.excuse_attempts(journal._attempts)
+            journal.cancel_attempts(journal._attempts)
             with journal._lock, suppress(JournalError):
                 journal._save_overflow()

@@ -1,7 +1,7 @@
-"""Rows that the journal's file could not take, held in memory until it can.
+"""Rows that could not be written to the journal's file, held in memory until they can be.
 
-Each leaves a marker on disk, so that `status` can tell of it if the process ends first. A marker
-is an empty file, which even a full disk usually has room for.
+Each row leaves a marker on disk, so that `status` can report it if the process ends first. A marker
+is an empty file, which usually fits even on a full disk.
 """
 
 from collections import defaultdict
@@ -16,11 +16,13 @@ _PREFIX = "unsaved-"
 
 
 class Overflow:
+    """The rows in memory. Beyond `max_chars` of turns, the oldest turns are dropped."""
+
     def __init__(self, folder: Path, max_chars: int) -> None:
         self._folder = folder
         self._max_chars = max_chars
         self.rows: dict[int, Row] = {}
-        """By id, oldest first."""
+        """The rows by id, oldest first."""
 
     def add(self, rows: Iterable[Row]) -> None:
         for row in rows:
@@ -45,7 +47,7 @@ class Overflow:
 
 
 def markers(folder: Path) -> dict[str, list[Path]]:
-    """The markers of every process, by plugin, oldest first."""
+    """Return the markers that any process has left, by plugin, oldest first."""
     found = defaultdict(list)
     for path in sorted(folder.glob(f"{_PREFIX}*-*")):
         found[path.name.split("-", 2)[2]].append(path)

@@ -1,4 +1,4 @@
-"""One write for one plugin, and the form in which the journal stores it."""
+"""A row of the journal, and its conversion to and from SQLite's columns."""
 
 import json
 import sqlite3
@@ -15,9 +15,12 @@ _WHO = ("id", "door", "platform", "user_id", "chat_id", "chat_type", "agent_cont
 
 @dataclass(frozen=True)
 class Row:
+    """One write or turn that is waiting for one plugin."""
+
     id: int
     plugin: str
     scope: str
+    """The person and chat that it came from. Only a hub for that chat delivers it."""
     session: Mapping[str, Any]
     change: Write | Turn
     created: float
@@ -25,12 +28,13 @@ class Row:
     not_before: float = 0.0
     error: str = ""
     aside: bool = False
+    """True if it failed too often. It then waits for `memhub retry`."""
     superseded: Undone = NOTHING
     crashes: int = 0
 
 
 def session_fields(session: Session) -> dict[str, Any]:
-    """What it takes to start a plugin for the same person and chat again."""
+    """Return the fields needed to start a plugin for the same person and chat again."""
     details = {k: v for k, v in session.details.items() if isinstance(v, str | int | float)}
     more = {"shared": session.shared, "aliases": list(session.aliases), "details": details}
     return {key: getattr(session, key) for key in _WHO} | more

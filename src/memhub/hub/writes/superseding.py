@@ -1,4 +1,4 @@
-"""What is left of a write that was set aside, once later ones have gone ahead of it."""
+"""Working out what remains of a set-aside write, after later writes have been delivered."""
 
 import re
 from dataclasses import replace
@@ -8,7 +8,7 @@ from memhub.api.values import Turn, Write
 
 
 class Undone(IntFlag):
-    """The journal stores these values."""
+    """The halves of a write that a later write has undone. The journal stores these values."""
 
     ADDITION = 1
     REMOVAL = 2
@@ -18,12 +18,15 @@ NOTHING = Undone(0)
 
 
 def undone_by(later: Write, earlier: Write | Turn) -> Undone:
-    """Only a fragment of a removed entry is known, so "tea" undoes nothing about a teapot."""
+    """Return the halves of `earlier` that `later` undoes.
+
+    Only a fragment of a removed entry is known, so it has to match as whole words.
+    """
     undone = NOTHING
     if isinstance(earlier, Write) and later.target == earlier.target:
         if _has_words(earlier.content, later.old_text):
             undone |= Undone.ADDITION
-        # In an unspaced script, a removal that is sent in doubt could hit the new entry.
+        # In a script without spaces any match counts, or a late removal could hit the new entry.
         if _has_words(later.content, earlier.old_text, re.ASCII):
             undone |= Undone.REMOVAL
     return undone
@@ -36,7 +39,7 @@ def _has_words(text: str, words: str, flags: int = 0) -> bool:
 
 
 def remainder(change: Write | Turn, undone: Undone) -> Write | Turn | None:
-    """What still has to be sent; None if nothing."""
+    """Return the part of a change that still has to be sent, or None if there is none."""
     if isinstance(change, Turn):
         return change
     removes = bool(change.old_text) and Undone.REMOVAL not in undone
