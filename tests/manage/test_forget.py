@@ -12,8 +12,7 @@ from memhub import MemhubError, Phrase, Session, Trace, Turn, Write
 from memhub.hub import Hub
 from memhub.hub.records import Records
 from memhub.hub.writes.journal import Journal
-from memhub.manage import sweep
-from memhub.manage.forget import forget
+from memhub.manage.forget import forget, sweep
 from toys import Keeps, Says
 
 SECRET = "Zéphyrine 4471"

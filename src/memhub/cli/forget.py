@@ -24,7 +24,7 @@ def forget(
     """List everything that holds a text, and erase what is memhub's to erase."""
     from memhub.cli import hubs
     from memhub.manage import forget as forgetting
-    from memhub.manage.forget_report import lines
+    from memhub.manage.forget.report import lines
 
     home, can_ask = context.obj, sys.stdin.isatty() and not (as_json or yes)
     text = sys.stdin.read() if text == "-" else text

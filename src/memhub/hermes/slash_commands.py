@@ -7,8 +7,9 @@ from functools import partial
 from memhub.api.errors import MemhubError
 from memhub.api.session import Session
 from memhub.hub.access import describe
-from memhub.manage import cost, forget_report, muting, why, why_report
+from memhub.manage import cost, muting, why, why_report
 from memhub.manage import forget as forgetting
+from memhub.manage.forget import report as forget_report
 from memhub.manage.hubs import load_hub
 from memhub.manage.turns import recorded_turns
 

@@ -18,9 +18,9 @@ from memhub.hub.core import Hub
 from memhub.hub.masking import mask_for
 from memhub.hub.records import Records
 from memhub.hub.writes.journal import JournalError
-from memhub.manage import forget_stores as stores
-from memhub.manage.forget_plugins import Participant, participants
-from memhub.manage.sweep import sweep
+from memhub.manage.forget import stores
+from memhub.manage.forget.plugins import Participant, participants
+from memhub.manage.forget.sweep import sweep
 
 _SIDE_FILE = re.compile("-(?:wal|shm|journal)$")
 _UNTOLD = "It did not take the removal. Run this again once it works."

@@ -16,7 +16,7 @@ _CHUNK_BYTES = 8_000_000
 _BYTES_PER_CHAR = 12
 _JSON_ESCAPES = re.compile(r"(?:\\u[0-9a-fA-F]{4}|\\[nrt])+")
 _PROGRAMS = ("node_modules", "hermes-agent")
-_CHILD = "import sys; sys.path.append(sys.argv[1]); from memhub.manage.sweep import main; main()"
+_CHILD = "import runpy, sys; sys.path.append(sys.argv[1]); runpy.run_path(sys.argv[2])['main']()"
 
 
 def sweep(folder: Path, phrase: Phrase) -> dict[str, str]:
@@ -25,7 +25,7 @@ def sweep(folder: Path, phrase: Phrase) -> dict[str, str]:
     Runs in a child process: closing a database file here would drop our SQLite locks on it.
     """
     done = subprocess.run(
-        [sys.executable, "-I", "-S", "-c", _CHILD, str(Path(__file__).parents[2])],
+        [sys.executable, "-I", "-S", "-c", _CHILD, str(Path(__file__).parents[3]), __file__],
         input=json.dumps([str(folder), phrase.text]).encode(),
         capture_output=True,
     )
