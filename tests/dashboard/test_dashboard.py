@@ -6,6 +6,7 @@ import re
 import shutil
 import subprocess
 import sys
+from datetime import date
 from pathlib import Path
 from urllib.error import HTTPError
 from urllib.request import Request, urlopen
@@ -23,6 +24,7 @@ expect = pytest.importorskip("playwright.sync_api").expect
 pytestmark = [pytest.mark.browser, pytest.mark.hermes, pytest.mark.recent_hermes]
 
 GUARD = Path(__file__).parents[1] / "support/guard"
+CONTRAST = Path(__file__).with_name("contrast.js").read_text()
 MARKUP = '<img src=x onerror="window.ran=1"><script>window.ran=1</script>'
 NOTE = "Pottery/Raku <img src=x onerror=window.ran=1>.md"
 DIARY = """
@@ -50,12 +52,15 @@ class Down:
 
 
 def furnish(home):
-    """The example home after two turns, with a waiting write and things to review."""
+    """Make the example home as it is after two turns, with a waiting write and things to review."""
     toys.example_home(home)
     (home / "memhub.json").write_text('{"embedding_model": ""}')
     (home / ".env").write_text("DIARY_KEY=the-main-one\n")
     (home / "vault" / NOTE).write_text(f"Raku pots cool in a bin of sawdust. {MARKUP}\n")
-    memhub.write_text(home / "memories/USER.md", "Drinks oolong\n§\nOwns a cat")
+    memhub.write_text(home / "memories/USER.md", "Drinks oolong\n§\nOwns a cat\n§\nLives in Leeds")
+    for number, fact in enumerate(("Mia avoids sesame", "Glazing is on Mondays")):
+        head = f"mindpouch: note\nid: n-{number}\ncreated: {date.today()}\nquote: oh, {fact}"
+        memhub.write_text(home / f"vault/Mindpouch/Notes/{number}.md", f"---\n{head}\n---\n{fact}")
     activate(home)
     slot.enable_plugins(home, ["memhub"])
     hub = Hub(home, door="hermes")
@@ -125,7 +130,7 @@ def page(address):
 
 @pytest.fixture
 def screen(page):
-    """Opens a screen. Afterwards, no text may have become markup."""
+    """Yield a function that opens a screen. Afterwards, check that no text became markup."""
     errors, tab = [], page.locator(".memhub")
     page.on("pageerror", note := lambda error: errors.append(error))
 
@@ -155,27 +160,37 @@ def row(within, text):
     return within.locator(".memhub-row", has_text=text).first
 
 
-def fits_a_phone(tab):
-    tab.page.set_viewport_size({"width": 360, "height": 740})
-    overflows = "tab => tab.scrollWidth > tab.clientWidth || tab.clientWidth > 360"
-    try:
-        return not tab.evaluate(overflows)
-    finally:
-        tab.page.set_viewport_size({"width": 1280, "height": 720})
+def check_looks(tab):
+    """Check that the screen fits a phone, and has enough contrast in the dark and the light."""
+    page = tab.page
+    page.set_viewport_size({"width": 360, "height": 740})
+    overflows = tab.evaluate("tab => tab.scrollWidth > tab.clientWidth || tab.clientWidth > 360")
+    page.set_viewport_size({"width": 1280, "height": 720})
+    faint = []
+    for theme in ("Nous Blue", "Hermes Teal"):
+        page.get_by_role("button", name="Switch theme").click()
+        page.get_by_role("option", name=theme).first.click()
+        page.wait_for_function("!document.getAnimations().some(a => a instanceof CSSTransition)")
+        faint += tab.evaluate(CONTRAST)
+    assert (overflows, faint) == (False, [])
 
 
-def test_health_gives_cures_switches_plugins_and_retries_writes(screen, main_home):
+def test_health_gives_fixes_switches_plugins_and_retries_writes(screen, main_home):
     tab = screen("Health")
     expect(row(tab, "diary")).to_contain_text("Its key is the-main-one. Run diary login.")
     expect(row(tab, "diary")).to_contain_text("1 write waiting")
-    assert fits_a_phone(tab)
+    check_looks(tab)
     press(tab, "Retry writes")
-    expect(row(tab, "diary")).to_contain_text("Delivered: 1.")
+    expect(tab).to_contain_text("Delivered: 1.")
+    expect(tab).not_to_contain_text("The diary is away.")
     assert (main_home / "diary.txt").read_text() == "Likes tea"
     press(tab, "Switch off diary")
     expect(row(tab, "diary")).to_contain_text("disabled")
     assert memhub.read_json(main_home / "memhub.json")["plugins"] == {"diary": {"enabled": False}}
-    press(tab, "Switch on diary")
+    expect(tab).not_to_contain_text("Delivered")
+    for name in ("Try", "Turns", "Review"):
+        expect(screen(name)).to_contain_text("diary is switched off.")
+    press(screen("Health"), "Switch on diary")
     expect(row(tab, "diary")).to_contain_text("Its key is")
 
 
@@ -183,16 +198,17 @@ def test_a_note_is_muted_from_a_turn_and_a_trial_shows_it(screen, main_home):
     message = "Raku in a sawdust bin?"
     ask(tab := screen("Try"), "A message", message)
     expect(tab.locator("pre")).to_contain_text(MARKUP)
-    assert fits_a_phone(tab)
+    check_looks(tab)
     turn = screen("Turns").locator(".memhub-turn").first
     expect(turn.locator("summary")).to_contain_text(MARKUP)
-    expect(row(turn, NOTE).locator(".memhub-tag")).to_have_text("in")
+    expect(row(turn, NOTE).locator(".memhub-tag")).to_have_text("quoted")
     press(turn, f"Mute {NOTE}")
     expect(tab.get_by_role("region", name="Muted")).to_contain_text(NOTE)
     assert muting.muted(main_home) == [muting.Mute("mindpouch", NOTE)]
     ask(tab, "A note or a skill", NOTE)
     expect(tab.get_by_role("region", name="Why did it")).to_contain_text("memhub unmute")
-    assert fits_a_phone(tab)
+    expect(row(tab, message).locator(".memhub-tag")).to_have_text(["injected", "trial"])
+    check_looks(tab)
     ask(screen("Try"), "A message", message)
     expect(tab).to_contain_text("Nothing would be injected.")
     press(screen("Turns").get_by_role("region", name="Muted"), f"Unmute {NOTE}")
@@ -207,10 +223,37 @@ def test_cost_is_charted_by_plugin_with_the_commands_figures(screen, main_home):
     expect(tab.locator(".memhub-bar")).to_have_count(7)
     bar = tab.get_by_role("img", name=f"mindpouch: {report['plugins']['mindpouch']['chars']:,}")
     heights = [piece.bounding_box()["height"] for piece in bar.locator("div").all()]
-    shares = [each["chars"] / report["chars"] for each in report["plugins"].values()]
+    sizes = [report["plugins"].get(name, {}).get("chars") for name in report["order"]]
+    shares = [size / report["chars"] for size in sizes if size]
     assert [height / sum(heights) for height in heights] == pytest.approx(shares, abs=0.01)
     expect(tab.get_by_role("region", name="What cost most")).to_contain_text(NOTE)
-    assert fits_a_phone(tab)
+    check_looks(tab)
+    tab.page.reload()
+    expect(tab.locator(".memhub-bar")).to_have_count(7)
+
+
+def test_what_was_learned_is_kept_edited_discarded_and_undone(screen, main_home):
+    note = main_home / "vault/Mindpouch/Notes/0.md"
+    tab = screen("Review")
+    learned, decided = (tab.get_by_role("region", name=name) for name in ("Learned", "Decided"))
+    expect(learned.locator("q")).to_have_text(
+        ["oh, Mia avoids sesame", "oh, Glazing is on Mondays"]
+    )
+    note.write_text(note.read_text() + "\n\n## Also\n\nAnd peanuts")
+    press(row(learned, "sesame"), "keep")
+    expect(learned.get_by_role("alert")).to_contain_text("has changed since it was shown")
+    expect(learned).to_contain_text("## Also And peanuts")
+    assert "reviewed: true" not in note.read_text()
+    press(learned, "discard all 2")
+    expect(decided.locator(".memhub-tag")).to_have_text(["discarded"] * 2)
+    press(decided, "undo all 2")
+    press(row(learned, "sesame"), "edit")
+    tab.get_by_label("The new text").fill("Mia avoids tahini")
+    check_looks(tab)
+    press(learned, "Save")
+    expect(decided).to_contain_text("Mia avoids tahini")
+    press(decided, "undo")
+    expect(learned).to_contain_text("And peanuts")
 
 
 def test_notes_proposals_and_questions_are_reviewed(screen, main_home):
@@ -219,9 +262,13 @@ def test_notes_proposals_and_questions_are_reviewed(screen, main_home):
 
     tab = screen("Review")
     expect(row(tab, "Wedging")).to_contain_text(MARKUP)
-    assert fits_a_phone(tab)
+    check_looks(tab)
     press(row(tab, "Wedging"), "keep")
-    expect(row(tab, "Wedging")).to_have_count(0)
+    expect(row(tab, "Wedging")).to_contain_text("kept")
+    press(row(tab, "Owns a cat"), "discard")
+    press(row(tab, "Owns a cat"), "yes")
+    expect(tab.get_by_role("button", name="yes", exact=True)).to_have_count(0)
+    assert "Owns a cat" not in (main_home / "memories/USER.md").read_text()
     proposals = tab.get_by_role("button", name="accept")
     left = proposals.count() - 1
     press(tab, "accept")
@@ -238,7 +285,7 @@ def test_forgetting_shows_what_will_go_before_it_goes(screen, main_home):
     ask(tab := screen("Forget"), "The words to forget", "oolong")
     expect(row(tab, "USER.md")).to_contain_text("will go")
     assert "oolong" in entries.read_text()
-    assert fits_a_phone(tab)
+    check_looks(tab)
     tab.get_by_label("The words to forget").fill("a")
     expect(tab.get_by_role("button", name="Erase for good")).to_have_count(0)
     press(tab, "Find")
@@ -246,7 +293,8 @@ def test_forgetting_shows_what_will_go_before_it_goes(screen, main_home):
     ask(tab, "The words to forget", "oolong")
     press(tab, "Erase for good")
     expect(row(tab, "USER.md").locator(".memhub-tag")).to_have_text("erased")
-    assert entries.read_text().strip() == "Owns a cat"
+    assert entries.read_text().strip().endswith("Lives in Leeds")
+    assert "oolong" not in entries.read_text()
 
 
 def test_a_failure_says_what_to_do_and_can_be_tried_again(screen, main_home):
@@ -271,6 +319,10 @@ def test_the_profile_switcher_decides_which_home_is_acted_on(screen, page, main_
     screen("Health")
     switch_to("work")
     try:
+        # Hermes's own link drops the profile from the address, while Hermes goes on showing it.
+        page.get_by_role("link", name="memhub").click()
+        assert "profile=" not in page.url
+        expect(screen("Try")).to_contain_text("Profile: work")
         tab = screen("Health")
         expect(row(tab, "diary")).to_contain_text("Its key is None.")
         press(tab, "Switch off diary")

@@ -102,7 +102,7 @@ def options(
     """Notes, skills and any memory provider, all in Hermes Agent's one memory slot."""
     from memhub.compat.config_file import env_file
     from memhub.compat.profiles import default_home, select_home
-    from memhub.hermes.install import launch, ownership
+    from memhub.hermes.install import clones, launch, ownership
 
     home = Path(os.path.abspath(home.expanduser() if home else default_home()))
     arguments, context.obj = context.obj, home
@@ -112,6 +112,8 @@ def options(
         launch.hand_over(home, arguments)
     os.environ.update(env_file(home) | {"HERMES_HOME": str(home)})
     context.with_resource(ownership.as_owner_of(home))
+    if context.invoked_subcommand not in _RUN_ANYWHERE:
+        clones.adopt_if_copied(home)
     if verbose:
         import logging
 

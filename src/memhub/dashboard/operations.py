@@ -1,4 +1,4 @@
-"""What the page can ask for. Each takes a home, and returns what the command's `--json` prints."""
+"""What the page can ask for. Each function takes a home, and hands its work to `manage`."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import asdict
@@ -8,9 +8,11 @@ from typing import Any
 
 from pydantic import PositiveInt, ValidationError, validate_call
 
+from memhub.api.commands import qualify_commands
 from memhub.api.errors import MemhubError
 from memhub.hermes.exposure import exposure_problems
 from memhub.hermes.install.checks import install_problems
+from memhub.hermes.install.clones import adopt_if_copied
 from memhub.hub import Hub
 from memhub.manage import cost as costs
 from memhub.manage import forget as forgetting
@@ -20,6 +22,7 @@ from memhub.manage import review as reviewing
 from memhub.manage import status as health
 from memhub.manage import why as reasons
 from memhub.manage.hubs import load_hub, terminal_session
+from memhub.manage.os_errors import describe_os_error
 from memhub.manage.trial import try_message
 
 Json = dict[str, Any]
@@ -27,6 +30,10 @@ Json = dict[str, Any]
 
 def status(home: Path) -> Json:
     return health.status(Hub(home), [*install_problems(home), *exposure_problems(home)])
+
+
+def inactive(home: Path) -> Json:
+    return {"inactive": [{"hint": hint} for hint in maintenance.inactive(load_hub(home)).values()]}
 
 
 def switch(home: Path, plugin: str, enabled: bool) -> Json:
@@ -43,7 +50,8 @@ def turns(home: Path, last: PositiveInt = 20) -> Json:
 
 
 def why(home: Path, what: str) -> Json:
-    return reasons.about(load_hub(home), what, last=3)
+    found = reasons.about(load_hub(home), what, last=3)
+    return found | {"detail": qualify_commands(found["detail"], home)}
 
 
 def prefetch(home: Path, text: str) -> Json:
@@ -77,26 +85,34 @@ def decide(home: Path, plugin: str, id: str, choice: str, digest: str, answer: s
     return {"entry": reviewing.decide(load_hub(home), plugin, id, choice, answer, digest=digest)}
 
 
+def decide_all(home: Path, choice: str, shown: list[dict[str, str]]) -> Json:
+    return reviewing.decide_all(load_hub(home), choice, shown)
+
+
 def forget(home: Path, text: str, erase: bool = False) -> Json:
     build, session = partial(load_hub, home), terminal_session(home)
     traces = forgetting.forget(build, session, text, "erase" if erase else None)
     return {"erased": erase, "traces": list(map(asdict, traces))}
 
 
-READS = (status, turns, muted, cost, review)
+READS = (status, inactive, turns, muted, cost, review)
 # These change something, or take text that must stay out of URLs and access logs.
-POSTS = (switch, retry, why, prefetch, mute, unmute, decide, forget)
+POSTS = (switch, retry, why, prefetch, mute, unmute, decide, decide_all, forget)
 _CHECKED: Mapping[str, Callable[..., Json]] = {
     each.__name__: validate_call(each) for each in (*READS, *POSTS)
 }
 
 
 def run(home: Path, name: str, arguments: Mapping[str, Any]) -> Json:
-    """The operation's result, or `{"error": "..."}` for a fault that the person can mend."""
+    """Return the operation's result, or `{"error": "..."}` if it failed in an expected way."""
+    # A clone that has had no chat yet must be shown, and tried, with the settings it will have.
+    adopt_if_copied(home)
     try:
         return _CHECKED[name](home, **arguments)
     except ValidationError as error:
         faults = (f"`{fault['loc'][0]}`: {fault['msg']}." for fault in error.errors())
         return {"error": " ".join(faults)}
-    except (MemhubError, OSError) as error:
+    except MemhubError as error:
         return {"error": str(error)}
+    except OSError as error:
+        return {"error": describe_os_error(error)}

@@ -21,7 +21,7 @@ log = logging.getLogger("memhub")
 def register(context: object) -> None:
     """Write the shim into a clone that lacks it. Hermes calls this before it loads providers."""
     home = active_home()
-    if home and not slot.shim_dir(home).exists() and slot.holder(home) == slot.NAME:
+    if home and _lacks_shim(home):
         _adopt(home, InstallRecord.load(home))
         slot.write_shim(home)
 
@@ -40,13 +40,21 @@ def left_without_memhub(home: Path) -> list[Path]:
 
 
 def adopt_if_copied(home: Path) -> None:
-    """Set the profile up if its install record was copied from another profile."""
+    """Set the profile up if its install record, or only its config.yaml, came from another."""
     try:
         record = InstallRecord.load(home)
-        if record.home and Path(record.home).resolve() != home.resolve():
+        if record.home:
+            is_copy = Path(record.home).resolve() != home.resolve()
+        else:
+            is_copy = home.parent.name == "profiles" and _lacks_shim(home)
+        if is_copy:
             _adopt(home, record)
     except (MemhubError, OSError) as error:
         log.warning("memhub could not check whether %s is a new profile. %s", home, error)
+
+
+def _lacks_shim(home: Path) -> bool:
+    return not slot.shim_dir(home).exists() and slot.holder(home) == slot.NAME
 
 
 def _adopt(home: Path, record: InstallRecord) -> None:

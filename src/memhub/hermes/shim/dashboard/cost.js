@@ -1,23 +1,23 @@
 // What memhub added to requests: by day, by plugin and by source.
 import { MuteButton } from "./mutes.js";
 import { useRead } from "./requests.js";
-import { Action, Dim, Line, Panel, React, Result, Row, count, h, number } from "./ui.js";
+import { Action, Dim, Line, Panel, React, Result, Row, count, date, h, number, useView } from "./ui.js";
 
-const COLOURS = ["#56b4e9", "#e69f00", "#2fbf8f", "#cc79a7", "#f0e442", "#d55e00", "#8f8ff0", "#999999"];
-const COLUMNS = { blocks: "Blocks", replay: "Replay", system_prompt: "Prompt", tool_schemas: "Tools", chars: "Characters", tokens: "≈ Tokens" };
+// Each has a contrast of at least 3:1 with both the dark themes and the light one.
+const COLOURS = ["#2b7fc4", "#b8720a", "#17916b", "#b85c94", "#7b6fe0", "#cf4f1a", "#85801f", "#7d7d7d"];
+const COLUMNS = { blocks: "Recalled", replay: "Sent again", system_prompt: "Prompt", tool_schemas: "Tools", chars: "Total", tokens: "≈ Tokens" };
+const PERIODS = [7, 30, 90];
 
 const sum = (values) => values.reduce((total, value) => total + value, 0);
-const date = (day) => new Date(`${day}T12:00`).toLocaleDateString([], { month: "short", day: "numeric" });
 
 export function Cost() {
-  const [days, setDays] = React.useState(30);
+  const [[, wanted], go] = useView();
+  const days = PERIODS.find((each) => each === Number(wanted)) ?? 30;
   const cost = useRead("cost", { days });
   const period = (each) =>
-    h(Action, { key: each, outlined: each !== days, "aria-pressed": each === days, onClick: () => setDays(each) }, `${each} days`);
+    h(Action, { key: each, outlined: each !== days, "aria-pressed": each === days, onClick: () => go("cost", each) }, `${each} days`);
   const show = (report) => {
-    // By name, so that a plugin keeps its colour from one period to the next.
-    const names = Object.keys(report.plugins).sort();
-    const colour = (name) => COLOURS[names.indexOf(name) % COLOURS.length];
+    const colour = (name) => COLOURS[report.order.indexOf(name) % COLOURS.length];
     return h(
       React.Fragment,
       null,
@@ -26,12 +26,13 @@ export function Cost() {
       report.requests > 0 && h(Plugins, { report, colour }),
     );
   };
-  const sources = cost.data?.sources ?? [];
+  const { sources = [], wasted = [] } = cost.data ?? {};
   return h(
     React.Fragment,
     null,
-    h(Panel, { title: "Added to requests", actions: [7, 30, 90].map(period) }, h(Result, { of: cost }, show)),
-    sources.length > 0 && h(Panel, { title: "What cost most" }, sources.map(source)),
+    h(Panel, { title: "Added to requests", actions: PERIODS.map(period) }, h(Result, { of: cost }, show)),
+    wasted.length > 0 && h(Panel, { title: "Recalled often, and rarely useful" }, wasted.map((each) => source(each, h(MuteButton, each)))),
+    sources.length > 0 && h(Panel, { title: "What cost most" }, sources.map((each) => source(each))),
   );
 }
 
@@ -39,7 +40,7 @@ function Chart({ report, colour }) {
   const days = Object.entries(report.daily);
   const most = Math.max(1, ...days.map(([, plugins]) => sum(Object.values(plugins))));
   const bar = ([day, plugins]) => {
-    const names = Object.keys(report.plugins).filter((name) => plugins[name]);
+    const names = report.order.filter((name) => plugins[name]);
     const label = [date(day), ...names.map((name) => `${name}: ${number(plugins[name])}`)].join("\n");
     const piece = (name) => h("div", { key: name, style: { height: `${(100 * plugins[name]) / most}%`, background: colour(name) } });
     return h("div", { key: day, className: "memhub-bar", role: "img", title: label }, names.map(piece));
@@ -60,10 +61,10 @@ function Plugins({ report, colour }) {
       "tr",
       { key: name },
       h("th", { scope: "row" }, h("span", { className: "memhub-swatch", style: { background: colour(name) } }), name),
-      cell("Spoke", `${plugin.spoke} of ${plugin.turns}`),
+      cell("Turns with recall", `${plugin.spoke} of ${plugin.turns}`),
       Object.entries(COLUMNS).map(([key, label]) => cell(label, number(plugin[key]))),
     );
-  const headings = ["Plugin", "Spoke", ...Object.values(COLUMNS)].map((key) => h("th", { key }, key));
+  const headings = ["Plugin", "Turns with recall", ...Object.values(COLUMNS)].map((key) => h("th", { key }, key));
   return h(
     "table",
     { className: "memhub-table" },
@@ -72,12 +73,18 @@ function Plugins({ report, colour }) {
   );
 }
 
-function source(each) {
-  const facts = `${each.plugin} · injected ${count(each.times, "time")} · ${number(each.chars)} characters with replay`;
+function source(each, actions) {
+  const facts = [
+    each.plugin,
+    `recalled ${count(each.times, "time")}`,
+    `${number(each.chars)} characters in all`,
+    each.answers > 0 && `looked useful in ${each.used} of ${count(each.answers, "turn")}`,
+    each.muted && "muted",
+  ];
   const isObscure = !each.source.toLowerCase().includes(each.title.toLowerCase());
   return h(
     Row,
-    { key: `${each.plugin}/${each.source}`, actions: h(MuteButton, each) },
-    h(Line, null, h("span", null, isObscure ? `${each.title} (${each.source})` : each.source), h(Dim, null, facts)),
+    { key: `${each.plugin}/${each.source}`, actions },
+    h(Line, null, h("span", null, isObscure ? `${each.title} (${each.source})` : each.source), h(Dim, null, facts.filter(Boolean).join(" · "))),
   );
 }

@@ -21,7 +21,7 @@ export function Forget() {
   }
   function show({ erased, traces }) {
     const isFound = traces.some((each) => each.state !== "unchecked");
-    const erase = h(Action, { destructive: true, onClick: () => forgetting.run({ text, erase: true }) }, "Erase for good");
+    const erase = h(Action, { className: "memhub-danger", onClick: () => forgetting.run({ text, erase: true }) }, "Erase for good");
     return h(
       React.Fragment,
       null,

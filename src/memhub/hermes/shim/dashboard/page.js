@@ -3,10 +3,10 @@ import { Cost } from "./cost.js";
 import { Forget } from "./forget.js";
 import { Health } from "./health.js";
 import { withMutes } from "./mutes.js";
-import { Profile } from "./requests.js";
+import { Profile, shownProfile } from "./requests.js";
 import { Review } from "./review.js";
 import { Try, Turns } from "./turns.js";
-import { React, TabsList, TabsTrigger, h } from "./ui.js";
+import { Dim, Failure, Line, React, TabsList, TabsTrigger, h, useView } from "./ui.js";
 
 const SCREENS = {
   Health,
@@ -17,30 +17,22 @@ const SCREENS = {
   Forget: withMutes(Forget),
 };
 
-// Hermes gives plugins its profile switcher's choice only through the address, which it updates
-// after rendering and without an event.
-function useProfile() {
-  const [profile, setProfile] = React.useState(null);
-  React.useEffect(() => {
-    const read = () => setProfile(new URLSearchParams(location.search).get("profile") ?? "");
-    const timer = setInterval(read, 100);
-    return () => clearInterval(timer);
-  }, []);
-  return profile;
-}
-
 export default function Page() {
-  const profile = useProfile();
-  const [screen, setScreen] = React.useState("Health");
+  // Hermes mounts the page afresh whenever another profile is chosen.
+  const [{ profile, error }, setProfile] = React.useState({});
+  React.useEffect(() => void shownProfile().then(setProfile), []);
+  const [[wanted], go] = useView();
+  const screen = Object.keys(SCREENS).find((name) => name.toLowerCase() === wanted) ?? "Health";
   const tab = (name) => {
     const active = name === screen;
-    const onClick = () => setScreen(name);
-    return h(TabsTrigger, { key: name, role: "tab", "aria-selected": active, active, onClick }, name);
+    return h(TabsTrigger, { key: name, role: "tab", "aria-selected": active, active, onClick: () => go(name.toLowerCase()) }, name);
   };
+  const tabs = h(TabsList, { role: "tablist", className: "memhub-tabs" }, Object.keys(SCREENS).map(tab));
   return h(
     "div",
     { className: "memhub" },
-    h(TabsList, { role: "tablist", className: "memhub-tabs" }, Object.keys(SCREENS).map(tab)),
-    profile !== null && h(Profile.Provider, { value: profile, key: profile }, h(SCREENS[screen])),
+    h(Line, null, tabs, profile && h("div", { className: "memhub-actions" }, h(Dim, null, "Profile: ", h("strong", null, profile)))),
+    h(Failure, { error }),
+    profile && h(Profile.Provider, { value: profile }, h(SCREENS[screen])),
   );
 }

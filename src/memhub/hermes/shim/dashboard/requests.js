@@ -1,13 +1,22 @@
 // Calling memhub's routes, through the dashboard's own signed-in fetch.
-import { React } from "./ui.js";
+import { React, SDK } from "./ui.js";
 
 export const Profile = React.createContext("");
+
+// Resolves to {profile}, the name of the profile that Hermes is showing, or to {error}.
+// The address cannot tell, because Hermes's own links drop `?profile=`. The path of the config
+// file that Hermes would edit always follows its profile switcher.
+export const shownProfile = () =>
+  SDK.api.getConfigRaw().then(
+    ({ path }) => ({ profile: path.match(/[\\/]profiles[\\/]([^\\/]+)[\\/][^\\/]+$/)?.[1] ?? "default" }),
+    () => ({ error: "Hermes did not say which profile it is showing. Reload the page." }),
+  );
 
 async function request(profile, name, query, body) {
   const url = `/api/plugins/memhub/${name}?${new URLSearchParams({ ...query, profile })}`;
   const post = { method: "POST", headers: { "Content-Type": "application/json" } };
   try {
-    return await window.__HERMES_PLUGIN_SDK__.fetchJSON(url, body && { ...post, body: JSON.stringify(body) });
+    return await SDK.fetchJSON(url, body && { ...post, body: JSON.stringify(body) });
   } catch (error) {
     throw new Error(explain(error.message));
   }
@@ -25,7 +34,7 @@ function explain(message) {
   return `The request failed with status ${status}. Run \`memhub --verbose status\` to see why.`;
 }
 
-// A request's {data, error, busy}, and `send`, which resolves to the data or to undefined.
+// Returns a request's {data, error, busy}, and `send`, which resolves to the data or to undefined.
 function useRequest(name) {
   const profile = React.useContext(Profile);
   const [state, setState] = React.useState({});

@@ -1,4 +1,5 @@
 // Recent turns and trial messages: what went in, what was left out, and why.
+import { Inactive } from "./health.js";
 import { MuteButton, MutedList } from "./mutes.js";
 import { useAction, useRead } from "./requests.js";
 import { Action, Ask, Dim, Line, Panel, Quote, React, Result, Row, Tag, Words, clock, count, h, number } from "./ui.js";
@@ -6,6 +7,8 @@ import { Action, Ask, Dim, Line, Panel, Quote, React, Result, Row, Tag, Words, c
 const PAGE = 20;
 const LEFT_OUT_SHOWN = 3;
 const EXCERPT_CHARS = 80;
+const OUTCOMES = { ok: "found something", silent: "found nothing", off: "not allowed here" };
+const NAMED = "named, not quoted";
 
 export function Turns() {
   const [last, setLast] = React.useState(PAGE);
@@ -22,6 +25,7 @@ export function Turns() {
   return h(
     React.Fragment,
     null,
+    h(Inactive),
     h(WhyNot),
     h(Panel, { title: "Recent turns", actions: refresh }, h(Result, { of: recent }, show)),
     h(MutedList),
@@ -34,7 +38,7 @@ function Turn({ turn, isNewest }) {
   return h(
     "details",
     { className: "memhub-fold memhub-turn", open, onToggle: (event) => setOpen(event.currentTarget.open) },
-    h("summary", null, h("strong", null, turn.query || "(no text)"), h(Dim, null, `${clock(turn.time)} · ${turn.who} · ${size}`)),
+    h("summary", null, h("strong", null, turn.private ? "(a private chat)" : turn.query || "(no text)"), h(Dim, null, `${clock(turn.time)} · ${turn.who} · ${size}`)),
     open && h(Account, { turn }),
   );
 }
@@ -52,7 +56,8 @@ export function Try() {
     Panel,
     { title: "Try a message" },
     h(Ask, { label: "A message", button: "Recall", busy: trial.busy, onSubmit: (text) => trial.run({ text }) }),
-    h(Dim, null, "See what would be added to it at the start of a chat of your own."),
+    h(Dim, null, "This is a trial. It shows what would be added to the first message of a new chat at the terminal."),
+    h(Inactive),
     h(Result, { of: trial, waiting: "Asking the plugins. The first time takes longest…" }, show),
   );
 }
@@ -73,7 +78,7 @@ function Outcome({ plugin, outcome }) {
   return h(
     "div",
     { className: "memhub-outcome" },
-    h(Line, null, h("strong", null, plugin), h(Tag, { word: outcome.status }), h(Dim, null, facts)),
+    h(Line, null, h("strong", null, plugin), h(Tag, { word: outcome.status }, OUTCOMES[outcome.status]), h(Dim, null, facts)),
     outcome.detail && h(Words, null, outcome.detail),
     outcome.notes.map((note, key) => h(Dim, { key }, note)),
     shown.map((item, key) => h(Item, { key, plugin, item })),
@@ -83,11 +88,11 @@ function Outcome({ plugin, outcome }) {
 
 function Item({ plugin, item }) {
   const score = typeof item.score === "number" && `score ${item.score.toFixed(2)}`;
-  const reasons = [item.reason, score, item.basis].filter(Boolean).join(" · ");
+  const reasons = [item.reason !== NAMED && item.reason, score, item.basis].filter(Boolean).join(" · ");
   return h(
     Row,
     { actions: item.source && h(MuteButton, { plugin, source: item.source }) },
-    h(Line, null, h(Tag, { word: item.included ? "in" : "out" }), h("span", null, item.source || item.label || item.section), h(Dim, null, reasons)),
+    h(Line, null, h(Tag, { word: !item.included ? "left out" : item.reason === NAMED ? "named" : "quoted" }), h("span", null, item.source || item.label || item.section), h(Dim, null, reasons)),
     h(Dim, null, item.excerpt, item.excerpt.length >= EXCERPT_CHARS && "…"),
   );
 }
@@ -95,7 +100,12 @@ function Item({ plugin, item }) {
 function WhyNot() {
   const asking = useAction("why");
   const verdict = (turn) =>
-    h(Row, { key: turn.time }, h(Line, null, h(Tag, { word: turn.verdict }), h("span", null, turn.query)), h(Words, { className: "memhub-dim" }, turn.detail));
+    h(
+      Row,
+      { key: turn.time },
+      h(Line, null, h(Tag, { word: turn.verdict }), h("span", null, turn.query), turn.trial && h(Tag, { word: "trial" }), h(Dim, null, clock(turn.time))),
+      h(Words, { className: "memhub-dim" }, turn.detail),
+    );
   const show = (found) =>
     h(
       React.Fragment,
