@@ -1,4 +1,4 @@
-"""The terminal door.
+"""The `memhub` command. It parses arguments, calls the other packages and prints their results.
 
 Command modules import only Typer at the top, so that `memhub --help` starts quickly.
 """
@@ -10,6 +10,7 @@ __all__ = ["main"]
 
 
 def main(arguments: Sequence[str] | None = None, inside_hermes: bool = False) -> None:
+    """Run the command. `inside_hermes` says that this is already Hermes's interpreter."""
     arguments = sys.argv[1:] if arguments is None else arguments
     if "hook" not in arguments or not _run_hook(arguments):
         from memhub.cli.app import main as run_command

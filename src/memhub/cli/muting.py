@@ -7,7 +7,7 @@ import typer
 
 from memhub.cli.output import AsJson, Page, print_json
 
-What = Annotated[str, typer.Argument(help="A note's path in the vault, a folder, skill or chat.")]
+What = Annotated[str, typer.Argument(help="A note, folder, skill or chat, by name or path.")]
 OfPlugin = Annotated[str, typer.Option(metavar="NAME", help="The plugin that it belongs to.")]
 
 
@@ -28,7 +28,7 @@ def mute(
         print_json({"muted": list(map(asdict, mutes))})
     elif what:
         Page().line(f"Muted {mutes[0].source} in {mutes[0].plugin}. Tools still find it.")
-        Page().line(f"To undo: {mutes[0].command('unmute')}", "note")
+        Page().line(f"To undo that, run `{mutes[0].command('unmute')}`.", "note")
     elif mutes:
         Page().table(("plugin", "muted"), [(each.plugin, each.source) for each in mutes])
     else:
@@ -47,5 +47,4 @@ def unmute(
     if as_json:
         print_json({"unmuted": list(map(asdict, mutes))})
     else:
-        for each in mutes:
-            Page().line(f"Unmuted {each.source} in {each.plugin}.")
+        Page().lines(f"Unmuted {each.source} in {each.plugin}." for each in mutes)

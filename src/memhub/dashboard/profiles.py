@@ -1,7 +1,7 @@
 """Running an operation for a profile other than the dashboard's own.
 
-It gets a process to itself. Providers read their keys from the environment, and the dashboard's
-holds those of the profile that started it.
+It runs in a new process, because providers read their keys from the environment, and the
+dashboard's environment holds those of the profile that started it.
 """
 
 import json
@@ -19,8 +19,10 @@ from memhub.dashboard import operations
 log = logging.getLogger("memhub")
 
 
-def run_apart(home: Path, own: Path, name: str, arguments: Mapping[str, Any]) -> operations.Json:
-    """`operations.run`, with the variables of `home` in place of those of `own`."""
+def run_in_profile(
+    home: Path, own: Path, name: str, arguments: Mapping[str, Any]
+) -> operations.Json:
+    """Call `operations.run` with the .env of `home` in place of that of `own`, the dashboard's."""
     not_shared = env_file(own)
     shared = {key: value for key, value in os.environ.items() if key not in not_shared}
     # memhub may be on this process's path alone, as in a bundled install.
@@ -33,7 +35,7 @@ def run_apart(home: Path, own: Path, name: str, arguments: Mapping[str, Any]) ->
     )
     if done.returncode:
         log.warning("%s failed in %s\n%s", name, home, done.stderr.decode(errors="replace"))
-        return {"error": f"It failed. Run `memhub --home {home} --verbose status` to see why."}
+        return {"error": "It failed. Run `memhub --verbose status` to see why."}
     return dict(json.loads(done.stdout))
 
 

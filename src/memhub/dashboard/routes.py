@@ -1,7 +1,7 @@
 """A route for each operation. Hermes mounts them under /api/plugins/memhub/, behind its sign-in."""
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from fastapi import APIRouter, Request, Response
@@ -22,31 +22,25 @@ def _answer(name: str, profile: str, arguments: Mapping[str, Any]) -> Response:
     if home.resolve() == own.resolve():
         result = operations.run(home, name, arguments)
     else:
-        result = profiles.run_apart(home, own, name, arguments)
+        result = profiles.run_in_profile(home, own, name, arguments)
     return _response(qualify_hints(result, home), 400 if "error" in result else 200)
 
 
 def _response(result: operations.Json, status: int) -> Response:
-    # As ASCII: a file name or a message can hold a lone surrogate, which UTF-8 cannot.
+    # The JSON is ASCII, because a file name can hold a lone surrogate, which UTF-8 cannot encode.
     return Response(json.dumps(result), status, {"Cache-Control": "no-store"}, "application/json")
 
 
-def _get(name: str) -> Callable[..., Response]:
-    def endpoint(request: Request) -> Response:
-        arguments = dict(request.query_params)
-        return _answer(name, arguments.pop("profile", ""), arguments)
-
-    return endpoint
+def _get(request: Request, profile: str = "") -> Response:
+    arguments = {key: value for key, value in request.query_params.items() if key != "profile"}
+    return _answer(request.scope["route"].name, profile, arguments)
 
 
-def _post(name: str) -> Callable[..., Response]:
-    def endpoint(arguments: dict[str, Any], profile: str = "") -> Response:
-        return _answer(name, profile, arguments)
-
-    return endpoint
+def _post(request: Request, arguments: dict[str, Any], profile: str = "") -> Response:
+    return _answer(request.scope["route"].name, profile, arguments)
 
 
 for name in (each.__name__ for each in operations.READS):
-    router.add_api_route(f"/{name}", _get(name), methods=["GET"], name=name)
+    router.add_api_route(f"/{name}", _get, methods=["GET"], name=name)
 for name in (each.__name__ for each in operations.POSTS):
-    router.add_api_route(f"/{name}", _post(name), methods=["POST"], name=name)
+    router.add_api_route(f"/{name}", _post, methods=["POST"], name=name)

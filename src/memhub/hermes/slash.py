@@ -25,24 +25,25 @@ REFUSAL = "/memhub answers only the owner, in a direct chat."
 # The packages through which Hermes serves the person at this machine, and their platforms.
 _LOCAL_CALLERS = {"cli": "cli", "tui_gateway": "tui"}
 _SENDER_FIELDS = ("user_id", "user_id_alt", "chat_id", "chat_name", "chat_type")
-# What would end the code block, mention someone, or make the gateway attach a file or picture.
+# These would end the code block, mention someone, or make the gateway attach a file or picture.
 _MARKUP = re.compile(r"`(?=`)|!(?=\[)|\[(?=\[)|<(?=[a-z@!#])|@(?=everyone|here)|MEDIA(?=:)", re.I)
 
 
 def answer(text: str, caller: str, event: Any) -> str | Awaitable[str]:
-    """`caller` is the module that called the handler, and `event` the gateway's last message.
+    """Return the reply to `/memhub TEXT`, or a refusal unless an owner sent it in private.
 
-    Hermes tells a handler nothing of the sender, so a caller that is not known gets nothing.
+    Hermes does not tell a handler who the sender is. That is worked out from `caller`, the module
+    that called the handler, and from `event`, the gateway's last message.
     """
     if event is None and (platform := _LOCAL_CALLERS.get(caller.partition(".")[0])):
         return _reply(Session(profile_home(""), platform=platform), text)
-    if session := _owner(event, text):
+    if session := _owner_session(event, text):
         # The gateway may call on its event loop, which every other chat needs.
         return asyncio.to_thread(lambda: _as_code(_reply(session, text)))
     return REFUSAL
 
 
-def _owner(event: Any, text: str) -> Session | None:
+def _owner_session(event: Any, text: str) -> Session | None:
     try:
         # A task inherits the event of the one that started it, which may be another message.
         if not event or (event.get_command(), event.get_command_args().strip()) != ("memhub", text):
@@ -65,6 +66,6 @@ def _reply(session: Session, text: str) -> str:
 
 
 def _as_code(text: str) -> str:
-    """The reply as it may go to a messaging service."""
+    """Return the reply as a code block, with secrets masked and markup made harmless."""
     plain = _MARKUP.sub(lambda match: match[0] + "\N{ZERO WIDTH SPACE}", mask_secrets(text))
     return f"```\n{plain}\n```"

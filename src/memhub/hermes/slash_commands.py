@@ -69,7 +69,7 @@ def _cost(session: Session, text: str) -> Iterator[str]:
     for each in report["sources"][:_MOST_LISTED]:
         yield f"  {each['chars']:,}: {each['source']}"
     if report["wasted"]:
-        yield "Recalled often, but the answers did not seem to use them:"
+        yield "Recalled often, and rarely useful:"
     for each in report["wasted"][:_MOST_LISTED]:
         yield f"  /memhub mute {each['source']}"
 

@@ -7,7 +7,7 @@ _CONTROL = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
 def escaped(text: str) -> str:
-    """Spell out control characters as JSON does, so that JSON keeps its meaning."""
+    """Return the text with each control character as a JSON escape, so JSON stays valid."""
     return _CONTROL.sub(lambda match: f"\\u{ord(match[0]):04x}", text.replace("\r\n", "\n"))
 
 

@@ -1,4 +1,4 @@
-"""A prompt hook's own log of a conversation, kept while the agent's transcript cannot serve."""
+"""The prompt hook's log of a conversation, for when the agent's own transcript is unreadable."""
 
 import hashlib
 import json
@@ -18,13 +18,17 @@ MAX_PROMPT_CHARS = 500
 
 
 class Entry(NamedTuple):
+    """One prompt, and the block that was injected for it."""
+
     prompt: str
     block: str
     compaction: str
-    """The conversation's last compaction at the time. After another, the model lacks the block."""
+    """An id of the latest compaction. Once there is a newer one, the model has lost the block."""
 
 
 class HookLog:
+    """The latest prompts and blocks of one conversation."""
+
     def __init__(self, home: Path, conversation: str) -> None:
         self._home = home
         name = hashlib.sha256(conversation.encode()).hexdigest()[:24]
@@ -55,7 +59,7 @@ def expire(home: Path, max_age_s: float = MAX_AGE_S) -> None:
 
 
 def texts(home: Path) -> dict[Path, str]:
-    """All the text in each log. A log may be deleted at any time."""
+    """Return all the text in each log. A log may be deleted at any time."""
     return {
         path: "\n".join(f"{entry.prompt}\n{entry.block}" for entry in _read(path))
         for path in _files(home)

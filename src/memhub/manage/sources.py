@@ -21,7 +21,7 @@ _MOST_SHOWN = 5
 _NO_LONGER_LISTED = "It came up in an earlier turn, but its plugin no longer lists it."
 
 Catalog = Mapping[str, Sequence[Source]]
-"""Each plugin's sources."""
+"""The sources of each plugin, by the plugin's name."""
 
 
 class UnknownSource(MemhubError):
