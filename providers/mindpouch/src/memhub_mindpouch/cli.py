@@ -13,6 +13,7 @@ from typing import Any
 import memhub
 from memhub_mindpouch import obsidian, terminal
 from memhub_mindpouch.engine import OPERATIONS
+from memhub_mindpouch.own_vault import move_captured
 from memhub_mindpouch.settings import NAME, MindpouchSettings, config_file, save_vault
 from memhub_mindpouch.transport import InProcess, Result, may_see_by_environment
 
@@ -57,8 +58,12 @@ def _run(home: Path, op: str, params: dict[str, Any], as_json: bool) -> Result:
     settings, warnings = memhub.load_settings(MindpouchSettings, home, NAME)
     for warning in warnings:
         print(f"{NAME}: {warning}", file=sys.stderr)
+    host = memhub.Host.load(home, NAME)
+    # With --config, the vault is that of another file, and this home keeps its own.
+    if op == "setup" and not os.environ.get("MEMHUB_MINDPOUCH_CONFIG_PATH"):
+        move_captured(settings, host)
     # Always in process: `cli_path` may well name this very command.
-    engine = InProcess(settings, memhub.Host.load(home, NAME), patient=True)
+    engine = InProcess(settings, host, patient=True)
 
     def call(op: str, params: Mapping[str, Any]) -> Result:
         return engine.call(op, params, None, may_see_by_environment)

@@ -9,6 +9,7 @@ from typing import Any
 
 import memhub
 from memhub_mindpouch import labels, obsidian, reviews, task_list
+from memhub_mindpouch.own_vault import OWN_VAULT, move_captured
 from memhub_mindpouch.settings import NAME, SET_UP, MindpouchSettings, config_file, save_vault
 from memhub_mindpouch.tools import Tools
 from memhub_mindpouch.transport import InProcess, Reader, Result, Subprocess, Transport
@@ -52,6 +53,7 @@ class Mindpouch:
 
     @memhub.hookimpl
     def memhub_start(self, session: memhub.Session) -> None:
+        move_captured(self.settings, self.host)
         if session.door == "cli":
             self.transport = _transport(self.settings, self.host, patient=True)
 
@@ -129,19 +131,24 @@ class Mindpouch:
     @memhub.hookimpl
     def memhub_questions(self) -> list[memhub.Question]:
         vault = self._vault()
-        prompt = "Folder of your Markdown notes or Obsidian vault (empty leaves Mindpouch off)"
-        # Never the default, which an install that asks nothing would take.
+        prompt = "Folder of your Markdown notes or Obsidian vault"
+        # A listed vault is never the default, since an install that asks nothing would take it.
         if offer := obsidian.offer():
-            prompt = f"{offer}Its number, or another folder of notes (empty leaves it as it is)"
-        return [memhub.Question("vault", prompt, vault, answered=bool(vault))]
+            prompt = f"{offer}Its number, or another folder of notes"
+        prompt += "" if vault else " (Enter gives Mindpouch a vault of its own)"
+        return [memhub.Question("vault", prompt, vault, answered=not self.memhub_unavailable())]
 
     @memhub.hookimpl
     def memhub_setup(self, answers: Mapping[str, str | bool]) -> None:
-        if not (vault := str(answers.get("vault") or "").strip()):
+        vault = str(answers.get("vault") or "").strip()
+        if "vault" not in answers or not (vault or self.memhub_unavailable()):
             return
-        if vault != self._vault():
+        if not vault:
+            memhub.update_json(config_file(self.host.home), {"version": 1, "vault": OWN_VAULT})
+        elif vault != self._vault():
             save_vault(self.host.home, obsidian.chosen(vault))
         self.settings, _ = memhub.load_settings(MindpouchSettings, self.host.home, NAME)
+        move_captured(self.settings, self.host)
         self.transport = _transport(self.settings, self.host)
         self.transport.call("index", {"keywords_only": True}, None)
 

@@ -10,6 +10,7 @@ from memhub_mindpouch.engine import inventory, relations
 from memhub_mindpouch.engine.attachments import INSTALL_PDF
 from memhub_mindpouch.engine.vault import Result, Vault
 from memhub_mindpouch.engine.view import View
+from memhub_mindpouch.own_vault import OWN_VAULT, files_left
 
 _MOST_FILES_NAMED = 20
 
@@ -112,6 +113,10 @@ def _remarks(vault: Vault, report: Result) -> list[memhub.Problem]:
     if vault.settings.scope and report["indexed"] and not report["notes"]:
         cure = 'Name folders, such as "Work", or tags, such as "#garden".'
         remarks.append(memhub.Problem("No note is in `scope`.", cure, "warning"))
+    if left := len(files_left(vault.settings, vault.host)):
+        own, count = vault.host.path(OWN_VAULT), f"{left:,} file" + "s" * (left != 1)
+        message = f"{own} is no longer the vault, but it still holds {count}."
+        remarks.append(memhub.Problem(message, f"Move what you need to {vault.root}.", "warning"))
     if unread := vault.ask(lambda view: view.reader.count("unread pdf")):
         pdfs = "1 PDF is" if unread == 1 else f"{unread:,} PDFs are"
         remarks.append(memhub.Problem(f"{pdfs} not read.", INSTALL_PDF, "note"))

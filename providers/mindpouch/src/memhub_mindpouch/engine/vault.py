@@ -17,6 +17,7 @@ from memhub.search import Collection, Document, Reader, scan
 from memhub_mindpouch.engine import note
 from memhub_mindpouch.engine.layout import Layout, layout_of
 from memhub_mindpouch.engine.view import MaySee, View
+from memhub_mindpouch.own_vault import OWN_VAULT
 from memhub_mindpouch.settings import SET_UP, MindpouchSettings
 
 Result = dict[str, Any]
@@ -77,6 +78,9 @@ class Vault:
     def require(self) -> None:
         if not self.settings.vault:
             raise memhub.MemhubError(f"No vault is set. {SET_UP}")
+        if self.settings.vault == OWN_VAULT:
+            with suppress(OSError):
+                self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
         if not os.path.isdir(self.root):
             raise memhub.MemhubError(f"The vault {self.root} does not exist. {SET_UP}")
         if os.path.splitext(self.collection.index.path)[1].lower() in (".md", ".json", ".yaml"):
