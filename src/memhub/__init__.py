@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from memhub.api.forgetting import ForgetAction, Phrase, Trace
     from memhub.api.host import Host
     from memhub.api.jsonfile import read_json, update_json
+    from memhub.api.learning import CueSource, Learning, LearningTask, TypedChat
     from memhub.api.masking import mask_secrets
     from memhub.api.service_settings import ApiKey, BaseUrl
     from memhub.api.session import Agent, Model, Session
@@ -39,6 +40,7 @@ __all__ = [
     "ApiKey",
     "Audience",
     "BaseUrl",
+    "CueSource",
     "Deadline",
     "Event",
     "Explain",
@@ -46,6 +48,8 @@ __all__ = [
     "ForgetAction",
     "Host",
     "Item",
+    "Learning",
+    "LearningTask",
     "MemhubError",
     "Model",
     "Phrase",
@@ -61,6 +65,7 @@ __all__ = [
     "ToolError",
     "Trace",
     "Turn",
+    "TypedChat",
     "Write",
     "default_home",
     "fit",
@@ -81,6 +86,7 @@ _MODULES = (
     "api.errors",
     "api.audience",
     "api.values",
+    "api.learning",
     "api.files",
     "api.forgetting",
     "api.jsonfile",

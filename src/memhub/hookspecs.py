@@ -19,6 +19,7 @@ from typing import Any
 import pluggy
 
 from memhub.api.forgetting import ForgetAction, Phrase, Trace
+from memhub.api.learning import Learning, LearningTask
 from memhub.api.session import Session
 from memhub.api.tool import Tool
 from memhub.api.values import (
@@ -213,6 +214,15 @@ def memhub_index(progress: Callable[[str, int, int], None]) -> None:
     """Do all slow preparation now, calling `progress(what, done, total)` along the way.
 
     Runs on the caller's thread with no deadline, in a plugin that has not been started.
+    """
+
+
+@hookspec
+def memhub_learn(learning: Learning) -> Iterable[LearningTask] | None:
+    """List the requests that the person's model should answer, and change nothing yet.
+
+    Runs in the learning job with no deadline, in a plugin that has not been started, and also for
+    a dry run. The background job hands chats only to a plugin whose `learns_from_chats` is true.
     """
 
 

@@ -6,11 +6,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, SecretStr
 
 from memhub.api.audience import Audience
 from memhub.api.errors import SettingsError
 from memhub.api.jsonfile import read_settings
+from memhub.api.service_settings import ApiKey, BaseUrl
 from memhub.api.session import Access, Session
 from memhub.api.settings import Settings, load_settings, nearest
 from memhub.api.values import Problem
@@ -184,8 +185,18 @@ class PluginEntry(BaseModel):
     read_only_tools: Annotated[list[str], _Listed] = []
 
 
+class ModelEntry(BaseModel):
+    """An OpenAI-compatible endpoint, and the model to ask there."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    base_url: Annotated[BaseUrl, _Filled]
+    name: Annotated[str, _Filled]
+    api_key: ApiKey = SecretStr("")
+
+
 class HubSettings(Settings):
-    never_ignored: ClassVar = ("muted", "scope", "search_only")
+    never_ignored: ClassVar = ("muted", "scope", "search_only", "model", "base_url")
 
     deadline_s: Seconds = 7.0
     budget_chars: Annotated[int, Field(ge=0)] = 12_000
@@ -193,6 +204,9 @@ class HubSettings(Settings):
     mask_secrets: bool = True
     hook_idle_s: Annotated[float, Field(ge=0)] = 900
     embedding_model: str = "Xenova/all-MiniLM-L6-v2"
+    model: ModelEntry | None = None
+    learn_cues: bool = False
+    learn_tokens_per_day: Annotated[int, Field(ge=0)] = 200_000
     plugins: dict[PluginName, PluginEntry] = Field(default_factory=dict)
     owners: _People = Field(default_factory=dict)
     trusted_agents: Annotated[list[Annotated[str, _Folded]], _Listed] = Field(default=[])

@@ -1,6 +1,7 @@
 """Slow preparation, with progress bars at a terminal."""
 
-from functools import partial
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from importlib.util import find_spec
 
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TextColumn
@@ -41,8 +42,8 @@ def index_running(hub: Hub, done: str) -> bool:
     for plugin in hub.plugins.values():
         if plugin.state == "on" and plugin.implements("memhub_index"):
             try:
-                with _bars() as bars:
-                    maintenance.index(hub, plugin, partial(_advance, bars, {}, plugin.name))
+                with progress_bars(plugin.name) as progress:
+                    maintenance.index(hub, plugin, progress)
                 echo(f"{plugin.name}: {done}.")
             except MemhubError as error:
                 echo(error, err=True)
@@ -50,17 +51,19 @@ def index_running(hub: Hub, done: str) -> bool:
     return succeeded
 
 
-def _bars() -> Progress:
+@contextmanager
+def progress_bars(title: str) -> Iterator[Callable[[str, int, int], None]]:
+    """Yield a function `progress(what, done, total)` that draws a bar for each `what`."""
     bars = Progress(
         TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn()
     )
     bars.disable = not bars.console.is_terminal
-    return bars
+    tasks: dict[str, TaskID] = {}
 
+    def progress(what: str, done: int, total: int) -> None:
+        if what not in tasks:
+            tasks[what] = bars.add_task(printable(f"{title}: {what}"))
+        bars.update(tasks[what], completed=done, total=total)
 
-def _advance(
-    bars: Progress, tasks: dict[str, TaskID], plugin: str, what: str, done: int, total: int
-) -> None:
-    if what not in tasks:
-        tasks[what] = bars.add_task(printable(f"{plugin}: {what}"))
-    bars.update(tasks[what], completed=done, total=total)
+    with bars:
+        yield progress

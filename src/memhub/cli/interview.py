@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
+from pathlib import Path
 
 import typer
 
@@ -12,6 +13,7 @@ from memhub.cli.output import echo, escaped
 from memhub.hub import Hub
 from memhub.hub.plugins.plugin import Plugin
 from memhub.manage import maintenance
+from memhub.manage.learn import consent
 
 
 def set_up_unanswered(hub: Hub, ask: bool) -> None:
@@ -24,6 +26,16 @@ def set_up_unanswered(hub: Hub, ask: bool) -> None:
                 set_up(hub, plugin, questions)
         except MemhubError as error:
             echo(f"{error} Run `memhub setup {plugin.name}` later.", err=True)
+    if ask:
+        ask_about_learning(hub.home, again=False)
+
+
+def ask_about_learning(home: Path, *, again: bool) -> None:
+    """Ask whether to learn in the background, if there is a model. `again` repeats the question."""
+    hub = Hub(home)  # The answers before this one may have turned a plugin on.
+    if (question := consent.question(hub)) and (again or not question.answered):
+        echo()
+        consent.answer(hub, bool(ask(question)))
 
 
 def set_up(hub: Hub, plugin: Plugin, questions: Sequence[Question]) -> None:

@@ -74,6 +74,8 @@ def setup(context: typer.Context, name: Name = "") -> None:
         echo("There is nothing to set up.")
     for plugin in chosen:
         interview.set_up(hub, plugin, maintenance.questions(hub, plugin))
+    if not name:
+        interview.ask_about_learning(hub.home, again=True)
 
 
 def index(context: typer.Context) -> None:

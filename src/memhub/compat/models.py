@@ -11,6 +11,13 @@ _TASK = "memhub"
 def call_auxiliary(
     messages: Sequence[Mapping[str, Any]], *, timeout: float, model: str = ""
 ) -> str:
+    """Return the answer of Hermes's model, as a `memhub.Model` does."""
+    return complete_auxiliary(messages, timeout=timeout, model=model)[0]
+
+
+def complete_auxiliary(
+    messages: Sequence[Mapping[str, Any]], *, timeout: float, model: str = ""
+) -> tuple[str, int]:
     """Ask `auxiliary.memhub`'s model, else the main one.
 
     Hermes's `call_llm` is not used: when a provider fails, it sends the message on to any other
@@ -36,7 +43,9 @@ def call_auxiliary(
         extra_body=hermes._get_task_extra_body(_TASK),
         base_url=str(getattr(client, "base_url", "")),
     )
-    return client.chat.completions.create(**request).choices[0].message.content or ""
+    reply = client.chat.completions.create(**request)
+    tokens = getattr(getattr(reply, "usage", None), "total_tokens", 0)
+    return reply.choices[0].message.content or "", tokens or 0
 
 
 def _main_route(hermes: Any) -> tuple[Any, ...]:

@@ -22,6 +22,7 @@ from memhub.compat.profiles import default_home
 from memhub.compat.tools import core_tool_names
 from memhub.hermes import form
 from memhub.hermes.agent import RunningHermes
+from memhub.hermes.learning import Activity, Scheduler, start_learning
 from memhub.hermes.participants import Participants
 from memhub.hermes.sessions import opening_session
 from memhub.hub import Hub
@@ -48,6 +49,7 @@ class MemhubProvider(MemoryProvider):
         self._built: Hub | None = None
         self._agent: RunningHermes | None = None
         self._participants: Participants | None = None
+        self._learning: Scheduler | None = None
         self._session_id = ""
         self._recalled = 0
 
@@ -99,6 +101,7 @@ class MemhubProvider(MemoryProvider):
         session = replace(opening_session(home, session_id, kwargs), agent=self._agent)
         self._hub.start(session)
         self._participants = Participants(self._hub, self._agent, session, self._build_hub)
+        self._learning = start_learning(self._hub)
         if self._hub.refusal:
             warn = kwargs.get("warning_callback") or log.warning
             warn(qualify_commands(f"memhub stays silent. {self._hub.refusal}", home))
@@ -114,6 +117,7 @@ class MemhubProvider(MemoryProvider):
 
     def on_turn_start(self, turn_number: int, message: str, **kwargs: Any) -> None:
         self._recalled = 0
+        self._note_activity("turn started")
         if self._agent:
             self._agent.message = _text(message)
         if self._participants:
@@ -153,6 +157,7 @@ class MemhubProvider(MemoryProvider):
         turn_author: dict[str, Any] | None = None,
         **kwargs: Any,
     ) -> None:
+        self._note_activity("turn ended")
         if self._participants:
             turn = Turn(_text(user_content), _text(assistant_content), messages or ())
             self._participants.end_turn(turn, turn_author)
@@ -175,6 +180,7 @@ class MemhubProvider(MemoryProvider):
         return self._participants.compress(messages) if self._participants else ""
 
     def on_session_end(self, messages: Messages, **kwargs: Any) -> None:
+        self._note_activity("chat ended")
         if self._participants:
             self._participants.end_session(messages, kwargs)
 
@@ -227,7 +233,12 @@ class MemhubProvider(MemoryProvider):
         if status := subprocess.call([*launch.command(Path(hermes_home)), *install]):
             raise SystemExit(status)
 
+    def _note_activity(self, activity: Activity) -> None:
+        if self._learning:
+            self._learning.note(id(self), self._session_id, activity)
+
     def shutdown(self) -> None:
+        self._note_activity("chat ended")
         if self._participants:
             self._participants.stop_guests()
             self._participants = None

@@ -11,7 +11,7 @@ from typing import Any
 from memhub.api.audience import Audience
 from memhub.api.host import Host
 from memhub.api.hub_settings import HubSettings, load_hub_settings, settings_file
-from memhub.api.session import Session, session_from_details
+from memhub.api.session import Access, Session, session_from_details
 from memhub.history import chains
 from memhub.history.database import Database, opened
 from memhub.history.messages import loaded
@@ -33,6 +33,8 @@ class Origin:
     """Who may see what was said there."""
     is_own: bool
     """True if it may be recalled: an owner talked there alone, and no rule turns the plugin off."""
+    access: Access
+    """What the rules allow the plugin there."""
     ancestors: tuple[str, ...]
     """The sessions that it may hold copies from, by compression or as a branch."""
 
@@ -81,11 +83,12 @@ class Origins:
         rules = (
             rule for rule in settings.rules if rule.applies(self._host.state_dir.name, speaker)
         )
+        access: Access = next((rule.access for rule in rules), "full")
         is_own = (
             bool(settings.owner_of(speaker.chat_audience))
             and row["source"] not in ("subagent", "tool")
             and chains.is_own_chat(database, links[-1])
-            and next((rule.access for rule in rules), "full") != "off"
+            and access != "off"
         )
         return Origin(
             links[-1]["id"],
@@ -93,6 +96,7 @@ class Origins:
             next((link["title"] for link in links if link["title"]), ""),
             speaker.chat_audience,
             is_own,
+            access,
             tuple(each["id"] for each in lineage[1:]),
         )
 

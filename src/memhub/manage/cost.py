@@ -13,6 +13,7 @@ from memhub.hub.cost_store import KEPT_DAYS, digest, open_store
 from memhub.hub.meter import HUB
 from memhub.hub.recall.mutes import Muted
 from memhub.manage import sources
+from memhub.manage.learn.status import usage
 from memhub.manage.muting import Mute
 
 KINDS = ("blocks", "replay", "system_prompt", "tool_schemas")
@@ -51,6 +52,7 @@ def cost(hub: Hub, days: int = 30, viewer: Session | None = None) -> dict[str, A
         # The plugins by first appearance in any period, so that a chart keeps its colours.
         "order": order,
         "daily": daily,
+        "learning": usage(hub.home, today - timedelta(days - 1)),
         "sources": named[:_MOST_SOURCES],
         "wasted": [each for each in named if _looks_wasted(each)][:_MOST_SOURCES],
     }
@@ -99,7 +101,15 @@ def _looks_wasted(source: Mapping[str, Any]) -> bool:
 
 
 def summary(report: Mapping[str, Any]) -> str:
-    """Return the report in one sentence."""
+    """Return the report in one sentence, and a second one if learning used anything."""
+    requests, tokens = (
+        sum(row[key] for row in report["learning"]) for key in ("requests", "tokens")
+    )
+    learning = f" Learning used {tokens:,} tokens in {requests:,} request{'s' * (requests != 1)}."
+    return _added(report) + learning * bool(requests)
+
+
+def _added(report: Mapping[str, Any]) -> str:
     period = "Today" if report["days"] == 1 else f"In the last {report['days']} days"
     if not (requests := report["requests"]):
         return f"{period} no request was counted. Chat with your agent, then look again."

@@ -7,6 +7,7 @@ from memhub.search.collection import Collection
 from memhub.search.formats.entries import entry_for, names_of
 from memhub.search.formats.frontmatter import Page, parse_page
 from memhub.search.formats.markdown import Passage, passages
+from memhub.search.learned_cues import LearnedCues
 from memhub.search.models.download import fetch_model
 from memhub.search.models.files import model_problem
 from memhub.search.scoring.judge import judge
@@ -31,6 +32,7 @@ __all__ = [
     "Entry",
     "Folder",
     "IndexDamaged",
+    "LearnedCues",
     "Match",
     "Page",
     "Passage",

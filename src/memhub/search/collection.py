@@ -17,6 +17,7 @@ from memhub.api.errors import MemhubError
 from memhub.api.host import Host
 from memhub.api.values import Problem, Turn
 from memhub.search.formats.entries import read_markdown
+from memhub.search.learned_cues import LearnedCues
 from memhub.search.models.download import fetch_model
 from memhub.search.models.files import model_problem
 from memhub.search.scoring.candidates import FIELDS, Keep
@@ -79,6 +80,7 @@ class Collection:
         self._folders = () if callable(documents) else tuple(documents)
         self._list = documents if callable(documents) else partial(scan_all, self._folders)
         self._host, self._rescan_s, self._background = host, rescan_s, background
+        self._learned = cues if isinstance(cues, LearnedCues) else None
         self._read = partial(_read_with_cues, read, cues)
         self._refresher = Refresher.of((path, version, self._folders))
 
@@ -179,7 +181,20 @@ class Collection:
         def read(path: str) -> Document:
             return Document(problem=problems[path]) if path in problems else self._read(path)
 
-        return self.index.update(listed, read, progress)
+        changed = self.index.update(listed, read, progress)
+        # A folder that cannot be listed may come back, and its cues cost money.
+        if not problems:
+            self._remove_unused_cues()
+        return changed
+
+    def _remove_unused_cues(self) -> None:
+        """Delete the learned cues of documents that are hidden, changed or gone."""
+        if self._learned and (digests := self._learned.digests()):
+            with self.index.open() as reader:
+                # Without any document, the folder may be the mount point of an absent disk.
+                if reader.size or reader.stamps():
+                    used = reader.find(_DIGEST_KEY + digest for digest in digests)
+                    self._learned.remove(d for d in digests if _DIGEST_KEY + d not in used)
 
     def prepare(self, progress: Callable[[str, int, int], None] | None = None) -> int:
         """Update the index, download the model for its language and embed, for `memhub_index`.

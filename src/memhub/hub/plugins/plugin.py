@@ -56,6 +56,11 @@ class Plugin:
         return declared if isinstance(declared, Audience) else None
 
     @property
+    def learns_from_chats(self) -> bool:
+        """True if the person has agreed that it learns from chats in the background."""
+        return getattr(self.instance, "learns_from_chats", None) is True
+
+    @property
     def budget_chars(self) -> int | None:
         """The most characters that it wants in a block, if its class declares a limit."""
         chars = getattr(self.instance, "budget_chars", None)

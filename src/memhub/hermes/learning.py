@@ -1,0 +1,120 @@
+"""Running the learning job inside Hermes: between turns, on the chats that have gone quiet."""
+
+import logging
+import threading
+import time
+from contextvars import copy_context
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from memhub.api.errors import MemhubError
+from memhub.api.hub_settings import state_dir
+from memhub.hub import Hub
+
+Activity = Literal["turn started", "turn ended", "chat ended"]
+
+# Hermes does not report the end of an interrupted turn, so a turn counts as over in the end.
+QUIET_AFTER_S: dict[Activity, float] = {"turn started": 900, "turn ended": 90, "chat ended": 1}
+AFTER_START_S = 3.0
+_RETRY_S = 900.0
+
+log = logging.getLogger("memhub")
+
+
+class _Due(NamedTuple):
+    at: float
+    session_id: str = ""
+    is_in_turn: bool = False
+
+
+class Scheduler:
+    """Runs one home's job on a daemon thread, which exists only while work is planned."""
+
+    def __init__(self, home: Path) -> None:
+        self._home = home
+        self._context = copy_context()  # It holds Hermes's profile and credentials.
+        self._changed = threading.Condition()
+        self._due: dict[int | None, _Due] = {}
+        """When each conversation will be quiet. None stands for the work that was left over."""
+        self._has_thread = False
+
+    def note(self, conversation: int, session_id: str, activity: Activity) -> None:
+        """Plan to learn from a conversation once it has been quiet for long enough."""
+        at = time.monotonic() + QUIET_AFTER_S[activity]
+        self._plan(conversation, _Due(at, session_id, activity == "turn started"))
+
+    def resume_in(self, seconds: float) -> None:
+        """Plan to do the work that is left over."""
+        self._plan(None, _Due(time.monotonic() + seconds))
+
+    def _plan(self, key: int | None, due: _Due) -> None:
+        with self._changed:
+            self._due[key] = due
+            if not due.is_in_turn:
+                self._changed.notify()
+            if not self._has_thread:
+                self._has_thread = True
+                run = self._context.copy().run
+                threading.Thread(
+                    target=run, args=[self._loop], name="memhub:learn", daemon=True
+                ).start()
+
+    def _loop(self) -> None:
+        while (active := self._wait_until_due()) is not None:
+            try:
+                self._learn(active)
+            except Exception as error:
+                is_bug = not isinstance(error, MemhubError | OSError)
+                log.warning("Learning failed: %s", error, exc_info=is_bug)
+                self.resume_in(_RETRY_S)
+
+    def _wait_until_due(self) -> set[str] | None:
+        """Wait for work and return the sessions that are still active. None if none is planned."""
+        with self._changed:
+            while self._due:
+                now, planned = time.monotonic(), self._due.values()
+                turns = [due.at for due in planned if due.is_in_turn]
+                if (at := max([min(due.at for due in planned), *turns])) <= now:
+                    self._due = {key: due for key, due in self._due.items() if due.at > now}
+                    return {due.session_id for due in self._due.values()}
+                self._changed.wait(at - now)
+            self._has_thread = False
+            return None
+
+    def _is_between_turns(self) -> bool:
+        with self._changed:
+            return not any(due.is_in_turn for due in self._due.values())
+
+    def _learn(self, active: set[str]) -> None:
+        from memhub.manage.learn.job import learn_in_background
+
+        # A hub of its own has the present settings, and outlives the conversation's.
+        if (hub := Hub(self._home)).refusal:
+            return
+        report = learn_in_background(hub, active, self._is_between_turns)
+        if report.stopped or report.failed:
+            self.resume_in(_RETRY_S)
+        elif report.requests or not self._is_between_turns():
+            self.resume_in(0)
+
+
+_schedulers: dict[Path, Scheduler] = {}
+
+
+def start_learning(hub: Hub) -> Scheduler | None:
+    """Plan the work that an earlier process left, and return the scheduler, if learning is on."""
+    may_learn = hub.settings.learn_cues or any(p.learns_from_chats for p in hub.plugins.values())
+    # With a ledger, a switch that has been turned off must be recorded too.
+    if hub.refusal or not (may_learn or (state_dir(hub.home) / "learning.db").exists()):
+        return None
+    from memhub.manage.learn.ledger import record_consent
+
+    try:
+        if not (record_consent(hub) or may_learn):
+            return None
+    except (MemhubError, OSError) as error:
+        log.warning("Learning is off in this conversation: %s", error)
+        return None
+    scheduler = _schedulers.setdefault(hub.home, Scheduler(hub.home))
+    scheduler.resume_in(AFTER_START_S)
+    return scheduler

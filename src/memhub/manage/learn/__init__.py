@@ -1,0 +1,1 @@
+"""Learning with the person's own model: the job, and what it may send."""

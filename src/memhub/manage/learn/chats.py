@@ -1,0 +1,87 @@
+"""What the owners typed in Hermes and a plugin has not yet learned from."""
+
+import re
+import zlib
+from collections.abc import Callable, Collection, Iterator
+from datetime import UTC, datetime, timedelta
+
+from memhub.api.host import Host
+from memhub.api.learning import TypedChat
+from memhub.api.masking import mask_secrets
+from memhub.history import Day, OwnChats
+from memhub.manage.learn.ledger import Ledger
+from memhub.search import is_small_talk, own_words
+
+_REQUEST_CHARS = 8000
+_EARLIER_CHARS = 300
+
+# Code, quoted lines, and a letter or an email from its first line on. The model is told to leave
+# out any other pasted text.
+_PASTED = re.compile(
+    r'(```|""")[\s\S]*?(?:\1|\Z)|^[ \t]*>.*(?:\n[ \t]*>.*)*'
+    r"|^[ \t-]*(?:(?:From|Subject): |Dear [^\n]{1,40},$|On [^\n]{5,120} wrote:$"
+    r"|(?:Begin f|F)orwarded message|Original Message)[\s\S]*",
+    re.MULTILINE,
+)
+
+
+def unread_chats(
+    host: Host,
+    ledger: Ledger,
+    since: datetime | None,
+    active: Collection[str],
+    may_send: Callable[[str], bool],
+) -> Iterator[TypedChat]:
+    """Yield the unread messages from `since` on, oldest first, a request's worth at a time."""
+    chats, plugin = OwnChats(host, {}), host.state_dir.name
+    since = since or datetime.fromtimestamp(0, UTC)
+    for day_id, day in reversed(chats.days().items()):
+        day_key = f"day {day_id} {day.stamp}"
+        is_recent = day.started and day.started > since - timedelta(days=2)
+        is_allowed = day.origin.access == "full" and day.session_id not in active
+        if not (is_recent and is_allowed) or ledger.is_done(plugin, day_key):
+            continue
+        typed = [
+            (message.time, text)
+            for message in chats.speech(day_id)
+            if message.role == "user" and message.time and message.time >= since
+            if may_send(message.text) and (text := _typed(message.text))
+        ]
+        unread = list(_unread(host, ledger, day, typed))
+        if not unread and day.started and day.started >= since:
+            ledger.mark_done(plugin, [day_key])  # Its messages need not be fetched again.
+        yield from unread
+
+
+def message_key(chat_id: str, text: str) -> str:
+    """Return a checksum for a message, since Hermes changes its id when it rewrites a chat."""
+    return f"message {chat_id} {zlib.crc32(text.encode()):x}"
+
+
+def _typed(message: str) -> str:
+    return _PASTED.sub("[pasted text]", own_words(mask_secrets(message))).strip()
+
+
+def _unread(
+    host: Host, ledger: Ledger, day: Day, typed: list[tuple[datetime, str]]
+) -> Iterator[TypedChat]:
+    origin = day.origin
+    groups: list[list[int]] = []
+    room = 0
+    for number, (_, text) in enumerate(typed):
+        if not ledger.is_done(host.state_dir.name, message_key(origin.chat_id, text)):
+            if len(text) > room:
+                groups.append([])
+                room = _REQUEST_CHARS
+            groups[-1].append(number)
+            room -= len(text)
+    for group in groups:
+        messages = [typed[number][1] for number in group]
+        # The first message may have set up a game or a role that the later ones continue.
+        before = [text[:_EARLIER_CHARS] for _, text in typed[: group[0]]]
+        earlier = [*before[:1], *before[1:][-2:]]
+        time = typed[group[0]][0].astimezone(host.now().tzinfo)
+        if not all(map(is_small_talk, messages)):
+            yield TypedChat(
+                origin.chat_id, origin.platform, time, origin.audience, messages, earlier
+            )
