@@ -11,6 +11,7 @@ import toys
 from memhub.hermes import slot
 from memhub.hermes.install.record import InstallRecord
 
+ON_FAILURE = ("||", "exit", "1")
 MINE = {"hooks": [{"type": "command", "command": "echo mine"}]}
 KILN = """
 import memhub
@@ -76,7 +77,7 @@ def test_connecting_is_repeatable_and_disconnecting_restores_every_byte(
     if agent in HOOKS:
         *mine, ours = read(person / HOOKS[agent][0])["hooks"][HOOKS[agent][1]]
         assert mine == [MINE] * (agent == "claude-code")
-        assert shlex.split(ours["hooks"][0]["command"]) == [*start, "hook", agent]
+        assert shlex.split(ours["hooks"][0]["command"]) == [*start, "hook", agent, *ON_FAILURE]
     connected = files_in(person)
     assert "already connected" in memhub("connect", agent)
     assert files_in(person) == connected
@@ -119,7 +120,7 @@ def test_entries_made_by_hand_are_updated_stay_narrow_and_come_back(memhub, pers
     (link := person / ".claude/settings.json").symlink_to(person / "dotfiles/settings.json")
     assert "No hook runs while `disableAllHooks`" in memhub("connect", "claude-code", "--yes")
     (((hook,),),) = (group.values() for group in read(link)["hooks"]["UserPromptSubmit"])
-    assert hook["command"].endswith("hook claude-code") and hook["timeout"] == 9
+    assert "hook claude-code" in hook["command"] and hook["timeout"] == 9
     server = read(person / ".claude.json")["mcpServers"]["memhub"]
     assert (server["command"], server["args"][-3]) == (sys.executable, "--read-only")
     assert server["env"]["A"] == "b"
@@ -159,6 +160,6 @@ def test_a_bundles_hook_recalls_and_blocks_nothing_once_it_is_uninstalled(
     hook = {"shell_line": group["hooks"][0]["command"], "input": '{"prompt": "kiln?"}'}
     assert "booked" in memhub(**hook, TMPDIR=str(tmp_path), MEMHUB_HOOK_IDLE_S="0")
     shutil.rmtree(slot.shim_dir(home))
-    assert "booked" not in memhub(**hook)
+    assert "booked" not in memhub(**hook, status=1)
     memhub("disconnect", "codex")
     assert list(person.iterdir()) == []

@@ -62,8 +62,9 @@ class Hook:
         environment = os.environ | {"XDG_RUNTIME_DIR": str(self.runtime)} | variables
         done = subprocess.run(command, input=input, env=environment, capture_output=True, text=True)
         assert done.returncode == 0 and "Traceback" not in done.stderr, done.stderr
-        self.warnings = done.stderr
-        return done.stdout
+        output = json.loads(done.stdout or "{}")
+        self.warnings = output.pop("systemMessage", "")
+        return output
 
     def __call__(self, prompt, agent="claude-code", session="", transcript=None, **variables):
         """The context that the agent is given."""
@@ -71,7 +72,7 @@ class Hook:
         fields["transcript_path"] = transcript and str(transcript)
         if not (output := self.run("hook", agent, input=json.dumps(fields), **variables)):
             return ""
-        ((key, answer),) = json.loads(output).items()
+        ((key, answer),) = output.items()
         assert (key, answer["hookEventName"]) == ("hookSpecificOutput", EVENTS[agent])
         return answer["additionalContext"]
 
@@ -113,7 +114,7 @@ def test_each_agent_is_answered_in_its_protocol_under_its_own_rules(hook):
     hook.settings(rules=[{"when": {"platform": "codex"}, "access": "off"}])
     assert not hook("the kiln?", "codex")
     assert hook.who("gemini")["platform"] == "gemini"
-    turns = json.loads(hook.run("why", "--json", "--last", "2"))["turns"]
+    turns = hook.run("why", "--json", "--last", "2")["turns"]
     outcomes = [(turn["who"], turn["plugins"]["notes"]["status"]) for turn in turns]
     assert outcomes == [("codex", "off"), ("gemini", "ok")]
 
@@ -129,7 +130,16 @@ def test_whole_items_fill_each_agents_limit(hook):
     assert 0 < len(hook("many a")) < 1200
 
 
-def test_nothing_blocks_the_prompt(hook, home):
+def test_only_what_the_person_typed_is_searched(hook):
+    attached = "\n--- Content from referenced files ---\nContent from @a.md:\nkiln"
+    assert not hook(f"tidy @a.md{attached}", "gemini")
+    assert not hook("<task-notification>\n<summary>kiln</summary>\n</task-notification>\nkiln")
+    assert not hook("<ide_selection>kiln</ide_selection> tidy this")
+    assert hook("<my-widget> shows the kiln wrongly")
+    assert hook(f"the kiln? @a.md{attached}", "gemini")
+
+
+def test_a_failure_is_shown_and_never_blocks_the_prompt(hook, home):
     good = json.dumps({"prompt": "the kiln?"})
     for arguments, given, warning in [
         (["hook"], good, "Usage"),
@@ -144,16 +154,16 @@ def test_nothing_blocks_the_prompt(hook, home):
         (["hook", "codex"], json.dumps({"prompt": "kiln " * 50_000}), "limit"),
         (["hook", "codex"], "x" * 5_000_000, "limit"),
         (["hook", "codex"], '{"prompt": "raise"}', "the kiln cracked"),
-        (["hook", "codex"], '{"prompt": "exit"}', "memhub status"),
+        (["hook", "codex"], '{"prompt": "exit"}', "status` to see why"),
     ]:
-        assert hook.run(*arguments, input=given) == ""
+        assert hook.run(*arguments, input=given) == {}
         assert warning in hook.warnings
     assert not hook("hang", MEMHUB_DEADLINE_S="0.2") and "notes" in hook.warnings
     assert hook("the kiln?", transcript=home)
     (home / "memhub.json").write_text('{"rules": [')
     assert not hook("the kiln?") and "memhub.json" in hook.warnings
     hook.home = home / "gone"
-    assert not hook("the kiln?") and "memhub connect" in hook.warnings
+    assert not hook("the kiln?") and "connect claude-code`" in hook.warnings
 
 
 def test_the_transcript_says_what_the_model_has_and_nothing_stays_stored(hook, home, tmp_path):

@@ -28,30 +28,34 @@ _START_VARIABLES = ("PYTHON", "HF_", "XDG_CACHE_HOME", "HOME", "TZ")
 
 
 def run(home: str, agent: str) -> None:
-    """Answer the prompt on standard input. Any failure is one line on standard error."""
+    """Answer the prompt on standard input. A failure is shown to the person and blocks nothing."""
+    replies: list[dict[str, Any]] = []
+    folder = _find_home(home)
 
-    def answer() -> None:
+    def ask() -> None:
         try:
-            reply = _ask(_find_home(home), agent)
-            if reply["output"]:
-                # With sys.stdout, a closed pipe would fail again at exit and set the status.
-                with open(1, "wb", closefd=False) as output:
-                    output.write(reply["output"].encode() + b"\n")
-            for warning in reply["warnings"]:
-                _warn(warning)
+            replies.append(_ask(folder, agent))
         except Exception as error:
-            _warn(str(error))
+            replies.append({"warnings": [str(error)]})
 
-    thread = threading.Thread(target=answer, daemon=True)
+    thread = threading.Thread(target=ask, daemon=True)
     thread.start()
     thread.join(TIMEOUT_S)
-    if thread.is_alive():
-        _warn(_TOO_SLOW)
+    reply = replies[0] if replies else {"warnings": [_TOO_SLOW]}
+    output: dict[str, Any] = {}
+    if context := reply.get("context"):
+        event = PROTOCOLS[agent].event
+        output["hookSpecificOutput"] = {"hookEventName": event, "additionalContext": context}
+    if reply["warnings"]:
+        from memhub.api.commands import qualify_commands
 
-
-def _warn(message: str) -> None:
-    with suppress(OSError):
-        os.write(2, f"memhub: {message}\n".encode(errors="replace"))
+        # The agents show this field to the person, and hide standard error.
+        lines = "\n".join(f"memhub: {warning}" for warning in reply["warnings"])
+        output["systemMessage"] = qualify_commands(lines, folder)
+    if output:
+        # With sys.stdout, a closed pipe would fail again at exit and set the status.
+        with suppress(OSError), open(1, "wb", closefd=False) as stdout:
+            stdout.write(json.dumps(output).encode() + b"\n")
 
 
 def _find_home(named: str) -> Path:

@@ -13,7 +13,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from memhub.agents.command import hook_command, mcp_server
+from memhub.agents.command import hook_command, mcp_server, uses_powershell
 from memhub.agents.documents import Document, Keys, open_document
 from memhub.agents.protocols import PROTOCOLS
 from memhub.agents.targets import find_target
@@ -22,7 +22,7 @@ from memhub.api.files import write_text
 from memhub.api.hub_settings import state_dir
 from memhub.api.jsonfile import read_json
 
-_HOOK, _SERVER = "the prompt hook", "the MCP server"
+_HOOK, _SHELL, _SERVER = "the prompt hook", "the hook's shell", "the MCP server"
 _MEMHUB = r"""memhub(?:\.exe|/__main__\.py)?["']?\s(?:.*\s)?"""
 _HOOK_COMMAND = re.compile(rf"{_MEMHUB}hook\s+(?:{'|'.join(PROTOCOLS)})")
 # People also use `memhub prefetch -` as a hook. Left beside ours, it would inject twice.
@@ -115,13 +115,18 @@ class Connection:
         if path := self.target.hook_file:
             command = hook_command(self._home, self._agent)
             hooks = documents[path]
+            # On Windows, Claude Code uses Git Bash if that is installed. The others use PowerShell.
+            is_named = uses_powershell() and self._agent == "claude-code"
+            shell = {"shell": "powershell"} if is_named else {}
             if found := self._hooks(hooks, _HOOK_COMMAND) or self._hooks(hooks, _PREFETCH_COMMAND):
                 yield from put(path, _HOOK, (*found[0], "command"), command, command)
+                if shell and hooks.get(keys := (*found[0], "shell")) != shell["shell"]:
+                    yield from put(path, _SHELL, keys, shell["shell"], shell["shell"])
             else:
                 # It goes last, because Codex remembers trusted hooks by their position.
                 groups = hooks.get(self._event_keys)
                 keys = (*self._event_keys, len(groups) if isinstance(groups, list) else 0)
-                group = {"hooks": [{"type": "command", "command": command}]}
+                group = {"hooks": [{"type": "command", "command": command} | shell]}
                 yield from put(path, _HOOK, keys, group, command)
         if with_server:
             path = self.target.server_file
@@ -145,10 +150,16 @@ class Connection:
             yield take(path, _SERVER, keys, keys)
         if hook_file := self.target.hook_file:
             hooks = documents[hook_file]
+            replaced = undo.get(str(hook_file), _Undo()).replaced
+            replaced_command = json.loads(replaced.get(_HOOK, '""'))
             for handler in reversed(self._hooks(hooks, _HOOK_COMMAND)):
                 # A group that has no other hook goes too, with its matcher.
                 whole = handler if len(hooks.get(handler[:-1])) > 1 else handler[:-2]
                 yield take(hook_file, _HOOK, whole, (*handler, "command"))
+                # A hook of the user's own is back now, and needs the shell that it had.
+                is_back = hooks.get((*handler, "command")) == replaced_command
+                if is_back and uses_powershell() and hooks.get(shell := (*handler, "shell")):
+                    yield take(hook_file, _SHELL, shell, shell)
 
     @property
     def _event_keys(self) -> Keys:

@@ -6,8 +6,10 @@ import os
 import re
 import signal
 import sys
+import threading
 from collections.abc import Awaitable, Callable, Collection
-from contextlib import redirect_stdout
+from concurrent.futures import Future
+from contextlib import redirect_stdout, suppress
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, TextIO, cast
@@ -20,14 +22,16 @@ from mcp.server.stdio import stdio_server
 from mcp.shared import exceptions
 
 from memhub.agents.identity import client_name, server_session
+from memhub.api.commands import qualify_commands
 from memhub.api.errors import MemhubError, SettingsError
+from memhub.api.hub_settings import load_hub_settings
 from memhub.api.values import Event, Prompt
 from memhub.hub import Hub
 from memhub.hub.tools.routing import error_json, is_error
 from memhub.manage.escaping import escaped
 
 RECALL = "memhub_recall"
-_RECALL_SCHEMA = {
+_RECALL_SCHEMA: dict[str, Any] = {
     "name": RECALL,
     "description": (
         "Recall what the user's notes, skills and memory say about a message. "
@@ -49,6 +53,8 @@ _INSTRUCTIONS = (
 )
 # Clients kill a server soon after its last answer, so a write is delivered before that answer.
 _DELIVERY_WAIT_S = 3.0
+# How long `initialize` waits for the plugins' system prompts, and an exit for plugins that load.
+_INITIALIZE_WAIT_S, _STOP_WAIT_S = 0.5, 10.0
 _ESCAPES = re.compile(r"(?i)(?P<whole>\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f]..")
 _IS_SDK_1 = hasattr(Server, "call_tool")
 
@@ -72,28 +78,48 @@ def serve(
 ) -> None:
     """Serve until the client hangs up. Takes over the process's standard streams for good."""
     requests, replies = _take_streams()
-    hub = load(home, only)
-    for plugin in hub.plugins.values():
-        for problem in plugin.problems if only is None or plugin.name in only else ():
-            print(escaped(f"memhub: {plugin.name}: {problem}"), file=sys.stderr)
-    agent = agent or client_name(requests.first_line())
-    session = server_session(home, hub.settings, agent)
-    hub.start(session, read_only=read_only, only=only)
+    settings = load_hub_settings(home)[0]
+    session = server_session(home, settings, agent or client_name(requests.first_line()))
+    started: Future[Hub] = Future()
+    system_prompt: Future[str] = Future()
+
+    def start() -> None:
+        try:
+            hub = load(home, only)
+            _log_problems(hub, only)
+            hub.start(session, read_only=read_only, only=only)
+            started.set_result(hub)
+            system_prompt.set_result(hub.system_prompt())
+        except Exception as error:
+            for future in (started, system_prompt):
+                if not future.done():
+                    future.set_exception(error)
 
     def stop() -> None:
         signal.signal(signal.SIGTERM, signal.SIG_IGN)
-        hub.stop()
+        with suppress(TimeoutError):
+            started.result(_STOP_WAIT_S).stop()
 
     def stop_and_exit(number: int, frame: object) -> None:
-        stop()
+        with suppress(MemhubError):
+            stop()
         os._exit(0)  # An ordinary exit would wait for the thread that is reading a request.
 
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, stop_and_exit)
+    # A client does not wait long for `initialize`, so the plugins start in the background.
+    threading.Thread(target=start, name="mcp-start", daemon=True).start()
     try:
-        anyio.run(_run, _server(_Handlers(hub)), requests, replies)
+        anyio.run(_run, _server(_Handlers(started, system_prompt)), requests, replies)
     finally:
         stop()
+
+
+def _log_problems(hub: Hub, only: Collection[str] | None) -> None:
+    for plugin in hub.plugins.values():
+        for problem in plugin.problems if only is None or plugin.name in only else ():
+            message = qualify_commands(f"memhub: {plugin.name}: {problem}", hub.home)
+            print(escaped(message), file=sys.stderr)
 
 
 class _Requests(io.TextIOWrapper):
@@ -127,17 +153,28 @@ async def _run(server: Server[Any], requests: TextIO, replies: TextIO) -> None:
 class _Handlers:
     """Answers the requests. Results are built from JSON field names, which both SDKs accept."""
 
-    def __init__(self, hub: Hub) -> None:
-        self._hub = hub
+    def __init__(self, started: Future[Hub], system_prompt: Future[str]) -> None:
+        self._started, self._system_prompt = started, system_prompt
+        self._prompt_is_late = False
+
+    @property
+    def _hub(self) -> Hub:
+        return self._started.result()
 
     def instructions(self) -> str:
         """Return the server's instructions, memhub's own first, since a client may cut them."""
-        text = f"{_INSTRUCTIONS}\n\n{self._hub.system_prompt()}".strip()
-        return text.encode(errors="replace").decode()
+        try:
+            return _joined(_INSTRUCTIONS, self._system_prompt.result(_INITIALIZE_WAIT_S))
+        except TimeoutError:
+            self._prompt_is_late = True
+            return _INSTRUCTIONS
 
     def list_tools(self) -> types.ListToolsResult:
         self._hub.tools()  # Waits for the starts, which may bring more.
         offered = [(route.schema, route.tool.read_only) for route in self._hub.toolbox.routes()]
+        # What was too late for the instructions reaches the model in this tool's description.
+        late = self._system_prompt.result() if self._prompt_is_late else ""
+        recall = _RECALL_SCHEMA | {"description": _joined(_RECALL_SCHEMA["description"], late)}
         tools = [
             {
                 "name": schema["name"],
@@ -146,7 +183,7 @@ class _Handlers:
                 "inputSchema": {"type": "object", **schema["parameters"]},
                 "annotations": {"readOnlyHint": read_only},
             }
-            for schema, read_only in [*offered, (_RECALL_SCHEMA, True)]
+            for schema, read_only in [*offered, (recall, True)]
         ]
         return types.ListToolsResult.model_validate({"tools": tools})
 
@@ -217,6 +254,10 @@ def _server(handlers: _Handlers) -> Server[Any]:
             on_get_prompt=lambda _, request: get_prompt(request.name),
         )
     return cast("Server[Any]", server)
+
+
+def _joined(first: str, second: str) -> str:
+    return f"{first}\n\n{second}".strip().encode(errors="replace").decode()
 
 
 def _threaded(function: Callable[..., object]) -> Callable[..., Awaitable[object]]:

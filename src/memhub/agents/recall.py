@@ -1,4 +1,4 @@
-"""Turning the JSON that an agent gives its prompt hook into the JSON that it expects back."""
+"""Recalling for the JSON object that an agent gives its prompt hook."""
 
 import json
 from collections.abc import Sequence
@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from memhub.agents.protocols import PROTOCOLS
-from memhub.agents.transcripts import EARLIER_TURNS, Transcript, framed, read_transcript
+from memhub.agents.transcripts import EARLIER_TURNS, Transcript, framed, read_transcript, typed_part
 from memhub.api.errors import MemhubError
 from memhub.api.session import Session
 from memhub.api.values import Turn
@@ -31,11 +31,13 @@ class HookedAgent(InstalledHermes):
 
 
 def answer(hub: Hub, agent: str, text: str) -> tuple[str, list[str]]:
-    """Start the hub and recall. Return the JSON to print, which may be empty, and warnings."""
+    """Start the hub and recall. Return the text to inject, which may be empty, and warnings."""
     protocol, fields = PROTOCOLS[agent], _parse(text)
     if fields.get("hook_event_name", protocol.event) != protocol.event:
         raise MemhubError(f"`memhub hook {agent}` is for the event {protocol.event} only.")
-    prompt, session_id = fields["prompt"], str(fields.get("session_id") or "")
+    prompt, session_id = typed_part(fields["prompt"]), str(fields.get("session_id") or "")
+    if not prompt:
+        return "", []
     path = str(fields.get("transcript_path") or "")
     transcript = read_transcript(agent, path)
     log = hook_log.HookLog(hub.home, json.dumps([agent, session_id, path]))
@@ -62,8 +64,7 @@ def answer(hub: Hub, agent: str, text: str) -> tuple[str, list[str]]:
             log.delete()
     except OSError as error:
         warnings.append(f"{error}. Until that is fixed, a passage may be recalled twice.")
-    output = {"hookEventName": protocol.event, "additionalContext": framed(recall.text)}
-    return json.dumps({"hookSpecificOutput": output}) if recall.text else "", warnings
+    return framed(recall.text) if recall.text else "", warnings
 
 
 def _parse(text: str) -> dict[str, Any]:

@@ -27,6 +27,18 @@ _TAG = re.compile(r"<(?=\s*/?\s*system-reminder)", re.IGNORECASE)
 _ESCAPED_TAG = re.compile(_TAG.pattern.replace("<", "&lt;"), re.IGNORECASE)
 # What agents add to a conversation in the user's name: <environment_context>, <command-name>...
 _GENERATED = re.compile(r"\s*(?:<[a-z]+[_-][a-z_-]+>|# AGENTS\.md|\[Request interrupted)")
+# Claude Code submits these as prompts of its own, when a task or another agent reports to it.
+_NOTIFICATION = re.compile(
+    r"^<(?:task-notification|(?:agent|teammate|cross-session)-message|channel source|tick)[ =>]",
+    re.MULTILINE,
+)
+# What the agents attach to a typed message: reminders, an editor's state, the text of each @file.
+_ATTACHED = re.compile(
+    r"<(system-reminder|ide_\w+|hook_context)>.*?(?:</\1>|\Z)"
+    r"|\A# Context from my IDE setup:.*## My request for Codex:"
+    r"|--- Content from referenced files ---.*",
+    re.DOTALL,
+)
 
 
 @dataclass(frozen=True)
@@ -43,6 +55,12 @@ class Transcript:
 def framed(block: str) -> str:
     """Return the text to inject. Its first line identifies it later in a transcript."""
     return f"{_PREFACE}\n\n{_TAG.sub('&lt;', block)}"
+
+
+def typed_part(prompt: str) -> str:
+    """Return what the person typed, without anything that the agent added or sent by itself."""
+    typed = _ATTACHED.sub("", prompt).strip()
+    return "" if _NOTIFICATION.search(typed) else typed
 
 
 def read_transcript(agent: str, path: str) -> Transcript:
@@ -65,8 +83,10 @@ def _summarise(newest_first: Iterable[Entry], shows_recall: bool) -> Transcript:
             blocks.append(_ESCAPED_TAG.sub("<", text))
         elif kind == "assistant":
             reply = reply or text
-        elif kind == "user" and reply and text.strip() and not _GENERATED.match(text):
-            turns.append(Turn(text, reply))
+        elif (
+            kind == "user" and reply and (typed := typed_part(text)) and not _GENERATED.match(typed)
+        ):
+            turns.append(Turn(typed, reply))
             reply = ""
         if compaction and len(turns) >= EARLIER_TURNS:
             break

@@ -80,12 +80,12 @@ def _handle(home: Path, request: bytes, send: Callable[[bytes], object]) -> floa
             _set_environment(message["environment"] | env_file(home) | {"HERMES_HOME": str(home)})
             with as_owner_of(home):
                 hub = Hub(home, door="hook")
-                output, warnings = answer(hub, message["agent"], message["input"])
+                context, warnings = answer(hub, message["agent"], message["input"])
         except Exception as error:
-            output, warnings = "", [str(error) if isinstance(error, MemhubError) else repr(error)]
+            context, warnings = "", [str(error) if isinstance(error, MemhubError) else repr(error)]
         records.flush()  # Whoever has the answer can find the turn in `memhub why`.
     with suppress(OSError):  # The person may have cancelled the prompt.
-        send(json.dumps({"output": output, "warnings": warnings}).encode() + b"\n")
+        send(json.dumps({"context": context, "warnings": warnings}).encode() + b"\n")
     if not hub:
         return 0
     threading.Thread(target=_stop, args=(hub,), name="hook-stop", daemon=True).start()

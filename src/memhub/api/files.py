@@ -5,7 +5,9 @@ import contextlib
 import json
 import os
 import stat
+import sys
 import tempfile
+import time
 from pathlib import Path
 
 
@@ -47,11 +49,20 @@ def write_text(path: Path, text: str) -> None:
             os.fsync(file.fileno())
         with contextlib.suppress(FileNotFoundError):
             os.chmod(temporary, stat.S_IMODE(target.stat().st_mode))
-        os.replace(temporary, target)
+        replace_file(temporary, target)
     except BaseException:
         with contextlib.suppress(OSError):
             os.unlink(temporary)
         raise
+
+
+def replace_file(source: str | Path, target: Path) -> None:
+    """Rename a file over another. Windows refuses while either is open, so try for two seconds."""
+    for _ in range(40 if sys.platform == "win32" else 0):
+        with contextlib.suppress(PermissionError):
+            return os.replace(source, target)
+        time.sleep(0.05)
+    os.replace(source, target)
 
 
 def create_private(path: Path) -> None:

@@ -8,6 +8,7 @@ import tempfile
 from collections.abc import Collection
 from pathlib import Path
 
+from memhub.api.files import replace_file
 from memhub.compat.config import effective_config, section
 from memhub.hermes import config_edit
 
@@ -37,7 +38,7 @@ def write_shim(home: Path) -> None:
             shutil.copyfile(_SHIM / name, Path(staging, str(number)))
         for number, name in enumerate(names):
             (folder / name).parent.mkdir(exist_ok=True)
-            Path(staging, str(number)).replace(folder / name)
+            replace_file(Path(staging, str(number)), folder / name)
     for path in folder.glob("dashboard/*"):
         if path.is_file() and path.relative_to(folder) not in names:
             path.unlink()

@@ -6,6 +6,8 @@ import tomllib
 import pytest
 import yaml
 
+from toys import run_memhub
+
 NOISY = '''
 import os, subprocess, sys
 import memhub
@@ -83,7 +85,19 @@ def command(home, *arguments):
 
 
 def run(home, *arguments):
-    return subprocess.run(command(home, *arguments), input="", capture_output=True, text=True)
+    return run_memhub("--home", home, *arguments, check=False)
+
+
+def guidance(client):
+    return client.instructions + client.tools()["memhub_recall"]["description"]
+
+
+def test_initialize_is_answered_while_a_plugin_is_still_loading(connect, enable, home):
+    wait = f"import os, time\nwhile not os.path.exists({str(home / 'go')!r}): time.sleep(0.01)\n"
+    enable(slow=wait + NOISY.replace("Celsius", "Kelvin"))
+    with connect("--only", "slow") as client:
+        (home / "go").touch()
+        assert "slow_echo" in client.tools() and "Kelvin" in guidance(client)
 
 
 def test_every_tool_is_served_with_its_hint_and_its_errors(connect, tmp_path):
@@ -99,7 +113,7 @@ def test_every_tool_is_served_with_its_hint_and_its_errors(connect, tmp_path):
         assert "Did you mean echo?" in client.refusal("call_tool", "ehco")
         assert client.call("other") == 1
         assert "memhub_recall" in client.instructions
-        assert client.instructions.endswith("Temperatures are in Celsius.")
+        assert guidance(client).count("Temperatures are in Celsius.") == 1
     assert "no_such_module" in (tmp_path / "stderr").read_text()
 
 
@@ -140,7 +154,7 @@ def test_rules_bind_the_platform_mcp(connect, home):
     (home / "memhub.json").write_text(json.dumps(settings))
     with connect() as client:
         assert set(client.tools()) == {"other", "memhub_recall"}
-        assert "Celsius" not in client.instructions
+        assert "Celsius" not in guidance(client)
 
 
 @pytest.fixture
@@ -200,14 +214,19 @@ def test_a_server_that_cannot_serve_says_why_and_exits(home):
         ("hermes", "mcp_servers"),
     ],
 )
-def test_a_printed_entry_works_from_any_folder(connect, home, tmp_path, name, key):
+def test_a_printed_entry_works_from_any_folder(connect, home, tmp_path, monkeypatch, name, key):
+    monkeypatch.setenv("HF_HOME", "/models")
     result = run(home, "mcp", "--print-config", name, "--only", "noisy", "--read-only")
     parse = {"hermes": yaml.safe_load, "codex": tomllib.loads}.get(name, json.loads)
     entry = parse(result.stdout)[key]["memhub"]
     assert entry.pop("type", None) == ("stdio" if name == "vscode" else None)
-    assert entry["env"] == {"HERMES_HOME": str(home)}
+    assert entry["env"].items() >= {"HERMES_HOME": str(home), "HF_HOME": "/models"}.items()
     assert ("guests" in result.stderr) is (name == "hermes")
     assert ("not needed" in result.stderr) is (name == "hermes")
+    flags = ["mcp", "--only", "noisy", "--read-only", "--agent", name]
+    assert [entry["command"], *entry["args"]] == command(home, *flags)
+    if name != "codex":
+        return  # The entries are the same, so one of them is started.
     (tmp_path / "memhub.py").write_text("raise SystemExit('a file of the project was run')")
     with connect(cwd=tmp_path, **entry) as client:
         assert set(client.tools()) == {"echo", "memhub_recall"}
