@@ -16,7 +16,7 @@ from memhub.cli.app import app
 from memhub.hub import Hub
 from memhub.hub.plugins import discovery
 from memhub.hub.recall.prefetch import Outcome, Recall
-from memhub.hub.tools.folding import FOLD_SCHEMA
+from memhub.hub.tools.indirect import SCHEMA
 from memhub_mindpouch.cli import _parser as mindpouch_parser
 
 LISTED = Path(__file__).with_name("public_surface.txt")
@@ -93,7 +93,7 @@ def settings_and_tools(home):
         yield from (f"setting {name} {key}" for key in model.model_fields)
     (home / "mindpouch").mkdir()
     (home / "mindpouch/config.json").write_text(json.dumps({"vault": str(home)}))
-    for schema in [*Hub(home, door="mcp", sources=sources).tools(), FOLD_SCHEMA]:
+    for schema in [*Hub(home, door="mcp", sources=sources).tools(), SCHEMA]:
         yield f"tool {schema['name']}"
         yield from (f"tool {schema['name']}({key})" for key in schema["parameters"]["properties"])
 

@@ -182,6 +182,7 @@ class PluginEntry(BaseModel):
     private: bool | None = None
     judge: bool = True
     tools: Annotated[list[str], _Listed] = ["*"]
+    everyday_tools: Annotated[list[str], _Listed] | None = None
     read_only_tools: Annotated[list[str], _Listed] = []
 
 

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 FunctionT = TypeVar("FunctionT", bound=Callable[..., Any])
 
-EVERY_DOOR: tuple[Door, ...] = get_args(Door)
+_ALL_DOORS: tuple[Door, ...] = get_args(Door)
 
 
 @dataclass(frozen=True)
@@ -27,47 +27,56 @@ class Tool:
     description: str
     parameters: Mapping[str, Any]
     handler: Callable[[dict[str, Any], Session], Any]
-    """Takes the unchecked arguments. A string that it returns is passed on as it is."""
+    """Takes the unchecked arguments and the session. A string result is passed on as it is."""
     _: KW_ONLY
     read_only: bool = False
-    doors: Collection[Door] = EVERY_DOOR
+    doors: Collection[Door] = _ALL_DOORS
+    everyday: bool = True
 
 
 def tool(
-    *, name: str = "", read_only: bool = False, doors: Collection[Door] = EVERY_DOOR
+    *,
+    name: str = "",
+    read_only: bool = False,
+    doors: Collection[Door] = _ALL_DOORS,
+    everyday: bool = True,
 ) -> Callable[[FunctionT], FunctionT]:
-    """Say more about a function that `memhub_tools` returns. Optional.
+    """Set options on a function that `memhub_tools` returns.
 
-    `read_only` tools stay available under `read` access; `doors` says who is offered the tool.
+    A `read_only` tool stays available under `read` access. `doors` lists the front ends that offer
+    it. In Hermes, a tool that is not `everyday` is reached through `memhub_tool`, so that its
+    schema is not sent with every request.
     """
-    if unknown := set(doors) - set(EVERY_DOOR):
-        raise ValueError(f"doors must be a list of {EVERY_DOOR}, not {sorted(unknown)}")
+    if unknown := set(doors) - set(_ALL_DOORS):
+        raise ValueError(f"doors must be a list of {_ALL_DOORS}, not {sorted(unknown)}")
 
     def mark(function: FunctionT) -> FunctionT:
-        function.__dict__["_memhub_tool"] = (name, read_only, tuple(doors))
+        options = {"read_only": read_only, "doors": tuple(doors), "everyday": everyday}
+        function.__dict__["_memhub_tool"] = (name, options)
         return function
 
     return mark
 
 
 def as_tool(function: Tool | Callable[..., Any]) -> Tool:
-    """Describe a typed function. A parameter named `session` is filled by the hub."""
+    """Return the `Tool` for a typed function. The hub fills a parameter named `session`."""
     if isinstance(function, Tool):
         return replace(function, parameters=flat(function.parameters))
     if not (inspect.isfunction(function) or inspect.ismethod(function)):
         raise MemhubError(f"{function!r} is no tool. Return functions or memhub.Tool objects.")
-    name, read_only, doors = getattr(function, "_memhub_tool", ("", False, EVERY_DOOR))
+    name, options = getattr(function, "_memhub_tool", ("", {}))
     bound = inspect.ismethod(function)
-    form = _form_of(getattr(function, "__func__", function), bound)
+    signature = _signature_of(getattr(function, "__func__", function), bound)
 
     def handler(arguments: dict[str, Any], session: Session) -> str:
-        checked = form.check(arguments)
-        if form.takes_session:
+        checked = signature.check(arguments)
+        if signature.takes_session:
             checked["session"] = session
         return to_json(function(**checked))
 
-    name = name or function.__name__
-    return Tool(name, form.description, form.schema, handler, read_only=read_only, doors=doors)
+    return Tool(
+        name or function.__name__, signature.description, signature.schema, handler, **options
+    )
 
 
 def to_json(value: object) -> str:
@@ -80,8 +89,8 @@ def to_json(value: object) -> str:
 
 
 @dataclass(frozen=True)
-class _Form:
-    """What a function's signature and docstring say."""
+class _Signature:
+    """A tool function's description and arguments, read from its docstring and type hints."""
 
     description: str
     model: "type[BaseModel]"
@@ -89,6 +98,7 @@ class _Form:
     takes_session: bool
 
     def check(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        """Return the arguments converted to their types. Raises `ToolError` if they do not fit."""
         from pydantic import ValidationError
 
         # Models often send null for an argument that they mean to leave out.
@@ -106,7 +116,7 @@ class _Form:
 
 # A gateway builds a hub per conversation, and pydantic needs a millisecond per function.
 @lru_cache(maxsize=512)
-def _form_of(function: Callable[..., Any], bound: bool) -> _Form:
+def _signature_of(function: Callable[..., Any], bound: bool) -> _Signature:
     from typing import Annotated
 
     from pydantic import ConfigDict, Field, create_model
@@ -131,4 +141,4 @@ def _form_of(function: Callable[..., Any], bound: bool) -> _Form:
     model = create_model(name, __config__=config, **fields)
     schema = without_noise(flat(model.model_json_schema()))
     del schema["additionalProperties"]
-    return _Form(description, model, schema, takes_session)
+    return _Signature(description, model, schema, takes_session)

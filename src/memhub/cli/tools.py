@@ -12,7 +12,7 @@ from memhub.cli.output import AsJson, Page, echo, print_json
 def tools(context: typer.Context, as_json: AsJson = False) -> None:
     """List the plugins' tools."""
     from memhub.cli import hubs
-    from memhub.hub.tools.folding import gist
+    from memhub.hub.tools.indirect import summary
 
     with hubs.running(context.obj) as hub:
         hub.tools()  # Waits for the starts, which may bring more.
@@ -23,7 +23,7 @@ def tools(context: typer.Context, as_json: AsJson = False) -> None:
         )
     elif routes:
         rows = [
-            (r.name, r.plugin.name, "reads" if r.tool.read_only else "writes", gist(r))
+            (r.name, r.plugin.name, "reads" if r.tool.read_only else "writes", summary(r))
             for r in routes
         ]
         Page().table(("tool", "plugin", "access", "what it does"), rows)

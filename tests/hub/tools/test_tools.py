@@ -8,7 +8,7 @@ from pydantic import Field
 import memhub
 from memhub import Session, Tool
 from memhub.hub import Hub
-from memhub.hub.tools import folding
+from memhub.hub.tools import indirect
 from toys import example_home
 
 
@@ -118,7 +118,7 @@ def test_a_tool_listed_only_after_the_start_can_be_called(make_hub):
     assert "late" in hub.system_prompt()
 
 
-def test_past_the_budget_tools_fold_fairly_behind_one(make_hub):
+def test_past_the_budget_each_plugin_keeps_some_tools_listed(make_hub):
     many = Offers(*(raw(f"many_{n}", f"{n}", size=300) for n in range(40)))
     few = Offers(*(raw(f"few_{n}", size=300) for n in range(3)))
     hub = make_hub({"many": many, "few": few}, settings={"tool_budget_chars": 4000})
@@ -164,7 +164,7 @@ def test_our_own_plugins_schemas_stay_small(home):
     example_home(home)
     routes = Hub(home).toolbox.routes()
     assert {route.plugin.name for route in routes} == {"mindpouch", "skillsearch", "bridge"}
-    assert sum(folding.size(route.schema) for route in routes) < 9000
+    assert sum(indirect.size(route.schema) for route in routes) < 9000
 
 
 def test_a_raw_tool_gets_any_arguments_and_its_schema_explains_a_failure(make_hub):

@@ -136,7 +136,7 @@ class Bridge:
     def memhub_index(self, progress: Callable[[str, int, int], None]) -> None:
         self._chats.prepare(progress)
 
-    @memhub.tool(read_only=True)
+    @memhub.tool(read_only=True, everyday=False)
     def read_memory(
         self, session: Session, store: Literal["memory", "user", "all"] = "all"
     ) -> Result:
@@ -158,7 +158,7 @@ class Bridge:
         """Delete the whole entry that contains old_text, which must match only one."""
         return self._report(editing.remove(self._stores[store], old_text), session)
 
-    @memhub.tool(read_only=True)
+    @memhub.tool(read_only=True, everyday=False)
     def memory_status(self, session: Session) -> Result:
         """Show how full each memory store is, and anything wrong with it."""
         status: Result = {}

@@ -1,4 +1,4 @@
-"""The routing table: every tool has one name, and that name reaches its owner."""
+"""The routing table, which gives every tool a unique name, and the running of one tool call."""
 
 import json
 import re
@@ -25,6 +25,8 @@ _MAX_NAME = 64
 
 @dataclass(frozen=True)
 class Route:
+    """One tool of one plugin, under the name by which the model calls it."""
+
     name: str
     """The tool's own name, or a prefixed one if that was taken."""
     plugin: Plugin
@@ -37,6 +39,7 @@ class Route:
 
     @property
     def permitted(self) -> bool:
+        """True if the rules let this conversation call it."""
         reads_only = self.plugin.verdict.access == "read"
         return self.plugin.active and (self.tool.read_only or not reads_only)
 
@@ -55,7 +58,7 @@ class ToolTable:
             return [route for routes in self._listed.values() for route in routes]
 
     def refresh(self, plugins: Iterable[Plugin]) -> None:
-        """Ask these plugins for their tools. A name, once given, is never given to another."""
+        """Ask these plugins for their tools. A name, once given, is never given to another tool."""
         pending = [
             self._dispatcher.begin(plugin, "memhub_tools", partial(self._list, plugin))
             for plugin in plugins
@@ -75,7 +78,10 @@ class ToolTable:
             _check(tool)
             if self._door in tool.doors and _matches(tool.name, plugin.entry.tools):
                 reads = tool.read_only or _matches(tool.name, plugin.entry.read_only_tools)
-                tools.setdefault(tool.name, replace(tool, read_only=reads))
+                everyday = tool.everyday or tool.name in plugin.entry.tools
+                if (globs := plugin.entry.everyday_tools) is not None:
+                    everyday = _matches(tool.name, globs)
+                tools.setdefault(tool.name, replace(tool, read_only=reads, everyday=everyday))
         return list(tools.values())
 
     def _route(self, plugin: Plugin, tool: Tool) -> Route:
@@ -92,7 +98,7 @@ class ToolTable:
 
 
 def _check(tool: Tool) -> None:
-    """One bad schema would fail every request to the model."""
+    """Raise if the tool is malformed, because one bad schema fails every request to the model."""
     for key, kind in (("name", str), ("description", str), ("parameters", dict)):
         if not isinstance(getattr(tool, key), kind):
             raise MemhubError(f"The {key} of its tool {tool.name!r} must be a {kind.__name__}.")
@@ -119,8 +125,11 @@ def is_error(result: str) -> bool:
     return isinstance(value, dict) and bool(value.get("error"))
 
 
-def _argument_fault(tool: Tool, arguments: Mapping[str, Any]) -> str:
-    """Asked only after a failure, as many tools accept more than their schemas say."""
+def _argument_error(tool: Tool, arguments: Mapping[str, Any]) -> str:
+    """Return how the arguments break the tool's schema, or "" if they do not.
+
+    It is called only after a failure, because many tools accept more than their schemas say.
+    """
     from jsonschema import Draft202012Validator
     from jsonschema.exceptions import best_match
     from referencing import Registry
@@ -135,7 +144,7 @@ def _argument_fault(tool: Tool, arguments: Mapping[str, Any]) -> str:
 
 
 def run(route: Route, arguments: Mapping[str, Any], conversation: Conversation) -> str:
-    """Call a tool and return JSON, whatever happens."""
+    """Call a tool and return its result, or else an error, as JSON."""
     plugin = route.plugin
     if not route.tool.read_only and MASK in repr(arguments):
         return error_json(
@@ -153,7 +162,7 @@ def run(route: Route, arguments: Mapping[str, Any], conversation: Conversation) 
         except MemhubError as error:
             return error_json(describe_error(error))
         except Exception as error:
-            if not (fault := _argument_fault(route.tool, arguments)):
+            if not (fault := _argument_error(route.tool, arguments)):
                 raise
             return error_json(f"{BAD_ARGUMENTS} {fault}. It failed with {describe_error(error)}")
         return mask_json(result if isinstance(result, str) else to_json(result), conversation.mask)
@@ -162,7 +171,7 @@ def run(route: Route, arguments: Mapping[str, Any], conversation: Conversation) 
     if not (problem := answer.problem):
         return str(answer.value)
     if answer.status != "failed":
-        cure = f"It may yet finish. To wait longer, set `plugins.{plugin.name}.tool_deadline_s`."
-        problem = Problem(problem.message, cure)
+        fix = f"It may yet finish. To wait longer, set `plugins.{plugin.name}.tool_deadline_s`."
+        problem = Problem(problem.message, fix)
     conversation.records.fault(plugin.name, problem)
     return error_json(f"{plugin.name}: {problem}")
