@@ -7,7 +7,7 @@ from dataclasses import replace
 from operator import itemgetter
 
 from memhub import Item, MemhubError, Session, Write
-from memhub_bridge import news
+from memhub_bridge import changes
 from memhub_bridge.entries import matching, objection, parse, preview, tidy
 from memhub_bridge.own_writes import OwnWrite, own_writes
 from memhub_bridge.store import Store
@@ -45,21 +45,21 @@ class Watch:
         if not now:
             return
         prompt, blocks = session.agent.system_prompt(), session.agent.injected()
-        frozen = self.at_start if prompt is None else news.frozen_entries(prompt)
+        frozen = self.at_start if prompt is None else changes.frozen_entries(prompt)
         own = _once_each(_stored(session, explain), self._place_reported(len(blocks)))
         self._withdraw_offers(own)
         # An entry that moves from one file to the other has not been removed.
-        held = news.all_lines(entry for entries in now.values() for entry in entries)
+        held = changes.all_lines(entry for entries in now.values() for entry in entries)
         for name, entries in now.items():
             file = self._stores[name].file
             writes = [each for each in own if each.write.target == name]
-            beliefs = news.Beliefs(file, frozen.get(name, []), _in_order(blocks, writes), entries)
+            beliefs = changes.Beliefs(file, frozen.get(name, []), _in_order(blocks, writes), entries)
             offered, self._offered[name] = self._offered.get(name, []), []
             items = beliefs.news(held, offered)
             if entries and not items:
                 explain(f"{file} holds nothing that the model lacks.")
             for item in items:
-                is_removed = item.standing in news.RETRACTIONS
+                is_removed = item.standing in changes.RETRACTIONS
                 if reason := objection(item.text, session.agent):
                     # An explanation is recorded, and removed text may have been forgotten.
                     what = "a removal" if is_removed else preview(item.text)
