@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from memhub.api.jsonfile import read_json, update_json
     from memhub.api.learning import CueSource, Learning, LearningTask, TypedChat
     from memhub.api.masking import mask_secrets
+    from memhub.api.memory_file import MemoryFile
     from memhub.api.service_settings import ApiKey, BaseUrl
     from memhub.api.session import Agent, Model, Session
     from memhub.api.settings import Settings, load_settings
@@ -51,6 +52,7 @@ __all__ = [
     "Learning",
     "LearningTask",
     "MemhubError",
+    "MemoryFile",
     "Model",
     "Phrase",
     "Problem",
@@ -92,6 +94,7 @@ _MODULES = (
     "api.jsonfile",
     "api.masking",
     "compat.profiles",
+    "api.memory_file",
     "api.host",
     "api.commands",
     "api.session",

@@ -24,8 +24,8 @@ def provider(text):
 
 
 def memory(text):
-    found = entries.parse(text)
-    assert entries.parse(entries.join(found)) == found
+    found = memhub.MemoryFile.parse(text)
+    assert memhub.MemoryFile.parse(memhub.MemoryFile.join(found)) == found
     return [*found, *(entries.objection(entry, memhub.Agent()) or "" for entry in found)]
 
 

@@ -67,7 +67,7 @@ def test_a_resumed_chat_hears_what_its_old_prompt_and_blocks_lack(chat, memory):
     assert told(resumed.turn()) == {"removed": "old\n\ntold\nin two parts", "added": "new"}
 
 
-def test_news_in_an_undone_turn_is_told_again(begin, memory):
+def test_a_change_in_an_undone_turn_is_told_again(begin, memory):
     talk = begin()
     memory.save("new")
     first = talk.turn()
@@ -84,7 +84,7 @@ def test_an_entry_is_retracted_even_where_nothing_is_replayed(begin, memory):
     assert told(talk.turn()) == {"removed": "new"}
 
 
-def test_the_conversations_own_writes_are_not_news(begin, memory):
+def test_the_conversations_own_writes_are_not_told(begin, memory):
     talk = begin("Likes tea", "Has a cat")
     memory.save("Likes coffee", "Mine")
     talk.hub.write(Write("replace", "memory", "Likes coffee", "tea"))
@@ -97,7 +97,7 @@ def test_the_conversations_own_writes_are_not_news(begin, memory):
     assert talk.turn() == ""
 
 
-def test_an_own_write_to_an_entry_that_was_news_is_not_news(begin, memory):
+def test_an_own_write_to_an_entry_that_was_told_is_not_told(begin, memory):
     talk = begin()
     memory.save("Deploys on Fridays\n\nafter lunch")
     talk.turn()
@@ -106,7 +106,7 @@ def test_an_own_write_to_an_entry_that_was_news_is_not_news(begin, memory):
     assert talk.turn() == ""
 
 
-def test_an_entry_that_the_model_puts_back_itself_is_not_news(begin, memory):
+def test_an_entry_that_the_model_puts_back_itself_is_not_told(begin, memory):
     talk = begin("Has a cat")
     memory.save()
     talk.turn()
@@ -125,7 +125,7 @@ def test_an_own_removal_takes_the_entry_that_still_stood(begin, memory):
     assert talk.turn() == ""
 
 
-def test_an_own_removal_is_not_news_where_nothing_is_replayed(begin, memory):
+def test_an_own_removal_is_not_told_where_nothing_is_replayed(begin, memory):
     talk = begin()
     memory.save("Likes tea")
     talk.turn()
@@ -304,7 +304,7 @@ def test_real_hermes_is_told_once_across_a_resume(hermes_home, memory):
 
 @pytest.mark.hermes
 @pytest.mark.recent_hermes
-def test_real_hermes_may_act_on_news_without_hearing_of_it_again(hermes_home, memory):
+def test_real_hermes_may_act_on_a_change_without_hearing_of_it_again(hermes_home, memory):
     memory.save("Likes tea", "Has a cat")
     with HermesChat(hermes_home) as hermes:
         hermes.say("hello", memory_call("remove", old_text="tea"))

@@ -30,7 +30,7 @@ def edit(action, **arguments):
 
 
 @pytest.mark.hermes
-def test_own_edits_are_no_news_and_no_secret_is_passed_on(home, site, memory):
+def test_own_edits_are_not_told_and_no_secret_is_passed_on(home, site, memory):
     pytest.importorskip("tools.memory_tool_store")
     toys.install(site, "sink", SINK)
     toys.only_toys(home, plugins={"bridge": {}})

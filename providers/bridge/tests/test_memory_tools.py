@@ -266,7 +266,7 @@ def test_a_symlink_is_kept_and_locked_where_hermes_locks_it(call, memory, tmp_pa
 
 
 def test_a_lock_that_is_never_released_gives_an_error(call, memory, monkeypatch):
-    monkeypatch.setattr(locking, "PATIENCE_S", 0.01)
+    monkeypatch.setattr(locking, "TIMEOUT_S", 0.01)
     with locking.locked(memory.path):
         assert "MEMORY.md.lock" in add(call, "new")["error"]
     assert not memory.path.exists()
@@ -287,8 +287,8 @@ texts = st.text(st.sampled_from("ab§ \t\n\r\xa0\x0c\u2028茶"), max_size=30)
 
 @given(texts)
 def test_parsing_loses_only_separators_and_is_stable(text):
-    parsed = entries.parse(text)
-    assert entries.parse(entries.join(parsed)) == parsed
+    parsed = memhub.MemoryFile.parse(text)
+    assert memhub.MemoryFile.parse(memhub.MemoryFile.join(parsed)) == parsed
     assert set("".join(parsed)) >= set(text) & set("ab茶")
     assert all(entry == entry.strip() != "" for entry in parsed)
 
@@ -303,4 +303,4 @@ def test_every_accepted_entry_comes_back_whole(candidates):
         return True
 
     accepted = list(filter(is_accepted, candidates))
-    assert entries.parse(entries.join(accepted)) == accepted
+    assert memhub.MemoryFile.parse(memhub.MemoryFile.join(accepted)) == accepted

@@ -86,7 +86,7 @@ def test_what_was_there_at_first_goes_only_to_a_plugin_that_asks(chat, memory):
     assert chat(wants_existing=True).writes == []
 
 
-def test_many_sessions_claim_a_change_once_between_them(chat, memory):
+def test_many_sessions_publish_a_change_once_between_them(chat, memory):
     talks = [chat() for _ in range(8)]
     memory.save("Likes tea")
     for talk in talks:
@@ -103,7 +103,7 @@ def test_many_sessions_claim_a_change_once_between_them(chat, memory):
     ],
     ids=["guest with full access", "owner with read access"],
 )
-def test_only_an_owner_with_full_access_claims_a_change(chat, memory, who):
+def test_only_an_owner_with_full_access_publishes_a_change(chat, memory, who):
     chat().hub.stop()
     other = chat(**who)
     memory.save("Likes tea")
@@ -223,20 +223,20 @@ def test_the_first_ledger_format_opens(chat, memory, ledger):
 
 
 @pytest.mark.parametrize(
-    ("text", "cure"),
+    ("text", "fix"),
     [
         ("{", "Delete it"),
         ('{"version": 1, "stores": {"memory": {"entries": 3}}}', "Delete it"),
         ('{"version": 2}', "Upgrade"),
     ],
 )
-def test_a_ledger_that_cannot_be_used_is_reported_and_kept(chat, home, memory, ledger, text, cure):
+def test_a_ledger_that_cannot_be_used_is_reported_and_kept(chat, home, memory, ledger, text, fix):
     ledger.write_text(text)
     talk = chat()
     memory.save("Likes tea")
     assert "Likes tea" in talk.turn()
     problem, _ = talk.hub.plugins["bridge"].instance.memhub_check(Session(home))
-    assert str(ledger) in problem.message and cure in problem.message
+    assert str(ledger) in problem.message and fix in problem.message
     assert ledger.read_text() == text
 
 

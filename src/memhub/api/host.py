@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any, Self, TypeVar
 
 from memhub.api.masking import SecretTracker, mask_values
-from memhub.api.memories import FILES, Origin, memory_entries
+from memhub.api.memories import Origin, memory_entries
+from memhub.api.memory_file import FILES
 from memhub.compat import memory
 from memhub.compat.config import effective_config, timezone
 

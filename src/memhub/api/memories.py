@@ -1,32 +1,27 @@
-"""What MEMORY.md and USER.md hold, and which of their entries may be copied elsewhere.
+"""Which entries of MEMORY.md and USER.md may be copied elsewhere.
 
 The files do not say who wrote an entry. So the hub leaves an empty file, named by a digest, for
 each entry that it withheld, and for each that was there before it began to keep track.
 """
 
-import glob
 import hashlib
 import logging
-import re
 from collections.abc import Iterable
-from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Literal
 
-from memhub.api.files import create_private, decode_text
-from memhub.compat.memory import redact
+from memhub.api.errors import MemhubError
+from memhub.api.files import create_private
+from memhub.api.memory_file import FILES, MemoryFile
 
 Origin = Literal["owner", "withheld", "unknown"]
-
-FILES = {"memory": "MEMORY.md", "user": "USER.md"}
-_SEPARATOR = re.compile(r"^[^\S\n]*§[^\S\n]*$", re.MULTILINE)
-_MAX_BYTES = 2_000_000
 
 log = logging.getLogger("memhub")
 _withheld: set[tuple[Path, str]] = set()
 
 
 def memory_entries(home: Path, target: str) -> dict[str, Origin] | None:
+    """Return each entry with its origin, or None if the file is unreadable or never existed."""
     if (entries := _read(home, target)) is None:
         return None
     try:
@@ -48,7 +43,7 @@ def record_origin(home: Path, target: str, content: str, *, withheld: bool) -> N
     """Note who wrote the entries of a write that Hermes has reported."""
     if target not in FILES:
         return
-    folder, written = _folder(home, target), _parse(content)
+    folder, written = _folder(home, target), MemoryFile.parse(content)
     # Kept in memory too, because the marks cannot be written to a full or read-only disk.
     remember = _withheld.update if withheld else _withheld.difference_update
     remember((folder, _digest(entry)) for entry in written)
@@ -56,7 +51,9 @@ def record_origin(home: Path, target: str, content: str, *, withheld: bool) -> N
         if (entries := _read(home, target)) is not None:
             _marks(home, target, entries)
             if withheld and not set(written) <= set(entries):
-                written += [e for e in entries if any(_is_masked_as(e, each) for each in written)]
+                # Later versions of Hermes report an entry with its secrets masked.
+                is_masked_as = MemoryFile.is_masked_as
+                written += [e for e in entries if any(is_masked_as(e, each) for each in written)]
         for digest in map(_digest, written):
             if withheld:
                 create_private(folder / f"{digest}.withheld")
@@ -77,14 +74,8 @@ def prune_origins(home: Path) -> None:
                     mark.unlink(missing_ok=True)
 
 
-def _is_masked_as(entry: str, reported: str) -> bool:
-    """Later versions of Hermes report an entry with its secrets masked."""
-    # A glob, because a regular expression with many gaps can take exponential time.
-    return fnmatchcase(redact(entry), "*".join(map(glob.escape, reported.split("[redacted]"))))
-
-
 def _marks(home: Path, target: str, entries: Iterable[str]) -> set[str]:
-    """The names in the target's folder. The first call marks the entries so far as unknown."""
+    """Return the names of the target's marks. The first call marks each entry as unknown."""
     folder = _folder(home, target)
     marks = {path.name for path in folder.iterdir()} if folder.is_dir() else set()
     new = [] if "tracked" in marks else [*(f"{_digest(e)}.unknown" for e in entries), "tracked"]
@@ -98,7 +89,7 @@ def _marks(home: Path, target: str, entries: Iterable[str]) -> set[str]:
 
 
 def _has_existed(home: Path, marks: set[str]) -> bool:
-    """`hermes memory reset` deletes the files. A home that Hermes never used has none either."""
+    """Return True if a missing file was deleted, as by `hermes memory reset`."""
     return "used" in marks or (home / "memories").is_dir()
 
 
@@ -107,24 +98,11 @@ def _folder(home: Path, target: str) -> Path:
 
 
 def _read(home: Path, target: str) -> list[str] | None:
-    """No entries if the file is missing, and None if it cannot be read."""
-    path = home / "memories" / FILES[target]
+    """Return the file's entries, or None if it cannot be read."""
     try:
-        if path.stat().st_size > _MAX_BYTES or not path.is_file():
-            return None
-        # Strictly: with one letter guessed, an entry would seem to have been replaced.
-        return _parse(decode_text(path.read_bytes(), strict=True))
-    except FileNotFoundError:
-        # A link may lead to a disk that is not mounted just now.
-        is_dangling = any(each.is_symlink() and not each.exists() for each in (path, path.parent))
-        return None if is_dangling else []
-    except (OSError, UnicodeDecodeError):
+        return MemoryFile(home, target).entries()
+    except MemhubError:
         return None
-
-
-def _parse(text: str) -> list[str]:
-    parts = _SEPARATOR.split(text.replace("\r\n", "\n").replace("\r", "\n"))
-    return list(dict.fromkeys(filter(None, map(str.strip, parts))))
 
 
 def _digest(entry: str) -> str:

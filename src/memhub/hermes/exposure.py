@@ -7,6 +7,7 @@ from typing import Any
 
 from memhub.api.errors import MemhubError
 from memhub.api.hub_settings import HubSettings, load_hub_settings
+from memhub.api.memory_file import FILES, MemoryFile
 from memhub.api.values import Problem
 from memhub.compat.allow_lists import allowed_people, open_platforms
 from memhub.compat.config_file import read_hermes_config
@@ -16,8 +17,9 @@ from memhub.history.origins import speakers
 def exposure_problems(home: Path) -> Iterator[Problem]:
     """Yield advice on grouping `owners`, and a warning for each of Hermes's own gaps."""
     try:
-        settings, config = load_hub_settings(home)[0], read_hermes_config(home)
+        settings, _ = load_hub_settings(home)
         platforms = guest_platforms(home, settings)
+        gaps = list(_gaps(home, platforms)) if platforms else []
     except MemhubError:
         return  # The status reports an unreadable file elsewhere.
     if len(settings.owners) > 1 and not settings.has_grouped_owners:
@@ -28,10 +30,9 @@ def exposure_problems(home: Path) -> Iterator[Problem]:
             f'Only if they are all you, put in memhub.json: "owners": {grouped}',
             "note",
         )
-    if platforms:
-        for gap, fix in _gaps(config, platforms):
-            message = f"Guests can write on {', '.join(platforms)}, and Hermes itself {gap}."
-            yield Problem(message, f"To stop that, {fix} in config.yaml.", "warning")
+    for gap, fix in gaps:
+        message = f"Guests can write on {', '.join(platforms)}, and Hermes itself {gap}."
+        yield Problem(message, f"To stop that, {fix} in config.yaml.", "warning")
 
 
 def guest_platforms(home: Path, settings: HubSettings) -> list[str]:
@@ -42,16 +43,17 @@ def guest_platforms(home: Path, settings: HubSettings) -> list[str]:
     return sorted(found | {each.platform for each in seen if each.chat_audience.kind != "local"})
 
 
-def _gaps(config: dict[str, Any], platforms: list[str]) -> Iterator[tuple[str, str]]:
+def _gaps(home: Path, platforms: list[str]) -> Iterator[tuple[str, str]]:
     """Yield what Hermes shows a guest whatever memhub's rules say, and the setting that ends it."""
+    config = read_hermes_config(home)
 
     def setting(section: str, key: str, default: Any) -> Any:
         values = config.get(section) if section else config
         return values.get(key, default) if isinstance(values, dict) else default
 
-    for file, key in (("MEMORY.md", "memory_enabled"), ("USER.md", "user_profile_enabled")):
-        if setting("memory", key, True):
-            yield f"shows {file} to every chat", f"set `memory.{key}: false`"
+    for file in (MemoryFile(home, target) for target in FILES):
+        if file.is_enabled():
+            yield f"shows {file.path.name} to every chat", f"set `memory.{file.switch}: false`"
 
     def has_history_tool(platform: str) -> bool:
         toolsets = str(setting("platform_toolsets", platform, None) or "hermes-default")

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
-from memhub.api.memories import FILES, memory_entries
+from memhub.api.memories import memory_entries
+from memhub.api.memory_file import FILES
 from memhub.api.session import Session
 from memhub.api.values import Turn, Write
 from memhub.hub.core import Hub

@@ -1,27 +1,24 @@
 """Trying a message, to see what a new chat would be given for it."""
 
+from contextlib import suppress
 from typing import Any
 
 from memhub.api.errors import MemhubError
-from memhub.api.host import Host
-from memhub.api.memories import FILES
-from memhub.compat.config import section
+from memhub.api.memory_file import FILES, MemoryFile
 from memhub.hub import Hub
 from memhub.manage import maintenance
 from memhub.manage.hubs import started
 from memhub.manage.installed_hermes import InstalledHermes
-
-_SWITCHES = {"memory": "memory_enabled", "user": "user_profile_enabled"}
 
 
 class _NewChat(InstalledHermes):
     """Hermes at the start of a chat, when its system prompt holds MEMORY.md and USER.md."""
 
     def system_prompt(self) -> str:
-        host = Host(self._home, self._home)
-        config = section(host.hermes_config(), "memory")
-        targets = [target for target in FILES if config.get(_SWITCHES[target], True)]
-        return "\n".join(entry for each in targets for entry in host.memory_entries(each) or ())
+        files = (MemoryFile(self._home, target) for target in FILES)
+        with suppress(MemhubError):  # The status reports a file or setting that cannot be read.
+            return "\n".join(e for file in files if file.is_enabled() for e in file.entries())
+        return ""
 
 
 def try_message(hub: Hub, text: str, **who: str) -> dict[str, Any]:

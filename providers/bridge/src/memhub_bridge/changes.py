@@ -1,15 +1,15 @@
 """What has changed in the memory files since a conversation's prompt was frozen.
 
-What the model believes is worked out afresh each turn, from its prompt, its own writes and the
-blocks that it was given. That is done by the line, so that an edit retracts only what went.
+Each turn works out anew what the model believes, from its prompt, its own writes and the blocks
+that it was given. It does so line by line, so that an edit retracts only the lines that it removed.
 """
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 
-from memhub import Item, Write, mask_secrets, render
-from memhub_bridge.entries import matching, parse, tidy
+from memhub import Item, MemoryFile, Write, mask_secrets, render
+from memhub_bridge.entries import matching, tidy
 
 _ADDED, _RESTORED, _REMOVED, _REMOVED_AGAIN = "", "restored", "removed", "removed again"
 RETRACTIONS = (_REMOVED, _REMOVED_AGAIN)
@@ -19,8 +19,9 @@ _SECTIONS = {
     _REMOVED: "Taken out of {} outside this conversation; do not rely on it",
     _REMOVED_AGAIN: "Taken out of {} again, outside this conversation; do not rely on it",
 }
-# The hub drops an item that repeats its last telling, though the model may have undone that one.
-_IN_OTHER_WORDS = {_RESTORED: _ADDED, _REMOVED: _REMOVED_AGAIN}
+# The hub drops an item that it injected before, even if the model has since undone that change.
+# Under another heading it gets through.
+_REWORDED = {_RESTORED: _ADDED, _REMOVED: _REMOVED_AGAIN}
 _FROZEN = re.compile(
     r"^═+\n(MEMORY|USER PROFILE) \(.*\) \[\d+% — ([\d,]+)/[\d,]+ chars\]\n═+\n", re.MULTILINE
 )
@@ -30,20 +31,20 @@ _BULLET = re.compile(r"^[-*+•] ")
 
 
 def frozen_entries(prompt: str) -> dict[str, list[str]]:
-    """Each store's entries in a system prompt. Hermes leaves an empty store out."""
+    """Return each store's entries as a system prompt shows them."""
     found: dict[str, list[str]] = {"memory": [], "user": []}
     end = 0
     # Each search starts behind the last store, since an entry may quote such a header.
     while header := _FROZEN.search(prompt, end):
         end = header.end() + int(header[2].replace(",", ""))
-        entries = parse(prompt[header.end() : end])
+        entries = MemoryFile.parse(prompt[header.end() : end])
         visible = [entry for entry in entries if not entry.startswith("[BLOCKED:")]
         found["memory" if header[1] == "MEMORY" else "user"] = visible
     return found
 
 
-class Beliefs:
-    """What the model takes one memory file to hold."""
+class ModelView:
+    """What the model believes that one memory file holds."""
 
     def __init__(
         self, file: str, frozen: Iterable[str], since: Iterable[str | Write], now: Sequence[str]
@@ -52,88 +53,94 @@ class Beliefs:
         self._file = file
         self._now = now
         self._passages: dict[str, None] = {}
-        self._holds: dict[str, bool] = {}
-        """Whether the model takes each line that it has met to be in the file."""
-        self._last_told: dict[str, str] = {}
+        self._believed: dict[str, bool] = {}
+        """For each line that the model has seen, whether it believes that the file still has it."""
+        self._last_standing: dict[str, str] = {}
         for entry in frozen:
-            self._learn(entry)
+            self._add(entry)
         for step in since:
             if isinstance(step, Write):
                 self._apply(step)
             else:
                 self._read(step)
 
-    def news(self, held: set[str], offered: Iterable[str]) -> list[Item]:
-        """`held` is the lines of every store. `offered` may have been told in ways unseen here."""
+    def changes(self, held: set[str], offered: Iterable[str]) -> list[Item]:
+        """Return an item for each difference between the file and what the model believes.
+
+        `held` is the lines of every store. `offered` is the last turn's additions, which the model
+        may have seen even if Hermes did not store the block.
+        """
         items = []
         for passage in dict.fromkeys([*self._passages, *offered]):
             lines = _lines_of(passage)
-            if stale := [key for key in lines if key not in held and self._holds.get(key, True)]:
+            if stale := [key for key in lines if key not in held and self._believed.get(key, True)]:
                 items.append(self._item("\n".join(lines[key] for key in stale), _REMOVED))
         # Masked, a new key reads like the old one, and as a mere addition it would count as seen.
         retracted = {_masked(item.text) for item in items}
         for entry in self._now:
-            beliefs = {self._holds.get(key) for key in _lines_of(entry)}
-            if False in beliefs or (None in beliefs and _masked(entry) in retracted):
+            believed = {self._believed.get(key) for key in _lines_of(entry)}
+            if False in believed or (None in believed and _masked(entry) in retracted):
                 items.append(self._item(entry, _RESTORED))
-            elif None in beliefs or not self._was_told_whole(entry):
+            elif None in believed or not self._has_seen_whole(entry):
                 items.append(self._item(entry, _ADDED))
         return items
 
-    def _was_told_whole(self, entry: str) -> bool:
-        """Known lines in a new company are news."""
+    def _has_seen_whole(self, entry: str) -> bool:
+        """Return True if the model has seen this entry as a whole, and not just each line."""
         keys = _lines_of(entry).keys()
         return entry in self._passages or any(keys <= _lines_of(p).keys() for p in self._passages)
 
-    def _learn(self, passage: str) -> None:
+    def _add(self, passage: str) -> None:
         self._passages[passage] = None
-        self._holds |= dict.fromkeys(_lines_of(passage), True)
+        self._believed |= dict.fromkeys(_lines_of(passage), True)
 
     def _read(self, block: str) -> None:
-        for standing, shown in _tellings(self._file, block):
+        for standing, shown in _injected_passages(self._file, block):
             # An old key and its successor look the same once they are masked.
             known, now = list(self._passages), list(self._now)
             passage = _unmasked(shown, now + known if standing in RETRACTIONS else known + now)
-            self._last_told |= dict.fromkeys(_lines_of(passage), standing)
+            self._last_standing |= dict.fromkeys(_lines_of(passage), standing)
             if standing in RETRACTIONS:
-                self._holds |= dict.fromkeys(_lines_of(passage), False)
+                self._believed |= dict.fromkeys(_lines_of(passage), False)
             else:
-                self._learn(passage)
+                self._add(passage)
 
     def _apply(self, write: Write) -> None:
         # The text named one entry of the file, so any other match had left the file by then.
         if matches := matching(list(self._passages), tidy(write.old_text)):
-            gone = max(reversed(matches), key=self._stands)
+            gone = max(reversed(matches), key=self._is_believed)
             del self._passages[gone]
-            elsewhere = all_lines(filter(self._stands, self._passages))
-            self._holds |= dict.fromkeys(_lines_of(gone).keys() - elsewhere, False)
-        for entry in parse(write.content):
-            self._learn(entry)
+            elsewhere = all_lines(filter(self._is_believed, self._passages))
+            self._believed |= dict.fromkeys(_lines_of(gone).keys() - elsewhere, False)
+        for entry in MemoryFile.parse(write.content):
+            self._add(entry)
 
-    def _stands(self, passage: str) -> bool:
-        return all(self._holds[key] for key in _lines_of(passage))
+    def _is_believed(self, passage: str) -> bool:
+        return all(self._believed[key] for key in _lines_of(passage))
 
     def _item(self, text: str, standing: str) -> Item:
-        if all(self._last_told.get(key) == standing for key in _lines_of(text)):
-            standing = _IN_OTHER_WORDS.get(standing, standing)
+        if all(self._last_standing.get(key) == standing for key in _lines_of(text)):
+            standing = _REWORDED.get(standing, standing)
         # In a block, a blank line is all that parts one entry from the next.
         text = _BLANK_LINES.sub("\n", text)
         return Item(text, section=_SECTIONS[standing].format(self._file), standing=standing)
 
 
 def all_lines(entries: Iterable[str]) -> set[str]:
+    """Return the key of each line of these entries."""
     return {key for entry in entries for key in _lines_of(entry)}
 
 
 @lru_cache(maxsize=2048)
 def _lines_of(text: str) -> Mapping[str, str]:
-    """The lines as the hub prints them, by a key that ignores case, spacing and bullets."""
+    """Return the lines as the hub prints them, by a key that ignores case, spacing and bullets."""
     printed = render("bridge", [Item(text.lstrip("\ufeff"))]).split("\n")[1:]
     keys = (_BULLET.sub("", " ".join(line.casefold().split())) for line in printed)
     return {key: line for key, line in zip(keys, printed, strict=True) if key}
 
 
-def _tellings(file: str, block: str) -> Iterator[tuple[str, str]]:
+def _injected_passages(file: str, block: str) -> Iterator[tuple[str, str]]:
+    """Yield the standing and text of each passage about this file in an injected block."""
     if file not in block:
         return
     standings = {section.format(file): standing for standing, section in _SECTIONS.items()}
@@ -144,7 +151,7 @@ def _tellings(file: str, block: str) -> Iterator[tuple[str, str]]:
 
 
 def _unmasked(shown: str, texts: Sequence[str]) -> str:
-    """The last of `texts` that reads as this passage once its secrets are masked; else `shown`."""
+    """Return the last of `texts` that equals `shown` once it is masked, or else `shown`."""
     keys = _lines_of(shown).keys()
     if all_lines(texts) >= keys:
         return shown

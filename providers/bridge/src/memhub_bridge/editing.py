@@ -8,11 +8,13 @@ from dataclasses import dataclass
 from memhub import Agent, ToolError, Write, write_text
 from memhub_bridge import entries
 from memhub_bridge.locking import locked
-from memhub_bridge.store import Policy, Store
+from memhub_bridge.store import Store
 
 
 @dataclass(frozen=True)
 class Edit:
+    """The result of one change: saved, waiting for approval, or neither if nothing differs."""
+
     write: Write
     """What was asked, with the whole of any displaced entry as `old_text`."""
     chars: int
@@ -22,67 +24,69 @@ class Edit:
 
 
 def add(store: Store, entry: str, old_text: str, agent: Agent) -> Edit:
-    policy = _writable(store)
+    """Add an entry, or with `old_text` put it in place of the entry that has that text."""
+    _require_enabled(store)
     entry, old_text = entries.tidy(entry), entries.tidy(old_text)
-    if len(entry) > policy.limit and not old_text:
-        raise _full(store, policy, len(entry), "That entry alone has")
+    if len(entry) > store.limit() and not old_text:
+        raise _full(store, len(entry), "That entry alone has")
     entries.check(entry, agent)
-    return _apply(
-        store, policy, Write("replace" if old_text else "add", store.name, entry, old_text)
-    )
+    return _apply(store, Write("replace" if old_text else "add", store.target, entry, old_text))
 
 
 def remove(store: Store, old_text: str) -> Edit:
-    return _apply(store, _writable(store), Write("remove", store.name, "", entries.tidy(old_text)))
+    """Remove the entry that has this text."""
+    _require_enabled(store)
+    return _apply(store, Write("remove", store.target, "", entries.tidy(old_text)))
 
 
-def _writable(store: Store) -> Policy:
-    if not (policy := store.policy()).enabled:
+def _require_enabled(store: Store) -> None:
+    if not store.is_enabled():
         raise ToolError(
-            f"{store.file} is turned off. To use it, set `memory.{store.switch}: true` in "
-            f"{store.host.home / 'config.yaml'}."
+            f"{store.path.name} is turned off. To use it, set `memory.{store.switch}: true` in "
+            f"{store.home / 'config.yaml'}."
         )
-    return policy
 
 
-def _apply(store: Store, policy: Policy, asked: Write) -> Edit:
+def _apply(store: Store, asked: Write) -> Edit:
+    limit, needs_approval = store.limit(), store.needs_approval()
     with locked(store.path):
         before = store.entries()
         if asked.action == "add":
             old, after = "", [*before, asked.content]
         else:
-            old = entries.find(before, asked.old_text, store.file)
+            old = entries.find(before, asked.old_text, store.path.name)
             after = [asked.content if entry == old else entry for entry in before]
         after = list(dict.fromkeys(filter(None, after)))
-        write = Write(asked.action, store.name, asked.content, old)
-        chars, text = len(entries.join(before)), entries.join(after)
+        write = Write(asked.action, store.target, asked.content, old)
+        chars, text = len(store.join(before)), store.join(after)
         if after == before:
-            return Edit(write, chars, policy.limit)
+            return Edit(write, chars, limit)
         # A store that is over its limit may still shrink.
-        if len(text) > max(policy.limit, chars):
-            raise _full(store, policy, len(text), "With that entry it would have")
-        if policy.needs_approval:
-            return Edit(write, chars, policy.limit, pending_id=_stage(store, write))
+        if len(text) > max(limit, chars):
+            raise _full(store, len(text), "With that entry it would have")
+        if needs_approval:
+            return Edit(write, chars, limit, pending_id=_stage(store, write))
         write_text(store.path, text)
-        return Edit(write, len(text), policy.limit, saved=True)
+        return Edit(write, len(text), limit, saved=True)
 
 
-def _full(store: Store, policy: Policy, chars: int, subject: str) -> ToolError:
+def _full(store: Store, chars: int, subject: str) -> ToolError:
     return ToolError(
-        f"The limit of {store.file} is {policy.limit:,} characters. {subject} {chars:,}. Shorten "
-        f"it, merge or remove other entries, or raise `memory.{store.limit_key}` in config.yaml."
+        f"The limit of {store.path.name} is {store.limit():,} characters. {subject} {chars:,}. "
+        "Shorten it, merge or remove other entries, or "
+        f"raise `memory.{store.limit_key}` in config.yaml."
     )
 
 
 def _stage(store: Store, write: Write) -> str:
-    """Leave the write where Hermes's `/memory pending` finds it."""
+    """Store the write where Hermes's `/memory pending` finds it, and return its id."""
     pending_id = secrets.token_hex(4)
     gist = " -> ".join(entries.preview(text) for text in (write.old_text, write.content) if text)
     record = {
         "id": pending_id,
         "subsystem": "memory",
         "action": write.action,
-        "summary": f"{write.action} ({store.file}, through memhub): {gist}",
+        "summary": f"{write.action} ({store.path.name}, through memhub): {gist}",
         "origin": "foreground",
         "created_at": time.time(),
         "payload": {
@@ -94,6 +98,6 @@ def _stage(store: Store, write: Write) -> str:
             "matched_entry": write.old_text or None,
         },
     }
-    path = store.host.home / "pending" / "memory" / f"{pending_id}.json"
+    path = store.home / "pending" / "memory" / f"{pending_id}.json"
     write_text(path, json.dumps(record, ensure_ascii=False, indent=2))
     return pending_id

@@ -1,44 +1,36 @@
-"""The format of MEMORY.md and USER.md: entries, with a line holding only `§` between them."""
+"""Checking a new memory entry, and finding the entry that a caller means."""
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
-from memhub import Agent, ToolError, screen
+from memhub import Agent, MemoryFile, ToolError, screen
 
-# Hermes wants the bare sign. People leave spaces around it, and put one first or last.
-_SEPARATOR = re.compile(r"^[^\S\n]*§[^\S\n]*$", re.MULTILINE)
 # Ordinary spelling in emoji and many scripts, so the screen lets them pass. Hermes does not.
 _HIDDEN_BY_HERMES = re.compile("[\u200b-\u200d\ufeff]")
-SURROGATE = re.compile("[\ud800-\udfff]")
+_SURROGATE = re.compile("[\ud800-\udfff]")
 _PREVIEW_CHARS = 60
 _PREVIEWS = 5
 
 
-def parse(text: str) -> list[str]:
-    """The distinct entries, in order."""
-    parts = _SEPARATOR.split(tidy(text))
-    return list(dict.fromkeys(filter(None, map(str.strip, parts))))
-
-
-def join(entries: Iterable[str]) -> str:
-    return "\n§\n".join(entries)
+join = MemoryFile.join
 
 
 def tidy(text: str) -> str:
+    """Return the text with Unix line ends, and without the space around it."""
     return text.replace("\r\n", "\n").replace("\r", "\n").strip()
 
 
 def check(entry: str, agent: Agent) -> None:
-    """Refuse a tidied text that would not come back from the file as one visible entry."""
+    """Raise unless this tidied text would be read back from the file as one visible entry."""
     if not entry:
         raise ToolError("`entry` is empty. To delete an entry, use remove_memory_entry.")
-    if half := SURROGATE.search(entry):
+    if half := _SURROGATE.search(entry):
         raise ToolError(
             f"`entry` holds U+{ord(half[0]):04X}, which is half of a character, such as an emoji "
             "that was cut in two. Take it out."
         )
-    if _SEPARATOR.search(entry):
+    if MemoryFile.parse(entry) != [entry]:
         raise ToolError(
             "`entry` has a line that holds only §, which separates entries. "
             "Take that line out, or add each part on its own."
@@ -48,7 +40,7 @@ def check(entry: str, agent: Agent) -> None:
 
 
 def objection(entry: str, agent: Agent) -> str | None:
-    """Why this entry must not, or will not, reach a prompt."""
+    """Return why this entry must not or will not reach a prompt, or None if it may."""
     if found := screen.objection(entry):
         return f"It holds {found}, which could steer a model that reads it."
     if hidden := _HIDDEN_BY_HERMES.search(entry):
@@ -60,14 +52,14 @@ def objection(entry: str, agent: Agent) -> str | None:
 
 
 def matching(entries: Sequence[str], old_text: str) -> list[str]:
-    """The entries that `old_text` may mean. An exact match wins, or it could never be named."""
+    """Return the entry that equals `old_text`, or else all the entries that contain it."""
     if old_text in entries:
         return [old_text]
     return [entry for entry in entries if old_text in entry] if old_text else []
 
 
 def find(entries: Sequence[str], old_text: str, file: str) -> str:
-    """The one entry that `old_text` names."""
+    """Return the one entry that `old_text` means. Raises if there is none, or several."""
     if not old_text:
         raise ToolError("`old_text` is empty. Give a part of the entry that no other entry has.")
     matches = matching(entries, old_text) or [
@@ -87,9 +79,10 @@ def find(entries: Sequence[str], old_text: str, file: str) -> str:
 
 
 def _as_seen(text: str) -> str:
-    """Without what a reader cannot tell: composed accents, no-break and trailing spaces."""
+    """Return the text without differences that a reader cannot see, such as no-break spaces."""
     return "\n".join(map(str.rstrip, unicodedata.normalize("NFKC", text).split("\n")))
 
 
 def preview(text: str) -> str:
+    """Return the start of a text in quotes, for a message."""
     return repr(text if len(text) <= _PREVIEW_CHARS else f"{text[:_PREVIEW_CHARS]}…")

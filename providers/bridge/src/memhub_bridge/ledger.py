@@ -1,4 +1,4 @@
-"""The entries that the other plugins have had their chance to hear of, kept once per home."""
+"""The ledger: the memory entries that have already been published to the other plugins."""
 
 import json
 from collections.abc import Iterator
@@ -14,7 +14,7 @@ _FORMAT = 1
 
 @dataclass
 class Account:
-    """What is known of one memory file."""
+    """The ledger's record of one memory file."""
 
     entries: list[str]
     withheld: list[str] = field(default_factory=list)
@@ -38,8 +38,8 @@ class Ledger:
         try:
             stored = json.loads(self.path.read_bytes())
             if stored["version"] > _FORMAT:
-                cure = "Upgrade with `memhub install`."
-                raise MemhubError(f"{self.path} was written by a newer memhub. {cure}")
+                fix = "Upgrade with `memhub install`."
+                raise MemhubError(f"{self.path} was written by a newer memhub. {fix}")
             return {name: Account(**fields) for name, fields in stored["stores"].items()}
         except FileNotFoundError:
             return {}
@@ -51,7 +51,7 @@ class Ledger:
 
     @contextmanager
     def amending(self) -> Iterator[dict[str, Account]]:
-        """Hold the accounts alone, and store them unless the block raises."""
+        """Yield the records under a lock, and save them unless the block raises."""
         with locked(self.path):
             accounts = self.read()
             before = _serialised(accounts)

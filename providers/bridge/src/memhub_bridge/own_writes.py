@@ -1,4 +1,4 @@
-"""What a conversation has itself written to the memory files, by its own transcript."""
+"""Reading a conversation's own writes to the memory files from its stored messages."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -22,7 +22,7 @@ class OwnWrite(NamedTuple):
 
 
 def own_writes(home: Path, session_id: str) -> list[OwnWrite]:
-    """The successful calls of Hermes's `memory` tool that the model can still see, oldest first."""
+    """Return the successful calls of Hermes's `memory` tool that the model sees, oldest first."""
     return [
         OwnWrite(call.blocks_before, write)
         for call in history.tool_calls(home, session_id, "memory")

@@ -12,7 +12,7 @@ from memhub_bridge.chat_forgetting import ChatEraser
 from memhub_bridge.chat_recall import ChatRecall
 from memhub_bridge.chat_tools import ChatTools
 from memhub_bridge.forgetting import MemoryEraser
-from memhub_bridge.health import examine
+from memhub_bridge.health import usage, warnings
 from memhub_bridge.ledger import Ledger
 from memhub_bridge.relay import Relay, may_publish
 from memhub_bridge.settings import BridgeSettings
@@ -33,10 +33,10 @@ class Bridge:
     def __init__(self, host: Host, settings: BridgeSettings = _DEFAULTS) -> None:
         self._host = host
         self._chats = ChatRecall(host, is_on=settings.recall_chats)
-        self._stores = stores_of(host)
+        self._stores = stores_of(host.home)
         self._ledger = Ledger(host.state_dir / "ledger.json")
         self._watch = Watch(self._stores)
-        self._relay = Relay(self._ledger, self._watch.at_start)
+        self._relay = Relay(host, self._ledger, self._watch.at_start)
         self._eraser = MemoryEraser(host, self._stores, self._ledger, self._relay)
 
     @memhub.hookimpl
@@ -44,7 +44,7 @@ class Bridge:
         problems = []
         for store in self._stores.values():
             try:
-                problems += examine(store, session.agent).warnings
+                problems += warnings(store, session.agent)
             except MemhubError as error:
                 problems.append(Problem(str(error)))
         try:
@@ -87,9 +87,9 @@ class Bridge:
         muted: Callable[[str], bool],
         explain: Callable[[str], None],
     ) -> Iterator[Item]:
-        # Only Hermes has the files in its prompt. Other clients would hear the same news for ever.
+        # Only Hermes has the files in its prompt. Others would be told each change for ever.
         if session.door == "hermes":
-            yield from self._watch.news(session, explain)
+            yield from self._watch.changes(session, explain)
         try:
             yield from self._chats.items(query, earlier, session, muted)
         except MemhubError as error:
@@ -142,8 +142,7 @@ class Bridge:
     ) -> Result:
         """Read Hermes's current memory: its own notes (memory) and the user's profile (user)."""
         names = self._stores if store == "all" else [store]
-        found = {name: examine(self._stores[name], session.agent) for name in names}
-        return {name: {"entries": each.entries} | each.as_json() for name, each in found.items()}
+        return {name: usage(self._stores[name], session.agent) for name in names}
 
     @memhub.tool(doors=_NOT_IN_HERMES)
     def add_memory_entry(
@@ -163,10 +162,10 @@ class Bridge:
         """Show how full each memory store is, and anything wrong with it."""
         status: Result = {}
         for name, store in self._stores.items():
-            health = examine(store, session.agent)
-            status[name] = {"path": str(store.path), "entry_count": len(health.entries)}
-            status[name] |= health.as_json()
-            status["write_approval"] = health.policy.needs_approval
+            found = usage(store, session.agent)
+            status[name] = {"path": str(store.path), "entry_count": len(found.pop("entries"))}
+            status[name] |= found
+            status["write_approval"] = store.needs_approval()
         return status
 
     @memhub.tool(read_only=True, doors=_NOT_IN_HERMES)
@@ -189,7 +188,7 @@ class Bridge:
         return ChatTools(self._host, session).recent(limit, (source or "").strip())
 
     def _enabled(self) -> list[Store]:
-        return [store for store in self._stores.values() if store.policy().enabled]
+        return [store for store in self._stores.values() if store.is_enabled()]
 
     def _catch_up(self, session: Session) -> None:
         failure = None

@@ -1,13 +1,13 @@
-"""Passing each change of a memory file on to the other plugins, once per home."""
+"""Publishing each change of a memory file to the other plugins, once per home."""
 
 import time
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
-from memhub import Session, Write, screen
-from memhub_bridge.entries import matching, parse, tidy
+from memhub import Host, MemoryFile, Session, Write, screen
+from memhub_bridge.entries import matching, tidy
 from memhub_bridge.ledger import Account, Ledger
-from memhub_bridge.store import Contents, Store
+from memhub_bridge.store import Store
 
 SETTLE_S = 1.0
 """How old a change must be before it counts as unreported.
@@ -18,69 +18,75 @@ editor may empty a file before it fills it.
 
 
 def may_publish(session: Session) -> bool:
+    """Return True if this session may hand writes to the other plugins."""
     return session.owner and session.access == "full"
 
 
 class Relay:
-    def __init__(self, ledger: Ledger, at_start: Mapping[str, list[str]]) -> None:
+    """Compares the memory files with the ledger, and publishes the difference."""
+
+    def __init__(self, host: Host, ledger: Ledger, at_start: Mapping[str, list[str]]) -> None:
+        self._host = host
         self._ledger = ledger
         self._at_start = at_start
-        self._passed_on: set[tuple[str, str]] = set()
+        self._published: set[tuple[str, str]] = set()
 
     def catch_up(self, store: Store, session: Session) -> None:
-        """Publish what nobody has reported. May wait `SETTLE_S`, so keep it off a turn's path."""
-        contents = _read(store)
-        account = self._account(store, contents.entries if contents else [])
-        if contents and (changed := set(contents.entries) ^ set(account.entries)):
-            age = max(0.0, time.time() - contents.changed_at)
+        """Publish the changes that nobody reported. It may sleep, so no turn should call it."""
+        now, changed_at = _read(store)
+        account = self._account(store, now or [])
+        if now is not None and (changed := set(now) ^ set(account.entries)):
+            age = max(0.0, time.time() - changed_at)
             time.sleep(max(0.0, SETTLE_S - age))
-            self._claim(store, session, changed)
+            self._publish_changes(store, session, changed)
 
     def publish(self, store: Store, session: Session, write: Write) -> None:
-        """Publish a write of the bridge's own, for which no report will come."""
-        self._claim(store, session, {write.content, write.old_text}, write)
+        """Publish a write that the bridge made itself, which Hermes will not report."""
+        self._publish_changes(store, session, {write.content, write.old_text}, write)
 
     def witness(self, store: Store, write: Write, *, withheld: bool) -> None:
-        """Account for a write that Hermes reported, as far as the file bears it out."""
+        """Enter a write that Hermes reported in the ledger, if the file shows that it was made."""
         with self._ledger.amending() as accounts:
             now = store.entries()
-            known = accounts[store.name].entries if store.name in accounts else []
+            known = accounts[store.target].entries if store.target in accounts else []
             account = self._open(accounts, store, now)
             missing = [entry for entry in account.entries if entry not in now]
             gone = matching(missing, store.unmasked(tidy(write.old_text), missing))
             added = [entry for entry in now if entry not in account.entries]
-            reported = (e if e in now else store.unmasked(e, added) for e in parse(write.content))
+            reported = (
+                e if e in now else store.unmasked(e, added) for e in MemoryFile.parse(write.content)
+            )
             new = [entry for entry in reported if entry in now]
             account.amend(gone if len(gone) == 1 else [], new)
             if withheld:
                 account.withheld += [entry for entry in new if entry not in known]
-            self._passed_on.update((store.name, entry) for entry in new)
+            self._published.update((store.target, entry) for entry in new)
 
     def existing(self, store: Store) -> list[Write]:
-        """The entries that will never be published, because they are accounted for."""
+        """Return an addition for each entry that is in the ledger, and so is never published."""
         now = store.entries()
         account = self._account(store, now)
         offered = set(account.entries) - set(account.withheld)
-        fresh = [e for e in now if e in offered and (store.name, e) not in self._passed_on]
-        return _redacted(store, _as_writes(store, [], fresh))
+        fresh = [e for e in now if e in offered and (store.target, e) not in self._published]
+        return self._redacted(_as_writes(store, [], fresh))
 
     def _account(self, store: Store, now: list[str]) -> Account:
-        if account := self._ledger.read().get(store.name):
+        if account := self._ledger.read().get(store.target):
             return account
         with self._ledger.amending() as accounts:
             return self._open(accounts, store, now)
 
     def _open(self, accounts: dict[str, Account], store: Store, now: list[str]) -> Account:
-        """What a file held at the first start is no change."""
-        return accounts.setdefault(store.name, Account(self._at_start.get(store.name, now)))
+        """Return the store's record. A new one starts with what the file held at the start."""
+        return accounts.setdefault(store.target, Account(self._at_start.get(store.target, now)))
 
-    def _claim(
+    def _publish_changes(
         self, store: Store, session: Session, among: Collection[str], cause: Write | None = None
     ) -> None:
+        """Publish those of these entries that the file has gained or lost, and record that."""
         with self._ledger.amending() as accounts:
-            if (contents := _read(store)) is None:
+            if (now := _read(store)[0]) is None:
                 return
-            now = contents.entries
             account = self._open(accounts, store, now)
             gone = [entry for entry in account.entries if entry in among and entry not in now]
             new = [entry for entry in now if entry in among and entry not in account.entries]
@@ -88,28 +94,31 @@ class Relay:
             if cause and cause.action == "replace" and len(writes) == 2:
                 writes = [cause]
             if writes:
-                session.publish(_redacted(store, writes))
+                session.publish(self._redacted(writes))
             account.amend(gone, new)
-            self._passed_on.update((store.name, entry) for entry in new)
+            self._published.update((store.target, entry) for entry in new)
+
+    def _redacted(self, writes: Sequence[Write]) -> list[Write]:
+        """Return the writes with their secrets masked, as Hermes would hand them to a provider."""
+        redact = self._host.redact
+        return [replace(w, content=redact(w.content), old_text=redact(w.old_text)) for w in writes]
 
 
-def _read(store: Store) -> Contents | None:
-    """A deleted file is empty, as after `hermes memory reset`. A missing folder may come back."""
+def _read(store: Store) -> tuple[list[str] | None, float]:
+    """Return the file's entries and the time of its last change.
+
+    A deleted file has no entries, as after `hermes memory reset`. If its folder is missing too, the
+    entries are unknown, since the folder may come back.
+    """
     if contents := store.read():
-        return contents
+        return contents.entries, contents.changed_at
     try:
-        return Contents([], "utf-8", changed_at=store.path.parent.stat().st_mtime)
+        return [], store.path.parent.stat().st_mtime
     except OSError:
-        return None
+        return None, 0.0
 
 
 def _as_writes(store: Store, gone: Sequence[str], new: Sequence[str]) -> list[Write]:
     # A plugin would recall what it is given, and so carry an injection past the screen.
-    removals = [Write("remove", store.name, "", e) for e in gone if not screen.objection(e)]
-    return removals + [Write("add", store.name, e) for e in new if not screen.objection(e)]
-
-
-def _redacted(store: Store, writes: Sequence[Write]) -> list[Write]:
-    """A plugin gets no more of an entry from the bridge than it would from Hermes."""
-    redact = store.host.redact
-    return [replace(w, content=redact(w.content), old_text=redact(w.old_text)) for w in writes]
+    removals = [Write("remove", store.target, "", e) for e in gone if not screen.objection(e)]
+    return removals + [Write("add", store.target, e) for e in new if not screen.objection(e)]

@@ -1,4 +1,4 @@
-"""One conversation's view of the memory files: what it began with, and what it wrote itself."""
+"""Telling one conversation what others have changed in the memory files since it began."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -6,9 +6,9 @@ from contextlib import suppress
 from dataclasses import replace
 from operator import itemgetter
 
-from memhub import Item, MemhubError, Session, Write
-from memhub_bridge import changes
-from memhub_bridge.entries import matching, objection, parse, preview, tidy
+from memhub import Item, MemhubError, MemoryFile, Session, Write
+from memhub_bridge.changes import RETRACTIONS, ModelView, all_lines, frozen_entries
+from memhub_bridge.entries import matching, objection, preview, tidy
 from memhub_bridge.own_writes import OwnWrite, own_writes
 from memhub_bridge.store import Store
 
@@ -16,6 +16,8 @@ _Explain = Callable[[str], None]
 
 
 class Watch:
+    """Remembers what a conversation began with, and what it wrote itself."""
+
     def __init__(self, stores: Mapping[str, Store]) -> None:
         self._stores = stores
         self.at_start: dict[str, list[str]] = {}
@@ -26,40 +28,42 @@ class Watch:
         self._offered: dict[str, list[str]] = {}
 
     def begin(self, same_prompt: bool = False) -> None:
+        """Start over for a new session. With `same_prompt`, it keeps its frozen entries."""
         self._just_reported, self._reported, self._offered = [], [], {}
         for name, store in () if same_prompt else self._stores.items():
             with suppress(MemhubError):  # Each turn, and the status, say what is wrong with it.
                 self.at_start[name] = store.entries()
 
     def witness(self, write: Write) -> None:
-        """Note a write of this conversation's. Hermes 0.13 also reports those that it refused."""
+        """Note an own write if the file has it. Hermes 0.13 also reports failures."""
         with suppress(MemhubError):
             store = self._stores[write.target]
             now = store.entries()
             write = replace(write, content=store.unmasked(write.content, now))
-            if set(parse(write.content)) <= set(now):
+            if set(MemoryFile.parse(write.content)) <= set(now):
                 self._just_reported.append(write)
 
-    def news(self, session: Session, explain: _Explain) -> Iterator[Item]:
+    def changes(self, session: Session, explain: _Explain) -> Iterator[Item]:
+        """Yield the additions and removals that the model has not seen yet."""
         now = dict(self._readable(explain))
         if not now:
             return
         prompt, blocks = session.agent.system_prompt(), session.agent.injected()
-        frozen = self.at_start if prompt is None else changes.frozen_entries(prompt)
+        frozen = self.at_start if prompt is None else frozen_entries(prompt)
         own = _once_each(_stored(session, explain), self._place_reported(len(blocks)))
         self._withdraw_offers(own)
         # An entry that moves from one file to the other has not been removed.
-        held = changes.all_lines(entry for entries in now.values() for entry in entries)
+        held = all_lines(entry for entries in now.values() for entry in entries)
         for name, entries in now.items():
-            file = self._stores[name].file
+            file = self._stores[name].path.name
             writes = [each for each in own if each.write.target == name]
-            beliefs = changes.Beliefs(file, frozen.get(name, []), _in_order(blocks, writes), entries)
+            view = ModelView(file, frozen.get(name, []), _in_order(blocks, writes), entries)
             offered, self._offered[name] = self._offered.get(name, []), []
-            items = beliefs.news(held, offered)
+            items = view.changes(held, offered)
             if entries and not items:
                 explain(f"{file} holds nothing that the model lacks.")
             for item in items:
-                is_removed = item.standing in changes.RETRACTIONS
+                is_removed = item.standing in RETRACTIONS
                 if reason := objection(item.text, session.agent):
                     # An explanation is recorded, and removed text may have been forgotten.
                     what = "a removal" if is_removed else preview(item.text)
@@ -70,14 +74,15 @@ class Watch:
                 yield item
 
     def _place_reported(self, blocks: int) -> list[OwnWrite]:
-        """The last turn's writes come after every block. An undo may have left fewer blocks."""
+        """Return the reported writes, each with the number of blocks that came before it."""
         fresh, self._just_reported = self._just_reported, []
+        # An undo may have left fewer blocks than there were.
         self._reported = [OwnWrite(min(place, blocks), write) for place, write in self._reported]
         self._reported += (OwnWrite(blocks, write) for write in fresh)
         return self._reported
 
     def _withdraw_offers(self, own: Sequence[OwnWrite]) -> None:
-        """What the model was offered last turn, and then took out itself, needs no retraction."""
+        """Drop last turn's additions that the model then removed, which need no retraction."""
         for _, write in own[self._writes_so_far :]:
             offered = self._offered.get(write.target, [])
             for entry in matching(offered, tidy(write.old_text))[:1]:
@@ -85,9 +90,9 @@ class Watch:
         self._writes_so_far = len(own)
 
     def _readable(self, explain: _Explain) -> Iterator[tuple[str, list[str]]]:
-        """A file that is missing or unreadable says nothing about its entries."""
+        """Yield the name and entries of each store that is on, exists and can be read."""
         for name, store in self._stores.items():
-            if store.policy().enabled:
+            if store.is_enabled():
                 try:
                     if contents := store.read():
                         yield name, contents.entries
@@ -96,7 +101,7 @@ class Watch:
 
 
 def _stored(session: Session, explain: _Explain) -> list[OwnWrite]:
-    """The writes from before a resume too, and those that Hermes 0.13 does not report."""
+    """Return the writes in the stored chat, which has those from before a resume too."""
     # There the client may bring its own history, and separate chats may share an id.
     if session.platform == "api_server":
         return []
@@ -108,7 +113,7 @@ def _stored(session: Session, explain: _Explain) -> list[OwnWrite]:
 
 
 def _once_each(stored: list[OwnWrite], reported: list[OwnWrite]) -> list[OwnWrite]:
-    """Most writes are both. A removal that counted twice would take a second entry with it."""
+    """Merge the two lists, in which most writes appear twice. A removal must count only once."""
 
     def key(write: Write) -> tuple[str, ...]:
         return write.action, write.target, tidy(write.content or write.old_text)

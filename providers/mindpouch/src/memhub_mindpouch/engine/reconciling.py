@@ -4,16 +4,14 @@ Homes that share a vault share the mirror. So a note that one home retired and a
 gets `status: shared`, and from then on only the `home` that holds it retires it.
 """
 
-import glob
 import re
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from fnmatch import fnmatchcase
 from pathlib import Path
 
 import memhub
-from memhub import screen
+from memhub import MemoryFile, screen
 from memhub.search import stamp
 from memhub_mindpouch.engine import capture, files, mirror
 from memhub_mindpouch.engine.note import RETIRED, Note, digest
@@ -23,8 +21,6 @@ from memhub_mindpouch.engine.view import View
 SETTLE_S = 1.0
 """Hermes saves an entry first, and tells who wrote it a moment later."""
 
-_SWITCHES = {"memory": "memory_enabled", "user": "user_profile_enabled"}
-_MASKED = re.compile(r"\[redacted\]|\[secret masked\]")
 _FENCED = re.compile(r"<\s*memory-context\s*>.*?(?:</\s*memory-context\s*>|\Z)", re.I | re.S)
 _BLOCK_HEADING = re.compile(r"^## \[[a-z][\w.-]*(?:: [^]\n]+)?\]", re.MULTILINE)
 
@@ -36,7 +32,9 @@ def reconcile(vault: Vault) -> Result:
     """Retire the notes of entries that have left the memory files, and mirror those that came."""
     retire_missing(vault)
     added = []
-    for store in filter(lambda store: _is_enabled(vault, store), mirror.FILES):
+    for store in filter(
+        lambda store: MemoryFile(vault.host.home, store).is_enabled(), mirror.FILES
+    ):
         if not (missed := _unmirrored(vault, store)):
             continue
         with suppress(OSError):
@@ -104,10 +102,9 @@ def _missing(vault: Vault) -> Iterator[Note]:
 def _holds(vault: Vault, entries: Iterable[str], note: Note) -> bool:
     """A note lacks what Hermes masked in its entry, and any block that the entry copies."""
     wanted = mirror.entry_of(note)
-    pattern = "*".join(map(glob.escape, _MASKED.split(wanted)))
     for entry in (form for raw in entries for form in (raw, vault.host.redact(raw))):
         rest = _FENCED.sub("", entry)
-        if fnmatchcase(mirror.plain(rest), pattern):
+        if MemoryFile.is_masked_as(mirror.plain(rest), wanted):
             return True
         if heading := _BLOCK_HEADING.search(rest):
             before = mirror.plain(rest[: heading.start()])
@@ -148,11 +145,6 @@ def _add(vault: Vault, store: str, entry: str) -> str:
         shared = {"status": "shared", "changed": files.today(vault), "home": _home(vault)}
         files.change(vault, note.path, shared)
     return str(mirror.save(vault, store, entry)["path"])
-
-
-def _is_enabled(vault: Vault, store: str) -> bool:
-    section = vault.host.hermes_config().get("memory")
-    return not isinstance(section, Mapping) or bool(section.get(_SWITCHES[store], True))
 
 
 def _home(vault: Vault) -> str:
