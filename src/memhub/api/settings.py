@@ -1,6 +1,7 @@
 """Typed settings from JSON files and the environment, with errors that say where to look."""
 
 import difflib
+import json
 import os
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
@@ -8,9 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, Literal, TypeVar, get_args, get_origin
 
-import pydantic_settings
-from pydantic import BaseModel, ValidationError
-from pydantic_settings import BaseSettings, EnvSettingsSource, PydanticBaseSettingsSource
+from pydantic import BaseModel, ConfigDict, SecretStr, ValidationError
 
 from memhub.api.errors import SettingsError
 from memhub.api.jsonfile import read_settings
@@ -22,39 +21,34 @@ SettingsT = TypeVar("SettingsT", bound=BaseModel)
 _SWITCHES = ("access", "disable", "disabled", "enable", "enabled", "exclude", "private", "rules")
 
 
-class Settings(BaseSettings):
-    """Base class for a plugin's settings. Type secrets as `pydantic.SecretStr`."""
+class Settings(BaseModel):
+    """Base class for a plugin's settings, a pydantic model. Type secrets as `SecretStr`."""
 
-    model_config = pydantic_settings.SettingsConfigDict(frozen=True, hide_input_in_errors=True)
+    model_config = ConfigDict(
+        frozen=True,
+        extra="forbid",
+        validate_default=True,
+        arbitrary_types_allowed=True,
+        hide_input_in_errors=True,
+    )
 
     version: Literal[1] = 1
     """The file's format. A plugin that changes its format overrides this."""
 
     never_ignored: ClassVar[Collection[str]] = ()
-    """Keys whose default is unsafe: one that is misspelt or misplaced is an error."""
+    """The keys whose default is unsafe. Misspelling or misplacing one is an error."""
 
     @classmethod
     def files(cls, home: Path, name: str) -> Sequence[Path]:
-        """The files to read. A later one overrides an earlier one; a missing one is skipped."""
+        """Return the files to read. A later one overrides an earlier one, and may be missing."""
         return [home / f"{name}.json"]
-
-    @classmethod
-    def settings_customise_sources(
-        cls,
-        settings_cls: type[BaseSettings],
-        init_settings: PydanticBaseSettingsSource,
-        env_settings: PydanticBaseSettingsSource,
-        dotenv_settings: PydanticBaseSettingsSource,
-        file_secret_settings: PydanticBaseSettingsSource,
-    ) -> tuple[PydanticBaseSettingsSource, ...]:
-        # Left alone, a field named `model` would be filled from any variable named MODEL.
-        return (init_settings,)
 
 
 def load_settings(model: type[SettingsT], home: Path, name: str) -> tuple[SettingsT, list[Problem]]:
-    """Read a plugin's files, then `MEMHUB_<NAME>_<KEY>` variables; also return the warnings.
+    """Return a plugin's settings, and any warnings about them.
 
-    Raises `SettingsError`, whose message never quotes a value.
+    They come from its files, and then from `MEMHUB_<NAME>_<KEY>` variables. Raises `SettingsError`,
+    whose message never quotes a value.
     """
     files = (model if issubclass(model, Settings) else Settings).files(home, name)
     prefix = "MEMHUB_" if name == "memhub" else f"MEMHUB_{re.sub('[.-]', '_', name).upper()}_"
@@ -62,8 +56,8 @@ def load_settings(model: type[SettingsT], home: Path, name: str) -> tuple[Settin
     values: dict[str, Any] = {}
     origins: dict[str, str] = {}
     for path in files:
-        reading = _Reading(path, {*_SWITCHES, *getattr(model, "never_ignored", ())}, warnings)
-        found = _known_keys(read_settings(path), model, "", reading)
+        check = _FileCheck(path, {*_SWITCHES, *getattr(model, "never_ignored", ())}, warnings)
+        found = _known_keys(read_settings(path), model, "", check)
         values |= found
         origins |= dict.fromkeys(found, str(path))
     for key, value in _from_environment(model, prefix).items():
@@ -77,18 +71,28 @@ def load_settings(model: type[SettingsT], home: Path, name: str) -> tuple[Settin
 
 
 def nearest(word: str, choices: Iterable[str], cutoff: float = 0.6) -> str | None:
-    """The choice that `word` is probably a misspelling of."""
+    """Return the choice that `word` is probably a misspelling of, or None."""
     return next(iter(difflib.get_close_matches(word.casefold(), list(choices), 1, cutoff)), None)
 
 
 def _from_environment(model: type[BaseModel], prefix: str) -> dict[str, Any]:
-    if not issubclass(model, BaseSettings) or not any(key.startswith(prefix) for key in os.environ):
-        return {}
-    try:
-        values = EnvSettingsSource(model, env_prefix=prefix, env_nested_delimiter="__")()
-    except pydantic_settings.SettingsError as error:
-        raise SettingsError(f"A {prefix}* variable must hold JSON: {error}.") from None
-    values.pop("version", None)  # That is a file's format; MEMHUB_VERSION would mean a release.
+    """Return the settings in the variables that have this prefix. `__` separates the levels."""
+    fields = {(field.alias or name).lower(): field for name, field in model.model_fields.items()}
+    fields.pop("version", None)  # That is a file's format. MEMHUB_VERSION would mean a release.
+    values: dict[str, Any] = {}
+    for name in sorted(name for name in os.environ if name.upper().startswith(prefix)):
+        first, *inner = name.lower()[len(prefix) :].split("__")
+        if not (field := fields.get(first)):
+            continue
+        value: Any = os.environ[name]
+        if value.lstrip().startswith(("[", "{")) and field.annotation not in (str, SecretStr):
+            try:
+                value = json.loads(value)
+            except ValueError:
+                raise SettingsError(f"${name} is not valid JSON. Correct it.") from None
+        for key in reversed([field.alias or first, *inner]):
+            value = {key: value}
+        values = _overlay(values, value)
     return values
 
 
@@ -99,50 +103,50 @@ def _overlay(below: Any, above: Any) -> Any:
 
 
 @dataclass(frozen=True)
-class _Reading:
+class _FileCheck:
     path: Path
     never_ignored: Collection[str]
     warnings: list[Problem]
 
 
-def _known_keys(data: Any, shape: Any, trail: str, reading: _Reading) -> Any:
-    """Spell keys as `shape` does, and turn the unknown ones into warnings or errors."""
+def _known_keys(data: Any, shape: Any, trail: str, check: _FileCheck) -> Any:
+    """Return the data with keys spelt as in `shape`. An unknown key is a warning or an error."""
     origin, inner = get_origin(shape), get_args(shape)
     if origin is list and isinstance(data, list):
         return [
-            _known_keys(value, inner[0], f"{trail}{number}.", reading)
+            _known_keys(value, inner[0], f"{trail}{number}.", check)
             for number, value in enumerate(data)
         ]
     if not isinstance(data, dict):
         return data
     if origin is dict:
         return {
-            key: _known_keys(value, inner[1], f"{trail}{key}.", reading)
+            key: _known_keys(value, inner[1], f"{trail}{key}.", check)
             for key, value in data.items()
         }
     if origin or not (isinstance(shape, type) and issubclass(shape, BaseModel)):
         return data
     fields = {field.alias or name: field for name, field in shape.model_fields.items()}
     spellings = {name.casefold(): name for name in fields}
-    # BaseSettings forbids extra keys by default, but there a stray key deserves only a warning.
-    strict = shape.model_config.get("extra") == "forbid" and not issubclass(shape, BaseSettings)
+    # In a file, a stray key at the top of `Settings` deserves only a warning.
+    strict = shape.model_config.get("extra") == "forbid" and not issubclass(shape, Settings)
     known = {}
     for key, value in data.items():
         if name := spellings.get(key.strip().casefold()):
             if name in known:
-                raise SettingsError(f"{reading.path}: `{trail}{name}` is given twice. Keep one.")
-            known[name] = _known_keys(value, fields[name].annotation, f"{trail}{name}.", reading)
+                raise SettingsError(f"{check.path}: `{trail}{name}` is given twice. Keep one.")
+            known[name] = _known_keys(value, fields[name].annotation, f"{trail}{name}.", check)
         elif shape.model_config.get("extra") == "allow":
             known[key] = value
         else:
             guess = nearest(key, fields)
-            cure = f"Did you mean `{guess}`?" if guess else f"The keys are: {', '.join(fields)}."
-            problem = Problem(f"{reading.path}: `{trail}{key}` is not a setting.", cure, "warning")
+            fix = f"Did you mean `{guess}`?" if guess else f"The keys are: {', '.join(fields)}."
+            problem = Problem(f"{check.path}: `{trail}{key}` is not a setting.", fix, "warning")
             is_switch = guess is not None and fields[guess].annotation in (bool, bool | None)
-            is_listed = not {guess, *_keys_in({key: value})}.isdisjoint(reading.never_ignored)
+            is_listed = not {guess, *_keys_in({key: value})}.isdisjoint(check.never_ignored)
             if strict or is_switch or is_listed or _turns_off(value):
                 raise SettingsError(str(problem))
-            reading.warnings.append(problem)
+            check.warnings.append(problem)
     return known
 
 
@@ -164,6 +168,7 @@ def _keys_in(data: Any) -> Iterator[str]:
 def _describe(
     error: ValidationError, origins: Mapping[str, str], default_origin: str
 ) -> Iterator[str]:
+    """Yield a sentence for each validation error, naming its file or variable."""
     for fault in error.errors(include_input=False):
         location = [str(part) for part in fault["loc"]]
         origin = origins.get(location[0], default_origin) if location else default_origin

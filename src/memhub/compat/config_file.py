@@ -33,12 +33,23 @@ def read_hermes_config(home: Path) -> dict[str, Any]:
 
 @lru_cache(maxsize=32)
 def parse_config(text: str, path: Path) -> dict[str, Any]:
-    import yaml
+    from ruamel.yaml import YAML, SafeConstructor, YAMLError
 
+    class Lenient(SafeConstructor):
+        """Like Hermes before 0.22, lets a repeated key win and reads a bare `y` or `n` as text."""
+
+        bool_values = SafeConstructor.bool_values | {"y": "y", "n": "n"}  # type: ignore[assignment]
+
+        def check_mapping_key(self, *_: object) -> bool:
+            return True
+
+    # Hermes reads YAML 1.1, in which `off` is false.
+    yaml = YAML(typ="safe")
+    yaml.version, yaml.Constructor = (1, 1), Lenient
     try:
-        config = yaml.load(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader)) or {}
-    except (yaml.YAMLError, ValueError) as error:
-        # PyYAML's own message quotes the line, which may hold a key.
+        config = yaml.load(text) or {}
+    except (YAMLError, ValueError, TypeError) as error:
+        # The library's own message quotes the line, which may hold a key.
         mark = getattr(error, "problem_mark", None)
         where = f"{path}, line {mark.line + 1}," if mark else path
         raise SettingsError(f"{where} is not valid YAML. Correct it.") from None

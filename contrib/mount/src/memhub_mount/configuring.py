@@ -185,12 +185,14 @@ def _memory_section(host: memhub.Host) -> Mapping[str, Any]:
 
 def _config_as_written(host: memhub.Host) -> Mapping[str, Any]:
     """These values are shown and saved again, so `${A_PASSWORD}` must not be expanded."""
-    import yaml
+    from ruamel.yaml import YAML
 
     if not (path := host.home / "config.yaml").exists():
         return {}
     host.hermes_config()  # It raises a clear error for a broken file.
-    return yaml.safe_load(memhub.read_text(path)) or {}
+    yaml = YAML(typ="safe")
+    yaml.version, yaml.allow_duplicate_keys = (1, 1), True
+    return yaml.load(memhub.read_text(path)) or {}
 
 
 def _edit_memory_section(host: memhub.Host, changes: Mapping[str, Any]) -> None:

@@ -75,14 +75,16 @@ def _leaves(value: Any) -> Iterator[str]:
 
 def _load(source: str) -> dict[str, Any]:
     """Raises ValueError with the end of a sentence about the frontmatter."""
-    import yaml
+    from ruamel.yaml.error import YAMLError
+    from ruamel.yaml.main import YAML, CParser
 
     if len(source) > _LARGEST_HEADER:
         raise ValueError(f"is over {_LARGEST_HEADER:,} characters long")
     try:
-        events = yaml.parse(source, getattr(yaml, "CBaseLoader", yaml.BaseLoader))
+        # The C parser is called directly, because building a `YAML` takes longer than parsing.
+        events = iter(CParser(source).get_event, None) if CParser else YAML().parse(source)
         value = _Builder(events, source).document()
-    except (yaml.YAMLError, UnicodeError) as error:
+    except (YAMLError, UnicodeError) as error:
         mark = getattr(error, "problem_mark", None)
         where = f" at line {mark.line + 2}" if mark else ""
         raise ValueError(f"is not valid YAML{where}") from None
