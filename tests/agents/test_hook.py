@@ -106,6 +106,18 @@ def has_ended(pid):
     return False
 
 
+def test_a_codex_that_hermes_runs_gets_nothing(hook, tmp_path):
+    def recalled(originator):
+        said = {"type": "message", "role": "user", "content": [{"text": "Hello"}]}
+        rows = [("session_meta", {"originator": originator}), ("response_item", said)]
+        lines = (json.dumps({"type": kind, "payload": payload}) for kind, payload in rows)
+        (transcript := tmp_path / f"{originator}.jsonl").write_text("\n".join(lines))
+        return hook("the kiln", "codex", originator, transcript)
+
+    assert recalled("hermes") == ""
+    assert "900" in recalled("codex_cli_rs")
+
+
 def test_each_agent_is_answered_in_its_protocol_under_its_own_rules(hook):
     for agent in EVENTS:
         context = hook("the kiln? \ud83e", agent)

@@ -275,3 +275,15 @@ def test_exactly_the_owners_entries_in_the_files_are_recalled():
     # Shrinking a failure would take minutes.
     quick = settings(max_examples=20, stateful_step_count=14, phases=[Phase.generate])
     run_state_machine_as_test(History, settings=quick)
+
+
+@pytest.mark.parametrize(("value", "is_on"), [('"false"', False), ("off", False), ('"yes"', True)])
+def test_the_mirror_and_the_bridge_agree_on_whether_a_file_is_on(home, value, is_on):
+    profile = Profile(home)
+    (home / "config.yaml").write_text(f"memory:\n  memory_enabled: {value}\n")
+    memhub.Host(home, home).memory_entries("memory")  # Later entries count as the owner's.
+    profile.edit("Keeps bees")
+    shown = json.loads(profile.chat().call("read_memory"))["memory"]["enabled"]
+    profile.restart()
+    is_mirrored = any("bees" in path.read_text() for path in profile.vault.rglob("*.md"))
+    assert shown is is_mirrored is is_on

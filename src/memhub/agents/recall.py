@@ -7,7 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from memhub.agents.protocols import PROTOCOLS
-from memhub.agents.transcripts import EARLIER_TURNS, Transcript, framed, read_transcript, typed_part
+from memhub.agents.transcripts import (
+    EARLIER_TURNS,
+    Transcript,
+    framed,
+    is_run_by_hermes,
+    read_transcript,
+    typed_part,
+)
 from memhub.api.errors import MemhubError
 from memhub.api.session import Session
 from memhub.api.values import Turn
@@ -36,9 +43,10 @@ def answer(hub: Hub, agent: str, text: str) -> tuple[str, list[str]]:
     if fields.get("hook_event_name", protocol.event) != protocol.event:
         raise MemhubError(f"`memhub hook {agent}` is for the event {protocol.event} only.")
     prompt, session_id = typed_part(fields["prompt"]), str(fields.get("session_id") or "")
-    if not prompt:
-        return "", []
     path = str(fields.get("transcript_path") or "")
+    # A guest may be writing to that Hermes, whose own memhub knows who is asking.
+    if not prompt or is_run_by_hermes(path):
+        return "", []
     transcript = read_transcript(agent, path)
     log = hook_log.HookLog(hub.home, json.dumps([agent, session_id, path]))
     needs_log = bool(session_id) and not transcript.shows_recall

@@ -63,6 +63,17 @@ def typed_part(prompt: str) -> str:
     return "" if _NOTIFICATION.search(typed) else typed
 
 
+def is_run_by_hermes(path: str) -> bool:
+    """Return True if this is the transcript of a Codex that Hermes started to run its own turns."""
+    with suppress(OSError, ValueError):
+        if (file := Path(path).expanduser()).is_file():
+            with file.open("rb") as lines:
+                match next(_rows([lines.readline(MAX_BYTES)]), None):
+                    case {"type": "session_meta", "payload": {"originator": str(name)}}:
+                        return name.lower().startswith("hermes")
+    return False
+
+
 def read_transcript(agent: str, path: str) -> Transcript:
     """Read an agent's transcript. The result is empty if the file cannot be read."""
     try:
