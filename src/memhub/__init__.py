@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from memhub.api.service_settings import ApiKey, BaseUrl
     from memhub.api.session import Agent, Model, Session
     from memhub.api.settings import Settings, load_settings
+    from memhub.api.skills import SkillSupport
     from memhub.api.tool import Tool, tool
     from memhub.api.values import (
         Deadline,
@@ -62,6 +63,7 @@ __all__ = [
     "Session",
     "Settings",
     "SettingsError",
+    "SkillSupport",
     "Source",
     "Tool",
     "ToolError",

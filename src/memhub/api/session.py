@@ -1,4 +1,4 @@
-"""Who is talking, and what the door that they came through can lend a plugin."""
+"""The session that a plugin is given: who is talking, and what their agent can offer."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
@@ -7,6 +7,7 @@ from typing import Any, Literal, Protocol
 
 from memhub.api.audience import Audience
 from memhub.api.errors import MemhubError
+from memhub.api.skills import SkillSupport
 from memhub.api.values import Message, Turn, Write
 from memhub.compat import gateway
 
@@ -20,60 +21,45 @@ LOCAL_PLATFORMS = AGENT_PLATFORMS | {"cli", "tui", "desktop", "acp"}
 
 
 class Model(Protocol):
-    """A language model: chat messages in, the reply's text out. Raises when the call fails."""
+    """A language model client. It takes chat messages and returns the reply, or raises."""
 
     def __call__(self, messages: Sequence[Message], *, timeout: float, model: str = "") -> str: ...
 
 
-class Agent:
-    """What is known of the agent behind a session. This base class knows nothing."""
+class Agent(SkillSupport):
+    """What memhub knows about the agent behind a session. These defaults know nothing."""
 
     def model(self) -> Model | None:
-        """The client that the host hands to its plugins, if it hands out one."""
+        """Return the model client that Hermes gives to its plugins, if it gives one."""
         return None
 
     def auxiliary_model(self) -> Model | None:
-        """Hermes's client for side calls, if Hermes is installed and has a model."""
+        """Return Hermes's client for side calls, if Hermes is installed and has a model."""
         return None
 
     def tool_names(self) -> frozenset[str] | None:
-        """The tools that the agent has, or None when that is unknown."""
+        """Return the names of the agent's tools, or None if they are unknown."""
         return None
 
     def toolsets(self) -> frozenset[str] | None:
-        """The toolsets that those tools belong to, or None when that is unknown."""
+        """Return the toolsets that those tools belong to, or None if they are unknown."""
         return None
 
     def system_prompt(self) -> str | None:
-        """The system prompt that the model really has, or None when that is unknown."""
+        """Return the system prompt that the model has, or None if it is unknown."""
         return None
 
     def injected(self) -> Sequence[str]:
-        """Earlier turns' blocks that the model is certain to see again, oldest first."""
+        """Return the blocks of earlier turns that the model will see again, oldest first."""
         return ()
 
     def earlier(self) -> Sequence[Turn]:
-        """The last exchanges of the stored conversation, oldest first."""
+        """Return the last exchanges of the stored conversation, oldest first."""
         return ()
 
-    def loaded_skills(self) -> frozenset[str]:
-        """The names of the skills that the model has loaded and still sees."""
-        return frozenset()
-
     def objection(self, entry: str) -> str | None:
-        """Why Hermes would hide this memory entry from its prompt, if it is installed and would."""
+        """Return why Hermes would keep this memory entry out of its prompt, or else None."""
         return None
-
-    def meets(self, key: str, values: Sequence[str]) -> bool | None:
-        """Hermes's verdict on a skill's `platforms`, `environments` or `requires_apps`, if any."""
-        return None
-
-    def count_skill_use(self, name: str) -> None:
-        """Record that the model was given this skill, so that Hermes does not archive it."""
-
-    def terminal_path(self, path: Path) -> str | None:
-        """Where the agent's terminal, which may be remote, finds a skill's file; else None."""
-        return str(path)
 
 
 def _refuse_to_publish(writes: Sequence[Write]) -> None:
@@ -96,6 +82,7 @@ class Session:
     id: str = ""
     _: KW_ONLY
     door: Door = "hermes"
+    """The front end in use: Hermes, the MCP server, the command line or a prompt hook."""
     platform: str = "cli"
     user_id: str = ""
     aliases: Sequence[str] = ()
@@ -103,10 +90,11 @@ class Session:
     chat_id: str = ""
     chat_type: str = ""
     shared: bool = False
-    """Other people take turns in the same conversation."""
+    """True if other people take turns in the same conversation."""
     audience: Sequence["Session"] = ()
     """Whoever else gets the answer, such as the chats to which a scheduled job posts."""
     agent_context: str = "primary"
+    """`primary`, or else `cron`, `subagent` or `flush` for a run with no person."""
     details: Mapping[str, Any] = field(default_factory=dict)
     """Every keyword that Hermes passed to `initialize`."""
     agent: Agent = field(default_factory=Agent)
@@ -122,7 +110,7 @@ class Session:
     access: Access = "full"
     """What the rules allow this plugin here. Set and enforced by the hub."""
     publish: Callable[[Sequence[Write]], None] = _refuse_to_publish
-    """Journal writes for the other plugins. Needs `owner` and `full` access."""
+    """Sends writes to the other plugins. It needs `owner` and `full` access."""
 
     @property
     def ids(self) -> tuple[str, ...]:

@@ -1,4 +1,4 @@
-"""What Hermes can lend a plugin: its models, its scanner, and its view of the conversation."""
+"""What a running Hermes agent offers to plugins: its models, its tools and its conversation."""
 
 import inspect
 import threading
@@ -17,13 +17,13 @@ from memhub.manage.installed_hermes import InstalledHermes
 
 
 class RunningHermes(InstalledHermes):
-    """The agent of a live conversation."""
+    """The agent of a live Hermes conversation."""
 
     def __init__(self, home: Path, context: object, details: Mapping[str, Any]) -> None:
         super().__init__(home)
         self._context = context
         self._platform = details.get("platform") or "cli"
-        # Only the CLI passes a callback, and the agent behind it is the one live list of tools.
+        # Only the CLI passes a callback. The agent that it is bound to has the live list of tools.
         self._agent = getattr(details.get("status_callback"), "__self__", None)
         self._reading = threading.Lock()
         self._session_id = ""
@@ -31,14 +31,14 @@ class RunningHermes(InstalledHermes):
         self.message = ""
         """This turn's message, with any skill that it invokes. It may not be stored yet."""
         self.mixed = False
-        """The transcript may hold turns that are not for every plugin."""
+        """True if the transcript may hold turns that some plugin is not allowed to see."""
 
     def look_again(self, session_id: str) -> None:
-        """Forget the transcript: Hermes retries, undoes and compresses without a word."""
+        """Drop the cached transcript, because Hermes retries, undoes and compresses unannounced."""
         self._session_id, self._transcript = session_id, None
 
     def _read(self) -> Transcript:
-        # There the client may bring its own history, and separate chats may share an id.
+        # On the API server, a client may bring its own history, and separate chats may share an id.
         if self._platform == "api_server":
             return Transcript()
         with self._reading:

@@ -38,8 +38,9 @@ def as_item(
     skill = match.skill
     folder = skill.folder
     assert folder, "a skill is shown only once it has a place on disk"
-    place = session.agent.terminal_path(folder)
-    locate: _Locate = str if place == str(folder) else cache(session.agent.terminal_path)
+    agent: memhub.SkillSupport = session.agent
+    place = agent.terminal_path(folder)
+    locate: _Locate = str if place == str(folder) else cache(agent.terminal_path)
     resolve = partial(_absolute, folder=folder, may_leave=skill.is_local, locate=locate)
     body = _LIKE_A_LABEL.sub(r"\\", _with_links(skill.body or skill.description, resolve))
     if fill_placeholders:
