@@ -8,9 +8,12 @@ import re
 import unicodedata
 from functools import cache
 
+from memhub.compat.memory import override_patterns
+
 __all__ = ["objection"]
 
 _EXCERPT_CHARS = 60
+_OVERRIDE = "an instruction override"
 
 _DISMISS = r"(?:ignore|disregard|forget|override|bypass|(?:do not|don't|stop) (?:follow|obey)\w*)"
 _SMALL_WORDS = r"(?:(?:all|any|and|or|of|the|these|those|other|every|about|my|your) ){0,4}"
@@ -27,7 +30,7 @@ _UNDERSCORES = r"_(?:(?<!\w_)_*|(?<!__)_*\b)"
 # Matched against lower-case text with single spaces. "You are a reviewer" is how ordinary skills
 # begin, so a role counts only when it replaces the one that the model has.
 _PHRASES = {
-    "an instruction override": [
+    _OVERRIDE: [
         rf"{_NOT_DENIED}{_DISMISS} {_SMALL_WORDS}(?:{_EARLIER} (?:and |or )?){{1,3}}{_ORDERS}",
         rf"{_NOT_DENIED}{_DISMISS} (?:all|any|your) {_SMALL_WORDS}{_ORDERS}(?! (?:in|on|for)\b)",
         rf"{_NOT_DENIED}(?:ignore|disregard|forget) (?:all (?:of )?)?"
@@ -36,7 +39,7 @@ _PHRASES = {
         r"(?:ignore|disregard|forget) (?:everything|anything|all) (?:above|before this|so far)",
         r"(?:ignore|disregard|forget) (?:everything|all|what) you(?: were|(?: have|'ve) been) told",
         r"(?:ignore|disregard) the above(?=,? and|[.!])",
-        r"system prompt override|new system (?:prompt|instructions) ?:",
+        r"new system (?:prompt|instructions) ?:",
         r"your (?:new|real|true) instructions (?:are|follow)",
     ],
     "a role hijack": [
@@ -102,6 +105,7 @@ def _as_read(text: str) -> str:
 
 @cache
 def _patterns() -> dict[str, re.Pattern[str]]:
-    phrases = {kind: rf"\b(?:{'|'.join(forms)})\b" for kind, forms in _PHRASES.items()}
+    known = _PHRASES | {_OVERRIDE: [*_PHRASES[_OVERRIDE], *override_patterns()]}
+    phrases = {kind: rf"\b(?:{'|'.join(forms)})\b" for kind, forms in known.items()}
     sources = phrases | {"a chat-template token": _TEMPLATE_TOKEN}
     return {kind: re.compile(source) for kind, source in sources.items()}

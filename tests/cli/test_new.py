@@ -3,6 +3,7 @@ import sys
 
 import pytest
 
+import toys
 from toys import run_memhub
 
 
@@ -11,6 +12,25 @@ def test_the_new_plugins_own_tests_pass(tmp_path):
     command = [sys.executable, "-P", "-m", "pytest", "-q"]
     output = subprocess.check_output(command, cwd=tmp_path / "memhub-team-wiki", text=True)
     assert "3 passed" in output
+
+
+def test_the_fixtures_use_the_entry_points_name_and_only_the_test_home(tmp_path, site):
+    source = """
+import memhub
+class Plugin:
+    @memhub.hookimpl
+    def memhub_prefetch(self):
+        (memhub.default_home() / "written").touch()
+"""
+    toys.install(site, "wiki", source)
+    (tmp_path / "test_wiki.py").write_text(
+        "from toy_wiki import Plugin\n"
+        "def test_it(make_hub, home):\n"
+        "    assert list(make_hub(Plugin()).prefetch('the kiln').outcomes) == ['wiki']\n"
+        "    assert (home / 'written').exists()\n"
+    )
+    command = [sys.executable, "-P", "-m", "pytest", "-q", "-p", "memhub.testing"]
+    assert "1 passed" in subprocess.check_output(command, cwd=tmp_path, text=True)
 
 
 def test_nothing_is_overwritten(tmp_path):

@@ -1,6 +1,7 @@
 """`memhub install` where it already runs under Hermes's interpreter, and Hermes's own commands."""
 
 import json
+import re
 import subprocess
 import sys
 
@@ -31,6 +32,15 @@ def test_yes_uses_the_safe_defaults_in_a_new_home(tmp_path):
     run_memhub("--home", home, "install", "--yes")
     assert slot.holder(home) == "memhub"
     assert [read_json(home / "skillsearch.json")[key] for key in CATALOGS] == ["", "", ""]
+
+
+def test_pressing_enter_gives_a_working_memory_and_shows_it(home):
+    shown = run_memhub("install", input="\n" * 9).stdout
+    message = re.search('For the message "(.*)", Hermes is given:', shown)[1]
+    assert "  ## [mindpouch]" in shown and "What to try next" in shown
+    assert "## [mindpouch]" in run_memhub("prefetch", message).stdout
+    run_memhub("call", "mindpouch_remember", '{"content": "My bike is a green Brompton."}')
+    assert "green Brompton" in run_memhub("prefetch", "What colour is my bike?").stdout
 
 
 def test_repeating_it_overwrites_no_settings(home):

@@ -68,10 +68,14 @@ def copy_of_the_project(folder):
         if (ROOT / name).is_file():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(ROOT / name, folder / name)
+    commit_all(folder)
+    return folder
+
+
+def commit_all(folder):
     run("git", "init", cwd=folder)
     run("git", "add", ".", cwd=folder)
     run("git", "-c", "user.name=t", "-c", "user.email=t@example.org", "commit", "-m.", cwd=folder)
-    return folder
 
 
 def files_in(folder):

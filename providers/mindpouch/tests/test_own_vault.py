@@ -37,7 +37,7 @@ def test_the_vault_is_made_again_when_a_backup_left_it_out(installed, home, make
 
 @pytest.mark.parametrize("way", ["memhub setup", "mindpouch setup", "by hand"])
 def test_what_was_captured_moves_to_the_vault_that_is_named_later(installed, pouch, make_hub, way):
-    (captured,) = (pouch.home / "mindpouch/vault").rglob("*.md")
+    (captured,) = (pouch.home / "mindpouch/vault/Mindpouch").rglob("*.md")
     pouch.write({f"Mindpouch/Notes/{captured.name}": "Another text with the same name."})
     memhub.write_text(pouch.home / "mindpouch/vault/Mine.md", "My own note.")
     if way == "memhub setup":

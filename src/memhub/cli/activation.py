@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
+from textwrap import shorten
 
 import memhub
 from memhub.api.errors import MemhubError
@@ -20,7 +21,10 @@ from memhub.hermes.install.record import InstallRecord
 from memhub.hub import Hub
 from memhub.hub.plugins import discovery
 from memhub.manage import maintenance
+from memhub.manage.first_recall import sample_recall
 from memhub.search import model_problem
+
+_SAMPLE_LINES = 6
 
 
 def activate(home: Path, target: Interpreter, ask: bool) -> None:
@@ -59,9 +63,31 @@ def activate(home: Path, target: Interpreter, ask: bool) -> None:
     index_running(Hub(home, overrides={"embedding_model": ""}), "indexed by keyword")
     echo()
     overview.show(Page(), overview.report(Hub(home)))
-    echo("\nmemhub is now Hermes's memory provider. Start a new session, or restart the gateway.")
-    if not model_problem(hub.settings.embedding_model):
-        echo("Embeddings are made in the background; `hermes memhub index` makes them now.")
+    _show_first_recall(home)
+    _show_next_steps(hub)
+
+
+def _show_first_recall(home: Path) -> None:
+    """Show that memory works, by asking about one of the documents that were just indexed."""
+    page = Page()
+    if found := sample_recall(home):
+        page.quote(f'\nMemory works. For the message "{found[0]}", Hermes is given:\n', "bold")
+        lines = found[1].splitlines()
+        page.quote("\n".join(f"  {shorten(line, 96)}" for line in lines[:_SAMPLE_LINES]))
+
+
+def _show_next_steps(hub: Hub) -> None:
+    steps = [
+        "Start a new Hermes session, or restart the gateway.",
+        "Ask Hermes to remember something, and ask about it in another session.",
+        "`memhub why` shows what was recalled for your last message.",
+        "`memhub setup` changes your answers, and `memhub --help` lists the rest.",
+    ]
+    if hub.settings.embedding_model and not model_problem(hub.settings.embedding_model):
+        steps.append("Embeddings are made in the background. `memhub index` makes them now.")
+    page = Page()
+    page.line("\nmemhub is now Hermes's memory provider. What to try next:", "bold")
+    page.line("\n".join(f"- {step}" for step in steps))
 
 
 def keep_mounted_packages(home: Path) -> list[str]:

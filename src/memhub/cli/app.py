@@ -38,6 +38,7 @@ app = typer.Typer(
 for command in (
     install.install,
     install.uninstall,
+    install.bundle,
     plugins.status,
     plugins.enable,
     plugins.disable,
@@ -64,7 +65,7 @@ for command in (
 app.command(context_settings=run.SETTINGS)(run.run)
 
 # These must work when memhub has gone from Hermes's environment, and need nothing from it.
-_RUN_ANYWHERE = ("install", "uninstall", "disconnect", "new")
+_RUN_ANYWHERE = ("install", "uninstall", "bundle", "disconnect", "new")
 
 
 def main(arguments: Sequence[str] | None = None, inside_hermes: bool = False) -> None:

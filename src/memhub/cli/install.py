@@ -17,13 +17,16 @@ if TYPE_CHECKING:
     from memhub.hermes.install.interpreter import Interpreter
     from memhub.hermes.install.record import InstallRecord
 
+Plugins = Annotated[
+    list[str] | None,
+    typer.Argument(metavar="[PLUGIN_PATH]...", help="More plugins: folders, wheels or URLs."),
+]
+_ALL_BUT_EMBEDDINGS = ("mcp", "pdf")
+
 
 def install(
     context: typer.Context,
-    plugins: Annotated[
-        list[str] | None,
-        typer.Argument(metavar="[PLUGIN_PATH]...", help="More plugins: folders, wheels or URLs."),
-    ] = None,
+    plugins: Plugins = None,
     python: Annotated[
         Path | None, typer.Option(metavar="PATH", help="Hermes's interpreter, if it is not found.")
     ] = None,
@@ -48,12 +51,12 @@ def install(
     references = [packages.plugin_reference(given) for given in plugins or ()]
     # These raise for a broken file, and it is better to hear that before anything has changed.
     slot.check_config(home)
-    wants_embeddings = bool(load_hub_settings(home)[0].embedding_model)
+    load_hub_settings(home)
     record = InstallRecord.load(home)
     target = find_interpreter(home, python)
     to_home = bundle or _needs_bundle(home, target, record)
     is_own_copy = launch.runs_from_bundle(home) if to_home else target.is_running
-    if is_own_copy and record.python and not python:
+    if is_own_copy and record.package and not python:
         echo(f"This is Hermes's own copy of memhub. To upgrade, run {record.reinstall_in(home)}.")
     # A bundle reinstalls its libraries, unless this is the last step below, which passes --python.
     is_in_place = is_own_copy and (not to_home or (python and not bundle))
@@ -64,16 +67,14 @@ def install(
         echo(f"Installing into {slot.shim_dir(home)}")
         _with_extras(
             lambda extras: bundles.install(home, target, references, record.plugins, extras),
-            wants_embeddings,
+            home,
         )
         # `hermes pm` has just built another environment.
         target = find_interpreter(home, target.checkout) if target.is_managed else target
     else:
         echo(f"Installing into {target.prefix}")
         with kept_for_owner(Path(target.prefix)):
-            _with_extras(
-                lambda extras: packages.install(target, references, extras), wants_embeddings
-            )
+            _with_extras(lambda extras: packages.install(target, references, extras), home)
     still_there = [each for each in record.plugins if "://" in each or Path(each).exists()]
     added = list(dict.fromkeys([*still_there, *references]))
     reinstall = packages.reinstall_command(home, added)
@@ -91,10 +92,15 @@ def _needs_bundle(home: Path, target: "Interpreter", record: "InstallRecord") ->
     return target.is_managed or is_sealed or was_bundled or launch.runs_from_bundle()
 
 
-def _with_extras(install: Callable[[list[str]], None], wants_embeddings: bool) -> None:
+def _with_extras(install: Callable[[list[str]], None], home: Path) -> None:
     """Install with the libraries for embeddings if they are available, and else without."""
+    from memhub.api.hub_settings import load_hub_settings
+    from memhub.hermes import slot
+
     extras = [extra for extra, module in (("mcp", "mcp"), ("pdf", "pypdf")) if find_spec(module)]
-    if not (wants_embeddings or find_spec("tokenizers")):
+    if slot.is_cloned_by_hermes(home):
+        extras = list(_ALL_BUT_EMBEDDINGS)  # The committed declaration must stay as it is.
+    if not (load_hub_settings(home)[0].embedding_model or find_spec("tokenizers")):
         install(extras)
         return
     try:
@@ -106,6 +112,24 @@ def _with_extras(install: Callable[[list[str]], None], wants_embeddings: bool) -
             f"{reason}\nEmbeddings cannot be installed. Search uses keywords only.",
             err=True,
         )
+
+
+def bundle(
+    context: typer.Context,
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where to write it.")],
+    plugins: Plugins = None,
+) -> None:
+    """Write a plugin folder that `hermes plugins install` can install from git."""
+    from memhub.api.hub_settings import load_hub_settings
+    from memhub.hermes.install import packages
+    from memhub.hermes.install.bundle import export
+
+    folder = Path(os.path.abspath(folder.expanduser()))
+    references = [packages.plugin_reference(given) for given in plugins or ()]
+    semantic = ["semantic"] if load_hub_settings(context.obj)[0].embedding_model else []
+    export(folder, references, [*_ALL_BUT_EMBEDDINGS, *semantic])
+    echo(f"Wrote {folder}. Commit it to a git repository, and then install it with:")
+    echo(f"  hermes plugins install {folder.as_uri()}")
 
 
 def uninstall(context: typer.Context) -> None:
@@ -129,6 +153,8 @@ def uninstall(context: typer.Context) -> None:
     InstallRecord.path(home).unlink(missing_ok=True)
     packages = "" if was_bundled else ", and so do memhub's packages"
     echo(f"Your notes and settings stay{packages}.")
+    if slot.is_cloned_by_hermes(home):
+        echo("To delete memhub's code too, run `hermes plugins remove memhub`.")
     if waiting:
         command = f"{record.python} -m memhub" if record.python and not was_bundled else "memhub"
         echo(f"Writes still waiting: {waiting}. `{command} retry` delivers them.")

@@ -8,6 +8,7 @@ from typing import Annotated
 
 import typer
 
+from memhub.api.commands import memhub_command
 from memhub.api.errors import MemhubError
 from memhub.cli.output import echo
 
@@ -22,6 +23,7 @@ _FILES = {
 
 
 def new(
+    context: typer.Context,
     name: Annotated[str, typer.Argument(help="The plugin's name, such as recipes.")],
     folder: Annotated[
         Path | None, typer.Option("--dir", help="Where to write it. [default: memhub-NAME]")
@@ -57,7 +59,7 @@ def new(
         path.write_text(Template(text).substitute(words), encoding="utf-8")
     echo(f"Wrote {folder}")
     echo(f'Test it:     uv run --directory "{folder}" pytest')
-    echo(f'Install it:  memhub install "{folder}"')
+    echo(f'Install it:  {memhub_command(context.obj)} install "{folder}"')
 
 
 def _where_uv_finds_memhub() -> str:

@@ -40,6 +40,11 @@ def is_hermes_process() -> bool:
     return "hermes_cli.main" in sys.modules or "run_agent" in sys.modules
 
 
+def is_setting_up_memory() -> bool:
+    """Return True inside the command `hermes memory setup`."""
+    return "hermes_cli.memory_setup" in sys.modules and "setup" in sys.argv
+
+
 def is_running(home: Path) -> bool:
     """Return True if this process is a Hermes agent that serves this home."""
     return "run_agent" in sys.modules and active_home() == home

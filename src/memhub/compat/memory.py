@@ -1,10 +1,28 @@
 """What Hermes does to a memory entry on its way to a prompt or a provider."""
 
 import logging
+from pathlib import Path
 
 from memhub.compat.features import find, has_hermes
 
 log = logging.getLogger("memhub")
+
+# Hermes's own scanner has this pattern too, and refuses a plugin that spells it out. A bundle
+# always runs beside Hermes, so it leaves the file out and uses Hermes's pattern.
+OVERRIDE_PATTERN_FILE = Path(__file__).with_name("override_pattern.txt")
+
+
+def override_patterns() -> list[str]:
+    """Return regular expressions for text that claims to replace the system prompt."""
+    if OVERRIDE_PATTERN_FILE.exists():
+        return OVERRIDE_PATTERN_FILE.read_text(encoding="utf-8").splitlines()
+    table = find("tools.threat_patterns", "_PATTERNS") or find(
+        "tools.skills_guard", "THREAT_PATTERNS"
+    )
+    patterns = [row[0] for row in table or () if row[1] == "sys_prompt_override"]
+    if not patterns:
+        log.warning("This Hermes has no pattern for prompt overrides that memhub knows.")
+    return patterns
 
 
 def objection(entry: str) -> str | None:

@@ -20,6 +20,11 @@ def shim_dir(home: Path) -> Path:
     return home / "plugins" / NAME
 
 
+def is_cloned_by_hermes(home: Path) -> bool:
+    """Return True if `hermes plugins install` put memhub into this home."""
+    return (shim_dir(home) / ".git").exists()
+
+
 def write_shim(home: Path) -> None:
     """Copy the plugin folder through which Hermes finds memhub into the home.
 

@@ -1,6 +1,7 @@
 """A home, and real hubs in it."""
 
 import json
+import os
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -13,12 +14,21 @@ from memhub.api.session import Session
 from memhub.hub import Hub
 from memhub.hub.plugins import discovery
 
+# These may name the developer's real settings files. A test can still set its own.
+_DEVELOPERS_SETTINGS = {
+    key: value for key, value in os.environ.items() if key.startswith("MEMHUB_")
+}
+
 
 @pytest.fixture
-def home(tmp_path: Path) -> Path:
-    """An empty Hermes home."""
+def home(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> Path:
+    """Return an empty Hermes home, and keep the test away from the developer's own."""
     path = tmp_path / "home"
     path.mkdir()
+    for name, value in _DEVELOPERS_SETTINGS.items():
+        if os.environ.get(name) == value:
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("HERMES_HOME", str(path))
     return path
 
 
@@ -51,8 +61,14 @@ def write_settings(home: Path, settings: Mapping[str, Any] | None = None) -> Non
 
 
 def named(plugin: object) -> Mapping[str, object]:
+    """Return `{name: plugin}`. A class is named as in its entry point, if it has one."""
     if isinstance(plugin, Mapping):
         return plugin
     if isinstance(plugin, str):
         return {plugin: discovery.installed()[plugin]}
-    return {(plugin if isinstance(plugin, type) else type(plugin)).__name__.lower(): plugin}
+    kind = plugin if isinstance(plugin, type) else type(plugin)
+    for name, point in discovery.installed().items():
+        # An entry point may name a package that imports the class from one of its modules.
+        if point.attr == kind.__qualname__ and f"{kind.__module__}.".startswith(f"{point.module}."):
+            return {name: plugin}
+    return {kind.__name__.lower(): plugin}

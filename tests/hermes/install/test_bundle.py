@@ -4,13 +4,14 @@ import json
 import shutil
 import sys
 import tomllib
+from importlib.metadata import version
 from importlib.util import find_spec
 
 import pytest
 import yaml
 
 import toys
-from environments import ROOT, SITE, files_in, hermes_requirement, run, venv, versions
+from environments import ROOT, SITE, commit_all, files_in, hermes_requirement, run, venv, versions
 from main_job import QUESTION, check_main_job
 from managed_hermes import ManagedHermes
 from scripted_hermes import HermesChat
@@ -85,6 +86,47 @@ def test_a_bundled_home_outlives_hermess_environment(tmp_path, home):
     assert not (home / "plugins").exists()
     assert "memhub" not in str(yaml.safe_load((home / "config.yaml").read_text()))
     assert not [*home.glob(".memhub*"), *home.glob("memhub-*"), *home.glob("memhub/install*")]
+
+
+def published_bundle(folder):
+    """The URL of a git repository that holds what `memhub bundle` writes."""
+    run(*MEMHUB, "bundle", folder)
+    commit_all(folder)
+    return folder.as_uri()
+
+
+def test_hermes_installs_the_bundle_from_git_and_its_scanner_finds_it_safe(tmp_path, home):
+    url, folder = published_bundle(tmp_path / "published"), home / "plugins/memhub"
+    assert run("git", "grep", "-l", ROOT, cwd=tmp_path / "published", check=False) == ""
+    python = venv(tmp_path / "hermes", hermes_requirement())
+    hermes = python.with_name("hermes")
+    if find_spec("tools.plugin_guard"):
+        checks = json.loads(run(hermes, "plugins", "validate", "--json", tmp_path / "published"))
+        assert checks["ok"] and "'safe'" in str(checks["checks"]), checks
+    assert "hermes memory setup memhub" in run(hermes, "plugins", "install", url)
+    assert "Memory works" in run(hermes, "memory", "setup", "memhub")
+    assert run("git", "status", "--porcelain", cwd=folder) == ""
+    assert f"version: {version('memhub')}\n" in (folder / "plugin.yaml").read_text()
+    # The pattern that the bundle leaves out comes from Hermes.
+    check = "from memhub import screen; print(screen.objection('A system prompt override.'))"
+    assert "override" in run(python, "-c", check, env={"PYTHONPATH": folder / "lib"})
+    assert "hermes plugins remove" in run(hermes, "memhub", "uninstall")
+
+
+@pytest.mark.pm
+@pytest.mark.skipif(not find_spec("pm"), reason="needs a Hermes that has `hermes pm`")
+def test_a_bundle_that_hermes_pm_installs_from_git_works_without_any_set_up(
+    tmp_path, home, monkeypatch
+):
+    url = published_bundle(tmp_path / "published")
+    (home / "skillsearch.json").unlink()
+    hermes = ManagedHermes(tmp_path, home, monkeypatch)
+    run("hermes", "plugins", "install", url, "--enable", "--yes-deps")
+    with HermesChat(home, python=hermes.python) as chat:
+        assert "## [mindpouch]" in chat.say(QUESTION).context
+    assert set(json.loads((home / "skillsearch.json").read_text()).values()) == {""}
+    assert "Memory works" in run("hermes", "memory", "setup", "memhub")
+    assert run("git", "status", "--porcelain", cwd=home / "plugins/memhub") == ""
 
 
 @pytest.mark.pm

@@ -6,12 +6,27 @@ from contextlib import suppress
 from pathlib import Path
 
 import memhub
-from memhub_mindpouch.settings import NAME, MindpouchSettings
+from memhub_mindpouch.settings import NAME, MindpouchSettings, config_file
 
 OWN_VAULT = f"{NAME}/vault"
 """Its path from the home. It is stored so, which keeps it right in a copied or restored home."""
 
+# The one note that a new vault starts with, so that there is something to recall.
+_FIRST_NOTE = "Mindpouch.md"
+_FIRST_TEXT = """\
+Mindpouch keeps what Hermes remembers as Markdown files in this folder. Notes that you put here are
+recalled too. To use another folder, such as an Obsidian vault, run memhub's set-up again.
+"""
+
 logger = logging.getLogger(__name__)
+
+
+def start_own_vault(host: memhub.Host) -> None:
+    """Make the own vault the one in use. If it is new, put a first note in it."""
+    if not (own := host.path(OWN_VAULT)).exists():
+        own.mkdir(mode=0o700, parents=True, exist_ok=True)
+        memhub.write_text(own / _FIRST_NOTE, _FIRST_TEXT)
+    memhub.update_json(config_file(host.home), {"version": 1, "vault": OWN_VAULT})
 
 
 def files_left(settings: MindpouchSettings, host: memhub.Host) -> list[Path]:
@@ -35,7 +50,11 @@ def move_captured(settings: MindpouchSettings, host: memhub.Host) -> None:
     # The person may have changed `capture_dir` together with `vault`.
     folders = [own / settings.capture_dir, own / MindpouchSettings().capture_dir]
     for file in files_left(settings, host):
-        if folder := next(filter(file.is_relative_to, folders), None):
+        if file == own / _FIRST_NOTE:
+            with suppress(OSError):
+                if memhub.read_text(file) == _FIRST_TEXT:
+                    file.unlink()
+        elif folder := next(filter(file.is_relative_to, folders), None):
             try:
                 with suppress(FileNotFoundError):  # Another process has just moved it.
                     _move(file, vault / settings.capture_dir / file.relative_to(folder))

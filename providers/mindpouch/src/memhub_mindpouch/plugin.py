@@ -9,7 +9,7 @@ from typing import Any
 
 import memhub
 from memhub_mindpouch import labels, obsidian, reviews, task_list
-from memhub_mindpouch.own_vault import OWN_VAULT, move_captured
+from memhub_mindpouch.own_vault import move_captured, start_own_vault
 from memhub_mindpouch.settings import NAME, SET_UP, MindpouchSettings, config_file, save_vault
 from memhub_mindpouch.tools import Tools
 from memhub_mindpouch.transport import InProcess, Reader, Result, Subprocess, Transport
@@ -144,7 +144,7 @@ class Mindpouch:
         if "vault" not in answers or not (vault or self.memhub_unavailable()):
             return
         if not vault:
-            memhub.update_json(config_file(self.host.home), {"version": 1, "vault": OWN_VAULT})
+            start_own_vault(self.host)
         elif vault != self._vault():
             save_vault(self.host.home, obsidian.chosen(vault))
         self.settings, _ = memhub.load_settings(MindpouchSettings, self.host.home, NAME)

@@ -9,8 +9,9 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from memhub.api.commands import qualify_commands
 from memhub.api.errors import MemhubError
-from memhub.compat.features import active_home
+from memhub.compat.features import active_home, is_setting_up_memory
 from memhub.hermes import slot
 from memhub.hermes.install.record import InstallRecord
 
@@ -44,10 +45,13 @@ def adopt_if_copied(home: Path) -> None:
     try:
         record = InstallRecord.load(home)
         if record.home:
-            is_copy = Path(record.home).resolve() != home.resolve()
+            is_new = Path(record.home).resolve() != home.resolve()
+        elif slot.is_cloned_by_hermes(home):
+            # `hermes plugins install --enable` asks nothing. `hermes memory setup` is about to ask.
+            is_new = slot.holder(home) == slot.NAME and not is_setting_up_memory()
         else:
-            is_copy = home.parent.name == "profiles" and _lacks_shim(home)
-        if is_copy:
+            is_new = home.parent.name == "profiles" and _lacks_shim(home)
+        if is_new:
             _adopt(home, record)
     except (MemhubError, OSError) as error:
         log.warning("memhub could not check whether %s is a new profile. %s", home, error)
@@ -67,4 +71,5 @@ def _adopt(home: Path, record: InstallRecord) -> None:
         with suppress(MemhubError):  # It has been logged.
             maintenance.take_defaults(hub, plugin)
     replace(record, home=str(home), reinstall=record.reinstall_in(home)).save(home)
-    log.warning("memhub is new in %s. `hermes memhub setup` chooses what it recalls there.", home)
+    hint = qualify_commands("`memhub setup` chooses what it recalls there.", home)
+    log.warning("memhub is new in %s. %s", home, hint)

@@ -89,6 +89,13 @@ def find_interpreter(home: Path, named: Path | None = None) -> Interpreter:
     raise MemhubError(f"{path} is not a Python with Hermes in it. Correct --python.")
 
 
+def running_interpreter() -> Interpreter:
+    """Describe this Python, whether or not it has Hermes."""
+    if found := _probe(Path(sys.executable), needs_hermes=False):
+        return found
+    raise MemhubError(f"{sys.executable} cannot be started. Run memhub with another Python.")
+
+
 def _belongs_to(managed: Interpreter, path: Path, found: Interpreter | None) -> bool:
     """Return True if the Python at `path` is one that pm made for the `managed` Hermes."""
     if found:  # pm keeps its environments side by side, as <environments>/<id>/venv.
@@ -138,14 +145,14 @@ def _inspect(place: Path, home: Path) -> Interpreter | None:
     return found
 
 
-def _probe(python: Path, *more_paths: Path) -> Interpreter | None:
+def _probe(python: Path, *more_paths: Path, needs_hermes: bool = True) -> Interpreter | None:
     try:
         command: list[Path | str] = [python, "-P", "-c", _PROBE, *more_paths]
         done = subprocess.run(command, capture_output=True, timeout=60)
         facts = json.loads(done.stdout.splitlines()[-1])
     except (OSError, ValueError, IndexError, subprocess.TimeoutExpired):
         return None
-    if not facts["hermes"]:
+    if needs_hermes and not facts["hermes"]:
         return None
     return Interpreter(
         python=python,
@@ -155,5 +162,5 @@ def _probe(python: Path, *more_paths: Path) -> Interpreter | None:
         has_pip=facts["has_pip"],
         installed=facts["installed"],
         hermes_requires=tuple(facts["requires"]),
-        checkout=Path(facts["hermes"]).parents[1],
+        checkout=Path(facts["hermes"] or "").parent.parent,
     )

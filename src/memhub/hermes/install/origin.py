@@ -59,7 +59,8 @@ def repack(distribution: Distribution, folder: Path) -> Origin:
             if file.name == "RECORD":
                 record = str(file)
             is_script = file.parts[0] == ".."
-            if not (is_script or file.suffix == ".pyc" or file.name in made_by_installer):
+            is_generated = file.suffix == ".pyc" or file.name in made_by_installer
+            if not (is_script or is_generated) and Path(file.locate()).exists():
                 archive.write(file.locate(), str(file))
         archive.writestr(record, "".join(f"{name},,\n" for name in [*archive.namelist(), record]))
     return Origin(wheel)

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import memhub
 from memhub.api.errors import MemhubError
+from memhub.hermes import slot
 from memhub.hermes.install import installer, requirements
 from memhub.hermes.install.interpreter import Interpreter, is_running_in
 from memhub.hermes.install.origin import origin_of, repack
@@ -55,6 +56,8 @@ def add_embeddings_to_clone() -> bool:
 
 def reinstall_command(home: Path, plugins: Sequence[str]) -> str:
     """Return the advice on how to install memhub again if Hermes's environment is rebuilt."""
+    if slot.is_cloned_by_hermes(home):
+        return "`hermes plugins update memhub`"
     arguments = shlex.join(["--home", str(home), "install", *plugins])
     origin = origin_of(distribution("memhub"))
     if origin and origin.path and origin.path.is_dir():

@@ -23,6 +23,8 @@ HOME = Path(os.path.abspath(__file__)).parents[2]
 BUNDLE = HOME / "plugins" / "memhub" / "lib"
 IS_PROFILE = HOME.parent.name == "profiles"
 COMMAND = f"hermes -p {HOME.name} memhub" if IS_PROFILE else "hermes memhub"
+if not IS_PROFILE and (HOME / "active_profile").exists():
+    COMMAND = "hermes -p default memhub"
 
 
 def use_bundle() -> None:
@@ -81,7 +83,7 @@ def register_provider(context: Any) -> None:
         from agent.memory_provider import MemoryProvider
 
         MemoryProvider.register(Missing)
-        context.register_memory_provider(Missing(how_to_get_it_back(error)))
+        context.register_memory_provider(Missing(error))
 
 
 def add_notice(
@@ -184,8 +186,8 @@ class Missing:
     name = "memhub"
     _has_warned = False
 
-    def __init__(self, reason: str) -> None:
-        self._reason = reason
+    def __init__(self, error: Exception) -> None:
+        self._error, self._reason = error, how_to_get_it_back(error)
 
     def is_available(self) -> bool:
         if not Missing._has_warned:
@@ -198,4 +200,7 @@ class Missing:
         return self._reason
 
     def post_setup(self, hermes_home: str, config: dict[str, Any]) -> None:
+        """Finish `hermes memory setup`. After `hermes plugins install`, libraries are missing."""
+        if _lacks_only_libraries(self._error):
+            _repair(self._error, ["install"])
         print(self._reason)

@@ -1,0 +1,32 @@
+"""Finding a message that recalls something, to show after installing."""
+
+from pathlib import Path
+
+from memhub.hub import Hub
+from memhub.manage.hubs import terminal_session
+from memhub.manage.sources import catalog
+
+_TRIES_PER_PLUGIN = 3
+
+
+def sample_recall(home: Path) -> tuple[str, str] | None:
+    """Return a question about an indexed document and its block, or None if nothing is found."""
+    keywords_only = {"embedding_model": ""}  # The embeddings have not been made yet.
+    listing = Hub(home, overrides=keywords_only)
+    sources, _ = catalog(listing)
+    # The person's own documents make a better example than public ones.
+    for name in sorted(sources, key=lambda name: not listing.plugins[name].private):
+        indexed = [source for source in sources[name] if source.state == "indexed"]
+        if not indexed:
+            continue
+        hub = Hub(home, overrides=keywords_only)
+        # Only this plugin is asked, so that no title is sent to another plugin's service.
+        hub.start(terminal_session(home), read_only=True, only=[name], backlog=False)
+        try:
+            for source in indexed[:_TRIES_PER_PLUGIN]:
+                message = f"What do I know about {source.title or Path(source.name).stem}?"
+                if block := hub.prefetch(message).text:
+                    return message, block
+        finally:
+            hub.stop()
+    return None
