@@ -8,7 +8,6 @@ from memhub.api.commands import memhub_command
 from memhub.api.errors import SettingsError
 from memhub.api.values import Problem
 from memhub.hermes import slot
-from memhub.hermes.exposure import exposure_problems
 from memhub.hermes.install import clones
 from memhub.hermes.install.record import InstallRecord
 
@@ -30,7 +29,6 @@ def install_problems(home: Path) -> Iterator[Problem]:
         yield Problem(f"{slot.shim_dir(home)} is missing, so Hermes may not find memhub.", fix)
     elif slot.NAME in disabled:
         yield Problem("config.yaml lists memhub under `plugins.disabled`.", fix)
-    yield from exposure_problems(home)
     for profile in clones.left_without_memhub(home):
         command = f"{memhub_command(home)} --home {shlex.quote(str(profile))} install"
         yield Problem(f"The profile {profile.name} has no memory.", f"Run `{command}`.", "warning")
