@@ -1,4 +1,4 @@
-"""What the model still sees of a session."""
+"""Reading the parts of a stored session that are still sent to its model."""
 
 from dataclasses import dataclass
 from itertools import pairwise
@@ -13,15 +13,17 @@ from memhub.history.speech import BLOCK_CLOSE, BLOCK_OPEN, speech_of
 
 @dataclass(frozen=True)
 class ToolCall:
+    """One call of a tool, with its result."""
+
     arguments: Any
     result: Any
-    """Like `arguments`, the value of its JSON, or None if it is no JSON."""
+    """The tool's output as parsed JSON, or None if it is not JSON. So is `arguments`."""
     blocks_before: int
     """How many blocks had been injected when it was made."""
 
 
 def tool_calls(home: Path, session_id: str, tool: str) -> list[ToolCall]:
-    """A session's answered calls of one tool that the model can still see, oldest first."""
+    """Return a session's answered calls of one tool that the model still sees, oldest first."""
     with opened(home, TURN_PATIENCE_S) as database:
         if database is None:
             return []
@@ -46,19 +48,20 @@ def tool_calls(home: Path, session_id: str, tool: str) -> list[ToolCall]:
 
 
 def stored_prompt(database: Database) -> str:
-    """The expression on `sessions` for the system prompt. Hermes 0.22 stores it by its hash."""
+    """Return the SQL expression for a session's system prompt, which Hermes 0.22 stores apart."""
     by_hash = "SELECT prompt FROM system_prompts WHERE hash = system_prompt_hash"
     has_table = database.columns("system_prompts")
     return f"coalesce(({by_hash}), system_prompt)" if has_table else "system_prompt"
 
 
 def system_prompt(database: Database, session_id: str) -> str | None:
+    """Return the session's stored system prompt, or None if there is none."""
     row = database.row(f"SELECT {stored_prompt(database)} FROM sessions WHERE id = ?", session_id)
     return (row[0] or None) if row else None
 
 
 def injected_blocks(database: Database, session_id: str) -> list[str]:
-    """The blocks that Hermes replays, oldest first. Hermes 0.13 stores none."""
+    """Return the injected blocks that Hermes replays, oldest first. Hermes 0.13 stores none."""
     if "api_content" not in database.message_columns:
         return []
     rows = database.rows(
@@ -70,6 +73,7 @@ def injected_blocks(database: Database, session_id: str) -> list[str]:
 
 
 def last_exchanges(database: Database, session_id: str, count: int) -> list[Turn]:
+    """Return up to `count` of the latest messages with their replies, oldest first."""
     rows = database.rows(
         f"SELECT {COLUMNS} FROM messages m WHERE session_id = ? AND {database.in_context}"
         f" AND {database.spoken} ORDER BY id DESC LIMIT ?",
@@ -85,6 +89,7 @@ def last_exchanges(database: Database, session_id: str, count: int) -> list[Turn
 
 
 def texts_holding(database: Database, session_id: str, role: str, mark: str) -> list[str]:
+    """Return the messages of one role that contain `mark` and are still sent to the model."""
     rows = database.rows(
         f"SELECT content, tool_calls FROM messages m WHERE session_id = ? AND {database.in_context}"
         " AND role = ? AND instr(CAST(content AS BLOB), CAST(? AS BLOB))",

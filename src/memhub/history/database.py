@@ -22,13 +22,15 @@ Condition = tuple[str, object]
 
 
 def source_filter(source: str) -> Condition:
-    """Which of `sessions s` a caller means."""
+    """Return the condition on `sessions s` for one source, or for all but Hermes's helpers."""
     if source:
         return "s.source = ? COLLATE NOCASE", source
     return f"coalesce(s.source, ?) NOT IN {HELPER_SOURCES}", ""
 
 
 class Database:
+    """An open state.db, with SQL conditions that fit whichever version of Hermes wrote it."""
+
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._connection = connection
         self._cursors: list[sqlite3.Cursor] = []
@@ -42,7 +44,7 @@ class Database:
             return next(cursor, None)
 
     def columns(self, table: str) -> set[str]:
-        """Empty if there is no such table."""
+        """Return the names of a table's columns, which are none if there is no such table."""
         return {row[1] for row in self.rows(f"PRAGMA table_info({table})")}
 
     @cached_property
@@ -51,7 +53,7 @@ class Database:
 
     @cached_property
     def visible(self) -> str:
-        """The condition on `messages m` that leaves out what was undone or is no message."""
+        """The condition on `messages m` that leaves out undone messages and Hermes's metadata."""
         conditions = ["m.role != 'session_meta'"]
         if "active" in self.message_columns:
             conditions.append(f"(m.active IS NOT 0 OR {self.compacted})")
@@ -71,7 +73,7 @@ class Database:
 
     @cached_property
     def spoken(self) -> str:
-        """The condition on `messages m` for the two sides of a chat, without work with tools."""
+        """The condition on `messages m` for what the person and the assistant said."""
         conditions = ["m.role IN ('user', 'assistant')", "coalesce(m.tool_calls, '[]') = '[]'"]
         if "display_kind" in self.message_columns:
             conditions.append("coalesce(m.display_kind, '') IN ('', 'steer', 'skill_invocation')")
@@ -86,12 +88,12 @@ class Database:
 
 @contextmanager
 def opened(home: Path, patience_s: float = 5.0) -> Iterator[Database | None]:
-    """One consistent view of the history, or None if there is none yet.
+    """Yield one consistent, read-only view of the history, or None if there is none yet.
 
-    Nothing stays open between calls. An idle reader would stop Hermes from folding its log away
-    at exit, and that log would then be replayed over a database restored from a snapshot.
+    Nothing stays open between calls. An idle reader would stop Hermes from removing its write-ahead
+    log at exit, and that log would then be replayed over a database restored from a snapshot.
     """
-    # Only ever through sqlite3: closing a plain open() of this file would drop Hermes's locks.
+    # Never use open() on this file: closing it would drop the locks that Hermes holds.
     path = (home / "state.db").absolute()
     try:
         if not path.exists():
@@ -118,9 +120,9 @@ def _connect(path: Path, patience_s: float, options: str = "") -> Database:
     except sqlite3.Error as error:
         connection.close()
         # In a read-only folder SQLite cannot make its side files. With no log, there is no writer.
-        is_shut_out = error.sqlite_errorname.startswith(("SQLITE_CANTOPEN", "SQLITE_READONLY"))
+        is_read_only = error.sqlite_errorname.startswith(("SQLITE_CANTOPEN", "SQLITE_READONLY"))
         has_log = any(path.with_name(path.name + end).exists() for end in ("-wal", "-journal"))
-        if options or has_log or not is_shut_out:
+        if options or has_log or not is_read_only:
             raise
         return _connect(path, patience_s, "&immutable=1")
     return Database(connection)

@@ -1,4 +1,4 @@
-"""The conversations that were active last."""
+"""Listing the most recently active conversations."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -29,7 +29,7 @@ class Chat:
 
 
 def recent(viewer: Viewer, limit: int, source: str = "") -> list[Chat]:
-    """The chats that were active last, from one platform if `source` names it."""
+    """Return the most recently active chats, from one platform if `source` names it."""
     with opened(viewer.home) as database:
         if database is None:
             return []
@@ -39,6 +39,7 @@ def recent(viewer: Viewer, limit: int, source: str = "") -> list[Chat]:
 
 
 def _newest_first(database: Database, source: str) -> Iterator[tuple[list[Row], float]]:
+    """Yield each conversation's sessions and the time of its last message, latest first."""
     of_source, value = source_filter(source)
     flags = {"archived", "hidden"} & database.columns("sessions")
     conditions = [of_source, *(f"{flag} IS NOT 1" for flag in flags)]

@@ -1,4 +1,4 @@
-"""A stored message as text that a person or a model can read."""
+"""Turning a stored message into text that a person or a model can read."""
 
 import json
 import re
@@ -43,6 +43,7 @@ class Message:
 
 
 def message_of(row: Row, text: str | None = None) -> Message:
+    """Return a row as a `Message`, with `text` in place of its own if that is given."""
     text = text_of(row) if text is None else text
     time = time_of(row["timestamp"])
     role = row["role"] if row["role"] == "tool" else author_of(row["role"], text)
@@ -58,6 +59,7 @@ def author_of(role: str, text: str) -> str:
 
 
 def text_of(message: Row) -> str:
+    """Return a message's content and tool calls as text."""
     text = _content(message["content"])
     if message["tool_calls"]:
         calls = (f"[calls {name} {arguments}]" for _, name, arguments in calls_in(message))
@@ -66,12 +68,12 @@ def text_of(message: Row) -> str:
 
 
 def is_plain(message: Row) -> bool:
-    """Whether Hermes indexed just what `text_of` returns, and no JSON around it."""
+    """Return True if Hermes indexed just the message's text, with no JSON around it."""
     return not message["tool_calls"] and not str(message["content"]).startswith(_MULTIMODAL)
 
 
 def calls_in(message: Row) -> Iterator[tuple[str, str, str]]:
-    """The id, the tool's name and the JSON arguments of each call."""
+    """Yield the id, the tool's name and the JSON arguments of each call in a message."""
     calls = loaded(message["tool_calls"])
     for call in calls if isinstance(calls, list) else ():
         if isinstance(call, dict) and isinstance(function := call.get("function", call), dict):
@@ -82,7 +84,7 @@ def calls_in(message: Row) -> Iterator[tuple[str, str, str]]:
 
 
 def loaded(text: object) -> Any:
-    """The value of a JSON column, or None if it holds anything else."""
+    """Return the value of a JSON column, or None if it holds anything else."""
     try:
         return (
             json.loads(text) if isinstance(text, str) else text if isinstance(text, dict) else None
@@ -112,7 +114,7 @@ def _part(part: object) -> str:
 
 
 def time_of(timestamp: object) -> datetime | None:
-    """None for a value that is no time."""
+    """Return a stored timestamp as a time, or None if it is not a valid one."""
     try:
         time = datetime.fromtimestamp(float(str(timestamp)), UTC)
     except (ValueError, OverflowError, OSError):

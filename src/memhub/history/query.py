@@ -1,4 +1,4 @@
-"""Any text as a search: nothing in it is ever read as syntax, except a pair of double quotes."""
+"""Turning any text into a search. Only a pair of double quotes is read as syntax."""
 
 import json
 import re
@@ -37,7 +37,7 @@ class Query:
     fragments: tuple[str, ...]
     """Terms that are looked for inside words: unspaced scripts, emoji and bare signs."""
     is_prefix: bool = False
-    """The last word may go on: "backup" then finds "backups"."""
+    """True if the last word may be the start of a longer one, as "backup" is of "backups"."""
 
     @classmethod
     def of(cls, text: str) -> Self:
@@ -62,7 +62,7 @@ class Query:
         return self.words + self.fragments
 
     def key_words(self) -> list["Query"]:
-        """A query for each term that is no stop word. It also finds the word's other endings."""
+        """Return a query for each term that is not a stop word, matching its other endings too."""
         from memhub import search  # Here, so that Hermes's start does not pay for it.
 
         found = ((word, search.terms(word)) for word in self.words if search.words(word))
@@ -73,18 +73,20 @@ class Query:
         return list(dict.fromkeys(queries))[:_MAX_KEY_WORDS]
 
     def escaped_match(self) -> str:
-        """An FTS expression for the terms as they are indexed inside ASCII-escaped JSON."""
+        """Return an FTS expression for the terms as they are indexed inside ASCII-escaped JSON."""
         return " AND ".join(f"({' OR '.join(_escaped_forms(term))})" for term in self.terms)
 
     def longest_run(self) -> str:
-        """Letters and digits that every match holds in a row, but for case and accents."""
+        """Return the longest run of letters and digits in the terms, without case or accents."""
         return max(_WORD.findall(_fold(" ".join(self.terms))), key=len, default="")
 
     def is_in(self, text: str) -> bool:
+        """Return True if the text has every term."""
         folded = _fold(text)
         return all(pattern.search(folded) for pattern in self._patterns)
 
     def excerpt(self, text: str) -> str:
+        """Return the part of the text around the first term, cut between words."""
         start = 0
         if len(text) > _EXCERPT_CHARS:
             folded = _fold(text)
@@ -103,17 +105,17 @@ class Query:
 
 
 def match_all(terms: Iterable[str]) -> str:
-    """An FTS expression that takes each term as a literal phrase."""
+    """Return an FTS expression that takes each term as a literal phrase."""
     return " ".join(map(_phrase, terms))
 
 
 def like(fragment: str) -> str:
-    """A pattern for `LIKE ? ESCAPE '!'`."""
+    """Return a pattern for `LIKE ? ESCAPE '!'` that finds the fragment anywhere."""
     return "%" + re.sub("[!%_]", r"!\g<0>", fragment) + "%"
 
 
 def _ascii_run(text: str) -> str:
-    """What stands before the first space or non-ASCII character."""
+    """Return the start of the text, up to its first space or non-ASCII character."""
     return re.split("[^!-~]", text, maxsplit=1)[0]
 
 
@@ -147,7 +149,7 @@ def _escaped_forms(term: str) -> list[str]:
 
 
 def _fold(text: str) -> str:
-    """Without case and accents, and of the same length, so that a position carries over."""
+    """Return the text without case or accents, at the same length so that positions hold."""
     return text.lower() if text.isascii() else "".join(map(_fold_letter, text))
 
 

@@ -1,4 +1,4 @@
-"""Reading one conversation."""
+"""Reading the last messages of one conversation."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -33,24 +33,24 @@ def read(viewer: Viewer, session_id: str, last_n: int) -> Transcript | None:
         if not viewer.may_see(database, session_id):
             return None
         rows = _last_messages(database, session, last_n)
-        heir = chains.continuation(database, session)
+        successor = chains.continuation(database, session)
     messages = [message_of(row) for row in rows[max(0, len(rows) - last_n) :]]
-    continued_in = heir["id"] if heir else None
+    continued_in = successor["id"] if successor else None
     return Transcript(session["title"], session["source"], session["model"], messages, continued_in)
 
 
 def _last_messages(database: Database, session: Row, count: int) -> list[Row]:
-    """At least `count` if there are so many, reaching back through each compression."""
+    """Return at least `count` of the last messages if there are that many, without copies."""
     messages: list[Row] = []
-    for earlier in _stretches(database, session, count):
+    for earlier in _runs(database, session, count):
         messages = earlier[: len(earlier) - _copied(earlier, messages)] + messages
         if len(messages) >= count:
             break
     return messages
 
 
-def _stretches(database: Database, session: Row, count: int) -> Iterator[list[Row]]:
-    """The messages from one compression to the next, the latest stretch first."""
+def _runs(database: Database, session: Row, count: int) -> Iterator[list[Row]]:
+    """Yield the messages between one compression and the next, the latest run first."""
 
     def last(link: Row, condition: str, limit: int = -1) -> list[Row]:
         return database.rows(
@@ -73,7 +73,7 @@ def _stretches(database: Database, session: Row, count: int) -> Iterator[list[Ro
 
 
 def _copied(earlier: list[Row], later: list[Row]) -> int:
-    """How many of the last `earlier` messages are stored again near the start of `later`."""
+    """Return how many of the last `earlier` messages are copied near the start of `later`."""
     most = min(len(earlier), len(later), MOST_COPIES)
     if not most:
         return 0

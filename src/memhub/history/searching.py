@@ -25,6 +25,8 @@ _IS_MULTIMODAL: Condition = ("m.content BETWEEN char(0) AND ?", "\x01")
 
 @dataclass(frozen=True)
 class Hit:
+    """A message that a search found."""
+
     message: Message
     title: str | None
     source: str
@@ -40,7 +42,7 @@ class _Match(NamedTuple):
 
 
 def search(viewer: Viewer, text: str, limit: int, source: str = "") -> list[Hit]:
-    """The messages that hold every word; else the best one of each chat with most key words."""
+    """Return the messages with every word, or else the chats with the most key words."""
     query = Query.of(text)
     with opened(viewer.home) as database:
         if database is None:
@@ -54,7 +56,7 @@ def search(viewer: Viewer, text: str, limit: int, source: str = "") -> list[Hit]
 
 
 def _closest_chats(database: Database, viewer: Viewer, query: Query, source: str) -> list[_Match]:
-    """The best message of each chat that has many of the query's key words, best chat first."""
+    """Return the best message of each chat that has many of the key words, best chat first."""
     matches = [
         list(islice(_Search(database, viewer, word, source).hits(), _MATCHES_PER_KEY_WORD))
         for word in query.key_words()
@@ -88,7 +90,7 @@ class _Search:
         self._seen: set[tuple[str, str, str]] = set()
 
     def hits(self) -> Iterator[_Match]:
-        """Lazily, so that a later and slower way is tried only while there is room."""
+        """Yield the matches, trying each slower way to search only if more are wanted."""
         query = self._query
         is_indexed = self._has(_WORD_INDEX)
         by_word = bool(query.words) and is_indexed
@@ -107,6 +109,7 @@ class _Search:
             yield from self._new(self._multimodal("^json", _may_hold(query)))
 
     def _new(self, rows: Iterable[Row]) -> Iterator[_Match]:
+        """Yield the rows that match, may be shown, and are not copies of an earlier one."""
         for row in rows:
             if not self._viewer.may_see(self._database, row["session_id"]):
                 continue
@@ -118,7 +121,7 @@ class _Search:
                 yield _Match(row, text, identity[0], self._query)
 
     def _chat_of(self, row: Row) -> str:
-        """The id that all the sessions of a chain share: that of its first."""
+        """Return the id of the first session of the message's conversation."""
         child = chains.session(self._database, row["session_id"]) if row["has_parent"] else None
         return str(chains.chain(self._database, child)[-1]["id"] if child else row["session_id"])
 
@@ -130,6 +133,7 @@ class _Search:
         return self._newest(_containing(terms)) if may_scan else ()
 
     def _ranked(self, index: str, terms: Sequence[str], fragments: Sequence[str]) -> Iterator[Row]:
+        """Yield the matches from one of Hermes's indexes, best first within each batch."""
         newest_first = f"SELECT rank, -rowid FROM {index}(?) ORDER BY rowid DESC"
         star = "*" if self._query.is_prefix and index == _WORD_INDEX else ""
         matches = self._database.rows(newest_first, [match_all(terms) + star])
@@ -165,7 +169,7 @@ class _Search:
 
 
 def _may_hold(query: Query) -> Condition:
-    """Spares decoding JSON that has no escaped letter, and lacks a part of the query."""
+    """Return a cheap condition that rules out most JSON messages without decoding them."""
     stored = "CAST(substr(CAST(m.content AS BLOB), 2) AS TEXT)"
     sql = f"({stored} GLOB '*\\u*' OR {stored} LIKE ?)"
     return sql, f"%{query.longest_run()}%"

@@ -1,4 +1,4 @@
-"""What a person or the assistant said, without what Hermes stores under their roles."""
+"""Separating what the person or the assistant said from what Hermes added to it."""
 
 import re
 from sqlite3 import Row
@@ -21,7 +21,7 @@ _ATTACHED = re.compile(r"\n\n--- (?:Attached Context|Context Warnings) ---\n")
 
 
 def speech_of(row: Row) -> str:
-    """Empty for a message that Hermes wrote itself."""
+    """Return the speaker's own words, which are none if Hermes wrote the message itself."""
     text = _FRAMES.sub("", text_of(row)).strip()
     if "## [" in text and (echo := HEADING.search(text)):  # A block, repeated without its fence.
         text = text[: echo.start()].rstrip()
