@@ -43,7 +43,6 @@ def connect(
 ) -> None:
     """Add memhub's prompt hook and MCP server to another agent's user settings."""
     from memhub.agents.connection import Connection
-    from memhub.agents.identity import set_trust
     from memhub.api.values import Question
     from memhub.cli import interview
 
@@ -58,14 +57,12 @@ def connect(
             raise MemhubError("Nothing was changed. To connect without being asked, add --yes.")
         # The questions come first, so that no prompt is answered with unconfirmed defaults.
         _set_up(page, home, ask=not yes)
-        if not yes:
-            page.line(f"\n{title} will get your notes, and your chats on this machine.")
-            prompt = "May it also read your direct chats on messengers, and your mounted providers?"
-            set_trust(home, agent.lower(), bool(interview.ask(Question("trust", prompt, False))))
         connection.connect(with_server=has_sdk)
         page.line(f"\n{title} is connected. {connection.target.next_step}", "ok")
     else:
-        page.line(f"{title} is already connected. Nothing was changed.")
+        page.line(f"{title} is already connected.")
+    if not yes:
+        _ask_about_trust(page, home, agent.lower(), title)
     if not has_sdk:
         page.line("For the MCP server too, add memhub's extra `mcp` and connect again.", "warning")
     for obstacle in connection.obstacles():
@@ -90,6 +87,18 @@ def disconnect(
     _show(page, changes)
     state = "is disconnected" if changes else "is not connected. Nothing was changed"
     page.line(f"{connection.target.title} {state}.")
+
+
+def _ask_about_trust(page: Page, home: Path, agent: str, title: str) -> None:
+    from memhub.agents.identity import set_trust
+    from memhub.api.hub_settings import load_hub_settings
+    from memhub.api.values import Question
+    from memhub.cli import interview
+
+    page.line(f"\n{title} gets your notes, and your chats on this machine.")
+    prompt = "May it also read your direct chats on messengers, and your mounted providers?"
+    is_trusted = agent in load_hub_settings(home)[0].trusted_agents
+    set_trust(home, agent, bool(interview.ask(Question("trust", prompt, is_trusted))))
 
 
 def _show(page: Page, changes: Sequence["Change"]) -> None:
