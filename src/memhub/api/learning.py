@@ -14,11 +14,11 @@ class TypedChat:
 
     id: str
     platform: str
-    time: datetime
-    """When the first of the messages was sent, in Hermes's time zone."""
     audience: Audience
     """Store it with whatever is learned from the chat."""
     messages: Sequence[str]
+    times: Sequence[datetime]
+    """When each message was sent, in Hermes's time zone."""
     earlier: Sequence[str] = ()
     """The openings of a few messages that came before these, as context."""
 

@@ -46,6 +46,8 @@ def items(recall: Record) -> list[memhub.Item]:
     The hub prints a section or a label where its first item stands, and when room is short drops
     the last items. So one item of each leads, in reading order, and the rest follow best first.
     """
+    if recall.get("known"):
+        return profile(recall["known"])
     blocks = _headings_in_order(recall.get("blocks", ()))
     found = [
         *map(task_list.item, recall.get("taskLists", ())),
@@ -57,6 +59,24 @@ def items(recall: Record) -> list[memhub.Item]:
     firsts = {item.section: item for item in reversed(found)}
     leading = [firsts[section] for section in _SECTIONS if section in firsts]
     return leading + [item for item in found if item is not firsts[item.section]]
+
+
+def profile(lines: Sequence[Record]) -> list[memhub.Item]:
+    """Return one list of all that was captured and learned, under a label that counts it."""
+    label = f"{len(lines)} in all, newest first. The user sees any more with `memhub review`"
+    return [
+        memhub.Item(
+            _listed(
+                f"{line['text']} ({line['date']}{', unreviewed' * (line['standing'] != 'yours')})"
+            ),
+            label,
+            section="All that was captured or learned",
+            position=position,
+            source=line["path"],
+            audience=audience_of(line),
+        )
+        for position, line in enumerate(lines)
+    ]
 
 
 def _headings_in_order(blocks: Sequence[Record]) -> list[Record]:
@@ -80,6 +100,12 @@ def passage(block: Record) -> memhub.Item:
     path, date = block.get("path") or block.get("title", ""), block.get("date", "")
     label = f"{path} › {block['heading']}" if block.get("heading") else path
     remarks = [date] if date not in path else []
+    if block.get("quote"):
+        remarks.append(
+            f"the user said in chat {block['chat']}: “{' '.join(block['quote'].split())}”"
+        )
+    if block.get("contradicted"):
+        remarks.append("a later note contradicts it")
     if block.get("vault"):
         remarks.append(f"in {block['vault']}")
     if block.get("via"):

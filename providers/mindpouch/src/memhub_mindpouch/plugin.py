@@ -10,7 +10,14 @@ from typing import Any
 import memhub
 from memhub_mindpouch import labels, obsidian, reviews, task_list
 from memhub_mindpouch.own_vault import move_captured, start_own_vault
-from memhub_mindpouch.settings import NAME, SET_UP, MindpouchSettings, config_file, save_vault
+from memhub_mindpouch.settings import (
+    NAME,
+    SET_UP,
+    MindpouchSettings,
+    config_file,
+    save_settings,
+    save_vault,
+)
 from memhub_mindpouch.tools import Tools
 from memhub_mindpouch.transport import InProcess, Reader, Result, Subprocess, Transport
 
@@ -26,6 +33,7 @@ class Mindpouch:
         self.settings, self.host = settings, host
         self.transport = _transport(settings, host)
         self.budget_chars = settings.recall_chars
+        self.learns_from_chats = settings.auto_capture
         self._prompt = ""
         self._reconciled: object = [{}, {}]
 
@@ -140,6 +148,8 @@ class Mindpouch:
 
     @memhub.hookimpl
     def memhub_setup(self, answers: Mapping[str, str | bool]) -> None:
+        if "learns_from_chats" in answers:
+            save_settings(self.host.home, {"auto_capture": answers["learns_from_chats"]})
         vault = str(answers.get("vault") or "").strip()
         if "vault" not in answers or not (vault or self.memhub_unavailable()):
             return
@@ -156,6 +166,14 @@ class Mindpouch:
     def memhub_index(self, progress: Callable[[str, int, int], None]) -> None:
         reporting = {"progress": progress} if isinstance(self.transport, InProcess) else {}
         self.transport.call("index", reporting, None)
+
+    @memhub.hookimpl
+    def memhub_learn(self, learning: memhub.Learning) -> Iterator[memhub.LearningTask]:
+        # Another engine has an index and files of its own, into which nothing is learned.
+        if isinstance(self.transport, InProcess):
+            move_captured(self.settings, self.host)
+            patient = not learning.background
+            yield from InProcess(self.settings, self.host, patient).learning_tasks(learning)
 
     @memhub.hookimpl
     def memhub_sources(self) -> Iterator[memhub.Source]:

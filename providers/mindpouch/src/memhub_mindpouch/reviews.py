@@ -50,10 +50,16 @@ def _memory_follow_up(note: Result) -> memhub.FollowUp:
 def _note(call: Call, note: Result) -> memhub.Review:
     path = note["path"]
     properties = "; ".join(f"{key}: {value}" for key, value in note.get("properties", {}).items())
+    title = f"{path} ({properties})" if properties else path
+    title += "".join(f" It replaces “{text}”" for text in note.get("replaces", ()))
+    for other in (conflicts := note.get("contradicts", ())):
+        title += f" It contradicts {other['path']} ({other['date']}): “{other['snippet']}”"
+    if conflicts:
+        title += " Which is true now? Keep this and edit that note yourself, or discard this."
     return memhub.Review(
         path,
-        "note",
-        f"{path} ({properties})" if properties else path,
+        "conflict" if conflicts else "note",
+        title,
         note["text"],
         choices={
             choice: partial(call, "mark", {"note": path, "verdict": verdict})

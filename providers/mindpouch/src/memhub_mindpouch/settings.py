@@ -115,6 +115,11 @@ def save_vault(home: Path, vault: str | None, exclude: Sequence[str] = ()) -> No
     if exclude:
         stored, _ = memhub.load_settings(MindpouchSettings, home, NAME)
         changes["exclude"] = list(dict.fromkeys([*stored.exclude, *exclude]))
+    save_settings(home, changes)
+
+
+def save_settings(home: Path, changes: dict[str, object]) -> None:
+    """Store settings in the shared file, and in provider.json if they are set there too."""
     memhub.update_json(config_file(home), {"version": 1} | changes)
     # provider.json overrides the shared file, so an old value there would undo this one.
     overriding = {key.lower() for key in memhub.read_json(provider_file(home))}

@@ -7,7 +7,7 @@ import shutil
 import subprocess
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -98,6 +98,13 @@ class InProcess:
         from memhub_mindpouch import engine
 
         return engine.open_collection(self.settings, self.host, background=not self.patient)
+
+    def learning_tasks(self, learning: memhub.Learning) -> Iterator[memhub.LearningTask]:
+        """Return the engine's requests to the model, which see every note."""
+        from memhub_mindpouch.engine import Vault
+        from memhub_mindpouch.engine.learning import tasks
+
+        return tasks(Vault(self.settings, self.host, self._collection, lambda _: True), learning)
 
     def call(
         self,

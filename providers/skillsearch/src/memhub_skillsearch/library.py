@@ -30,7 +30,9 @@ class Library:
         self._skills_dir = skills_dir
         self._host = host
         # Listing a few thousand skills is quick, and their folders can change with config.yaml.
-        self.collection = search.Collection(host, self._files, _document, version="4", rescan_s=0)
+        self.collection = search.Collection(
+            host, self._files, _document, version="4", rescan_s=0, cues=search.LearnedCues(host)
+        )
 
     @property
     def roots(self) -> list[Path]:
@@ -83,6 +85,16 @@ class Library:
                 yield replace(source, state="hidden", detail="It is disabled in config.yaml.")
             else:
                 yield source
+
+    def cue_sources(self) -> Iterator[memhub.CueSource]:
+        """Yield the skills that are enabled, and that come with no cues of skillsearch's own."""
+        self.collection.update()
+        for source in self.listing():
+            skill = source.path and source.state == "indexed" and _read_again(str(source.path))
+            if source.path and skill and not shipped_cues(skill.digest):
+                text = f"Skill: {skill.name}\n{skill.description}\n\n{skill.body}"
+                modified = source.path.stat().st_mtime
+                yield memhub.CueSource(source.name, skill.digest, modified, partial(str, text))
 
     def _shadow(
         self, reader: search.Reader, skill: Skill, objection: Callable[[Skill], str | None]

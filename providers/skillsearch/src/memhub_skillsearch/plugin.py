@@ -1,6 +1,6 @@
 """The hooks. The rest is imported on first use, so that building an agent does not wait for it."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -113,6 +113,11 @@ class SkillSearch:
     @memhub.hookimpl
     def memhub_index(self, progress: Callable[[str, int, int], None]) -> None:
         self._sources.library.collection.prepare(progress)
+
+    @memhub.hookimpl
+    def memhub_learn(self, learning: memhub.Learning) -> Iterable[memhub.LearningTask]:
+        library = self._sources.library
+        return learning.cue_tasks(library.cue_sources(), library.collection.reload_cues)
 
     @memhub.hookimpl
     def memhub_questions(self) -> list[memhub.Question]:

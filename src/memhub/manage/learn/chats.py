@@ -65,7 +65,7 @@ def _typed(message: str) -> str:
 def _unread(
     host: Host, ledger: Ledger, day: Day, typed: list[tuple[datetime, str]]
 ) -> Iterator[TypedChat]:
-    origin = day.origin
+    origin, zone = day.origin, host.now().tzinfo
     groups: list[list[int]] = []
     room = 0
     for number, (_, text) in enumerate(typed):
@@ -80,8 +80,8 @@ def _unread(
         # The first message may have set up a game or a role that the later ones continue.
         before = [text[:_EARLIER_CHARS] for _, text in typed[: group[0]]]
         earlier = [*before[:1], *before[1:][-2:]]
-        time = typed[group[0]][0].astimezone(host.now().tzinfo)
+        times = [typed[number][0].astimezone(zone) for number in group]
         if not all(map(is_small_talk, messages)):
             yield TypedChat(
-                origin.chat_id, origin.platform, time, origin.audience, messages, earlier
+                origin.chat_id, origin.platform, origin.audience, messages, times, earlier
             )

@@ -88,6 +88,11 @@ _OUR_BOOKKEEPING = (
     "comments",
     "quote",
     "chat",
+    "said",
+    "compared",
+    "replaces",
+    "contradicts",
+    "contradicted_digests",
 )
 NEVER_SHOWN = (*_OUR_BOOKKEEPING, "supersedes", "superseded_digests")
 
@@ -118,6 +123,8 @@ class Note:
     audience: dict[str, Any] | None = None
     """The JSON of its `memhub.Audience`, if it may reach fewer people than the vault does."""
     digest: str = ""
+    cue_digest: str = ""
+    """The digest under which its learned cues are kept. Empty if it can have none."""
     recently_changed: bool = False
     """It was read so soon after a change that another could hide behind the same timestamp."""
 
@@ -190,7 +197,11 @@ def read(
         data["updated"] = edited[0]
     # A captured note's title is a sentence, and a journal's is a day: neither names a subject.
     names = [] if kind or day else names_of(page, data["names"])
-    return replace(document, names=names, cues=page.values("cues"), digest=text_digest(text))
+    if data["status"] not in ("discarded", "removed"):
+        # A review changes a captured note's properties, which must not cost it its cues.
+        data["cue_digest"] = text_digest(page.body if kind else text)
+    cues = page.values("cues")
+    return replace(document, names=names, cues=cues, digest=data.get("cue_digest", ""))
 
 
 def _read_attachment(
@@ -325,6 +336,10 @@ def _as_note(
     if kind and status in ("yours", "captured") and (merged := links_in(page.text("supersedes"))):
         data["record"] = {"supersedes": merged, "digests": page.values("superseded_digests")}
         keys |= {"merged", *(f"supersedes:{name_of(link)}" for link in merged)}
+    if kind:
+        keys.add("written by Mindpouch")
+    if kind == "note" and page.text("quote"):
+        _as_learned(page, data, keys)
     data["properties"] = properties = properties_of(page, ("cues", *(NEVER_SHOWN if kind else ())))
     keys |= listing_keys(properties, tags)
     if status in ("yours", "captured") and kind != "memory" and "audience" not in data:
@@ -344,6 +359,17 @@ def _as_note(
 def shows_comments(page: Page, kind: str) -> bool:
     """Return True if `%%` and `<!--` are plain text here, as in what an agent wrote."""
     return bool(kind) and page.text("comments") != "hidden"
+
+
+def _as_learned(page: Page, data: dict[str, Any], keys: set[str]) -> None:
+    """Keep where a learned fact was said, and how it stands to other notes."""
+    record = data.setdefault("record", {})
+    record |= {key: page.text(key) for key in ("quote", "chat", "said")}
+    record["contradicts"] = links_in(page.text("contradicts"))
+    record["passages"] = page.values("contradicted_digests")
+    record["is_new"] = data["status"] == "captured" and "compared" in page.properties
+    keys |= {f"contradicts:{name_of(link)}" for link in record["contradicts"]}
+    keys |= {"not compared"} if record["is_new"] else set()
 
 
 def _name_keys(path: str, status: str, names: Iterable[str], links: Iterable[str]) -> set[str]:

@@ -9,7 +9,7 @@ from typing import Any
 import memhub
 from memhub import search
 from memhub_mindpouch import labels, task_list
-from memhub_mindpouch.engine import questions, relations, tasks
+from memhub_mindpouch.engine import changes, profile, questions, relations, tasks
 from memhub_mindpouch.engine.checkboxes import ANY_TASK
 from memhub_mindpouch.engine.links import name_of
 from memhub_mindpouch.engine.note import Note
@@ -70,6 +70,8 @@ def recall(
                 if not any(withheld(each.path) for each in (note, *view.originals(note)))
             }
 
+        if profile.is_asked_for(query) and (known := profile.known(vault, view, withheld)):
+            return {key: [] for key in _WORDING} | {"known": known, "explanation": []}
         today, limit = vault.host.now().date(), settings.recall_limit
         matches = search.score(
             view.reader,
@@ -82,7 +84,7 @@ def recall(
         )
         asked = task_query(query, earlier, today)
         listed = tasks.answer(view, asked, keep, today, settings.recall_chars) if asked else None
-        blocks = _blocks(view, matches, eager)
+        blocks = _with_conflicts(view, _blocks(view, matches, eager), keep)
         said = "" if search.is_small_talk(text := search.own_words(query)) else text
         raised = questions.raised_by(view, search.terms(said), max_questions)
         offers: list[Offer] = [("taskLists", listed)] if listed else []
@@ -115,6 +117,31 @@ def _blocks(view: View, matches: Sequence[search.Match], eager: bool) -> list[Re
         if (weak := weak + (not _is_quoted(block))) == _MOST_WEAK:
             break
     return blocks
+
+
+def _with_conflicts(
+    view: View, blocks: list[Result], keep: Callable[[Collection[str]], set[str]]
+) -> list[Result]:
+    """Where a learned fact and a passage contradict each other, give both, the later one first."""
+    top = max((block.get("precedence", 0) for block in blocks), default=0)
+    by_row: dict[int, Result] = {}
+    for block in blocks:
+        pairs = changes.conflicts(view, view.cited[block["path"]], block["position"])
+        for pair in pairs if _is_quoted(block) else ():
+            if len(keep({row.path for row in pair})) < 2:
+                continue
+            scored = {key: block[key] for key in ("score", "basis") if key in block}
+            rows = sorted(pair, key=lambda row: changes.when(view.note_of(row)), reverse=True)
+            for rank, row in enumerate(rows):
+                own = block if row.id == block["position"] else view.block(row)
+                marks = {
+                    "lane": own["standing"],
+                    "precedence": top + 2 - rank,
+                    "contradicted": rank,
+                }
+                by_row.setdefault(row.id, own | scored | marks)
+        by_row.setdefault(block["position"], block)
+    return list(by_row.values())
 
 
 def _is_quoted(block: Result) -> bool:

@@ -3,7 +3,7 @@
 from datetime import timedelta
 
 import memhub
-from memhub_mindpouch.engine import capture, files, mirror, reconciling, relations
+from memhub_mindpouch.engine import capture, changes, files, mirror, reconciling, relations
 from memhub_mindpouch.engine.note import NEVER_SHOWN, Note
 from memhub_mindpouch.engine.vault import Result, Vault
 from memhub_mindpouch.engine.view import View
@@ -22,6 +22,8 @@ def unreviewed(vault: Vault) -> Result:
     def listing(view: View) -> list[Result]:
         return [
             _described(vault, view.cite(note))
+            | {"contradicts": list(map(view.block, changes.contradicted_by(view, note)))}
+            | {"replaces": changes.replaced_texts(vault, view, note)}
             for note in view.having("standing:captured")
             if view.is_current(note) and files.is_ours(vault, note.path)
         ]
@@ -61,6 +63,7 @@ def mark(vault: Vault, note: str, verdict: str = "reviewed") -> Result:
         found = vault.ask(lambda view: view.named(note))
         undone = {"status": "current"} if found.status in ("false", "discarded") else {}
         files.decide(vault, found.path, {**undone, **_VERDICTS[verdict]})
+        changes.follow_decision(vault, found.path)
     return {"path": found.path, "verdict": verdict}
 
 
@@ -94,6 +97,7 @@ def undo(vault: Vault, note: str) -> Result:
         is_note = files.kind_of(vault, note) in ("note", "memory")
         before = {"status": "current", "reviewed": False} if is_note else {"status": "open"}
         files.change(vault, note, {**before, "decided": "", "result": "", "answer": ""})
+        changes.follow_decision(vault, note)
         if result := page.text("result") and capture.with_id(vault, page.text("result")):
             files.change(vault, result.path, {"status": "removed"})
     return {"path": note, "status": "undone"}

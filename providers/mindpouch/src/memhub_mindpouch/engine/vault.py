@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 import filelock
 
 import memhub
-from memhub.search import Collection, Document, Reader, scan
+from memhub.search import Collection, Document, LearnedCues, Reader, scan
 from memhub_mindpouch.engine import note
 from memhub_mindpouch.engine.layout import Layout, layout_of
 from memhub_mindpouch.engine.view import MaySee, View
@@ -23,7 +23,7 @@ from memhub_mindpouch.settings import SET_UP, MindpouchSettings
 Result = dict[str, Any]
 T = TypeVar("T")
 
-_DOCUMENTS = 10
+_DOCUMENTS = 11
 """Raise it when `note.read` gives something new: indexes then rebuild."""
 _LOCK_WAIT_S = 30
 
@@ -42,6 +42,7 @@ def open_collection(settings: MindpouchSettings, host: memhub.Host, background: 
         version=json.dumps(shape, sort_keys=True),
         rescan_s=settings.reindex_seconds if settings.auto_index else None,
         background=background,
+        cues=LearnedCues(host),
     )
 
 

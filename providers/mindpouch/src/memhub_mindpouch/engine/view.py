@@ -85,6 +85,8 @@ class View:
             block["vault"] = self.layout.roots[""].name
         if note.audience:
             block["audience"] = note.audience
+        if note.status == "captured" and note.record.get("quote"):
+            block |= {"quote": note.record["quote"], "chat": note.record["chat"]}
         heading = ""
         if note.headings:
             position = row.id - self.ids(note).start
