@@ -4,7 +4,9 @@ import json
 
 import pytest
 
+import memhub
 import toys
+from memhub_skillsearch.settings import CATALOG_TITLES
 from scripted_hermes import HermesChat, activate
 
 pytestmark = pytest.mark.hermes
@@ -126,3 +128,25 @@ def test_skills_are_counted_found_and_located_as_hermes_does(
     assert str(tmp_path) not in str(told)
     usage = json.loads((home / "skills/.usage.json").read_text())
     assert (usage["tides"]["use_count"], usage.get("violins", {}).get("use_count", 0)) == (1, 0)
+
+
+@pytest.mark.recent_hermes
+def test_a_trusted_projects_skill_overrides_the_homes(home, write_skill, tmp_path):
+    if not hasattr(pytest.importorskip("agent.skill_utils"), "get_project_skills_dirs"):
+        pytest.skip("this Hermes has no project skills")
+    about = "Deploy the tide service to production."
+    write_skill("deploy-tides", about, "Use the home's script.")
+    (project := tmp_path / "project").joinpath(".git").mkdir(parents=True)
+    skill = f"---\nname: deploy-tides\ndescription: {about}\n---\nUse the project's script.\n"
+    memhub.write_text(project / ".agents/skills/deploy-tides/SKILL.md", skill)
+    memhub.update_json(home / "memhub.json", {"embedding_model": ""})
+    memhub.update_json(home / "skillsearch.json", dict.fromkeys(CATALOG_TITLES, ""))
+    activate(home)
+    with HermesChat(home) as chat:
+        chat.run(f"import os; os.environ['TERMINAL_CWD'] = {str(project)!r}")
+        assert "the home's script" in chat.say("deploy the tide service").context
+        with (home / "config.yaml").open("a") as config:
+            print("skills:", json.dumps({"trusted_project_dirs": [str(project)]}), file=config)
+        context = chat.say("deploy the tide service to production").context
+        assert "the project's script" in context
+        assert "the home's script" not in context

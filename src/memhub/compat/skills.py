@@ -27,6 +27,22 @@ def meets(key: str, values: Sequence[str]) -> bool | None:
     return True if key == "requires_apps" and has_hermes() else None
 
 
+def project_skills() -> list[Path]:
+    """Return the current project's skill files if it is trusted, without quarantined ones."""
+    list_files = find("agent.skill_utils", "iter_project_skill_files")
+    return (
+        [file for folder in _folders("project") for file in list_files(folder)]
+        if list_files
+        else []
+    )
+
+
+def _folders(kind: str) -> list[Path]:
+    """Return Hermes's "project" or "external" skill folders. Older versions may have none."""
+    list_folders = find("agent.skill_utils", f"get_{kind}_skills_dirs")
+    return list(list_folders()) if list_folders else []
+
+
 def count_use(name: str) -> None:
     if bump_use := find("tools.skill_usage", "bump_use"):
         bump_use(name)
@@ -40,10 +56,9 @@ def terminal_path(home: Path, path: Path) -> str | None:
     if not (remote_home := _REMOTE_HOMES.get(str(backend).strip().lower())):
         return str(path)
     # Hermes's own list of mounts cannot be asked: making it deletes a copy that may be in use.
-    list_external = find("agent.skill_utils", "get_external_skills_dirs")
-    external = list_external() if list_external else []
     copies = {"skills": home / "skills"}
-    copies |= {f"external_skills/{number}": root for number, root in enumerate(external)}
+    for kind in ("external", "project"):
+        copies |= {f"{kind}_skills/{number}": root for number, root in enumerate(_folders(kind))}
     # Links are not copied, so only a file that really lies under a root is there.
     real = path.resolve()
     for name, root in copies.items():

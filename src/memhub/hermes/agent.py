@@ -84,6 +84,9 @@ class RunningHermes(InstalledHermes):
     def toolsets(self) -> frozenset[str] | None:
         return None if (names := self.tool_names()) is None else tools.toolsets_of(names)
 
+    def project_skills(self) -> Sequence[Path]:
+        return skills.project_skills()
+
     def meets(self, key: str, values: Sequence[str]) -> bool | None:
         return skills.meets(key, values)
 

@@ -12,6 +12,7 @@ from memhub_skillsearch.fusion import fused
 from memhub_skillsearch.library import Match, entry_of, is_likely
 from memhub_skillsearch.models import excerpt
 from memhub_skillsearch.outgoing import words_to_send
+from memhub_skillsearch.project import ProjectSkills
 from memhub_skillsearch.skill import Skill
 from memhub_skillsearch.sources import Sources
 from memhub_skillsearch.tasks import share_of
@@ -112,14 +113,19 @@ class Retrieval:
         count = max(top_k, LOCAL_SHORTLIST)
         # The message ranks better than a model's summary, which helps when it finds nothing.
         queries = [(self.message, self.earlier), *([(words, ())] if words else [])]
-        objection = partial(self._objection, self._visibility)
+        project = ProjectSkills(self.session.agent, partial(self._objection, self._visibility))
         try:
             if not library.collection.refresh(self.deadline.remaining * LOCAL_SHARE):
                 self.explain("The index is still being built. `memhub index` waits for it.")
-            rankings = [library.best(*each, objection, self.explain, count) for each in queries]
+            rankings = [
+                library.best(*each, project.objection, self.explain, count)
+                + project.matches(*each, self.sources.host.embedding_model)
+                for each in queries
+            ]
         except MemhubError as error:
             self._fail(f"The local search failed: {error}")
             return [], []
+        rankings = [sorted(ranking, key=lambda match: -match.score) for ranking in rankings]
         passing = ([each for each in ranking if is_likely(each.score)] for ranking in rankings)
         likely = next(filter(None, passing), [])[:top_k]
         found = {m.skill.id: m for ranking in (*reversed(rankings), likely) for m in ranking}
