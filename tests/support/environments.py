@@ -53,7 +53,10 @@ def borrow_bytecode(prefix):
     site = prefix / SITE.relative_to(sys.prefix)
     for cache in SITE.rglob("__pycache__"):
         if (copy := site / cache.relative_to(SITE)).parent.is_dir() and not copy.exists():
-            shutil.copytree(cache, copy, ignore=shutil.ignore_patterns("*.pyc.*"))
+            copy.mkdir()
+            for file in cache.glob("*.pyc"):
+                # Python replaces bytecode by renaming, so it never writes through these links.
+                (copy / file.name).symlink_to(file)
 
 
 def versions(python):

@@ -18,6 +18,8 @@ from scripted_hermes import HermesChat
 
 pytestmark = [pytest.mark.bundle, pytest.mark.timeout(900)]
 
+HAS_PM = find_spec("pm") is not None
+needs_pm = pytest.mark.skipif(not HAS_PM, reason="needs a Hermes that has `hermes pm`")
 MEMHUB = (sys.executable, "-m", "memhub")
 PIP_PLUGIN = """
 import memhub
@@ -95,14 +97,22 @@ def published_bundle(folder):
     return folder.as_uri()
 
 
-def test_hermes_installs_the_bundle_from_git_and_its_scanner_finds_it_safe(tmp_path, home):
+@needs_pm
+def test_hermess_scanner_finds_the_bundle_safe(tmp_path):
+    from tools.plugin_guard import scan_plugin
+
+    run(*MEMHUB, "bundle", tmp_path / "published")
+    result = scan_plugin(tmp_path / "published")
+    assert result.verdict == "safe", [each for each in result.findings if each.severity != "low"]
+
+
+@pytest.mark.install
+@pytest.mark.skipif(HAS_PM, reason="this Hermes installs plugins through pm, which is tested below")
+def test_hermes_installs_the_bundle_from_git(tmp_path, home):
     url, folder = published_bundle(tmp_path / "published"), home / "plugins/memhub"
     assert run("git", "grep", "-l", ROOT, cwd=tmp_path / "published", check=False) == ""
     python = venv(tmp_path / "hermes", hermes_requirement())
     hermes = python.with_name("hermes")
-    if find_spec("tools.plugin_guard"):
-        checks = json.loads(run(hermes, "plugins", "validate", "--json", tmp_path / "published"))
-        assert checks["ok"] and "'safe'" in str(checks["checks"]), checks
     assert "hermes memory setup memhub" in run(hermes, "plugins", "install", url)
     assert "Memory works" in run(hermes, "memory", "setup", "memhub")
     assert run("git", "status", "--porcelain", cwd=folder) == ""
@@ -114,13 +124,14 @@ def test_hermes_installs_the_bundle_from_git_and_its_scanner_finds_it_safe(tmp_p
 
 
 @pytest.mark.pm
-@pytest.mark.skipif(not find_spec("pm"), reason="needs a Hermes that has `hermes pm`")
+@needs_pm
 def test_a_bundle_that_hermes_pm_installs_from_git_works_without_any_set_up(
     tmp_path, home, monkeypatch
 ):
     url = published_bundle(tmp_path / "published")
     (home / "skillsearch.json").unlink()
     hermes = ManagedHermes(tmp_path, home, monkeypatch)
+    run("hermes", "plugins", "validate", tmp_path / "published")
     run("hermes", "plugins", "install", url, "--enable", "--yes-deps")
     with HermesChat(home, python=hermes.python) as chat:
         assert "## [mindpouch]" in chat.say(QUESTION).context
@@ -130,7 +141,7 @@ def test_a_bundle_that_hermes_pm_installs_from_git_works_without_any_set_up(
 
 
 @pytest.mark.pm
-@pytest.mark.skipif(not find_spec("pm"), reason="needs a Hermes that has `hermes pm`")
+@needs_pm
 def test_hermes_pm_restores_everything_on_an_update(tmp_path, home, monkeypatch):
     (diary := home / "plugins/diary").mkdir(parents=True)
     (diary / "__init__.py").write_text(MOUNTED_PROVIDER)

@@ -64,19 +64,27 @@ def test_the_main_job_runs_after_installing_from_git_with_uv(tmp_path, home, sou
     assert status["hermes"] == hermes_distribution().version
 
 
-def test_pip_is_used_where_there_is_no_uv(tmp_path, home, source, hermes):
+def test_pip_installs_without_uv_and_a_vanished_memhub_comes_back(tmp_path, home, source, hermes):
     pins = versions(hermes)
-    # pip is slow, so uv brings the large libraries, and only one plugin is built from git.
-    python = venv(tmp_path / "own", "pip", *wheels(source))
-    large = [f"{name}=={versions(python)[name]}" for name in ("rapidfuzz", "wordfreq")]
-    run(UV, "pip", "install", "--python", hermes, *large)
+    shutil.copytree(source / "dist", tmp_path / "dist")
+    # pip is slow, so uv brings the libraries, and only one plugin is built from git.
+    python = venv(tmp_path / "own", "pip", *wheels(tmp_path))
+    libraries = set(versions(python)) - set(pins) - {"pip", "pluggy"}
+    run(UV, "pip", "install", "--python", hermes, *(n for n in libraries if "memhub" not in n))
     run(UV, "pip", "uninstall", "--python", python, "memhub-bridge")
     run(python, "-m", "pip", "install", from_git(source)[1])
     folders = os.environ["PATH"].split(os.pathsep)
     without_uv = [each for each in folders if not shutil.which("uv", path=each)]
-    environment = {"PATH": os.pathsep.join(without_uv), "UV": "uv"}
-    run(python, "-m", "memhub", "install", "--python", hermes, "--yes", env=environment)
+    install = (python, "-m", "memhub", "install", "--python", hermes, "--yes")
+    assert "Memory works" in run(*install, env={"PATH": os.pathsep.join(without_uv), "UV": "uv"})
     assert pins.items() <= versions(hermes).items()
+
+    run(UV, "pip", "uninstall", "--python", hermes, "memhub")
+    assert "To get it back, run" in run_memhub("status", python=python, check=False).stderr
+    assert "To get it back, run" in run(hermes.with_name("hermes"), "memory", "status")
+    assert "To get it back, run" in run(hermes.with_name("hermes"), "memhub", "why", check=False)
+    shutil.rmtree(tmp_path / "dist")  # With its wheels gone, memhub installs its own files.
+    run(*install)
     check_main_job(home, python=hermes)
 
 
@@ -138,29 +146,18 @@ def test_a_newcomers_path_from_a_clone(tmp_path, home, source, hermes):
         assert "installed and answering" in chat.say("Is the recipes plugin working?").context
 
 
-def test_when_memhub_vanishes_everything_says_how_to_get_it_back(tmp_path, home, source, hermes):
-    shutil.copytree(source / "dist", tmp_path / "dist")
-    python = venv(tmp_path / "own", *wheels(tmp_path))
-    install = (python, "-m", "memhub", "install", "--python", hermes, "--yes")
-    run(*install)
-    run(UV, "pip", "uninstall", "--python", hermes, "memhub")
-    assert "To get it back, run" in run_memhub("status", python=python, check=False).stderr
-    assert "To get it back, run" in run(hermes.with_name("hermes"), "memory", "status")
-    assert "To get it back, run" in run(hermes.with_name("hermes"), "memhub", "why", check=False)
-    shutil.rmtree(tmp_path / "dist")  # With its wheels gone, memhub installs its own files.
-    run(*install)
-    check_main_job(home, python=hermes)
-
-
-@pytest.mark.parametrize("name", ["", "bridge", "mindpouch", "skillsearch", "mount", "glossary"])
-def test_the_host_runs_alone_and_with_each_plugin_alone(tmp_path, home, source, name):
+def test_the_host_runs_alone_and_with_each_plugin_alone(tmp_path, home, source):
     toys.example_home(home)
     (home / "glossary.json").write_text('{"terms": {"staging": "the rehearsal copy"}}')
-    chosen = [*(source / "dist").glob("memhub-*.whl"), *(source / "dist").glob(f"*_{name}-*.whl")]
-    python = venv(tmp_path / "own", *chosen)
-    plugins = json.loads(run_memhub("status", "--json", python=python).stdout)["plugins"]
-    assert {key: each["state"] for key, each in plugins.items()} == ({name: "on"} if name else {})
-    block = run_memhub("prefetch", QUESTION, python=python).stdout
-    assert bool(block) is (name in ("mindpouch", "skillsearch", "glossary"))
-    package = f"memhub_{name}" if name else "memhub"
-    assert list((tmp_path / "own").rglob(f"{package}/py.typed"))
+    (host,) = (source / "dist").glob("memhub-*.whl")
+    python = venv(tmp_path / "own", host)
+    for name in ["", "bridge", "mindpouch", "skillsearch", "mount", "glossary"]:
+        plugin = (source / "dist").glob(f"*_{name}-*.whl")
+        run(UV, "pip", "install", "--exact", "--python", python, host, *plugin)
+        plugins = json.loads(run_memhub("status", "--json", python=python).stdout)["plugins"]
+        states = {key: each["state"] for key, each in plugins.items()}
+        assert states == ({name: "on"} if name else {})
+        block = run_memhub("prefetch", QUESTION, python=python).stdout
+        assert bool(block) is (name in ("mindpouch", "skillsearch", "glossary")), name
+        package = f"memhub_{name}" if name else "memhub"
+        assert list((tmp_path / "own").rglob(f"{package}/py.typed"))

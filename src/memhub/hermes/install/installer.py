@@ -33,7 +33,10 @@ def into_folder(
     target: Interpreter, folder: Path, arguments: Sequence[str], pins: Sequence[str] = ()
 ) -> None:
     # Files are copied, because uv's cache may be another user's or on another volume.
-    options = ["--link-mode=copy", "--compile-bytecode"] if find_uv() else []
+    options = ["--link-mode=copy"] if find_uv() else []
+    if options and sys.dont_write_bytecode:
+        # As in Hermes's Docker image, where each start would otherwise compile the code again.
+        options.append("--compile-bytecode")
     _run(target, ["--target", str(folder), *options, *arguments], pins)
     # Scripts there would name an interpreter that the next update removes.
     shutil.rmtree(folder / "bin", ignore_errors=True)
