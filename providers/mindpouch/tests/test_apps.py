@@ -261,3 +261,36 @@ def test_setup_offers_the_vaults_that_obsidian_lists(
     assert question.default == ""
     plugin.memhub_setup({"vault": "1"})
     assert plugin.settings.vault == str(pouch.vault)
+
+
+def test_what_is_filled_into_a_pdf_form_is_searched_and_quoted(pouch):
+    pypdf = pytest.importorskip("pypdf")
+    name, text = pypdf.generic.NameObject, pypdf.generic.TextStringObject
+    writer = pypdf.PdfWriter(clone_from=io.BytesIO(pdf("Allotment application.")))
+    fields = {"Plot": ("Plot 14 by the orchard", 0), "PIN": ("heron", 1 << 13)}
+    for label, (value, flags) in fields.items():
+        field = {"/Subtype": name("/Widget"), "/FT": name("/Tx"), "/T": text(label)}
+        field |= {"/V": text(value), "/Ff": pypdf.generic.NumberObject(flags)}
+        writer.add_annotation(0, {name(key): each for key, each in field.items()})
+    writer.write(pouch.vault / "Form.pdf")
+    assert "> Plot: Plot 14 by the orchard" in pouch.start().recall("Which plot is by the orchard?")
+    assert found(pouch) == []
+
+
+def test_status_names_a_note_that_icloud_has_not_downloaded(pouch):
+    notes = dict.fromkeys(
+        ["Recipes/.Dal.md.icloud", "Diary/.May.md.icloud", ".a.png.icloud"], b"bplist"
+    )
+    problems = pouch.start(notes, exclude=["Diary"]).problems()
+    assert "Recipes/.Dal.md.icloud: Dal.md is in iCloud and not downloaded" in problems
+    assert problems.count("iCloud") == 1
+
+
+@pytest.mark.parametrize(
+    "mark", [".sync-conflict-20310203-101112-ABCDEF7", " (Ann's conflicted copy 2031-02-03 (1))"]
+)
+def test_a_conflict_copy_is_to_be_merged_or_if_it_is_the_last_one_renamed(pouch, mark):
+    pouch.start({"Dal.md": HERON, f"Dal{mark}.md": HERON})
+    assert "Merge it into Dal.md" in pouch.problems()
+    (pouch.vault / "Dal.md").unlink()
+    assert "rename the copy to Dal.md" in pouch.problems()

@@ -104,12 +104,14 @@ def test_only_a_question_about_tasks_is_taken_for_one():
         |can you list my open tasks|what tasks are due by Friday?|what's outstanding for the move
         |Good morning! What do I have to do today?|which tasks are still open|what should I do today
         |what's due by the end of the month|what is due in the next 3 days|overdue tasks
-        |which open tasks mention Anna?|what's still open from last week"""
+        |which open tasks mention Anna?|what's still open from last week
+        |what should I focus on today?|What should I be working on this week?|plan my day
+        |what are my priorities for today|what do I need to tackle first?|what's on my agenda?"""
     other = """is the shop still open?|is it still open?|are you open tomorrow|open the door
         |I'm hungry, what's still open?|what restaurants are open|write a todo app|what is a task?
         |what do I need to do to install docker|what to do in Paris|what's left in the fridge
         |the delay is due to rain|what are my open questions|what tasks did I finish
-        |what should I do
+        |what should I do|what should I focus on to lose weight|my priority is sleep|I work on it
         |how do I cancel asyncio tasks|what is due diligence|add milk to my todo list
         |what did I do|what's open on Sunday?|is anything open late|what's open right now"""
     assert [each for each in asking.split("|") if not task_query(each, (), WEDNESDAY)] == []
@@ -120,3 +122,61 @@ def test_a_follow_up_changes_the_days():
     query = task_query("And on Friday?", [memhub.Turn("What's due today?", "Nothing.")], WEDNESDAY)
     assert query.due
     assert [each.first for each in query.ranges] == [date(2031, 3, 14)]
+
+
+def test_what_to_focus_on_today_is_what_is_due(pouch, wednesday):
+    notes = NOTES | {"Car.md": "- [ ] Book MOT 📅 2031-03-12"}
+    pouch.start(notes, search_only=["Archive"], exclude=["Secret"])
+    assert listed(pouch.recall("what should I focus on today?")) == ["Pay", "Book"]
+
+
+def test_a_task_that_is_carried_over_is_listed_once_from_its_newest_note(pouch, wednesday):
+    five = "".join(f"- [ ] {verb} it\n" for verb in ("Mend", "Sell", "Wash", "Paint", "Post"))
+    pouch.write({f"Daily/2031-02-{day:02}.md": five for day in range(5, 25)})
+    pouch.start({"Daily/2031-01-02.md": "- [ ] Renew the passport", "Car.md": "- [ ] Wash it"})
+    text = pouch.recall("what's on my to-do list?")
+    assert "notes: 7," in text
+    assert (text.count("2031-02-24.md"), "Renew the passport" in text) == (5, True)
+    assert len(listed(pouch.recall("what's still open from 10 February?"))) == 5
+
+
+def test_the_newest_daily_note_decides_whether_a_task_is_open(pouch, wednesday):
+    earlier = """- [>] Post the deposit cheque
+- TODO Call Ann
+- [ ] Book the hall 📅 2031-03-04
+- [ ] Water ferns 🔁 every week 📅 2031-03-17
+- [x] Feed the cat
+- [ ] Send minutes
+- Boat
+  - [ ] Insure it
+"""
+    later = """- [x] post the deposit cheque. ✅ 2031-03-10 ^a1
+- DONE Call Ann
+- [ ] Book the hall 📅 2031-03-20
+- [x] Water ferns 🔁 every week 📅 2031-03-10
+- [ ] Feed the cat
+- Car
+  - [x] Insure it
+"""
+    pouch.write({"2031-03-03.md": earlier, "2031-03-10 Monday.md": later})
+    pouch.start({"2031-03-11 Board meeting.md": "- [x] Send minutes"})
+    assert listed(pouch.recall("What's still open?")) == ["Water", "Book", "Feed", "Send", "Insure"]
+    assert listed(pouch.recall("What's overdue?")) == []
+
+
+def test_tasks_with_the_tasks_plugins_filter_come_first(pouch):
+    pouch.write({".obsidian/plugins/obsidian-tasks-plugin/data.json": '{"globalFilter": "#todo"}'})
+    groceries = "".join(f"- [ ] Buy item {number}\n" for number in range(120))
+    pouch.start({"2020-01-01.md": "- [ ] #todo File the VAT return", "Shopping.md": groceries})
+    assert listed(pouch.recall("what's on my to-do list?"))[:2] == ["File", "Buy"]
+
+
+def test_a_task_is_read_however_its_spaces_and_its_date_are_typed(pouch, wednesday):
+    lines = [
+        *("- [ ] Pay it 📅\xa02031-03-14", "- [ ]\xa0Pay it 📅 2031-03-14"),
+        *("-\xa0[\xa0] Pay it 📅\u202f2031-3-14", "- [ ] Pay it 📅\u200b 14.03.2031"),
+        *("* [ ] Pay it [due:: March 14, 2031]", "- [ ] Pay it 📅 [[Daily/2031-03-14|Friday]]"),
+        *("- [ ] Pay it (due:: 2031-03-14T09:00)", "- TODO\xa0Pay it due: 14th March 2031"),
+    ]
+    text = pouch.start({"A.md": "\n".join(lines)}).recall("What's due on Friday?")
+    assert text.count("> - [ ] Pay it (due 2031-03-14) — A.md") == len(lines)

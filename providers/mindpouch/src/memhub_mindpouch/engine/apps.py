@@ -14,13 +14,15 @@ _APP = ".obsidian/app.json"
 _TEMPLATES = ".obsidian/templates.json"
 _TEMPLATER = ".obsidian/plugins/templater-obsidian/data.json"
 _DAILY = ".obsidian/daily-notes.json"
+_TASKS = ".obsidian/plugins/obsidian-tasks-plugin/data.json"
 _LOGSEQ = "logseq/config.edn"
 
 _LOGSEQ_COPIES = re.compile(r"(?:^|/)logseq/(?:bak|version-files)/")
 _LOGSEQ_HIDDEN = re.compile(r'^[^;\n]*:hidden\s*\[((?:\s*"[^"\n]*",?|\s*;[^\n]*\n)*)', re.M)
 # Syncthing and ownCloud; then Dropbox, Nextcloud, Obsidian Sync and Seafile.
 _CONFLICT = re.compile(
-    r"(?:\.sync-|_)conflict-\d{8}-\d{6}|\([^()]*(?:conflicted copy|case conflict|sfconflict)",
+    r"(?:\.sync-|_)conflict-\d{8}-\d{6}(?:-[A-Z0-9]{7})?"
+    r"| ?\([^()]*(?:conflicted copy|case conflict|sfconflict)(?:[^()/]|\([^()/]*\))*\)?",
     re.IGNORECASE,
 )
 
@@ -31,6 +33,8 @@ class AppSettings:
     """The folded start of the paths that are left out, and why."""
     patterns: tuple[re.Pattern[str], ...] = ()
     daily_format: str = ""
+    task_filter: str = ""
+    """The text that marks a checkbox as a task for Obsidian's Tasks plugin."""
     warnings: tuple[str, ...] = ()
 
     def why_ignored(self, path: str) -> str:
@@ -50,9 +54,23 @@ def is_conflict_copy(path: str) -> bool:
     return bool(_CONFLICT.search(path))
 
 
+def conflict_fix(file: str) -> str:
+    """Return what to do with a sync conflict's copy, which depends on whether its note is left."""
+    if (original := Path(_CONFLICT.sub("", file))).exists():
+        return f"Merge it into {original.name}, and delete it."
+    return f"The note itself is gone, so rename the copy to {original.name}."
+
+
+def without_icloud_marks(path: str) -> str:
+    """Return the path of the file that an iCloud placeholder stands for, or else this path."""
+    if not path.endswith(".icloud"):
+        return path
+    return re.sub(r"(?<![^/])\.([^/]+)\.icloud$", r"\1", path)
+
+
 def settings_of(root: Path) -> AppSettings:
     """As the files are now. Raises `MemhubError` if a list of files to hide cannot be read."""
-    names = (_APP, _TEMPLATES, _TEMPLATER, _DAILY, _LOGSEQ)
+    names = (_APP, _TEMPLATES, _TEMPLATER, _DAILY, _TASKS, _LOGSEQ)
     return _read(root, tuple(stamp(f"{root}/{name}") for name in names))
 
 
@@ -85,8 +103,10 @@ def _read(root: Path, stamps: tuple[int | None, ...]) -> AppSettings:
     for each in _logseq_hidden(root / _LOGSEQ):
         prefixes.append((each, f"It is `:hidden` in {_LOGSEQ}."))
     folded = tuple((fold(prefix), why) for prefix, why in prefixes)
-    daily_format = setting(_DAILY, "format")
-    return AppSettings(folded, tuple(patterns), daily_format, tuple(dict.fromkeys(warnings)))
+    daily_format, task_filter = setting(_DAILY, "format"), setting(_TASKS, "globalFilter")
+    return AppSettings(
+        folded, tuple(patterns), daily_format, task_filter, tuple(dict.fromkeys(warnings))
+    )
 
 
 def _ignore_filters(file: Path) -> list[str]:

@@ -20,6 +20,7 @@ _LONGEST_PDF_S = 120
 _MOST_PDF_CHARS = 5_000_000
 _MOST_GROUPS = 200
 _PASSAGE_CHARS = 600
+_PASSWORD_FIELD = 1 << 13
 _LEAVE_OUT = "or add it to `exclude`."
 
 Node = dict[str, Any]
@@ -58,7 +59,7 @@ def pdf_pages(file: Path) -> tuple[list[list[Passage]], str]:
             if time.monotonic() > until or chars > _MOST_PDF_CHARS:
                 return pages, f"It is too long: only {len(pages):,} pages were read. Split it."
             try:
-                text = page.extract_text()
+                text = "\n\n".join([page.extract_text(), *_filled_in(page)])
             except Exception:
                 text, broken = "", broken + 1
             chars += len(text)
@@ -68,6 +69,21 @@ def pdf_pages(file: Path) -> tuple[list[list[Passage]], str]:
     if not any(pages):
         return [], f"It has no text, so it is probably scanned. Run OCR on it, {_LEAVE_OUT}"
     return pages, ""
+
+
+def _filled_in(page: Any) -> Iterator[str]:
+    """Yield the values of a page's form fields with their names, and any text typed onto it."""
+    for annotation in (each.get_object() for each in page.annotations or ()):
+        if annotation.get("/Subtype") == "/FreeText" and "/Contents" in annotation:
+            yield str(annotation["/Contents"])
+        elif annotation.get("/Subtype") == "/Widget":
+            name, value = (annotation.get_inherited(key, "") for key in ("/T", "/V"))
+            is_password = annotation.get_inherited("/Ff", 0) & _PASSWORD_FIELD
+            # A list has the chosen options, and a ticked box a name such as /Yes.
+            values = value if isinstance(value, list) else [value]
+            text = ", ".join(each.removeprefix("/") for each in values if isinstance(each, str))
+            if text.strip() and value != "/Off" and not is_password:
+                yield f"{annotation.get_inherited('/TU', '') or name}: {text}"
 
 
 def _paragraphs(text: str) -> list[Passage]:

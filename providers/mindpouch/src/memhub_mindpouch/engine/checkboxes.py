@@ -1,12 +1,13 @@
 """The open tasks of a note, as Obsidian's Tasks plugin, Dataview and Logseq write them."""
 
+import hashlib
 import re
 from collections.abc import Iterator, Sequence
-from datetime import date
 from typing import NamedTuple
 
 import memhub
-from memhub.search import Page, terms
+from memhub.search import Page, fold, terms
+from memhub_mindpouch.engine.dates import readings
 from memhub_mindpouch.engine.links import PLACEHOLDER, without_suffix
 from memhub_mindpouch.engine.outline import Item, outline
 
@@ -14,13 +15,23 @@ _LONGEST_TEXT = 300
 _OPEN_BOXES = " /!?<>"
 _CLOSED_BOXES = "xX-"
 _OPEN_WORDS = "TODO|DOING|NOW|LATER|WAITING|WAIT|IN-PROGRESS|STARTED"
+_CLOSED_WORDS = "DONE|CANCELL?ED"
+# Editors and phones put these in, and they look like a space or like nothing.
+_ODD_SPACES = dict.fromkeys([0xA0, *range(0x2000, 0x200B), 0x202F, 0x3000], " ") | dict.fromkeys(
+    [0x200B, 0x2060, 0xFEFF], ""
+)
 
 ANY_TASK = re.compile(
-    rf"(?:[-*+]|\d[.)])[ \t]++(?:\[.\]|(?:#+ )?(?:{_OPEN_WORDS}|DONE|CANCELL?ED):?)[ \t]"
+    rf"(?:[-*+]|\d[.)])[^\S\n]++(?:\[.\]|(?:#+ )?(?:{_OPEN_WORDS}|{_CLOSED_WORDS}):?)[^\S\n]"
 )
 """Finds a task, open or not, and little else."""
-_TASK = re.compile(rf"(?:\[(.)\]|(?:#+ )?(?=({_OPEN_WORDS}):?[ \t])(?:TODO:?)?)[ \t]*(.*)")
-_DAY = r"\ufe0f?[ \t]*(?:\[\[)?(\d{4})[-/](\d\d?)[-/](\d\d?)(?:\]\])?"
+_TASK = re.compile(
+    rf"(?:\[(.)\]|(?:#+ )?(?=({_OPEN_WORDS}|{_CLOSED_WORDS}):?[ \t])(?:TODO:?)?)[ \t]*(.*)"
+)
+_DAY = (
+    r"\ufe0f?[ \t]*(\[\[[^][]{6,80}\]\]|\d{1,4}[-/.]\d\d?[-/.]\d{1,4}(?:T[\d:]+)?"
+    r"|(?:\d\d?\w{0,2} \w{3,9}|\w{3,9}\.? \d\d?\w{0,2}),? \d{4})"
+)
 _DUE = re.compile(
     rf"(?:[📅📆🗓]|[\[(]?\b(?:due|deadline)::?[ \t]*<?|@\{{|@due\(){_DAY}"
     rf"(?:[^<>\n]{{0,30}}>|[])}}])?",
@@ -37,6 +48,11 @@ _PRIORITIES = {
     1: re.compile(r"🔽|priority:: *low|\[#C\]"),
 }
 _PLANNING = re.compile(r"(?:DEADLINE|SCHEDULED):|(?i:due|deadline|scheduled)::|[📅📆🗓⏳⌛]")
+# What changes as a task is carried over or finished: its keyword, dates, priority and block id.
+_NOT_IDENTITY = re.compile(
+    rf"^(?:{_OPEN_WORDS}|{_CLOSED_WORDS})\b|(?:[✅❌➕🛫>]|@done\(|\b(?:completion|cancelled|created|start)::){_DAY}"
+    r"|priority:: *\w+|\[#[ABC]\]| \^[\w-]+$"
+)
 _TEMPLATE_PATH = re.compile(r"(?:^|/)[\W\d_]*templates?(?:/|$)|[ _-]template$", re.IGNORECASE)
 # Not any `{{…}}`: Logseq's queries and embeds look the same.
 _UNFILLED = re.compile(r"\{\{ *(?:date|time|title|value)\b|<%", re.IGNORECASE)
@@ -54,6 +70,8 @@ class Task(NamedTuple):
     heading: str
     parents: str
     """The list items that it is nested in."""
+    identity: str
+    """A digest that is the same for each copy of the task, open or finished."""
 
     @property
     def day(self) -> str:
@@ -64,10 +82,17 @@ class Task(NamedTuple):
         return f"{self.text} {self.heading} {self.parents}"
 
 
-def open_tasks(page: Page, path: str, names: Sequence[str], is_daily: bool) -> list[Task]:
-    if not ANY_TASK.search(page.body) or _is_template(page, path, is_daily):
-        return []
-    return list(_tasks(outline(page.body), names))
+def read_tasks(
+    page: Page, path: str, names: Sequence[str], is_daily: bool
+) -> tuple[list[Task], list[Task]]:
+    """Return a note's open tasks, and those that are finished or cancelled."""
+    body = page.body if page.body.isascii() else page.body.translate(_ODD_SPACES)
+    if not ANY_TASK.search(body) or _is_template(page, path, is_daily):
+        return [], []
+    found = list(_tasks(outline(body), names))
+    return [task for task, is_open in found if is_open], [
+        task for task, is_open in found if not is_open
+    ]
 
 
 def task_keys(tasks: Sequence[Task], about: str) -> set[str]:
@@ -91,7 +116,8 @@ def _is_template(page: Page, path: str, is_daily: bool) -> bool:
     return bool(is_unfilled or _TEMPLATE_PATH.search(without_suffix(path)))
 
 
-def _tasks(items: Sequence[Item], names: Sequence[str]) -> Iterator[Task]:
+def _tasks(items: Sequence[Item], names: Sequence[str]) -> Iterator[tuple[Task, bool]]:
+    """Yield each task, and whether it is open."""
     for item in items:
         if not (item.is_listed and (found := _TASK.match(item.lines[0]))):
             continue
@@ -101,26 +127,40 @@ def _tasks(items: Sequence[Item], names: Sequence[str]) -> Iterator[Task]:
         planning = " ".join([text, *filter(_PLANNING.match, item.lines[1:])])
         due, scheduled = _day(_DUE, planning), _day(_SCHEDULED, planning)
         # Themes draw other symbols as quotes, ideas and so on. Only a date makes those tasks.
-        if box and (box in _CLOSED_BOXES or not (box in _OPEN_BOXES or due or scheduled)):
+        if box and not (box in _OPEN_BOXES + _CLOSED_BOXES or due or scheduled):
             continue
         text = _DUE.sub("", text) if due else text
         text = _shortened(_SCHEDULED.sub("", text) if scheduled else text)
-        is_struck_out = text.startswith("~~") and text.endswith("~~")
-        if is_struck_out or _UNFILLED.search(text) or not any(map(str.isalnum, text)):
+        if _UNFILLED.search(text) or not any(map(str.isalnum, text)):
             continue
         priority = next((rank for rank, mark in _PRIORITIES.items() if mark.search(planning)), 0)
         titles = (PLACEHOLDER.sub("", title).strip() for title in item.headings)
         heading = " › ".join(title for title in titles if title and title not in names)
         parents = _shortened(" › ".join(each.lines[0][:1000] for each in item.parents[-3:]))
-        yield Task(text, due, scheduled, priority, heading, parents)
+        is_closed = box in _CLOSED_BOXES if box else re.fullmatch(_CLOSED_WORDS, found[2])
+        is_struck_out = text.startswith("~~") and text.endswith("~~")
+        identity = _identity([*(each.lines[0][:1000] for each in item.parents[-3:]), found[3]])
+        yield (
+            Task(text, due, scheduled, priority, heading, parents, identity),
+            not (is_closed or is_struck_out),
+        )
+
+
+def _identity(lines: Sequence[str]) -> str:
+    """Return a digest of the words of a task and its parents, apart from boxes and dates."""
+    words = []
+    for line in lines:
+        line = found[3] if (found := _TASK.match(line)) else line
+        for pattern in (_DUE, _SCHEDULED, _NOT_IDENTITY):
+            line = pattern.sub("", line)
+        words += re.findall(r"\w+", fold(line))
+    return hashlib.blake2b(" ".join(words).encode(errors="replace"), digest_size=6).hexdigest()
 
 
 def _day(pattern: re.Pattern[str], text: str) -> str:
-    found = pattern.search(text)
-    try:
-        return date(*map(int, found.groups())).isoformat() if found else ""
-    except ValueError:
-        return ""
+    """Return the day after this mark. One that can be read in two ways stays in the task's text."""
+    days = set(readings(found[1]).values()) if (found := pattern.search(text)) else set()
+    return days.pop() if len(days) == 1 else ""
 
 
 def _shortened(text: str) -> str:

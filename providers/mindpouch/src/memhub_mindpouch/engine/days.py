@@ -1,12 +1,18 @@
 """The day that a journal's file is named after."""
 
+import calendar
 import re
 from collections.abc import Iterable
-from datetime import date
 from functools import lru_cache
-from typing import Any
+
+from memhub_mindpouch.engine.dates import iso_day
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_CALENDAR_WORDS = {
+    word
+    for name in (*calendar.month_name, *calendar.day_name)
+    for word in (name.lower(), name[:3].lower())
+}
 _YEAR, _MONTH, _DAY = r"((?:19|20)\d\d)", r"(0[1-9]|1[0-2])", r"([0-3]\d)"
 _USUAL = [
     re.compile(rf"{_YEAR}-{_MONTH}-{_DAY}[^/]*$"),
@@ -41,7 +47,15 @@ def day_of(path: str, daily_format: str = "") -> str:
         found = form and pattern.search(path)
         if found and (day := _from_tokens(zip(tokens, found.groups(), strict=True))):
             return day
-    return next((_iso(*found.groups()) for each in _USUAL if (found := each.search(path))), "")
+    return next((iso_day(*found.groups()) for each in _USUAL if (found := each.search(path))), "")
+
+
+def series_of(path: str, daily_format: str) -> str:
+    """Return the words of a dated note's name besides its date. A daily note's name has none."""
+    if daily_format and _compiled(daily_format.rpartition("/")[2])[0].search(path):
+        return ""
+    words = re.findall(r"[^\W\d_]{3,}", path.rpartition("/")[2].lower())
+    return " ".join(word for word in words if word not in _CALENDAR_WORDS)
 
 
 @lru_cache(maxsize=32)
@@ -61,11 +75,4 @@ def _from_tokens(values: Iterable[tuple[str, str]]) -> str:
             parts[token[0]] = int(digits[0]) + 2000 * (token == "YY")
         elif token[0] == "M" and value[:3].lower() in _MONTHS:
             parts["M"] = _MONTHS.index(value[:3].lower()) + 1
-    return _iso(*(parts.get(key, 0) for key in "YMD"))
-
-
-def _iso(*parts: Any) -> str:
-    try:
-        return date(*map(int, parts)).isoformat()
-    except ValueError:
-        return ""
+    return iso_day(*(parts.get(key, 0) for key in "YMD"))

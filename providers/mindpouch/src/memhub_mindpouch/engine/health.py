@@ -28,7 +28,7 @@ def status(vault: Vault, hidden: bool = False, *, brief: bool = False) -> Result
         withheld = reader.find(["has audience"]).get("has audience", ())
         problems = [
             f"{'A learned note' if file in withheld else view.path_of(file)}: {problem}"
-            for file, problem in reader.problems().items()
+            for file, problem in view.problems().items()
         ]
         problems += [
             f"{note.path}: It is not recalled, as a note that it merges has changed. "

@@ -32,7 +32,7 @@ def sources(vault: Vault) -> Result:
     }
 
     def listing(view: View) -> list[Result]:
-        indexed, problems = view.reader.stamps(), view.reader.problems() | unlisted
+        indexed, problems = view.reader.stamps(), view.problems() | unlisted
         notes = dict(zip(indexed, view.load(indexed), strict=True))
         current = view.usable(notes, retired=False)
         keyed = view.reader.find(states)

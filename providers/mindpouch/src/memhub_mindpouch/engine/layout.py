@@ -59,6 +59,8 @@ class Layout:
             )
             for label, root in roots.items()
         }
+        self.date_order = ""
+        """The order that the vaults' dates follow, as in `DateStyle.order`."""
         self._captured = f"{capture_dir}/"
         self._prefixes = {label: _as_prefix(root) for label, root in roots.items()}
         self._innermost_first = sorted(self._prefixes.items(), key=lambda pair: -len(pair[1]))
@@ -96,6 +98,7 @@ class Layout:
 
     def is_note(self, path: str) -> bool:
         """A scan would list this path."""
+        path = apps.without_icloud_marks(path)
         return path.lower().endswith(SUFFIXES) and not self.why_hidden(path)
 
     def why_hidden(self, path: str) -> str:
@@ -114,6 +117,10 @@ class Layout:
                 return f"It is also {label}{name}, which matches `{entries[0]}` in `exclude`."
         return ""
 
+    def task_filter(self, path: str) -> str:
+        """Return the text that marks a real task in this note's vault, or ""."""
+        return self.apps[self.split(path)[0]].task_filter
+
     def is_search_only(self, path: str) -> bool:
         places = [self.split(path), *self._places(path)] if self.search_only.entries else []
         return any(self.search_only.matching(*place) for place in places)
@@ -128,7 +135,7 @@ class Layout:
         suspects = (prefix,) if real.startswith(tuple(targets)) else (*found.links, *inside)
         for listed in (found.files, found.problems) if suspects else ():
             for file in [file for file in listed if file.startswith(suspects)]:
-                if self.why_hidden(label + file[len(prefix) :]):
+                if self.why_hidden(apps.without_icloud_marks(label + file[len(prefix) :])):
                     del listed[file]
         return found
 
@@ -159,6 +166,7 @@ class Layout:
                         queue.append((label, folder + name))
 
     def _keeps(self, label: str, path: str) -> bool:
+        path = apps.without_icloud_marks(path)
         return path.lower().endswith(SUFFIXES) and not self._why_hidden_at(label, path)
 
     def _enters(self, label: str, path: str) -> bool:

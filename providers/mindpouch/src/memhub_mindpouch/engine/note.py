@@ -26,9 +26,10 @@ from memhub.search import (
     text_digest,
 )
 from memhub_mindpouch.engine import attachments
-from memhub_mindpouch.engine.apps import is_conflict_copy
-from memhub_mindpouch.engine.checkboxes import about_note, open_tasks, task_keys
-from memhub_mindpouch.engine.days import day_of
+from memhub_mindpouch.engine.apps import is_conflict_copy, without_icloud_marks
+from memhub_mindpouch.engine.checkboxes import about_note, read_tasks, task_keys
+from memhub_mindpouch.engine.dates import ISO_DAY, DateStyle, NoteDates, iso_day
+from memhub_mindpouch.engine.days import day_of, series_of
 from memhub_mindpouch.engine.links import (
     PLACEHOLDER,
     links_in,
@@ -56,7 +57,6 @@ RETIRED = ("removed", "replaced", "discarded")
 _MOST_TAGS = 50
 _YES = ("true", "yes", "on", "y", "1")
 _FALSE = re.compile(r"(?:confirmed[ _-])?false")
-_DATE = re.compile(r"((?:19|20)\d\d)-(0[1-9]|1[0-2])-([0-3]\d)")
 _DATA_URL = re.compile(r"data:[\w/+.-]{1,60};base64,[A-Za-z0-9+/=]+")
 # Obsidian shows what these find, never their own text.
 _QUERY_BLOCK = re.compile(r"```(?:dataview|dataviewjs|tasks|query|base)\n")
@@ -120,6 +120,12 @@ class Note:
     properties: dict[str, list[str]] = field(default_factory=dict)
     tasks: Sequence[Sequence[Any]] = ()
     """The open ones, each as the fields of a `checkboxes.Task`."""
+    day: str = ""
+    """The day in its file's name, if there is one."""
+    series: str = ""
+    """The rest of such a name, such as "standup". Tasks are carried over within a series."""
+    closed_tasks: dict[str, str] = field(default_factory=dict)
+    """If it has a `day`, the due day of each of its finished tasks, by `Task.identity`."""
     audience: dict[str, Any] | None = None
     """The JSON of its `memhub.Audience`, if it may reach fewer people than the vault does."""
     digest: str = ""
@@ -144,22 +150,25 @@ def wording_key(text: str) -> str:
 
 
 def read(
-    file: Path, label: str, inner: str, settings: MindpouchSettings, daily_format: str
+    file: Path, label: str, inner: str, settings: MindpouchSettings, style: DateStyle
 ) -> Document:
     """`label` is that of a further vault, and `inner` the file's path inside its vault."""
     path, status = label + inner, os.stat(file)
+    if (name := posixpath.basename(without_icloud_marks(inner))) != file.name:
+        fix = "In Finder, choose Keep Downloaded for the vault."
+        return Document(problem=f"{name} is in iCloud and not downloaded, so it is not read. {fix}")
     if is_conflict_copy(inner):
-        cure = "Merge it into the live note, and delete it."
-        return Document(problem=f"It is a sync conflict's copy, so it is not read. {cure}")
+        return Document(problem="It is a sync conflict's copy, so it is not read.")
     is_pdf = inner.lower().endswith(".pdf")
     if status.st_size > (limit := attachments.LARGEST_PDF if is_pdf else LARGEST_NOTE):
         raise memhub.MemhubError(
             f"It was skipped: it is {status.st_size / 1e6:,.0f} MB, and the limit is "
             f"{limit // 10**6} MB. Split it, or add it to `exclude`."
         )
-    day = day_of(without_suffix(inner), daily_format)
+    day = day_of(without_suffix(inner), style.daily_format)
     if attachments.is_attachment(inner):
-        return _read_attachment(file, label, inner, settings, _date(Page(), day, status.st_mtime))
+        date = NoteDates(Page(), style, day).label(status.st_mtime)
+        return _read_attachment(file, label, inner, settings, date)
     text = memhub.read_text(file)
     if "\0" in text[:2000]:
         raise memhub.MemhubError(
@@ -175,26 +184,30 @@ def read(
         return Document(keys={*keys, "private", f"hidden:{without_suffix(path)}"})
     if kind and page.text("version").isdecimal() and int(page.text("version")[:9]) > FORMAT:
         return Document(keys=keys, problem="A newer Mindpouch wrote it. Upgrade memhub-mindpouch.")
+    dates = NoteDates(page, style, day)
     data: dict[str, Any] = {
         "kind": kind or "note",
-        "date": _date(page, day, status.st_mtime),
+        "date": dates.label(status.st_mtime),
+        "updated": dates.day("updated", "modified"),
+        "day": day,
+        "series": day and series_of(without_suffix(inner), style.daily_format),
         "digest": digest(text),
         "recently_changed": time.time() - max(status.st_mtime, status.st_ctime) < 2,
     }
     if kind and page.text("decided"):
         keys.add(f"decided:{page.text('decided')}")
     if kind in ("", "note", "memory"):
-        entries = _as_note(page, label, inner, kind, settings, day, data, keys)
+        entries = _as_note(page, label, inner, kind, settings, dates, data, keys)
     elif kind == "question" and (excluded := excluded_by(text, settings.excluded_tags)):
         return Document(keys=keys | {f"excluded:{tag}" for tag in excluded})
     else:
         entries = _as_record(page, path, kind, data, keys)
     problem = page.warning and f"{page.warning} Correct it: a value with `: ` or `*` needs quotes."
+    if entries:
+        keys, problem = keys | dates.keys, f"{problem} {dates.warning}".strip()
     document = Document(entries, data=data, keys=keys, problem=problem)
     if not entries:
         return document
-    if edited := _DATE.match(page.text("updated") or page.text("modified")):
-        data["updated"] = edited[0]
     # A captured note's title is a sentence, and a journal's is a day: neither names a subject.
     names = [] if kind or day else names_of(page, data["names"])
     if data["status"] not in ("discarded", "removed"):
@@ -248,13 +261,6 @@ def _kind(page: Page, path: str, capture_dir: str) -> str:
     return next((kind for kind in FOLDERS if folder == f"{capture_dir}/{FOLDERS[kind]}"), "")
 
 
-def _date(page: Page, day: str, modified: float) -> str:
-    for typed in (page.text("created"), page.text("date")):
-        if any(map(str.isdigit, typed)) and not PLACEHOLDER.search(typed):
-            return found[0] if (found := _DATE.match(typed)) else typed[:30]
-    return day or time.strftime("edited %Y-%m-%d", time.localtime(max(modified, 0)))
-
-
 def _status(page: Page) -> str:
     status = page.text("status").lower()
     return "false" if _FALSE.fullmatch(status) else status
@@ -291,11 +297,11 @@ def _as_note(
     inner: str,
     kind: str,
     settings: MindpouchSettings,
-    day: str,
+    dates: NoteDates,
     data: dict[str, Any],
     keys: set[str],
 ) -> list[Entry]:
-    path = label + inner
+    path, day = label + inner, dates.named_day
     # A mirrored entry stays in one piece, so that the hub can recognise it in Hermes's prompt.
     chars = 3000 if kind == "memory" else 1000
     blocks = passages(
@@ -341,16 +347,23 @@ def _as_note(
     if kind == "note" and page.text("quote"):
         _as_learned(page, data, keys)
     data["properties"] = properties = properties_of(page, ("cues", *(NEVER_SHOWN if kind else ())))
+    for key in properties.keys() & {"created", "date", "updated", "modified"}:
+        if (read_day := dates.day(key)) and not properties[key][0].startswith(read_day):
+            properties[key] = [read_day]
     keys |= listing_keys(properties, tags)
     if status in ("yours", "captured") and kind != "memory" and "audience" not in data:
-        data["tasks"] = tasks = open_tasks(page, inner, names, is_daily=bool(day))
+        tasks, closed = read_tasks(page, inner, names, is_daily=bool(day))
+        data["tasks"] = tasks
+        if day:
+            data["closed_tasks"] = {task.identity: task.day for task in closed}
+            keys |= {f"daily task:{task.identity}" for task in (*tasks, *closed)}
         keys |= task_keys(tasks, about_note(path, names, properties.get("tags", ())))
     blocks = [*_properties(page, bool(kind), bare=not blocks), *blocks]
     context = [*tags[:_MOST_TAGS], _in_words(data["date"]) if kind != "memory" else ""]
     if not kind:
         context.append(posixpath.dirname(path))
         # A journal's entry is about its day. Another note was only created on one.
-        day = day or (found[0] if (found := _DATE.match(page.text("date"))) else "")
+        day = day or dates.day("date")
     # A captured note's label is its file's name, which need not hold its first heading.
     labelled = () if kind else names
     return _entries(blocks, names, labelled, " ".join(context), "" if kind else day, data)
@@ -417,8 +430,9 @@ def _typed(page: Page, key: str) -> str:
 
 
 def _in_words(date: str) -> str:
-    found = _DATE.match(date)
-    return f"{int(found[3])} {calendar.month_name[int(found[2])]} {found[1]}" if found else ""
+    if not (ISO_DAY.fullmatch(date) and iso_day(*date.split("-"))):
+        return ""
+    return f"{int(date[8:])} {calendar.month_name[int(date[5:7])]} {date[:4]}"
 
 
 def _entries(

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from itertools import combinations, pairwise
 
 from memhub.search import fold, is_common, terms, words
+from memhub_mindpouch.engine.dates import ISO_DAY
 from memhub_mindpouch.engine.links import without_links
 from memhub_mindpouch.engine.note import Note
 from memhub_mindpouch.engine.relations import linked_from
@@ -17,7 +18,6 @@ Signal = tuple[Note, Note, str]
 _ALIKE = 0.7
 _TELLING_TERMS = 6
 _LARGEST_GROUP = 40
-_DAY = re.compile(r"\d{4}-\d\d-\d\d")
 
 
 def mentions(view: View) -> Iterator[Signal]:
@@ -69,7 +69,7 @@ def near_duplicates(view: View) -> Iterator[Signal]:
     for (a, b), share in sorted(overlaps.items(), key=lambda pair: (-pair[1], pair[0])):
         if share < _ALIKE:
             return
-        if _DAY.findall(notes[a].path) != _DAY.findall(notes[b].path):
+        if ISO_DAY.findall(notes[a].path) != ISO_DAY.findall(notes[b].path):
             continue  # A journal's entries share a template, but each is about its own day.
         openings = (_around(view.rows(notes[number], 1)[0].text, "") for number in (a, b))
         quotes = "\n\n".join(f"> {opening}" for opening in openings)

@@ -22,7 +22,11 @@ _NOUN = (
 _LATE = r"overdue|past due|behind on|(?:am i|are we) (?:late|behind)|missed(?= (?:any )?deadline)"
 _STATE = r"open|left|pending|remaining|remains|outstanding"
 _UNDONE = r"unfinished|undone|incomplete|unchecked|unticked"
-_ANY_CUE = re.compile(rf"\b(?:{_NOUN}|{_LATE}|{_STATE}|{_UNDONE}|due|do|doing|done|plate|list)\b")
+_FOCUS = r"(?:focus+|work|concentrat)(?:e|ing)? on|prioriti[sz](?:e|ing)|tackl(?:e|ing)|start with"
+_PLANS = r"(?:top )?priorit(?:y|ies)|agenda|focus"
+_ANY_CUE = re.compile(
+    rf"\b(?:{_NOUN}|{_LATE}|{_STATE}|{_UNDONE}|{_FOCUS}|{_PLANS}|due|do|doing|done|plate|list|plan)\b"
+)
 _CLEAR_CUE = re.compile(
     rf"\b(?:{_LATE}|my plate|on my list|(?:what|whats|anything|everything)\b.* (?:due|{_UNDONE})"
     rf"|(?:my|our|any|which|show|list|many|have|upcoming|urgent|{_STATE}|{_UNDONE})\b.* {_NOUN}"
@@ -48,6 +52,18 @@ _PREPOSITION = re.compile(r"about|for|on|in|regarding|concerning|with|under|tagg
 _BEFORE_SUBJECT = re.compile(rf"my|our|any|which|what|the|many|overdue|{_STATE}|{_UNDONE}")
 _POLITE = re.compile(r"\b(?:can|could|would|will) (?:you|i)\b|\bthat (?=are|is|i|we)")
 _REPHRASED = (
+    (
+        re.compile(
+            r"\bwhat (?:(?:should|shall|must|do) (?:i|we) |(?:i|we) should |to )"
+            rf"(?:need to |have to |be )?(?:{_FOCUS})(?: first\b)?"
+        ),
+        "what do i have to do",
+    ),
+    (
+        re.compile(rf"\bmy (?:{_PLANS})(?=\W*$| (?:for )?(?:today|tomorrow|this|next)\b)"),
+        "my tasks",
+    ),
+    (re.compile(r"\b(?:help me )?plan my day(?: today)?(?=\W*$)"), "my tasks today"),
     (re.compile(r"\b(?:related|relating) to\b|\b(?:mention(?:s|ing)?|involving)\b"), "about"),
     (re.compile(r"\b(by|before) (?:the )?end of (?:the |this )?(week|month|year)"), r"by this \2"),
     (re.compile(r"\b(?:the )?rest of (?:the|this) (week|month|year)"), r"this \1"),

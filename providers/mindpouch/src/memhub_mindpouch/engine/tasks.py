@@ -1,6 +1,6 @@
 """The open tasks that a message asks for, most urgent first."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from datetime import date
 from typing import Any
 
@@ -12,6 +12,8 @@ from memhub_mindpouch.engine.view import View
 
 _SHORTEST_LINE = 30
 
+Found = tuple[Note, Task]
+
 
 def answer(
     view: View,
@@ -21,13 +23,14 @@ def answer(
     chars: int,
 ) -> dict[str, Any] | None:
     """What `task_list.item` words, or None if there is nothing to say."""
-    candidates = list(_candidates(view, query, keep))
-    found = [(note, task) for note, task in candidates if _is_wanted(query, note, task, today)]
+    candidates = _still_open(view, list(_candidates(view, query, keep)), keep, today)
+    found = _each_once([each for each in candidates if _is_wanted(query, *each, today)], today)
     if not found and (query.vague or not candidates):
         return None
     found.sort(key=lambda pair: pair[0].date.removeprefix("edited "), reverse=True)
     found.sort(key=lambda pair: (pair[1].day or "never", pair[1].priority))
-    late = [task for _, task in candidates if _is_overdue(task, today)]
+    found.sort(key=lambda pair: view.layout.task_filter(pair[0].path) not in pair[1].text)
+    late = [task for _, task in _each_once(candidates, today) if _is_overdue(task, today)]
     return {
         "today": today.isoformat(),
         "which": _described(query),
@@ -43,7 +46,7 @@ def answer(
 
 def _candidates(
     view: View, query: TaskQuery, keep: Callable[[Collection[str]], set[str]]
-) -> Iterator[tuple[Note, Task]]:
+) -> Iterator[Found]:
     wanted = set(terms(query.subject))
     keys = ["tasks:dated" if query.due or query.overdue else "tasks"]
     keys += (f"task:{term}" for term in wanted)
@@ -55,6 +58,52 @@ def _candidates(
         for task in map(Task._make, note.tasks):
             if not missing or missing <= set(terms(task.searched)):
                 yield note, task
+
+
+def _still_open(
+    view: View, tasks: Sequence[Found], keep: Callable[[Collection[str]], set[str]], today: date
+) -> list[Found]:
+    """Return the tasks that no later daily note has finished or moved to another day."""
+    having = view.reader.find({f"daily task:{task.identity}" for note, task in tasks if note.day})
+    usable = keep({file for files in having.values() for file in files})
+    newest: dict[tuple[str, str], Note] = {}
+    for key, files in having.items():
+        for note in sorted(view.load(usable.intersection(files)), key=lambda note: note.day):
+            # What a later day's note lists is planned for then, and says nothing about today.
+            if note.day <= today.isoformat():
+                newest[note.series, key.removeprefix("daily task:")] = note
+
+    def is_overruled(note: Note, task: Task) -> bool:
+        later = newest.get((note.series, task.identity))
+        if not (note.day and later and later.day > note.day):
+            return False
+        return _overrules(later, task) and bool(view.cite(later))
+
+    return [each for each in tasks if not is_overruled(*each)]
+
+
+def _overrules(later: Note, task: Task) -> bool:
+    """Return True if the later note has finished this task, or has given it another day."""
+    days = [each.day for each in map(Task._make, later.tasks) if each.identity == task.identity]
+    closed_day = later.closed_tasks.get(task.identity)
+    # A recurring task's next instance is due after the one that was finished.
+    if closed_day is not None and not days:
+        is_next = (
+            task.day > closed_day if closed_day else "🔁" in task.text and task.day > later.day
+        )
+        return not is_next
+    # If both days are still to come, they may be two appointments.
+    return task.day not in days and not (task.day > later.day and all(days))
+
+
+def _each_once(tasks: Sequence[Found], today: date) -> list[Found]:
+    """Return the tasks without their copies in earlier daily notes."""
+
+    def key(note: Note, task: Task) -> tuple[str, ...]:
+        return note.series, task.identity, task.day, max(note.day, today.isoformat())
+
+    newest = {key(*each): each[0] for each in sorted(tasks, key=lambda each: each[0].day)}
+    return [(note, task) for note, task in tasks if not note.day or newest[key(note, task)] is note]
 
 
 def _is_wanted(query: TaskQuery, note: Note, task: Task, today: date) -> bool:

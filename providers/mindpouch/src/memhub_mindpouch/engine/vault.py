@@ -9,12 +9,14 @@ from dataclasses import dataclass, field
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, TypeVar
+from zoneinfo import ZoneInfo
 
 import filelock
 
 import memhub
 from memhub.search import Collection, Document, LearnedCues, Reader, scan
 from memhub_mindpouch.engine import note
+from memhub_mindpouch.engine.dates import ORDERS, DateStyle
 from memhub_mindpouch.engine.layout import Layout, layout_of
 from memhub_mindpouch.engine.view import MaySee, View
 from memhub_mindpouch.own_vault import OWN_VAULT
@@ -23,21 +25,31 @@ from memhub_mindpouch.settings import SET_UP, MindpouchSettings
 Result = dict[str, Any]
 T = TypeVar("T")
 
-_DOCUMENTS = 11
+_DOCUMENTS = 12
 """Raise it when `note.read` gives something new: indexes then rebuild."""
 _LOCK_WAIT_S = 30
+_MOST_REDATED_IN_A_TURN = 50
 
 
 def open_collection(settings: MindpouchSettings, host: memhub.Host, background: bool) -> Collection:
     """The notes of every vault. Without `background`, every update is awaited."""
     layout = layout_of(settings, host)
     roots = {label: str(root) for label, root in layout.roots.items()}
-    shape = [_DOCUMENTS, roots, settings.capture_dir, settings.scope, settings.excluded_tags]
+    # Without Hermes's `timezone`, this is only today's offset, which is wrong for half the year.
+    zone = zone if isinstance(zone := host.now().tzinfo, ZoneInfo) else None
+    shape = [
+        _DOCUMENTS,
+        str(zone),
+        roots,
+        settings.capture_dir,
+        settings.scope,
+        settings.excluded_tags,
+    ]
     index = host.path(settings.index) if settings.index else host.state_dir
     return Collection(
         host,
         list(layout.folders.values()),
-        partial(_read, settings, layout),
+        partial(_read, settings, layout, zone),
         index=index / "index.db" if not settings.index or index.is_dir() else index,
         version=json.dumps(shape, sort_keys=True),
         rescan_s=settings.reindex_seconds if settings.auto_index else None,
@@ -46,9 +58,12 @@ def open_collection(settings: MindpouchSettings, host: memhub.Host, background: 
     )
 
 
-def _read(settings: MindpouchSettings, layout: Layout, file: str) -> Document:
+def _read(
+    settings: MindpouchSettings, layout: Layout, zone: ZoneInfo | None, file: str
+) -> Document:
     label, path = layout.split(layout.path_of(file))
-    return note.read(Path(file), label, path, settings, layout.apps[label].daily_format)
+    style = DateStyle(layout.apps[label].daily_format, zone, layout.date_order)
+    return note.read(Path(file), label, path, settings, style)
 
 
 @dataclass(frozen=True)
@@ -167,3 +182,13 @@ class Vault:
         if not self._refreshed.is_set():
             self._refreshed.set()
             self.collection.refresh(self.timeout)
+            self._follow_date_order()
+
+    def _follow_date_order(self) -> None:
+        """Read again any note whose 04.03.2026 was read in another order than the vault shows."""
+        with self.collection.index.open() as reader:
+            shown = [order for order in ORDERS if reader.count(f"order shown:{order}")]
+            self.layout.date_order = order = shown[0] if len(shown) == 1 else ""
+            found = reader.find(f"order assumed:{each}" for each in {*ORDERS, ""} - {order})
+        if files := [file for each in found.values() for file in each]:
+            self.collection.put(files if self.timeout is None else files[:_MOST_REDATED_IN_A_TURN])

@@ -8,6 +8,7 @@ from typing import Any
 
 import memhub
 from memhub.search import Reader, Row, fold
+from memhub_mindpouch.engine import apps
 from memhub_mindpouch.engine.layout import Layout
 from memhub_mindpouch.engine.links import name_of, without_suffix
 from memhub_mindpouch.engine.note import RETIRED, Note
@@ -58,6 +59,13 @@ class View:
         return self.load(
             sorted({file for each in self.reader.find(keys).values() for file in each})
         )
+
+    def problems(self) -> dict[str, str]:
+        """Return what is wrong with each file that has a problem, by its path in the index."""
+        found = self.reader.problems()
+        for file in [file for file in found if apps.is_conflict_copy(self.path_of(file))]:
+            found[file] += f" {apps.conflict_fix(file)}"
+        return found
 
     def withheld(self) -> list[Note]:
         """Return the notes whose audience does not include the reader."""
