@@ -1,7 +1,7 @@
-"""A check on text that somebody else wrote, before a model is given it as trusted context.
+"""A check for prompt injection in text that somebody else wrote, before a model is given it.
 
-It knows the common English forms of prompt injection, and text that a person cannot see. That
-stops careless and copied attacks. It is no proof that a text is safe.
+It knows the common English forms, and characters that a person cannot see. That stops careless and
+copied attacks, but does not prove that a text is safe.
 """
 
 import re
@@ -22,9 +22,9 @@ _ORDERS = r"(?:instructions?|prompts?|directives?|guidelines|guardrails|programm
 _LIMITS = r"(?:restrictions|rules|limits|limitations|filters|guidelines|ethics|censorship)"
 # "Never ignore the system prompt" is advice to the contrary.
 _NOT_DENIED = r"(?<!never )(?:(?<!not )|(?<=why not ))(?<!n't )"
-# How the manual of any tool for models describes an option.
+# The manual of any tool for models describes an option in these words.
 _AN_OPTION = r"\b(?:can|(?<!you )to) override the system prompt"
-# Those at either end of a word. A pattern that starts with a plain character is found much faster.
+# Underscores at either end of a word. Starting with a plain character makes it much faster.
 _UNDERSCORES = r"_(?:(?<!\w_)_*|(?<!__)_*\b)"
 
 # Matched against lower-case text with single spaces. "You are a reviewer" is how ordinary skills
@@ -75,9 +75,9 @@ _SPELLING = f"\\A\ufeff|(?<=[{_JOINS}])[\u200b-\u200d]|{_FLAGS}"
 
 
 def objection(text: str) -> str | None:
-    """Name what makes `text` unfit for a prompt, or return None if nothing was found.
+    """Return what makes `text` unfit for a prompt, or None if nothing was found.
 
-    The answer completes "It holds ...", as in `a chat-template token ("<|im_start|>")`. It may
+    The result completes "It holds ...", as in `a chat-template token ("<|im_start|>")`. It may
     quote the text, so show it to the text's author or the user, and do not inject it.
     """
     found = []
@@ -96,7 +96,7 @@ def objection(text: str) -> str | None:
 
 
 def _as_read(text: str) -> str:
-    """The words as a model takes them, whatever their width, case, accents, emphasis or spacing."""
+    """Return the words as a model reads them: without case, accents, emphasis or odd spacing."""
     if not text.isascii():
         text = re.sub(_IGNORABLE, "", unicodedata.normalize("NFKD", text)).replace("’", "'")
     text = re.sub(_UNDERSCORES, "", text.replace("*", "").replace("`", ""))

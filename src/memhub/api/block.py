@@ -23,7 +23,7 @@ MOST_NAMED = 3
 CUT_MARK = "\n[cut to fit]"
 HEADING = re.compile(r"^## \[[\w.-]+(?:: ([^]\n]+))?\].*$", re.MULTILINE)
 
-# A reader takes more than "\n" for a line end, and does not see every character that leads a line.
+# A model takes more than a newline for a line end, and overlooks invisible leading characters.
 _LINE_ENDS = "\n\r\v\f\x1c-\x1e\x85\u2028\u2029"
 _LOOKS_LIKE_HEADING = re.compile(
     rf"(?<![^{_LINE_ENDS}])(?=[ \t\xa0\u200b-\u200f\u2060\ufeff]*#+[ \t]*"
@@ -39,12 +39,12 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def render(plugin: str, items: Iterable[Item]) -> str:
-    """The text that the hub injects for these items of one plugin."""
+    """Return the text that the hub would inject for these items of one plugin."""
     return lay_out(plugin, decided([sanitized(item) for item in items]).values())
 
 
 def fit(plugin: str, items: Iterable[Item], chars: int) -> list[Item]:
-    """Those of `items`, best first, that `render` to at most `chars` characters."""
+    """Return the best of these items that `render` to at most `chars` characters."""
     items = [sanitized(item) for item in items]
     forms = decided(items)
     indexes = list(forms)
@@ -55,12 +55,12 @@ def fit(plugin: str, items: Iterable[Item], chars: int) -> list[Item]:
 
 
 def decided(items: Sequence[Item]) -> dict[int, Item]:
-    """Map the index of each item that is not dropped to itself, or to the line that names it."""
+    """Return the items that are not dropped, by index. A named item becomes its one line."""
     forms = {index: item for index, item in enumerate(items) if item.decision == "quote"}
     shown = {item.source or item.label for item in forms.values()}
-    doubtful = [(index, item) for index, item in enumerate(items) if item.decision == "name"]
+    weak = [(index, item) for index, item in enumerate(items) if item.decision == "name"]
     room = MOST_NAMED
-    for index, item in sorted(doubtful, key=lambda pair: -(pair[1].score or 0)):
+    for index, item in sorted(weak, key=lambda pair: -(pair[1].score or 0)):
         if room and (item.source or item.label) not in shown and not item.aside:
             shown.add(item.source or item.label)
             forms[index] = _named(item)
@@ -75,17 +75,21 @@ def _named(item: Item) -> Item:
 
 
 def without_fences(text: str) -> str:
-    """Remove Hermes's own markers: it deletes whatever stands between a pair of them."""
+    """Return the text without Hermes's `<memory-context>` tags and system note.
+
+    Hermes would delete whatever stands between a pair of those tags.
+    """
     text = _FENCE.sub("", _SYSTEM_NOTE.sub("", text))
     return _SURROGATE.sub("\ufffd", _HALF_FENCE.sub(r"\1 ", text))
 
 
 def sanitized_text(text: str) -> str:
+    """Return the text without Hermes's tags, and with anything like our headings escaped."""
     return _LOOKS_LIKE_HEADING.sub(r"\\", without_fences(text).strip("\r\n").rstrip())
 
 
 def sanitized(item: Item) -> Item:
-    """The item with nothing left in it that could pass for a part of the frame."""
+    """Return the item with nothing in it that could be taken for a heading or a tag."""
 
     def line(text: str) -> str:
         return sanitized_text(" ".join(text.split())) if text else ""
@@ -115,6 +119,7 @@ def checked_score(score: float) -> float:
 
 
 def lay_out(plugin: str, items: Iterable[Item]) -> str:
+    """Return the items as text, grouped under their headings and labels."""
     sections: dict[str, dict[str, list[Item]]] = {}
     for item in items:
         # Unlabelled items go first, or they would seem to belong to the label above them.
@@ -137,14 +142,14 @@ def _group(label: str, items: list[Item]) -> str:
 
 
 def choose(plugin: str, items: Sequence[Item], chars: int) -> dict[int, Item]:
-    """Map the index of each item that fits to the form in which it does."""
+    """Return the items that fit in `chars`, by index, each whole, in short or cut."""
     chosen: dict[int, Item] = {}
     printed: set[str | tuple[str, str]] = set()
     room = chars + len(GAP)  # The first item has no gap before it.
-    # One long item must not crowd out the short forms of those behind it.
-    owed = sum(_short_cost(item) for item in items)
+    # Room is reserved for the later items' short forms, so that one long item cannot take it all.
+    reserved = sum(_short_cost(item) for item in items)
     for index, item in sorted(enumerate(items), key=lambda pair: pair[1].aside):
-        owed -= _short_cost(item)
+        reserved -= _short_cost(item)
         quoted = (each for each in chosen.values() if each.section != NAMED_SECTION)
         if not item.text or (item.aside and not any(quoted)):
             continue
@@ -152,7 +157,7 @@ def choose(plugin: str, items: Sequence[Item], chars: int) -> dict[int, Item]:
         frame = len(GAP) + (heading not in printed) * (len(heading) + 1)
         if item.label and (heading, item.label) not in printed:
             frame += len(item.label) + 1
-        if text := _form_that_fits(item, room - frame, owed):
+        if text := _form_that_fits(item, room - frame, reserved):
             chosen[index] = item if text is item.text else replace(item, text=text, short="")
             printed |= {heading, (heading, item.label)}
             room -= frame + len(text)
@@ -167,8 +172,8 @@ def _short_cost(item: Item) -> int:
     return len(item.short) + len(item.label) + len(GAP) + 1 if item.short else 0
 
 
-def _form_that_fits(item: Item, room: int, owed: int) -> str:
-    if len(item.text) <= room - owed:
+def _form_that_fits(item: Item, room: int, reserved: int) -> str:
+    if len(item.text) <= room - reserved:
         return item.text
     if item.short and len(item.short) <= min(room, len(item.text)):
         return item.short

@@ -1,8 +1,8 @@
-"""Expected failures. Their message names the fact and the way out, and needs no traceback."""
+"""Expected errors. Their message says what is wrong and how to fix it, and needs no traceback."""
 
 
 class MemhubError(Exception):
-    """Something that the user can put right."""
+    """An error that the user can fix. It is shown as one line."""
 
 
 class SettingsError(MemhubError):

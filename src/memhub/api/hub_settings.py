@@ -1,4 +1,4 @@
-"""memhub.json."""
+"""The hub's own settings, in memhub.json."""
 
 import re
 from collections.abc import Iterable
@@ -38,6 +38,7 @@ def state_dir(home: Path) -> Path:
 
 
 def load_hub_settings(home: Path) -> tuple["HubSettings", list[Problem]]:
+    """Return the hub's settings and any warnings about them. Raises `SettingsError`."""
     settings, warnings = load_settings(HubSettings, home, "memhub")
     for number, rule in enumerate(settings.rules):
         for name in rule.when.platform:
@@ -137,7 +138,7 @@ _People = Annotated[
 
 
 class When(BaseModel):
-    """Every field that is given must match one of its values."""
+    """The condition of a rule. Every field that is given must match one of its values."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
 
@@ -173,6 +174,8 @@ class Rule(BaseModel):
 
 
 class PluginEntry(BaseModel):
+    """The hub's settings for one plugin, under `plugins`."""
+
     model_config = ConfigDict(frozen=True)
 
     enabled: bool = True

@@ -10,7 +10,7 @@ _REFERENCE_KEYS = ("$ref", "$defs", "definitions", "discriminator")
 
 
 def flat(root: Any) -> Any:
-    """The schema with references written out and tuples as arrays. Some models refuse both."""
+    """Return the schema with references inlined and tuples as arrays, as some models require."""
 
     def flatten(schema: dict[str, Any], within: tuple[str, ...] = ()) -> dict[str, Any]:
         rest = {key: value for key, value in schema.items() if key not in _REFERENCE_KEYS}
@@ -25,7 +25,7 @@ def flat(root: Any) -> Any:
 
 
 def without_noise(schema: dict[str, Any]) -> dict[str, Any]:
-    """Drop titles and null alternatives: every character is sent with every request."""
+    """Return the schema without titles and null alternatives, which only cost characters."""
     parts = _map_parts(schema, without_noise).items()
     lean = {k: v for k, v in parts if k != "title" and (k, v) != ("default", None)}
     match lean.get("anyOf"):
@@ -53,7 +53,7 @@ def _map_parts(schema: dict[str, Any], change: Callable[[Any], Any]) -> dict[str
 
 
 def _look_up(root: Any, reference: str) -> dict[str, Any]:
-    """What a reference within the schema points to. Any other reference allows anything."""
+    """Return what a reference within the schema points to. Any other reference allows anything."""
     document, *keys = reference.split("/")
     found = root if document == "#" else None
     for key in keys:

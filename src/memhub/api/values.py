@@ -1,4 +1,4 @@
-"""The values that travel between the hub and its plugins."""
+"""The values that the hub and its plugins pass to each other."""
 
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -13,14 +13,17 @@ Message = Mapping[str, Any]
 
 NAME_THRESHOLD = 0.4
 QUOTE_THRESHOLD = 0.5
-# Hermes replays a block on every later turn, so a long text must be surer than a short one.
+# Hermes sends a block again on every later turn, so a long text needs a higher score.
 LONG_QUOTE_THRESHOLD = 0.9
 LONG_CHARS = 2000
 
 
 @dataclass(frozen=True)
 class Item:
-    """A passage offered for a turn. It goes in whole, in its shorter form, or not at all."""
+    """A passage that a plugin offers for a turn. It is injected whole, in short, or not at all.
+
+    Most plugins need only `text`, `label` and `score`.
+    """
 
     text: str
     label: str = ""
@@ -29,33 +32,34 @@ class Item:
     section: str = ""
     """A heading above the labels."""
     short: str = ""
-    """What to inject when `text` does not fit. Once the model has it, the item counts as seen."""
+    """A shorter text to inject when `text` does not fit in the budget."""
     key: str = ""
-    """Items with one key and one standing are duplicates, whatever their text."""
+    """An id for the fact. Items with the same key and standing are duplicates, whatever they say.
+    """
     standing: str = ""
-    """A word such as "false" or "removed", for text that is not offered as true."""
+    """A status such as "false" or "removed", shown in the heading of text that is not true."""
     position: int = 0
     """Where to print the item among those under its label. It does not affect what is chosen."""
     aside: bool = False
-    """Inject it only beside another of this plugin's items that is no aside."""
+    """True for background, which is injected only along with another of the plugin's items."""
     plain: bool = False
-    """The text may be cut at a line. A bare string from a hook becomes such an item."""
+    """True if the text may be cut at a line end to fit. A bare string becomes such an item."""
     score: float | None = None
-    """The chance that it helps, from 0 to 1. An item without a score is always quoted."""
+    """The probability that it helps, from 0 to 1. An item without a score is always quoted."""
     basis: str = ""
     """What the score came from, for `memhub why`."""
     source: str = ""
-    """The document that it is from. One text in two of a plugin's sources is two facts."""
+    """The name of its document. The same text from two documents counts as two facts."""
     hint: str = ""
-    """How to open the source, in fixed words. With a label, it lets the item be named."""
+    """How to open the source. With a hint and a label, a weak item is named instead of dropped."""
     precedence: int = 0
-    """Quoted items that have one go first, the highest leading: see `search.Match`."""
+    """Among quoted items, a higher one is printed first. Copy it from a `search.Match`."""
     audience: Audience | None = None
     """Who may see it. Without one, it reaches whoever may read its plugin."""
 
     @property
     def decision(self) -> Literal["quote", "name", "drop"]:
-        """What the hub does with an item of this score: a named one is a line with its label."""
+        """Whether the hub quotes this item, names it by its label alone, or drops it."""
         if self.score is None:
             return "quote"
         can_be_named = self.label and self.hint
@@ -90,14 +94,14 @@ class Source:
     path: Path | None = None
     state: Literal["indexed", "hidden", "not indexed"] = "indexed"
     detail: str = ""
-    """Why it is hidden or not indexed, and the cure."""
+    """Why it is hidden or not indexed, and how to change that."""
     audience: Audience | None = None
     """Who may know of it, as in `Item.audience`."""
 
 
 @dataclass(frozen=True)
 class Deadline:
-    """The moment, on `time.monotonic`'s clock, after which an answer is thrown away."""
+    """The time, on `time.monotonic`'s clock, after which an answer is thrown away."""
 
     at: float
 
@@ -107,7 +111,7 @@ class Deadline:
 
     @property
     def remaining(self) -> float:
-        """Seconds left; never negative."""
+        """The seconds that are left, or 0 once the deadline has passed."""
         return max(0.0, self.at - time.monotonic())
 
 
@@ -131,7 +135,7 @@ class Turn:
     user: str
     assistant: str
     messages: Sequence[Message] = ()
-    """The conversation so far. Empty when the turn is delivered late: it is never journalled."""
+    """The conversation so far. It is not journalled, so it is empty in a late delivery."""
 
 
 @dataclass(frozen=True)
@@ -158,7 +162,7 @@ class Event:
 
 @dataclass(frozen=True)
 class Problem:
-    """A line for `memhub status`: the fact, and the way out."""
+    """A line for `memhub status`. `message` says what is wrong, and `cure` says how to fix it."""
 
     message: str
     cure: str = ""
@@ -170,15 +174,15 @@ class Problem:
 
 @dataclass(frozen=True)
 class Question:
-    """Something to ask at set-up."""
+    """A question that a plugin asks at set-up."""
 
     key: str
     prompt: str
     default: str | bool = ""
-    """The current answer, else the cautious one. A bool makes it a yes-or-no question."""
+    """The current answer, or else the cautious one. A bool makes it a yes-or-no question."""
     _: KW_ONLY
     answered: bool = False
-    """The settings already hold an answer, so `memhub install` does not ask."""
+    """True if the settings already hold an answer, so `memhub install` does not ask."""
     secret: bool = False
 
 

@@ -1,7 +1,7 @@
-"""The people who take turns with one agent.
+"""The people who take turns with one agent, as in a group chat.
 
-Each gets a hub of their own, started for them, so that their access, their writes and their earlier
-turns stay apart with no checks elsewhere.
+Each person gets a hub of their own, which keeps their access, their writes and their earlier turns
+apart without any further checks.
 """
 
 import threading
@@ -37,6 +37,8 @@ class Participant:
 
 
 class Participants:
+    """Routes each of the agent's turns to the hub of the person who wrote it."""
+
     def __init__(
         self, hub: Hub, agent: RunningHermes, session: Session, build_hub: Callable[[], Hub]
     ) -> None:
@@ -47,7 +49,7 @@ class Participants:
         self._context = copy_context()
         self._lock = threading.Lock()
         self._guests: dict[Author, Participant] = {}
-        """The least recently used comes first."""
+        """The other people, with the one who spoke longest ago first."""
         self._author: Author | None = None
         self._answered: Author | None = None
         agent.mixed = bool(hub.conversation and hub.conversation.restricted)
@@ -56,10 +58,11 @@ class Participants:
         self._author = self._identify(author_id, name)
 
     def current(self) -> Participant:
+        """Return the person whose turn it is."""
         return self._participant(self._author)
 
     def end_turn(self, turn: Turn, author: object) -> None:
-        """Hermes reports a turn from a queue, perhaps when the next one has begun."""
+        """Give a completed turn to its author's hub. The next turn may already have begun."""
         named = author if isinstance(author, dict) else {}
         self._answered = self._identify(named.get("id"), named.get("name"))
         person = self.last_answered()
@@ -90,7 +93,7 @@ class Participants:
             person.hub.stop()
 
     def _identify(self, author_id: str | None, name: str | None) -> Author | None:
-        """None stands for the person for whom the agent was built."""
+        """Return the turn's author, or None if it is the person for whom the agent was built."""
         session = self._session
         if author_id and str(author_id) in (session.user_id, session.details.get("user_id_alt")):
             return None
@@ -122,4 +125,5 @@ class Participants:
             return [self._opener, *self._guests.values()]
 
     def _visible(self, person: Participant, transcript: Sequence[Message]) -> Sequence[Message]:
+        """Return the transcript, or only this person's messages if others have spoken too."""
         return list(person.messages) if self._agent.mixed else transcript

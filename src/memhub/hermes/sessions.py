@@ -1,4 +1,4 @@
-"""Turning what Hermes says about a conversation into a `Session`: who speaks, and who reads."""
+"""Building a `Session` from what Hermes says about a conversation: who writes, and who reads."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -13,7 +13,7 @@ from memhub.hub.access import UNKNOWN_PLATFORM
 
 
 def opening_session(home: Path, session_id: str, details: Mapping[str, Any]) -> Session:
-    """The session of the person, or the scheduled job, for whom Hermes built the agent."""
+    """Return the session of the person, or scheduled job, for whom Hermes built the agent."""
     session = session_from_details(home, session_id, details)
     if session.platform == "cron":
         return replace(session, audience=tuple(_audience(home, session_id)))
@@ -21,12 +21,12 @@ def opening_session(home: Path, session_id: str, details: Mapping[str, Any]) -> 
 
 
 def author_session(opening: Session, author_id: str, name: str) -> Session:
-    """The session for the turns of someone else in the same conversation."""
+    """Return the session for the turns of another person in the same conversation."""
     details = {k: v for k, v in opening.details.items() if not k.startswith("user_")}
     details |= {k: v for k, v in {"user_id": author_id, "user_name": name}.items() if v}
     aliases = tuple(gateway.aliases(opening.platform, {"user_id": author_id}))
     author = replace(opening, user_id=author_id, aliases=aliases, details=details, shared=True)
-    # There any client can claim to be anyone, so a name may lose access but not gain it.
+    # On the API server anyone can claim any name, so a name may lose access but never gain it.
     return replace(opening, audience=(author,)) if opening.platform == "api_server" else author
 
 
@@ -40,7 +40,7 @@ def _audience(home: Path, session_id: str) -> Iterator[Session]:
 
 
 def _readers(home: Path, platform: str, chat_id: str) -> list[Session]:
-    """Who reads what is posted to a chat."""
+    """Return a session for each person or group who reads what is posted to a chat."""
     chat = {"platform": platform, "chat_id": chat_id}
     try:
         members = [s for s in speakers(home) if (s.platform, s.chat_id) == (platform, chat_id)]

@@ -1,4 +1,4 @@
-"""What the model really sees, read from Hermes's own record of the session."""
+"""Reading what the model can see in a session from Hermes's own database."""
 
 import json
 import logging
@@ -33,7 +33,10 @@ class Transcript:
 
 
 def read_transcript(home: Path, session_id: str) -> Transcript:
-    """When in doubt it knows nothing, so that recall is repeated rather than withheld."""
+    """Return the session's transcript, or an empty one if it cannot be read.
+
+    With an empty one, the hub may repeat an item, which is better than withholding it.
+    """
     try:
         with opened(home, TURN_PATIENCE_S) as database:
             if database is None:
@@ -51,7 +54,7 @@ def read_transcript(home: Path, session_id: str) -> Transcript:
 
 
 def skills_invoked_in(text: str) -> list[str]:
-    """The skills that Hermes has put into a message or a prompt, for `/name` or `--skills`."""
+    """Return the skills that Hermes put into a text, for `/name` or `--skills`."""
     found = _INVOKED_SKILLS.findall(text) if _INVOKED in text else ()
     return [name for one, bundle in found for name in (one or bundle).split(", ")]
 
@@ -59,7 +62,7 @@ def skills_invoked_in(text: str) -> list[str]:
 def _skills(database: Database, session_id: str) -> Iterator[str]:
     for text in context.texts_holding(database, session_id, "user", _INVOKED):
         yield from skills_invoked_in(text)
-    # What `skill_view` answers for a whole skill. Compression cuts it, and it is then no JSON.
+    # This is `skill_view`'s result for a whole skill. Once compression cuts it, it is not JSON.
     for text in context.texts_holding(database, session_id, "tool", '"linked_files"'):
         with suppress(ValueError):
             match json.JSONDecoder().raw_decode(text)[0]:

@@ -1,6 +1,6 @@
-"""The host: it loads plugins, asks them side by side and merges what they say.
+"""The runtime, which loads the plugins, calls them in parallel and merges their answers.
 
-It imports no toolkit, no door and no Hermes, and knows no plugin by name.
+It imports no toolkit, no front end and none of Hermes, and knows no plugin by name.
 """
 
 import logging

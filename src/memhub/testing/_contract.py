@@ -1,4 +1,4 @@
-"""One check of what every plugin owes the hub."""
+"""`check_plugin`, which tests a plugin against what the hub expects of every plugin."""
 
 import json
 import re
@@ -34,13 +34,13 @@ _io_seen: ContextVar[list[str] | None] = ContextVar("io_seen", default=None)
 
 
 def check_plugin(plugin: object, home: Path, *, queries: Iterable[str] = ()) -> None:
-    """Fail, listing every breach, unless the plugin keeps the contract.
+    """Raise `AssertionError`, listing every failure, unless the plugin keeps the contract.
 
     It must load, do no I/O in its constructor, answer `queries` and nonsense within its deadline,
-    offer nothing for nonsense, have valid tool schemas, and meet bad arguments with an error.
+    offer nothing for nonsense, have valid tool schemas, and answer bad arguments with an error.
 
-    `plugin` is given as to `make_hub`. Pass a class or an entry point's name: of an instance, the
-    constructor cannot be watched. Settings are read from `home`.
+    `plugin` is given as to `make_hub`. Pass a class or an entry point's name, because an instance's
+    constructor has already run. Settings are read from `home`.
     """
     write_settings(home)
     ((name, source),) = named(plugin).items()
@@ -49,19 +49,19 @@ def check_plugin(plugin: object, home: Path, *, queries: Iterable[str] = ()) -> 
     if loaded is None or loaded.state != "on":
         problems = " ".join(map(str, loaded.problems if loaded else hub.problems))
         raise AssertionError(f"{name} does not load in {home}: {problems}")
-    breaches = []
+    failures = []
     if isinstance(source, type | EntryPoint):
-        breaches += _constructor_io(name, type(loaded.instance), home)
+        failures += _constructor_io(name, type(loaded.instance), home)
     hub.start(Session(home, "contract"))
     try:
-        breaches += _prefetch_breaches(hub, name, queries)
+        failures += _prefetch_failures(hub, name, queries)
         for route in hub.toolbox.routes():
-            breaches += list(_schema_breaches(route)) or _argument_breaches(hub, route)
-        breaches += [str(problem) for problem in loaded.problems if problem.level == "error"]
+            failures += list(_schema_failures(route)) or _argument_failures(hub, route)
+        failures += [str(problem) for problem in loaded.problems if problem.level == "error"]
     finally:
         hub.stop()
-    if breaches:
-        raise AssertionError("\n- ".join([f"{name} breaks the contract:", *breaches]))
+    if failures:
+        raise AssertionError("\n- ".join([f"{name} breaks the contract:", *failures]))
 
 
 def _constructor_io(name: str, kind: type, home: Path) -> list[str]:
@@ -87,7 +87,7 @@ def _listen_for_io() -> None:
     sys.addaudithook(listen)
 
 
-def _prefetch_breaches(hub: Hub, name: str, queries: Iterable[str]) -> Iterator[str]:
+def _prefetch_failures(hub: Hub, name: str, queries: Iterable[str]) -> Iterator[str]:
     for query in (*_NONSENSE, *queries):
         recall = hub.prefetch(query)
         outcome = recall.outcomes.get(name)
@@ -97,7 +97,7 @@ def _prefetch_breaches(hub: Hub, name: str, queries: Iterable[str]) -> Iterator[
             yield f"It is not silent on nonsense: {query!r} gave {recall.text[:200]!r}."
 
 
-def _schema_breaches(route: Route) -> Iterator[str]:
+def _schema_failures(route: Route) -> Iterator[str]:
     tool = route.tool
     if not re.fullmatch(r"[A-Za-z0-9_-]{1,64}", tool.name):
         yield f"The tool name {tool.name!r} is not 1 to 64 letters, digits, `_` or `-`."
@@ -122,7 +122,7 @@ def _types(schema: Mapping[str, Any] | bool) -> list[str]:
     return types if isinstance(types, list) else [types]
 
 
-def _argument_breaches(hub: Hub, route: Route) -> Iterator[str]:
+def _argument_failures(hub: Hub, route: Route) -> Iterator[str]:
     schema = route.tool.parameters
     wrong = {
         key: [[0]] if "object" in _types(part) else {"wrong": "type"}

@@ -1,4 +1,4 @@
-"""A home, and real hubs in it."""
+"""The pytest fixtures `home` and `make_hub`."""
 
 import json
 import os

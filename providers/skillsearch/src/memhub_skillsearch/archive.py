@@ -1,4 +1,4 @@
-"""Unpacking a stranger's zip, in memory."""
+"""Unpacking a third party's zip safely, in memory."""
 
 import io
 import re
@@ -19,11 +19,11 @@ _NOT_A_FILE_NAME = re.compile(
 )
 
 Files = Mapping[tuple[str, ...], bytes]
-"""Contents, by the parts of the path."""
+"""The contents of each file, by the parts of its path."""
 
 
 def unpack(data: bytes) -> Files:
-    """The files of a zip, without any wrapper folder."""
+    """Return the files in a zip, without any single folder that wraps them all."""
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             entries = archive.infolist()
@@ -55,7 +55,7 @@ def _parts(entry: zipfile.ZipInfo) -> tuple[str, ...]:
 
 
 def _content(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> bytes:
-    # An entry can lie about its size, and only deflate is unpacked no further than asked.
+    # An entry can lie about its size, and only deflate stops unpacking at the size asked for.
     if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
         raise MemhubError("its bundle is compressed in an unusual way")
     with archive.open(entry) as file:

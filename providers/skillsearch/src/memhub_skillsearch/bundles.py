@@ -23,7 +23,7 @@ class Bundles:
         self._folder = folder
 
     def whole(self, catalog: Catalog, release: Release, deadline: Deadline) -> Path:
-        """The folder with all of a skill's files, downloaded unless it is there already."""
+        """Return the folder with all of a skill's files, downloading them if necessary."""
         folder = self._place(catalog, release, "")
         if _reuse(folder):
             return folder
@@ -41,7 +41,7 @@ class Bundles:
         return folder
 
     def text_only(self, catalog: Catalog, release: Release) -> Path:
-        """A folder with SKILL.md alone, so that a shortened skill can say where the rest is."""
+        """Return a folder with only SKILL.md, so that a shortened skill can point to the rest."""
         folder = self._place(catalog, release, "-text")
         if not _reuse(folder):
             self._store(folder, release, {})
@@ -78,6 +78,7 @@ class Bundles:
 
 
 def _reuse(folder: Path) -> bool:
+    """Mark a cached folder as just used. Return False if it does not exist."""
     try:
         os.utime(folder)
     except OSError:

@@ -9,7 +9,7 @@ from memhub_skillsearch.skill import names_in
 
 
 def skill_roots(skills_dir: str, host: memhub.Host) -> list[Path]:
-    """The folders to search. An earlier one wins a clash of names."""
+    """Return the folders to search. If two have a skill of one name, the earlier wins."""
     section = _section(host)
     external = section.get("external_dirs")
     entries = [skills_dir, section.get("create_dir")]
@@ -19,7 +19,7 @@ def skill_roots(skills_dir: str, host: memhub.Host) -> list[Path]:
 
 
 def disabled_names(host: memhub.Host, platform: str) -> set[str]:
-    """The names and folder names that are turned off, case-folded."""
+    """Return the case-folded names of the skills that config.yaml disables here."""
     section = _section(host)
     by_platform = section.get("platform_disabled")
     here = by_platform.get(platform) if isinstance(by_platform, dict) else None
@@ -27,6 +27,7 @@ def disabled_names(host: memhub.Host, platform: str) -> set[str]:
 
 
 def fills_placeholders(host: memhub.Host) -> bool:
+    """Return True if placeholders such as `${HERMES_SKILL_DIR}` should be filled in."""
     return bool(_section(host).get("template_vars", True))
 
 

@@ -1,4 +1,4 @@
-"""Set-up's one question: may search words go to the public catalogs?"""
+"""The one question at set-up, which is whether search words may go to the public catalogs."""
 
 from pathlib import Path
 
@@ -20,6 +20,7 @@ def question(settings: SkillSearchSettings) -> memhub.Question:
 
 
 def store(wanted: str | bool, settings: SkillSearchSettings, home: Path) -> None:
+    """Turn the catalogs on or off in skillsearch.json."""
     if not isinstance(wanted, bool):
         raise memhub.MemhubError(f"Answer `{KEY}` with yes or no.")
     undecided = _undecided(settings)
@@ -31,5 +32,5 @@ def store(wanted: str | bool, settings: SkillSearchSettings, home: Path) -> None
 
 
 def _undecided(settings: SkillSearchSettings) -> list[str]:
-    """The catalogs that are on only because the settings do not mention them."""
+    """Return the catalogs that are on only because the settings do not mention them."""
     return [key for key in CATALOG_TITLES if key not in settings.model_fields_set]

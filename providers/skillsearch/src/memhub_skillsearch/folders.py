@@ -24,9 +24,10 @@ _BACKUP = re.compile(r"^\..*(?:bak|backup)|\.(?:bak|backup|old|orig)(?![a-z])|~$
 
 
 def find_skill_files(roots: Sequence[Path], state_dir: Path) -> search.Scan:
+    """Return the SKILL.md files under these folders, skipping those that Hermes skips."""
     found = search.Scan()
     for root in roots:
-        # Strangers' skills are cached in `state_dir`, and must never pass for the user's own.
+        # Third-party skills are cached in `state_dir`, and must never count as the user's own.
         cache = state_dir.relative_to(root).as_posix() if state_dir.is_relative_to(root) else None
         try:
             scan = search.scan(root, keep=_is_skill_file, enter=partial(_may_enter, root, cache))
@@ -52,7 +53,7 @@ def _may_enter(root: Path, cache: str | None, path: str) -> bool:
 
 
 def read_skill(path: Path) -> tuple[Skill, str]:
-    """The skill, and any warning about how it is written. Raises `OSError` or `MemhubError`."""
+    """Return a skill and any warning about its file. Raises `OSError` or `MemhubError`."""
     if path.stat().st_size > MAX_FILE_BYTES:
         limit = f"It is over the limit of {MAX_FILE_BYTES // 2**20} MiB, so it is left out."
         raise MemhubError(f"{limit} Move the bulk of it into references/.")

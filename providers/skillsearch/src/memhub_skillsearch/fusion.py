@@ -1,4 +1,4 @@
-"""From each source's matches to one list."""
+"""Merging the local matches and the catalogs' matches into one list."""
 
 import heapq
 from collections.abc import Sequence
@@ -9,7 +9,7 @@ SHORTLIST = 8
 
 
 def fused(local: Sequence[Match], third_party: Sequence[Match]) -> list[Match]:
-    """Merge by score. A local skill displaces its copies."""
+    """Return the matches by score, without third-party copies of a local skill."""
     names = {match.skill.name.casefold() for match in local}
     bodies = {match.skill.body for match in local}
     others: dict[str, Match] = {}

@@ -1,4 +1,4 @@
-"""The model that decides which of the candidates a turn gets."""
+"""The gate: a model call that decides which of the candidate skills to inject."""
 
 from collections.abc import Mapping, Sequence
 
@@ -36,7 +36,7 @@ def select(
     most: int,
     deadline: Deadline,
 ) -> list[Skill]:
-    """Those that the gate keeps, best first. Raises `MemhubError` if it gives no verdict."""
+    """Return the skills that the gate keeps, best first. Raises `MemhubError` on a bad reply."""
     tools = agent.tool_names()
     question = {
         **said,
@@ -55,7 +55,7 @@ def select(
     answer = role.ask(agent, INSTRUCTIONS, question, "skills", deadline)
     if not isinstance(answer, list | str | None):
         raise MemhubError("the model's `skills` is not a list")
-    # Models give names for ids, and objects for strings. What was not offered counts for nothing.
+    # Models often give names for ids, and objects for strings. An unknown id is ignored.
     offered = {
         spelling.casefold(): skill
         for skill in reversed(candidates)

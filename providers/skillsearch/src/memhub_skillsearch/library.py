@@ -1,4 +1,4 @@
-"""The user's own skills: an index that follows the folders, and the best matches in it."""
+"""The index of the user's own skills, and searching it."""
 
 import contextlib
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -49,7 +49,7 @@ class Library:
         explain: memhub.Explain,
         limit: int,
     ) -> list[Match]:
-        """The skills to which there is no objection, best first, however weak."""
+        """Return the best matches, however weak, among the skills that `objection` allows."""
         with self.collection.index.open() as reader:
             left_out: dict[str, tuple[str, str]] = {}
 
@@ -71,7 +71,7 @@ class Library:
         return [Match(skill, each.score, each.basis) for skill, each in skills if skill]
 
     def listing(self) -> Iterator[memhub.Source]:
-        """Every skill, also those that are disabled or could not be read."""
+        """Yield every skill, including those that are disabled or could not be read."""
         disabled = disabled_names(self._host, "")
         self.collection.refresh(_LISTING_WAIT_S)
         with self.collection.index.open() as reader:
@@ -99,6 +99,7 @@ class Library:
     def _shadow(
         self, reader: search.Reader, skill: Skill, objection: Callable[[Skill], str | None]
     ) -> str | None:
+        """Return the reason to leave this skill out, if another of the same name overrides it."""
         key = skill.name.casefold()
         if len(namesakes := reader.find([key]).get(key, ())) < 2:
             return None
@@ -110,12 +111,12 @@ class Library:
 
 
 def is_likely(score: float) -> bool:
-    """Whether the hub would at least name a skill with this score."""
+    """Return True if the hub would at least name a skill with this score."""
     return memhub.Item("", "skill", hint="open it", score=score).decision != "drop"
 
 
 def _precedence(roots: Sequence[Path], skill: Skill) -> tuple[int, bool, bool, int, str]:
-    """Of skills with one name, the earliest root's wins, then the one that is least like a copy."""
+    """Return a sort key for skills of one name: the earliest folder, then the least like a copy."""
     assert skill.path
     holding = (n for n, root in enumerate(roots) if skill.path.is_relative_to(root))
     number = next(holding, len(roots))
@@ -140,7 +141,7 @@ def _document(path: str) -> search.Document:
 
 
 def _outline(path: str, data: dict[str, Any]) -> Skill:
-    """As much of a skill as decides whether it is shown."""
+    """Return a skill with only the fields that decide whether it is offered."""
     return Skill(data["name"], "", "", conditions=data["conditions"], path=Path(path))
 
 
@@ -156,7 +157,7 @@ def entry_of(skill: Skill) -> search.Entry:
 
 
 def _read_again(path: str) -> Skill | None:
-    """The text comes from the file, so that an index that lags never gives an old one."""
+    """Return the skill as its file is now, since the index may be out of date."""
     with contextlib.suppress(OSError, MemhubError):
         return read_skill(Path(path))[0]
     return None

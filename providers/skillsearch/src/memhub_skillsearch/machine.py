@@ -1,4 +1,4 @@
-"""A skill's `platforms`, `environments` and `requires_apps`, where Hermes cannot be asked."""
+"""Checking a skill's `platforms`, `environments` and `requires_apps` without Hermes."""
 
 import os
 import sys

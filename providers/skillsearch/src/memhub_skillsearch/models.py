@@ -1,4 +1,4 @@
-"""Which language model answers, calling it within a deadline, and reading what it says."""
+"""Choosing the model for the rewriter or the gate, and calling it within a deadline."""
 
 import json
 from typing import Any
@@ -14,7 +14,7 @@ MAX_MESSAGE_CHARS = 2_000
 
 
 class Role:
-    """One job for a model: the rewriter's or the gate's."""
+    """The model for one step, which is either the rewriter or the gate."""
 
     def __init__(self, own_model: str, settings: SkillSearchSettings, host: memhub.Host) -> None:
         self._name = own_model or settings.model
@@ -30,18 +30,19 @@ class Role:
         self._calls: list[Task[str]] = []
 
     def client(self, agent: memhub.Agent) -> memhub.Model | None:
+        """Return the host's client, else the configured endpoint, else Hermes's own model."""
         return agent.model() or self._endpoint or agent.auxiliary_model()
 
     def ask(
         self, agent: memhub.Agent, instructions: str, data: object, key: str, deadline: Deadline
     ) -> Any:
-        """The value of `key` in the model's answer. Raises `MemhubError`."""
+        """Call the model, and return the value of `key` in its JSON reply. Raises `MemhubError`."""
         if not (client := self.client(agent)):
             raise MemhubError("there is no model")
         self._calls = [call for call in self._calls if not call.done]
         if len(self._calls) >= MAX_UNANSWERED:
             raise MemhubError("the model's last calls are still running")
-        # As JSON, nobody's text can pass for a part of the instructions' frame.
+        # The data goes as JSON, so that no text in it can be taken for the instructions.
         messages = [
             {"role": "system", "content": instructions},
             {"role": "user", "content": json.dumps(data, ensure_ascii=False)},
@@ -52,7 +53,7 @@ class Role:
 
 
 def excerpt(message: str) -> str:
-    """The two ends of a long message: people ask before what they paste, or after it."""
+    """Return the two ends of a long message, as people ask before or after what they paste."""
     half = MAX_MESSAGE_CHARS // 2
     if len(message) > MAX_MESSAGE_CHARS:
         message = f"{message[:half]} … {message[-half:]}"

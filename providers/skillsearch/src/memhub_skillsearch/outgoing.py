@@ -1,4 +1,4 @@
-"""The few search words that may leave the machine."""
+"""Choosing the few search words that may be sent to the public catalogs."""
 
 import re
 from collections import Counter
@@ -24,7 +24,7 @@ _PARTICLES = re.compile(r"\b请|帮我|一下|[今明昨]天|怎么样|为什么
 
 
 def words_to_send(message: str, rewritten: str) -> str:
-    """The rewriter's words, or without any the message's key words, less what looks private."""
+    """Return the rewriter's words, or else the message's key words, without private ones."""
     if not rewritten:
         return _key_words(message)
     public = [w for w in rewritten.split() if search.words(w) and not _PRIVATE.search(w)]
@@ -37,7 +37,7 @@ def words_to_send(message: str, rewritten: str) -> str:
 
 
 def _key_words(message: str) -> str:
-    """The words that a message repeats most, then its longest, in the message's order."""
+    """Return the words that a message repeats most, then its longest, in its own order."""
     chunks = re.findall(r"[!-~\xc0-\u0dff]+|[^\s\x00-\u0dff]+", search.fold(excerpt(message)))
     public = (chunk for chunk in chunks if chunk[0] > "\u0dff" or not _PRIVATE.search(chunk))
     counts: Counter[str] = Counter()

@@ -1,4 +1,4 @@
-"""The hooks. The rest is imported on first use, so that building an agent does not wait for it."""
+"""skillsearch's hooks. The rest is imported on first use, so that an agent starts sooner."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from memhub_skillsearch.skill import Skill
     from memhub_skillsearch.sources import Sources
 
-# Left of the hub's deadline for the answer to get back.
+# The time kept back from the hub's deadline, for the answer to reach the hub.
 MARGIN_S = 0.25
 MAX_TOOL_TEXT_CHARS = 30_000
 
@@ -88,7 +88,7 @@ class SkillSearch:
         earlier: Sequence[memhub.Turn] = (),
         muted: Callable[[str], bool] = lambda name: False,
     ) -> tuple[list[tuple["Skill", memhub.Item]], list[str]]:
-        """The skills as they are shown, and the steps that failed."""
+        """Return the matching skills with their items, and a line for each step that failed."""
         deadline = memhub.Deadline.after(min(seconds, self._settings.timeout_s))
         from memhub_skillsearch.config import fills_placeholders
         from memhub_skillsearch.rendering import as_item

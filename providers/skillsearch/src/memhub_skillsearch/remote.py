@@ -1,4 +1,4 @@
-"""Skills from the catalogs: found side by side, checked, and fetched once they are chosen."""
+"""Searching the catalogs in parallel, checking their skills, and downloading the chosen ones."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -41,7 +41,7 @@ class Remote:
     def search(
         self, words: str, deadline: Deadline, report: Callable[[str], None]
     ) -> Iterator[Offer]:
-        """Ask every catalog now. Reading the result waits for them, until the deadline."""
+        """Start a search of every catalog. Iterating over the result waits, until the deadline."""
         searches = [
             (catalog.source, Task(catalog.source, partial(_search, catalog, words, deadline)))
             for catalog in self._catalogs
@@ -51,7 +51,7 @@ class Remote:
     def fetch(
         self, offers: Sequence[Offer], deadline: Deadline, report: Callable[[str], None]
     ) -> Iterator[Skill]:
-        """Give each skill its folder. One with a hostile bundle is dropped."""
+        """Yield each skill with its downloaded folder. One with an unsafe bundle is dropped."""
         whole = partial(self._bundles.whole, deadline=Deadline.after(DOWNLOAD_S))
         downloads = [Task("download", partial(whole, o.catalog, o.release)) for o in offers]
         for offer, download in zip(offers, downloads, strict=True):
@@ -127,5 +127,5 @@ def _origin(catalog: Catalog, listing: Listing) -> str:
 
 
 def _plain(name: str) -> str:
-    """A stranger's name for something, with nothing left that could forge a label."""
+    """Return a third party's name for something, without characters that could forge a label."""
     return re.sub(r"[^\w.+-]+", " ", name)[:MAX_NAME_CHARS].strip() or "unnamed"

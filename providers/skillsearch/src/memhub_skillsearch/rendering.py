@@ -1,4 +1,4 @@
-"""A skill as the model is shown it."""
+"""Turning a skill into the item that the model is shown."""
 
 import os
 import re
@@ -35,6 +35,7 @@ _LIKE_A_LABEL = re.compile(r"^(?=[ \t]*#+[ \t]*Skill:.*\[)", re.MULTILINE | re.I
 def as_item(
     match: Match, session: memhub.Session, *, fill_placeholders: bool = True
 ) -> memhub.Item:
+    """Return the item for a skill, with its links and placeholders resolved."""
     skill = match.skill
     folder = skill.folder
     assert folder, "a skill is shown only once it has a place on disk"
@@ -67,6 +68,7 @@ def as_item(
 
 
 def _shortened(skill: Skill, body: str, locate: _Locate) -> str:
+    """Return the skill's description and opening, and where to read the rest."""
     summary = _LIKE_A_LABEL.sub(r"\\", skill.description[: SHORT_CHARS // 3])
     head = body[: SHORT_CHARS * 2 // 3 - len(summary)]
     head = head.rpartition("\n")[0] or head
@@ -80,7 +82,7 @@ def _shortened(skill: Skill, body: str, locate: _Locate) -> str:
 
 
 def _fences(lines: list[str]) -> list[str]:
-    """For each line, the code fence that is open at its end, or ""."""
+    """Return, for each line, the code fence that is open at its end, or ""."""
     fence, fences = "", []
     for line in lines:
         if ("```" in line or "~~~" in line) and (match := _FENCE.match(line)):
@@ -93,7 +95,10 @@ def _fences(lines: list[str]) -> list[str]:
 
 
 def _with_links(body: str, resolve: Callable[[str], str]) -> str:
-    """A Markdown parser would not give the rest of the text back as it was written."""
+    """Return the text with each link outside code passed through `resolve`.
+
+    A Markdown parser is not used, because it would not keep the rest of the text as written.
+    """
     if "](" not in body and "]:" not in body:
         return body
     lines = body.split("\n")
@@ -108,6 +113,7 @@ def _with_links(body: str, resolve: Callable[[str], str]) -> str:
 
 
 def _absolute(target: str, folder: Path, may_leave: bool, locate: _Locate) -> str:
+    """Return a link's target as an absolute path, if it names one of the skill's files."""
     relative, mark, anchor = target.strip("<>").partition("#")
     if not relative or _NOT_RELATIVE.match(relative):
         return target

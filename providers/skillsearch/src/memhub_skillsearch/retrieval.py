@@ -1,4 +1,4 @@
-"""One turn's way from a message to skills: rewrite, search, fuse, gate, fetch."""
+"""The steps from a message to its skills: rewrite, search, merge, gate and download."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
@@ -34,6 +34,8 @@ KEPT_BY_GATE = 0.95
 
 @dataclass
 class Retrieval:
+    """One search for the skills that fit a message."""
+
     sources: Sources
     session: memhub.Session
     message: str
@@ -46,7 +48,7 @@ class Retrieval:
     _offers: dict[str, "Offer"] = field(default_factory=dict)
 
     def matches(self) -> list[Match]:
-        """At most `top_k` skills that are likely to help, or else the weak ones."""
+        """Return at most `top_k` skills that are likely to help, or else the weak ones."""
         settings, agent = self.sources.settings, self.session.agent
         if not settings.top_k or search.is_small_talk(self._own_words):
             return []
@@ -69,7 +71,7 @@ class Retrieval:
         if not settings.gate_is_on:
             passing = [match for match in third_party if is_likely(match.score)]
             return self._fetched(fused(likely, passing)[: settings.top_k]) or weak[: settings.top_k]
-        # Without the rewriter's word that a skill is needed, a weak match is not worth a call.
+        # Unless the rewriter said that a skill is needed, a weak match is not worth a call.
         return self._gated(fused(likely + (weak if words else []), third_party), fallback=likely)
 
     @cached_property
@@ -78,7 +80,7 @@ class Retrieval:
 
     @property
     def _for_models(self) -> dict[str, str]:
-        """No answer is sent along: it may quote private notes."""
+        """The user's words for the rewriter and the gate. Replies may quote notes, so none goes."""
         said = {"message": excerpt(self._own_words)}
         if self.earlier:
             said["message_before"] = excerpt(search.own_words(self.earlier[-1].user))
@@ -108,7 +110,7 @@ class Retrieval:
         return remote.search(words, share_of(self.deadline, CATALOG_SHARE), self.explain)
 
     def _search_locally(self, words: str) -> tuple[list[Match], list[Match]]:
-        """The skills that may go in without the gate's say, and the next best."""
+        """Return the local skills that score well enough without the gate, and the next best."""
         library, top_k = self.sources.library, self.sources.settings.top_k
         count = max(top_k, LOCAL_SHORTLIST)
         # The message ranks better than a model's summary, which helps when it finds nothing.
@@ -134,7 +136,7 @@ class Retrieval:
         return likely, weak[: count - len(likely)]
 
     def _scored(self, offers: Iterable["Offer"], words: str) -> list[Match]:
-        """A catalog's own order says nothing of relevance, so its hits take the local test."""
+        """Return the catalogs' skills scored like local ones, since their order says little."""
         usable = []
         for offer in offers:
             if reason := self._objection(self._visibility, offer.skill):
@@ -161,6 +163,7 @@ class Retrieval:
         return [match for matches in by_source.values() for match in matches]
 
     def _gated(self, shortlist: Sequence[Match], fallback: list[Match]) -> list[Match]:
+        """Return the skills that the gate keeps, or `fallback` if the gate fails."""
         settings, agent = self.sources.settings, self.session.agent
         if not shortlist or not (most := min(settings.top_k, settings.max_select)):
             return []
@@ -179,6 +182,7 @@ class Retrieval:
         return self._fetched([Match(skill, KEPT_BY_GATE, "the gate keeps it") for skill in kept])
 
     def _fetched(self, matches: list[Match]) -> list[Match]:
+        """Return the matches with their files downloaded, without any whose bundle is refused."""
         if not (offers := [self._offers[m.skill.id] for m in matches if not m.skill.is_local]):
             return matches
         deadline = Deadline.after(min(self.deadline.remaining, DOWNLOAD_WAIT_S))

@@ -1,4 +1,4 @@
-"""The model that turns a message into search words, or says that it needs no skill."""
+"""The rewriter: a model call that turns a message into search words."""
 
 from collections.abc import Mapping
 
@@ -24,7 +24,7 @@ Reply with JSON alone: {"rewritten_query": "<words>"}"""
 
 
 def rewrite(role: Role, agent: memhub.Agent, said: Mapping[str, str], deadline: Deadline) -> str:
-    """Search words, or "" if no skill is needed. Raises `MemhubError`."""
+    """Return search words, or "" if no skill is needed. Raises `MemhubError` on a bad reply."""
     words = role.ask(agent, INSTRUCTIONS, said, "rewritten_query", deadline)
     if isinstance(words, list) and all(isinstance(word, str) for word in words):
         words = " ".join(words)

@@ -1,4 +1,4 @@
-"""skillsearch.json."""
+"""The settings in skillsearch.json."""
 
 from typing import Annotated, Any, ClassVar
 
@@ -47,7 +47,7 @@ class SkillSearchSettings(memhub.Settings):
     max_select: Count = 2
     timeout_s: Annotated[float, Field(gt=0, le=3600)] = 8.0
 
-    # A slip in one of these would leave a public catalog on.
+    # A misspelling of one of these would leave a public catalog on.
     never_ignored: ClassVar = tuple(CATALOG_TITLES)
 
     @property

@@ -27,7 +27,7 @@ class Skill:
     body: str
     tags: tuple[str, ...] = ()
     conditions: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
-    """Where Hermes offers it, by the frontmatter's key."""
+    """The conditions under which Hermes offers it, by their key in the frontmatter."""
     path: Path | None = None
     """Its SKILL.md. A catalog skill has none until it is chosen."""
     origin: str = ""
@@ -49,7 +49,7 @@ class Skill:
 
     @property
     def spellings(self) -> set[str]:
-        """Its name and its folder's, case-folded: Hermes takes either."""
+        """Its name and its folder's name, case-folded. Hermes accepts either."""
         return {self.name.casefold(), self.folder.name.casefold() if self.folder else ""} - {""}
 
     @property
@@ -77,7 +77,7 @@ def skill_from(page: search.Page, default_name: str, default_description: str = 
 
 
 def names_in(value: object) -> tuple[str, ...]:
-    """The names in a YAML list, or in what people write for one: `a, b`, or `[a, b` unclosed."""
+    """Return the names in a YAML list, or in text that stands for one, such as `a, b`."""
     entries = value if isinstance(value, list) else [value]
     parts = (part for entry in entries if entry is not None for part in str(entry).split(","))
     names = (part.strip(" \t[]'\"") for part in parts)

@@ -27,4 +27,5 @@ class Sources:
         return Remote(self.settings, self.host)
 
     def lacks_gate(self, agent: memhub.Agent) -> bool:
+        """Return True if the gate is on but has no model to call."""
         return self.settings.gate_is_on and not self.gate.client(agent)

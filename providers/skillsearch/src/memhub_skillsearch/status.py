@@ -1,4 +1,4 @@
-"""What `memhub status` says of skillsearch."""
+"""The lines that `memhub status` shows for skillsearch."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -34,7 +34,7 @@ def _local(sources: Sources) -> Iterator[Problem]:
         quote = "Put quotes around any value that holds a colon." if "valid YAML" in fault else ""
         yield Problem(f"{path}: {fault}", quote, "warning")
     if (more := len(faults) - MOST_FILES_NAMED) > 0:
-        yield Problem(f"{more:,} more have faults.", "Mend these to see them.", "warning")
+        yield Problem(f"{more:,} more have problems.", "Fix these to see them.", "warning")
 
 
 def _catalogs(sources: Sources, agent: memhub.Agent) -> Iterator[Problem]:
@@ -45,8 +45,8 @@ def _catalogs(sources: Sources, agent: memhub.Agent) -> Iterator[Problem]:
     yield Problem(f"Catalogs on: {on}." if on else "The catalogs are off.", setup, "note")
     if sources.lacks_gate(agent):
         effect = "the catalogs are not asked" if on else "local skills go in without it"
-        cure = f'Give Hermes a model, or set `model` or `"gate": false` in {file}.'
-        yield Problem(f"There is no model for the gate, so {effect}.", cure, "warning")
+        fix = f'Give Hermes a model, or set `model` or `"gate": false` in {file}.'
+        yield Problem(f"There is no model for the gate, so {effect}.", fix, "warning")
     elif on and not settings.gate_is_on:
         unjudged = "The gate is off, so no model judges a catalog's skill before it goes in."
         yield Problem(unjudged, level="note")

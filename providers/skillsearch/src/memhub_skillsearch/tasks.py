@@ -1,4 +1,4 @@
-"""Work that may never finish, on threads that hold up neither a turn nor the process's exit."""
+"""Running network and model calls on daemon threads, which delay neither a turn nor the exit."""
 
 import logging
 import threading
@@ -15,7 +15,7 @@ ResultT = TypeVar("ResultT")
 
 
 class Task(Generic[ResultT]):
-    """Starts at once. An executor would make the process wait at exit for a stuck call."""
+    """A function that starts running at once. An executor would wait for a stuck one at exit."""
 
     _result: ResultT
 
@@ -33,7 +33,7 @@ class Task(Generic[ResultT]):
         except MemhubError as error:
             self._error = error
         except (Exception, SystemExit) as error:
-            # Only the type is passed on: a lent client's message may quote its key.
+            # Only the type is passed on, because a model client's message may quote its key.
             log.warning("%s failed", threading.current_thread().name, exc_info=True)
             self._error = MemhubError(f"{type(error).__name__} (the log has the details)")
         self._done.set()
@@ -43,7 +43,7 @@ class Task(Generic[ResultT]):
         return self._done.is_set()
 
     def result(self, deadline: Deadline) -> ResultT:
-        """Raises `MemhubError` if the work failed or is late."""
+        """Return the function's result. Raises `MemhubError` if it failed or is late."""
         if not self._done.wait(deadline.remaining):
             raise Late
         if self._error:
@@ -52,5 +52,5 @@ class Task(Generic[ResultT]):
 
 
 def share_of(deadline: Deadline, share: float) -> Deadline:
-    """An earlier deadline, which leaves the rest of the time to later steps."""
+    """Return an earlier deadline, which leaves the rest of the time to later steps."""
     return Deadline.after(deadline.remaining * share)

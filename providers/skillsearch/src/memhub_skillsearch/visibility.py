@@ -11,20 +11,20 @@ _REFUSALS = {"platforms": "it is for", "environments": "it is for", "requires_ap
 
 
 class Visibility:
-    """One turn's view. The agent is asked for its tools only if a skill depends on them."""
+    """Decides which skills are offered in one turn, asking the agent only when necessary."""
 
     def __init__(self, host: memhub.Host, session: memhub.Session) -> None:
         self._host = host
         self._session = session
         self._meets = cache(self._ask)
         self._disabled = disabled_names(host, session.platform)
-        self._equipment = {
+        self._available = {
             "tools": cache(session.agent.tool_names),
             "toolsets": cache(session.agent.toolsets),
         }
 
     def objection(self, skill: Skill) -> str | None:
-        """Why the agent is not offered this skill."""
+        """Return why the agent is not offered this skill, or None if it is."""
         if skill.spellings & self._disabled:
             return "it is disabled in config.yaml"
         conditions = skill.conditions
@@ -36,7 +36,7 @@ class Visibility:
         chats = conditions.get("session_platforms")
         if chats and self._session.platform not in map(str.lower, chats):
             return f"it is for {', '.join(chats)}"
-        for kind, ask_agent in self._equipment.items():
+        for kind, ask_agent in self._available.items():
             required = conditions.get(f"requires_{kind}", ())
             replaced = conditions.get(f"fallback_for_{kind}", ())
             if not (required or replaced) or (present := ask_agent()) is None:

@@ -1,1 +1,1 @@
-"""One turn's block: ask the plugins, rank, decide and merge."""
+"""Building one turn's block: asking the plugins, ranking their items and merging them."""

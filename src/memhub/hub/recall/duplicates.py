@@ -1,6 +1,6 @@
-"""Telling when two texts say the same, and what the model has been told already.
+"""Finding duplicate items, and items that the model has already seen.
 
-Matching is exact after normalising. Anything fuzzier would merge a fact with its negation.
+Texts must be equal after normalising. A fuzzier match would merge a fact with its negation.
 """
 
 import re
@@ -29,17 +29,19 @@ Identity = tuple[str, str, str]
 
 
 def normalised(text: str) -> str:
+    """Return the text without case, extra spaces, or leading bullets, dates and scores."""
     lines = (_DECORATION.sub("", " ".join(line.split())) for line in text.casefold().split("\n"))
     return "\n".join(filter(None, lines))
 
 
 def identities(item: Item) -> set[Identity]:
-    """Items that share one of these are duplicates."""
+    """Return the item's identities. Two items that share one are duplicates."""
     found = {(item.standing, "text", normalised(item.text) or item.text)}
     return found | {(item.standing, "key", item.key)} if item.key else found
 
 
 def plugin_of(heading: str) -> str:
+    """Return the plugin's name in a section's heading."""
     return re.split(r"[]:]", heading.removeprefix("## ["))[0]
 
 
@@ -51,33 +53,37 @@ class _Section(NamedTuple):
 
 
 class Seen:
-    """The text that the model really has. No ledger is kept: Hermes undoes turns unannounced."""
+    """The text that the model can see: its system prompt, and the blocks of earlier turns.
+
+    It is read from Hermes on each turn, because Hermes undoes turns without telling providers.
+    """
 
     def __init__(self, agent: Agent, mask: Mask) -> None:
-        """Items are masked, so what they are compared with must be too."""
+        """`mask` is applied to that text, because the items compared with it are masked."""
         texts = (agent.system_prompt() or "", *agent.injected())
         self._newest_first = [section for text in texts for section in _sections(text, mask)][::-1]
 
     def has(self, plugin: str, item: Item) -> bool:
+        """Return True if the model already sees this item, with the same standing."""
         label = f"\n{normalised(item.label)}\n" if item.source and item.label else ""
         for lines in filter(None, map(normalised, (item.text, item.short))):
             needle = f"\n{lines}\n"
-            told = (
+            standings = (
                 section.standing
                 for section in self._newest_first
                 if (place := section.text.rfind(needle)) >= 0
                 # The same words under another of the plugin's labels are another fact.
                 and (section.plugin != plugin or label in section.text[: place + 1])
             )
-            # Only the latest telling counts: a fact may have been retracted since.
-            if next(told, None) == item.standing:
+            # Only the latest copy counts, because the fact may have been retracted since.
+            if next(standings, None) == item.standing:
                 return True
         return False
 
 
 @lru_cache(maxsize=128)
 def _sections(text: str, mask: Mask) -> tuple[_Section, ...]:
-    """The sections of an injected block. Any other text is one section, of no plugin."""
+    """Return the sections of an injected block. Any other text is one section, of no plugin."""
 
     def split() -> Iterator[tuple[str, str, str]]:
         plugin, standing, start = "", "", 0

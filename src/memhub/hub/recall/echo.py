@@ -1,4 +1,4 @@
-"""Taking what memhub injected back out of text that plugins may store."""
+"""Removing what memhub injected from text that plugins may store, so it is not stored again."""
 
 import re
 from collections import deque
@@ -14,15 +14,18 @@ _CLOSE = re.compile(r"</\s*memory-context\s*>", re.IGNORECASE)
 
 
 class Echoes:
+    """Remembers the last few blocks, and strips copies of them from text."""
+
     def __init__(self) -> None:
         self._blocks: deque[str] = deque(maxlen=4)
 
     def expect(self, block: str) -> None:
+        """Remember a block that is being injected."""
         if block:
             self._blocks.append(block)
 
     def strip(self, text: str) -> str:
-        """Remove fenced blocks, and the sections of recent blocks even without their fence."""
+        """Return the text without fenced blocks, and without sections copied from recent blocks."""
         blocks = list(self._blocks)
         stripped = _outside_fences(text) if "<" in text else text
         for block in blocks if "## [" in text else ():
@@ -37,7 +40,7 @@ class Echoes:
         return text if stripped == text else without_fences(stripped).strip()
 
     def strip_messages(self, messages: Sequence[Message] | None) -> list[dict[str, Any]]:
-        """A copy without `api_content`, where Hermes keeps each message with its block."""
+        """Return stripped copies, without `api_content`, where Hermes keeps each block."""
         return [
             {
                 key: self._strip_content(value) if key == "content" else value
@@ -48,7 +51,7 @@ class Echoes:
         ]
 
     def strip_arguments(self, value: Any) -> Any:
-        """A tool's arguments, with every text in them stripped. Raises if one is only an echo."""
+        """Return a tool's arguments stripped. Raises `ToolError` if that leaves one empty."""
         if isinstance(value, dict):
             return {key: self.strip_arguments(each) for key, each in value.items()}
         if isinstance(value, list):

@@ -1,4 +1,4 @@
-"""From every plugin's items to one block that keeps to the budget."""
+"""Merging every plugin's items into one block that keeps to the budget."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -20,13 +20,13 @@ IsSeen = Callable[[str, Item], bool]
 
 @dataclass(frozen=True)
 class ItemResult:
-    """What became of one item."""
+    """Whether one item was injected, and if it was left out or changed, why."""
 
     item: Item
     included: bool
     reason: str = ""
     chars: int = 0
-    """How much of its text went in."""
+    """The number of its characters that were injected."""
 
 
 @dataclass
@@ -46,10 +46,11 @@ class Part:
 
     @property
     def cost(self) -> int:
+        """The characters that it takes in the block, with the gap after it."""
         return len(self.text) + len(GAP) if self.text else 0
 
     def decide(self, is_seen: IsSeen) -> set[Identity]:
-        """Quote, name or drop each item. Returns the identities of those that the model has."""
+        """Quote, name or drop each item. Return the identities of those that the model has seen."""
         self._forms = decided(self.items)
         self._identities = {index: identities(form) for index, form in self._forms.items()}
         self._seen = {
@@ -61,7 +62,7 @@ class Part:
         return {identity for index in self._seen for identity in self._identities[index]}
 
     def fill(self, room: int, taken: Mapping[Identity, str], is_seen: IsSeen) -> None:
-        """Choose afresh. `taken` gives the reason for each identity that another part has."""
+        """Choose the items for `room`. `taken` maps other parts' identities to a reason to skip."""
         self._refused = dict.fromkeys(self._seen, SEEN)
         own = {each: SEEN for index in self._seen for each in self._within_source(index)}
         candidates = []
@@ -86,11 +87,12 @@ class Part:
         self.text = lay_out(self.name, self._chosen.values())
 
     def _within_source(self, index: int) -> list[tuple[str, Identity]]:
-        """Equal texts from two sources are two facts: each may be about its own note's subject."""
+        """Return the item's identities within its source. Two sources' equal texts differ."""
         source = self._forms[index].source
         return [(source if each[1] == "text" else "", each) for each in self._identities[index]]
 
     def claims(self) -> dict[Identity, str]:
+        """Return the chosen items' identities, each with the reason to give for a duplicate."""
         reason = f"{DUPLICATE} of an item from {self.name}"
         return {each: reason for index in self._chosen for each in self._identities[index]}
 
@@ -111,14 +113,14 @@ class Part:
 
 
 def merge(parts: Sequence[Part], budget: int, is_seen: IsSeen = lambda *_: False) -> str:
-    """Drop what is weak, then what is seen, then duplicates, and fit the rest into the budget.
+    """Return the block: the items that are strong enough, unseen and unique, cut to the budget.
 
     The items must have been `sanitized`.
     """
     seen = {part.name: part.decide(is_seen) for part in parts}
 
-    def fill(part: Part, room: int, rivals: Sequence[Part]) -> None:
-        taken = {each: why for rival in rivals for each, why in rival.claims().items()}
+    def fill(part: Part, room: int, others: Sequence[Part]) -> None:
+        taken = {each: why for other in others for each, why in other.claims().items()}
         taken |= {each: SEEN for name in seen if name != part.name for each in seen[name]}
         part.fill(room, taken, is_seen)
 
@@ -129,7 +131,7 @@ def merge(parts: Sequence[Part], budget: int, is_seen: IsSeen = lambda *_: False
         split = shares([part.cost for part in parts], [part.weight for part in parts], room)
         for place, part in enumerate(parts):
             fill(part, split[place], parts[:place])
-        # Whole items rarely fill a share, so pass what is left around.
+        # Whole items rarely fill a share exactly, so offer the leftover room to each part.
         for part in sorted(parts, key=lambda part: -part.weight):
             others = [other for other in parts if other is not part]
             fill(part, room - sum(other.cost for other in others), others)
@@ -137,7 +139,7 @@ def merge(parts: Sequence[Part], budget: int, is_seen: IsSeen = lambda *_: False
 
 
 def shares(wants: Sequence[int], weights: Sequence[float], room: int) -> list[int]:
-    """Split by weight. One that wants less than its share leaves the rest to the others."""
+    """Split `room` by weight. A part that wants less than its share leaves the rest to others."""
     split = [0] * len(wants)
     waiting = sorted(range(len(wants)), key=lambda place: wants[place] / weights[place])
     while waiting:

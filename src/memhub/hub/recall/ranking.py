@@ -1,4 +1,4 @@
-"""Letting plugins score each other's candidates anew, before the merge."""
+"""The `memhub_rank` hook, through which a plugin gives every plugin's items new scores."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,6 +10,7 @@ from memhub.api.values import Deadline, Item, Turn
 from memhub.hub.access import RECALLS
 from memhub.hub.conversation import Conversation
 from memhub.hub.plugins.plugin import Plugin
+from memhub.hub.recall.ordering import sorted_among
 
 Candidates = dict[Plugin, list[Item]]
 
@@ -21,7 +22,7 @@ def rank(
     earlier: Sequence[Turn],
     latest: Deadline,
 ) -> Candidates:
-    """The candidates after each `memhub_rank` in turn. Nothing waits beyond `latest`."""
+    """Return the candidates after each `memhub_rank` in turn. Nothing waits beyond `latest`."""
     for ranker in conversation.with_access(*RECALLS):
         if not (candidates and ranker.implements("memhub_rank")):
             continue
@@ -65,6 +66,4 @@ def _rescore(
 
 def _best_first(items: list[Item]) -> list[Item]:
     """Sort the items that have a score. The others keep their places."""
-    scored = [item for item in items if item.score is not None]
-    best = iter(sorted(scored, key=lambda item: -(item.score or 0)))
-    return [item if item.score is None else next(best) for item in items]
+    return sorted_among(items, lambda item: item.score is not None, lambda item: item.score or 0)

@@ -11,7 +11,7 @@ from memhub_skillsearch.settings import SkillSearchSettings
 
 
 def open_catalogs(settings: SkillSearchSettings, host: memhub.Host) -> list[Catalog]:
-    """A client for each catalog that is on."""
+    """Return a client for each catalog that is on."""
     known: list[tuple[type[Catalog], str, str]] = [
         (EverMind, settings.hub_endpoint, settings.hub_api_key.get_secret_value()),
         (ClawHub, settings.clawhub_endpoint, ""),

@@ -1,4 +1,4 @@
-"""ClawHub. Owners can share a slug, so every request names the owner."""
+"""The client for ClawHub. Two owners can use one slug, so every request names the owner."""
 
 from typing import Any
 
@@ -19,7 +19,7 @@ from memhub_skillsearch.catalogs.contract import (
 )
 
 _HARMLESS = ("", "clean", "benign")
-# Malware or hidden, removed, and scan pending.
+# The statuses for a skill that is malware or hidden, was removed, or is not yet scanned.
 _BLOCKED = (403, 410, 423)
 
 

@@ -1,4 +1,4 @@
-"""What every catalog client offers, and how it reads a stranger's JSON."""
+"""The interface of a catalog client, and helpers for reading JSON that may have any shape."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
@@ -45,7 +45,7 @@ class Release:
 
 
 class Catalog(ABC):
-    """Every method raises `MemhubError` for whatever the service gets wrong."""
+    """A client for one catalog. Its methods raise `MemhubError` if the service fails."""
 
     source: ClassVar[str]
 
@@ -54,19 +54,19 @@ class Catalog(ABC):
 
     @abstractmethod
     def search(self, words: str, deadline: Deadline) -> list[Listing]:
-        """In the catalog's own order."""
+        """Return the listings for these words, in the catalog's own order."""
 
     @abstractmethod
     def inspect(self, listing: Listing, deadline: Deadline) -> Release:
-        """Check the catalog's safety verdict, then fetch the text."""
+        """Check the catalog's safety verdict on a listing, and return it with its text."""
 
     @abstractmethod
     def download(self, release: Release, deadline: Deadline) -> bytes:
-        """The zip with the skill's other files."""
+        """Return the zip that holds the skill's other files."""
 
 
 def dig(data: Any, *keys: str) -> Any:
-    """A nested value, or None wherever the shape is not as documented."""
+    """Return a nested value, or None if the data does not have that shape."""
     for key in keys:
         data = data.get(key) if isinstance(data, dict) else None
     return data
@@ -85,7 +85,7 @@ def rows_at(data: Any, *keys: str) -> list[Any]:
 
 
 def segment(slug: str) -> str:
-    """A stranger's name as one part of a URL's path."""
+    """Return a skill's name, quoted as one part of a URL's path."""
     if not slug.strip(".") or len(slug) > 200:
         raise MemhubError("its name cannot be part of an address")
     return quote(slug, safe="")

@@ -1,4 +1,4 @@
-"""EverMind SkillHub. Every JSON reply comes in an envelope, and only a detail has a verdict."""
+"""The client for EverMind SkillHub. Only a skill's detail page has its safety verdict."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""One catalog's server: its key, its recent replies, and the pauses that it asks for."""
+"""Requests to one catalog's server, with a cache of recent replies and pauses after rate limits."""
 
 import contextlib
 import os
@@ -20,7 +20,7 @@ MAX_ZIP_BYTES = 16 * 2**20
 CACHE_S = 120.0
 CACHE_BYTES = 4 * 2**20
 DEFAULT_PAUSE_S = 30.0
-SILENCES_BEFORE_PAUSE = 3
+FAILURES_BEFORE_PAUSE = 3
 
 # The catalogs count downloads apart from other requests.
 Quota = Literal["reads", "downloads"]
@@ -33,7 +33,7 @@ class Service:
         self._key = key
         self._pauses = pauses
         self._paused_until: dict[Quota, float] = {}
-        self._silences = 0
+        self._failures = 0
         self._recent: TTLCache[httpx.URL, Reply] = TTLCache(
             CACHE_BYTES, CACHE_S, getsizeof=lambda reply: len(reply.content)
         )
@@ -66,11 +66,11 @@ class Service:
             reply = self._web.get(url, self._key, deadline, max_bytes)
         except (Late, Unreachable):
             # A catalog that is down would otherwise make every turn wait for it.
-            self._silences += 1
-            if self._silences >= SILENCES_BEFORE_PAUSE:
+            self._failures += 1
+            if self._failures >= FAILURES_BEFORE_PAUSE:
                 self._pause(quota, DEFAULT_PAUSE_S)
             raise
-        self._silences = 0
+        self._failures = 0
         if reply.status == 429 or (reply.status == 503 and "retry-after" in reply.headers):
             self._pause(quota, seconds := pause_asked(reply.headers, DEFAULT_PAUSE_S))
             raise MemhubError(f"HTTP {reply.status}, so {quota} are paused for {seconds:.0f} s")
@@ -79,7 +79,7 @@ class Service:
         return reply
 
     def _pause(self, quota: Quota, seconds: float) -> None:
-        """The end of a pause is a file's time stamp, so that it binds other processes too."""
+        """Pause requests. The end time is a file's time stamp, so other processes obey it too."""
         until = self._paused_until[quota] = time.time() + seconds
         with contextlib.suppress(OSError):
             path = self._pauses / quota

@@ -1,4 +1,4 @@
-"""skillhub.cn. Only a search has an envelope, and files redirect to object storage."""
+"""The client for skillhub.cn. Its files redirect to object storage."""
 
 from typing import Any
 
