@@ -234,6 +234,18 @@ def test_addresses_and_secrets_stay_out_of_the_search_words(private):
     assert words_to_send(words, "") == words_to_send("a message", words) == "rotate credentials"
 
 
+@pytest.mark.parametrize("rewritten", ["", "router marmalade reset"])
+def test_a_password_that_looks_like_a_word_stays_out_of_the_search_words(rewritten):
+    words = words_to_send("Reset the router, the password for it is Marmalade.", rewritten)
+    assert "router" in words
+    assert "marmalade" not in words
+
+
+def test_the_rewriter_is_sent_no_key(start, clawhub, model):
+    start(clawhub, **model.settings).prefetch(f"{ASK}. The API key is Tb4Lq9ZxW2mKv7RcN5pYd3Hs")
+    assert model.inputs["rewriter"]["message"].endswith("The API key is [secret masked]")
+
+
 def test_a_chinese_message_is_not_sent_whole():
     assert words_to_send("帮我查询港口潮汐时间然后告诉小王", "") == "查询 港口 潮汐"
     assert words_to_send("请帮我查一下明天的潮汐", "") == "潮汐"

@@ -1,6 +1,8 @@
 """Writes outlive a journal that is taken away, a full disk, and a plugin that kills the process."""
 
 import json
+import os
+import queue
 import sqlite3
 import subprocess
 import sys
@@ -120,6 +122,13 @@ def test_the_hub_carries_on_when_it_can_store_nothing(make_hub, home):
     guest = make_hub(platform="telegram", user_id="7", chat_type="dm")
     guest.write(Write("add", "user", "Said by a guest"))
     assert memhub.Host(home, home).memory_entries("user") == {"Said by a guest": "withheld"}
+
+
+def test_a_journalled_turn_is_flushed_to_disk_in_the_background(make_hub, home, monkeypatch):
+    hub, synced = make_hub({"a": Down()}), queue.SimpleQueue()
+    monkeypatch.setattr(os, "fsync", lambda descriptor: synced.put(os.fstat(descriptor).st_ino))
+    hub.turn(Turn("Hello", "Hi"))
+    assert synced.get(timeout=30) == (home / "memhub/journal.db-wal").stat().st_ino
 
 
 DIES_WITH_A_FULL_DISK = """

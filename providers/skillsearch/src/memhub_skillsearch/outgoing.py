@@ -19,12 +19,19 @@ _PRIVATE = re.compile(
     """,
     re.IGNORECASE | re.VERBOSE,
 )
+# A password may look like any other word, so it is known by what comes before it.
+_PASSWORD = re.compile(
+    r"(?i)\b(?:pass(?:word|phrase|code)|secret|token)(?: (?:for|of|on) (?:\S+ ){0,2}\S+)?"
+    r"(?: is| was| to|\s*[:=])\s*\W?(\w+)"
+)
 # Chinese is cut at these, which is where its other words begin.
 _PARTICLES = re.compile(r"\b请|帮我|一下|[今明昨]天|怎么样|为什么|[的吗呢吧]")
 
 
 def words_to_send(message: str, rewritten: str) -> str:
     """Return the rewriter's words, or else the message's key words, without private ones."""
+    passwords = {word.casefold() for word in _PASSWORD.findall(message)}
+    message, rewritten = (_without(text, passwords) for text in (message, rewritten))
     if not rewritten:
         return _key_words(message)
     public = [w for w in rewritten.split() if search.words(w) and not _PRIVATE.search(w)]
@@ -34,6 +41,12 @@ def words_to_send(message: str, rewritten: str) -> str:
     if is_echo or not 0 < len(public) <= MOST_REWRITTEN_WORDS:
         return _key_words(rewritten)
     return " ".join(word.strip(",;:?!\"'") for word in public)
+
+
+def _without(text: str, passwords: set[str]) -> str:
+    """Return the text without masked secrets, and without the words that hold these passwords."""
+    chunks = text.replace("[secret masked]", " ").split()
+    return " ".join(c for c in chunks if passwords.isdisjoint(re.findall(r"\w+", c.casefold())))
 
 
 def _key_words(message: str) -> str:

@@ -76,14 +76,15 @@ class Retrieval:
 
     @cached_property
     def _own_words(self) -> str:
-        return search.own_words(self.message)
+        return self.sources.host.mask(search.own_words(self.message))
 
     @property
     def _for_models(self) -> dict[str, str]:
         """The user's words for the rewriter and the gate. Replies may quote notes, so none goes."""
         said = {"message": excerpt(self._own_words)}
         if self.earlier:
-            said["message_before"] = excerpt(search.own_words(self.earlier[-1].user))
+            before = self.sources.host.mask(search.own_words(self.earlier[-1].user))
+            said["message_before"] = excerpt(before)
         return said
 
     def _objection(self, visibility: Visibility, skill: Skill) -> str | None:

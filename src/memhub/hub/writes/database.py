@@ -1,5 +1,6 @@
 """The journal's SQLite file: its tables, their migrations, and the connection to it."""
 
+import os
 import sqlite3
 import time
 from collections.abc import Iterator
@@ -9,6 +10,7 @@ from weakref import finalize
 
 from memhub.api.errors import MemhubError
 from memhub.api.files import create_private
+from memhub.hub.plugins.calls import Batcher
 
 FORMAT = 2
 # Each step takes a journal from the format that is its index to the next one.
@@ -70,6 +72,7 @@ class Database:
         with self.connected() as db, db:
             db.execute("BEGIN IMMEDIATE")
             yield db
+        _syncer.add(self.path)
 
     def select(self, sql: str, *values: object) -> list[sqlite3.Row]:
         """Return the rows of a query. A missing file gives no rows, and is not created."""
@@ -95,6 +98,17 @@ class Database:
         self._connection, self._close = db, finalize(self, db.close)
         self._close.atexit = False  # A queue may still be using it then.
         return db
+
+
+def _sync_logs(journals: list[Path]) -> None:
+    """Flush the write-ahead logs to disk, so that the rows also survive a power cut."""
+    for path in set(journals):
+        # SQLite holds no lock on the log, so closing it here drops none.
+        with suppress(OSError), open(f"{path}-wal", "r+b") as log:
+            os.fsync(log.fileno())
+
+
+_syncer = Batcher(_sync_logs)
 
 
 def _inode(path: Path) -> int | None:
