@@ -9,12 +9,13 @@ if TYPE_CHECKING:
     from memhub.api.commands import qualify_commands
     from memhub.api.errors import MemhubError, SettingsError, ToolError
     from memhub.api.files import read_text, write_text
-    from memhub.api.forgetting import ForgetAction, Phrase, Trace
+    from memhub.api.forgetting import ForgetAction, Trace
     from memhub.api.host import Host
     from memhub.api.jsonfile import read_json, update_json
     from memhub.api.learning import CueSource, Learning, LearningTask, TypedChat
     from memhub.api.masking import mask_secrets
     from memhub.api.memory_file import MemoryFile
+    from memhub.api.phrases import Phrase
     from memhub.api.service_settings import ApiKey, BaseUrl
     from memhub.api.session import Agent, Model, Session
     from memhub.api.settings import Settings, load_settings
@@ -92,6 +93,7 @@ _MODULES = (
     "api.values",
     "api.learning",
     "api.files",
+    "api.phrases",
     "api.forgetting",
     "api.jsonfile",
     "api.masking",

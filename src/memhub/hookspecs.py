@@ -12,14 +12,15 @@ a hook runs on a thread of its own, under the plugin's deadline, and a failure c
 plugin's part.
 """
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import pluggy
 
-from memhub.api.forgetting import ForgetAction, Phrase, Trace
+from memhub.api.forgetting import ForgetAction, Trace
 from memhub.api.learning import Learning, LearningTask
+from memhub.api.phrases import Phrase
 from memhub.api.session import Session
 from memhub.api.tool import Tool
 from memhub.api.values import (
@@ -154,7 +155,7 @@ def memhub_stop() -> None:
 
 
 @hookspec
-def memhub_witness(write: Write, withheld: bool) -> None:
+def memhub_witness(write: Write, withheld: bool, session: Session) -> None:
     """Note that Hermes itself has reported this write, so as never to publish it again.
 
     Called whatever the rules say, even if the plugin was not started. It is for bookkeeping:
@@ -177,19 +178,30 @@ def memhub_existing() -> Iterable[Write] | None:
 
 @hookspec
 def memhub_find(phrase: Phrase, session: Session) -> Iterable[Trace] | None:
-    """List the places that hold the phrase now, changing nothing.
+    """List each thing that holds the phrase now. Change nothing, and send nothing out.
 
-    Asked again after `memhub_forget`, so that the report claims only what was checked. A plugin
-    that is disabled, or that a rule keeps out, is asked without a start.
+    It is called without `memhub_start`, even if the plugin is disabled, and again after
+    `memhub_forget` to check the result.
     """
 
 
 @hookspec
-def memhub_forget(phrase: Phrase, action: ForgetAction, session: Session) -> None:
-    """`erase` every byte of the phrase, `retract` it from recall, or `restore` a retraction.
+def memhub_forget(
+    phrase: Phrase, action: ForgetAction, traces: Sequence[Trace], session: Session
+) -> None:
+    """`erase` these traces for good, `retract` them from recall, or `restore` a retraction.
 
-    It must be safe to kill and to repeat. Plugins that answer `memhub_existing` go first, and what
-    they publish is delivered before the others are called.
+    `traces` are those from `memhub_find` that the person chose. If the hook does not take them, it
+    is asked to erase only when all were chosen. It is called without `memhub_start`, and must be
+    safe to kill and to repeat.
+    """
+
+
+@hookspec
+def memhub_hidden(sources: Collection[str], session: Session) -> Iterable[str] | None:
+    """Return those of your sources that are gone, hidden or not for this session.
+
+    An earlier reply that was drawn from one of them is then not recalled. It runs during a turn.
     """
 
 

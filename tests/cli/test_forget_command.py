@@ -6,13 +6,16 @@ import subprocess
 import sys
 
 import pytest
+from typer.testing import CliRunner
 
 import memhub
 from memhub.cli import hubs
+from memhub.cli.app import app
 from memhub.hub import Hub
 from memhub.hub.writes.journal import Journal
 from memhub.manage import muting
-from memhub.manage.forget import forget
+from memhub.manage.forget import apply, plan
+from memhub.manage.hubs import terminal_session
 from toys import run_memhub
 
 WORD = "zephyrine"
@@ -23,7 +26,8 @@ KILLER = """
 import os, shutil, sys
 from pathlib import Path
 from memhub.cli import hubs
-from memhub.manage.forget import forget
+from memhub.manage.forget import apply
+from memhub.manage.hubs import terminal_session
 import memhub_bridge.plugin, memhub_mindpouch.plugin, memhub_mindpouch.engine
 
 home, copies = map(Path, sys.argv[1:3])
@@ -37,7 +41,7 @@ def run(left):
 
     if not os.fork():
         sys.addaudithook(count)
-        forget(lambda: hubs.load(home), hubs.terminal_session(home), "zephyrine", "erase")
+        apply(hubs.load(home), terminal_session(home), "zephyrine")
         os._exit(0)
     return os.waitstatus_to_exitcode(os.wait()[1])
 
@@ -67,8 +71,8 @@ def ask(home, tool, **arguments):
         return json.loads(hub.call(tool, arguments))
 
 
-def run(home, action, text=WORD):
-    return forget(lambda: hubs.load(home), hubs.terminal_session(home), text, action)
+def erase(home, text=WORD, ids=None):
+    return apply(hubs.load(home), terminal_session(home), text, ids).traces
 
 
 @pytest.fixture(autouse=True)
@@ -121,27 +125,30 @@ def test_own_notes_are_named_and_never_edited(home):
         "Hosts.md": ENTRY,
         "Diary.md": f"---\nprivate: true\n---\n{ENTRY}",
         "Mindpouch/Mine.md": ENTRY,
+        "Mindpouch/Questions/Mine.md": ENTRY,
     }
     for path, text in own.items():
         memhub.write_text(home / "vault" / path, text)
-    remains = [trace for trace in run(home, "erase") if trace.state == "remains"]
+    remains = [trace for trace in erase(home) if trace.state == "remains"]
     assert holders(home) == {trace.place for trace in remains}
-    assert {trace.source for trace in remains} == {"", "Hosts.md", "Mindpouch/Mine.md"}
+    assert {trace.source for trace in remains} >= {"", "Hosts.md", "Mindpouch/Mine.md"}
     assert {path: (home / "vault" / path).read_text() for path in own} == own
-    in_a_chat = forget(lambda: Hub(home, door="hermes"), memhub.Session(home), WORD)
-    assert not [trace for trace in in_a_chat if trace.plugin and "Diary" in trace.place]
+    in_a_chat = plan(Hub(home, door="hermes"), memhub.Session(home), WORD)
+    assert not [
+        trace for trace in in_a_chat if trace.plugin == "mindpouch" and "Diary" in trace.place
+    ]
 
 
 def test_disabled_plugins_forget_too(home):
     off = {name: {"enabled": False} for name in ("mindpouch", "bridge")}
     memhub.update_json(home / "memhub.json", {"plugins": off})
-    run(home, "erase")
+    erase(home)
     assert holders(home) == set()
 
 
 def test_a_word_of_mindpouchs_own_bookkeeping_erases_no_note(home):
     notes = list(home.glob("vault/**/*.md"))
-    run(home, "erase", "reviewed")
+    erase(home, "reviewed")
     assert list(home.glob("vault/**/*.md")) == notes
 
 
@@ -152,25 +159,52 @@ def test_a_merged_note_that_is_the_only_copy_of_an_own_note_stays(home):
     (proposal,) = ask(home, "mindpouch_propose_consolidation")["proposals"]
     merged = home / "vault" / ask(home, "mindpouch_accept_proposal", id=proposal["id"])["note"]
     (home / "vault/b.md").unlink()
-    (trace,) = (trace for trace in run(home, "erase", "feldspar") if trace.place == str(merged))
+    (trace,) = (trace for trace in erase(home, "feldspar") if trace.place == str(merged))
     assert (trace.state, merged.exists()) == ("remains", True)
 
 
-def test_a_retraction_can_be_undone_until_the_text_is_erased(home):
+def test_the_model_hides_a_text_without_changing_a_file_until_it_is_undone(home):
     def recalled():
         text = ask(home, "mindpouch_recall", query="Who pays for zephyrine?")["text"]
         return {word for word in ("staging", "cat", "> Backups", "pays") if word in text}
 
-    before = recalled()
+    def files():
+        return {path: path.read_bytes() for path in home.rglob("*.md")}
+
+    before, stored = recalled(), files()
     assert len(before) == 4
-    run(home, "retract")
-    assert (recalled(), (home / "memories/MEMORY.md").read_text()) == (set(), "Likes tea")
-    run(home, "restore")
+    result = ask(home, "memhub_forget", text=WORD)
+    assert [each["target"] for each in result["memory_entries"]] == ["memory", "user"]
+    assert "/memhub forget" in result["note"]
+    assert (recalled(), files()) == (set(), stored)
+    assert WORD not in str(ask(home, "read_memory")).lower()
+    assert WORD.encode() not in (home / "memhub/forgotten.json").read_bytes()
+    assert ask(home, "memhub_forget", text=WORD.upper(), undo=True) == {"restored": True}
     assert recalled() == before
-    assert ENTRY in memhub.read_text(home / "memories/MEMORY.md")
-    for action in ("retract", "erase", "restore"):
-        run(home, action)
+    ask(home, "memhub_forget", text=WORD)
+    erase(home)
+    assert run_memhub("forget", "--undo").stdout == "Texts restored: 1.\n"
     assert holders(home) == set()
+
+
+def test_only_what_was_listed_and_ticked_is_erased(home):
+    traces = plan(hubs.load(home), terminal_session(home), WORD)
+    ids = [each.id for each in traces if each.can_be_chosen and "cat" not in each.excerpt]
+    (edited,) = home.glob("vault/Mindpouch/Notes/Backups*")
+    edited.write_text(edited.read_text() + "And to the loft.\n")
+    late = home / "vault" / ask(home, "mindpouch_remember", content="Zephyrine is slow.")["path"]
+    outcome = apply(hubs.load(home), terminal_session(home), WORD, ids)
+    assert (outcome.skipped, edited.exists(), late.exists()) == (1, True, True)
+    assert (home / "memories/MEMORY.md").read_text() == "Likes tea"
+    assert "cat" in (home / "memories/USER.md").read_text()
+    assert "failed" not in {each.state for each in outcome.traces}
+
+
+def test_one_command_builds_one_hub(home, monkeypatch):
+    built, build = [], Hub.__init__
+    monkeypatch.setattr(Hub, "__init__", lambda *a, **k: built.append(build(*a, **k)))
+    result = CliRunner().invoke(app, ["--home", str(home), "forget", WORD, "--yes"])
+    assert (result.exit_code, len(built), holders(home)) == (0, 1, set())
 
 
 def test_a_memory_file_that_cannot_be_read_is_a_failure_and_holds_up_nothing_else(home):
@@ -181,14 +215,15 @@ def test_a_memory_file_that_cannot_be_read_is_a_failure_and_holds_up_nothing_els
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
-def test_at_a_terminal_it_asks_and_offers_to_mute(home):
+def test_at_a_terminal_one_can_untick_and_mute(home):
     memhub.write_text(home / "vault/Hosts.md", ENTRY)
     keyboard, terminal = os.openpty()
-    os.write(keyboard, b"y\ny\n")
+    os.write(keyboard, b"99\n1\ny\n")
     subprocess.run([sys.executable, "-Pm", "memhub", "forget", WORD], stdin=terminal, check=True)
     for descriptor in (keyboard, terminal):
         os.close(descriptor)
     assert (home / "memories/USER.md").read_text() == ""
+    assert ENTRY in (home / "memories/MEMORY.md").read_text()
     assert muting.muted(home) == [muting.Mute("mindpouch", "Hosts.md")]
 
 

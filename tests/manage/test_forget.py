@@ -4,15 +4,17 @@ import json
 import os
 import sqlite3
 import sys
+from pathlib import Path
 
 import pytest
 
 import memhub
-from memhub import MemhubError, Phrase, Session, Trace, Turn, Write
+from memhub import MemhubError, Session, Trace, Turn, Write
 from memhub.hub import Hub
 from memhub.hub.records import Records
 from memhub.hub.writes.journal import Journal
-from memhub.manage.forget import forget, sweep
+from memhub.manage import retry
+from memhub.manage.forget import apply, plan, sweep
 from toys import Keeps, Says
 
 SECRET = "Zéphyrine 4471"
@@ -20,9 +22,11 @@ SECRET = "Zéphyrine 4471"
 
 @pytest.fixture
 def run(home):
-    def run(action, text=SECRET, who=None, **plugins):
-        session = Session(home, door="cli", **who or {})
-        return forget(lambda: Hub(home, sources=plugins), session, text, action)
+    def run(action, text=SECRET, who=None, ids=None, search=(), **plugins):
+        hub, session = Hub(home, sources=plugins), Session(home, door="cli", **who or {})
+        if action == "erase":
+            return apply(hub, session, text, ids).traces
+        return plan(hub, session, text, search)
 
     return run
 
@@ -49,8 +53,17 @@ class Provider:
 
     __init__ = Holds.__init__
 
+    is_down = False
+    asked = ()
+
     @memhub.hookimpl
-    def memhub_prefetch(self):
+    def memhub_start(self):
+        if self.is_down:
+            raise ConnectionError("The service is down.")
+
+    @memhub.hookimpl
+    def memhub_prefetch(self, query):
+        self.asked += (query,)
         return self.facts
 
     @memhub.hookimpl
@@ -67,27 +80,6 @@ class Provider:
             """Count the facts."""
 
         return [facts_count, facts_edit]
-
-
-@pytest.mark.parametrize(
-    ("text", "holder", "is_in"),
-    [
-        ("code 4471-B", "The CODE 4471 b n-12.md", True),
-        ("lives in Porto.", "> Lives **in**\n> Porto", True),
-        ("café", "CAFE\u0301S", True),
-        ("東京", "私は東京に住む", True),
-        ("a.*b c", "axxb c", False),
-        ("काम", "कम", False),
-    ],
-)
-def test_what_counts_as_holding_a_phrase(text, holder, is_in):
-    assert Phrase(text).is_in(holder) == is_in
-
-
-@pytest.mark.parametrize("text", ["", " \n", "a", "C++", "...", "\ud800", "x" * 10_001])
-def test_a_phrase_that_would_match_too_much_or_take_too_long_is_refused(text):
-    with pytest.raises(MemhubError, match="Give"):
-        Phrase(text)
 
 
 def test_only_what_was_looked_for_again_counts_as_erased(run):
@@ -113,12 +105,12 @@ def test_a_plugin_that_raises_or_hangs_costs_only_its_own_part(run, home, releas
     memhub.update_json(home / "memhub.json", {"plugins": {"hangs": {"tool_deadline_s": 0.05}}})
     traces = run("erase", raises=Raises(SECRET), hangs=Hangs(), holds=Holds(SECRET))
     found = {trace.plugin: trace.state for trace in traces}
-    assert found == {"raises": "failed", "hangs": "unchecked", "holds": "erased"}
+    assert found == {"raises": "failed", "hangs": "unchecked", "holds": "erased", "": "waiting"}
 
 
 def test_a_provider_is_told_and_asked_again(run):
     obeys, keeps = Provider("It is ZÉPHYRINE 4471", "Likes tea"), Provider(SECRET, obeys=False)
-    assert states(run(None, obeys=obeys)) == {"obeys": "remains"}
+    assert states(run(None, search=["obeys"], obeys=obeys)) == {"obeys": "remains"}
     assert states(run("erase", obeys=obeys, says=Says(SECRET))) == {"obeys": "unchecked"}
     assert obeys.facts == ["Likes tea"]
     (trace,) = run("erase", keeps=keeps)
@@ -144,15 +136,17 @@ def test_waiting_writes_lose_the_text_and_nothing_else(run, home):
     ]
     (journal := Journal.of(home)).append(Session(home), "local", changes, ["up", "down"])
     up = Keeps()
-    assert states(run(None, up=up))["journal.db"] == "found"
+    assert sum(each.can_be_chosen for each in run(None, up=up) if not each.plugin) == 6
     assert (up.got, len(journal.rows())) == ([], 10)
     rival = sqlite3.connect(journal.path)  # Keeps the write-ahead log alive, as a gateway does.
     rival.execute("SELECT count(*) FROM waiting").fetchall()
     traces = run("erase", up=up)
-    assert states(traces) == {"journal.db": "erased", "up": "unchecked", "down": "unchecked"}
+    assert [each.state for each in traces] == ["erased"] * 6 + ["unchecked", "waiting"]
     owed = [Write("remove", "user", "", "Gate is shut"), changes[-1]]
     assert up.got == [changes[2], *owed]
-    assert [row.change for row in journal.rows()] == [Write("add", "user", "Gate is open"), *owed]
+    assert [row.change for row in journal.rows()] == [changes[2], *owed]
+    journal.delete(row.id for row in journal.rows())
+    run("erase")
     assert not any(b"4471" in file.read_bytes() for file in home.glob("memhub/journal*"))
     rival.close()
 
@@ -183,10 +177,12 @@ def test_files_that_are_not_memhubs_are_named_and_left(run, home):
         "logs/agent.log": f"user said {SECRET.upper()}".encode(),
         "sessions/1.json": json.dumps(SECRET.replace(" ", "\n")).encode(),
         "notepad.txt": SECRET.encode("utf-16"),
+        "logs/old.log": f"user said {SECRET}".encode("cp1252"),
+        "logs/gap.log": b"Z\xc3\xa9phyrine is now 4471",
         "big.bin": bytes(sweep._CHUNK_BYTES - 5) + SECRET.encode(),
         f"{SECRET}.png": b"",
     }
-    others = {"near.txt": "Zéphyrine 4472".encode(), "env/pyvenv.cfg": SECRET.encode()}
+    others = {"near.txt": "Zéphyrine 44712".encode(), "env/pyvenv.cfg": SECRET.encode()}
     for name, data in (holders | others).items():
         (home / name).parent.mkdir(exist_ok=True)
         (home / name).write_bytes(data)
@@ -204,4 +200,67 @@ def test_a_key_beside_the_text_is_masked_in_the_report(run):
 
 def test_a_guest_cannot_forget(run):
     with pytest.raises(MemhubError, match="owner"):
-        run("retract", who={"platform": "telegram", "user_id": "7"}, holds=Holds(SECRET))
+        run("erase", who={"platform": "telegram", "user_id": "7"}, holds=Holds(SECRET))
+
+
+def test_listing_sends_a_provider_nothing_unless_it_is_named(run, home):
+    Journal.of(home).append(Session(home), "local", [Turn(SECRET, "Noted.")], ["keeps"])
+    provider, keeps = Provider(f"It is {SECRET}"), Keeps()
+    traces = run(None, provider=provider, keeps=keeps)
+    assert states(traces) == {"journal.db": "found", "provider": "unchecked", "keeps": "unchecked"}
+    assert (provider.asked, keeps.got) == ((), [])
+    run("erase", ids=[], provider=provider)
+    assert (provider.asked, provider.facts) == ((), [f"It is {SECRET}"])
+    traces = run(None, search=["provider"], provider=provider)
+    assert (provider.asked, traces[-1].excerpt) == ((SECRET,), f"It is {SECRET}")
+
+
+def test_a_provider_loses_only_whole_words_and_only_the_results_that_were_ticked(run):
+    provider = Provider("Tom plays golf", "Owes Tom a beer", "Tomatoes give her a rash")
+    golf, _ = run(None, "Tom", search=["provider"], provider=provider)
+    run("erase", "Tom", ids=[golf.id], provider=provider)
+    assert provider.facts == ["Owes Tom a beer", "Tomatoes give her a rash"]
+    run("erase", "Tom", provider=provider)
+    assert provider.facts == ["Tomatoes give her a rash"]
+
+
+def test_a_removal_waits_for_a_provider_that_is_down(run, home, make_hub):
+    provider = Provider("Takes sertraline daily", "Likes tea")
+    provider.is_down = True
+    (waiting,) = (t for t in run("erase", "sertraline", provider=provider) if t.state == "waiting")
+    assert "holds the words" in waiting.advice
+    provider.is_down = False
+    reader = Hub(home, sources={"provider": provider})
+    reader.start(Session(home), read_only=True)
+    assert reader.prefetch("What do I take?").text == "## [provider]\nLikes tea"
+    reader.stop()
+    done = retry.retry(home, load=lambda home: Hub(home, sources={"provider": provider}))
+    assert (done.left, provider.facts) == ([], ["Likes tea"])
+
+
+def test_a_plugin_that_cannot_erase_singly_is_left_alone_unless_all_of_it_is_ticked(run):
+    plugin = Holds(f"Gate: {SECRET}", f"Shed: {SECRET}")
+    gate, _ = run(None, holds=plugin)
+    traces = run("erase", ids=[gate.id], holds=plugin)
+    assert ([each.state for each in traces], len(plugin.facts)) == (["failed", "found"], 2)
+
+
+def test_a_record_that_only_begins_like_the_text_is_kept(run, make_hub):
+    hub, start = make_hub(Says()), "Can you look up the phone number of"
+    messages = [f"{start} my therapist", f"{start} the garage", f"{'So. ' * 20}Can you"]
+    for message in messages:
+        hub.prefetch(message)
+    hub.stop()
+    run("erase", messages[0])
+    queries = [each["query"] for each in hub.records.newest_first() if each["kind"] == "turn"]
+    assert queries[::-1] == ["[forgotten]", *messages[1:]]
+
+
+def test_another_profile_is_named_with_its_own_command(run, home):
+    memhub.write_text(home / "profiles/work/memories/USER.md", SECRET)
+    memhub.write_text(home / "profiles/other/memories/USER.md", "Likes tea")
+    (trace,) = run(None)
+    assert trace.place == str(home / "profiles/work")
+    assert "profile work" in trace.advice and f"--home {trace.place} forget" in trace.advice
+    traces = plan(Hub(Path(trace.place), sources={}), Session(Path(trace.place)), SECRET)
+    assert states(traces) == {"USER.md": "remains", "home": "unchecked", "other": "unchecked"}

@@ -8,7 +8,7 @@ import memhub
 import state_db
 from memhub.hub import Hub
 from memhub.manage import muting
-from memhub.manage.forget import forget
+from memhub.manage.forget import apply, plan
 from memhub_bridge.plugin import Bridge
 
 FACT = "Our landlord is called Ottoline Varga."
@@ -41,6 +41,10 @@ def recalled(hub, message=QUESTION):
     recall = hub.prefetch(message)
     assert recall.outcomes["bridge"].status not in ("failed", "late"), recall.outcomes["bridge"]
     return recall.text
+
+
+def erase(home, text="ottoline varga"):
+    return apply(Hub(home, sources={"bridge": Bridge}), memhub.Session(home, door="cli"), text)
 
 
 def bytes_kept(home):
@@ -205,10 +209,8 @@ def test_a_muted_chat_is_still_searched(chats, start, home):
 
 def test_forgotten_messages_leave_the_index_and_stay_out(chats, start, home):
     def run(action=None):
-        def build():
-            return Hub(home, sources={"bridge": Bridge})
-
-        traces = forget(build, memhub.Session(home, door="cli"), "ottoline varga", action)
+        hub, session = Hub(home, sources={"bridge": Bridge}), memhub.Session(home, door="cli")
+        traces = erase(home).traces if action else plan(hub, session, "ottoline varga")
         return {(t.place.removeprefix(f"{home}/"), t.state, t.excerpt[:10]) for t in traces}
 
     chats.start("flat", FACT, "Noted.", "The boiler was serviced by Quill Heating.")
@@ -216,29 +218,29 @@ def test_forgotten_messages_leave_the_index_and_stay_out(chats, start, home):
     chats.say("group", "Hello.", api_content=f"Hello. <memory-context>{FACT}")
     hub = start()
     named = {("state.db", "remains", "chat flat:"), ("state.db", "remains", "chat group")}
-    assert named | {("memhub/bridge/chats.db", "found", "User: Our ")} <= run()
+    assert named | {("memhub/bridge/chats.db", "found", "")} <= run()
 
-    run("retract")
+    hub.call("memhub_forget", {"text": "ottoline varga"})
     assert recalled(hub) == ""
-    run("restore")
+    hub.call("memhub_forget", {"text": "ottoline varga", "undo": True})
     assert FACT in recalled(hub)
 
-    assert named | {("memhub/bridge/chats.db", "erased", "User: Our ")} <= run("erase")
+    assert named | {("memhub/bridge/chats.db", "erased", "")} <= run("erase")
     assert b"varga" not in bytes_kept(home)
     chats.run("UPDATE messages SET id = id + 1000 WHERE session_id = 'flat'")  # As /retry does.
     (home / "memhub/bridge/chats.db").unlink()
-    assert recalled(hub := start()) == ""
+    hub = start()
+    assert recalled(hub) == ""
     assert "Quill" in recalled(hub, "Who serviced the boiler?")
 
     chats.delete("flat")
     start()
-    assert b"flat" not in (home / "memhub/bridge/chats.json").read_bytes()
+    assert b"flat" not in (home / "memhub/forgotten.json").read_bytes()
 
 
 def test_a_later_copy_stays_forgotten_when_its_original_is_deleted(chats, start, home):
     chats.start("flat", FACT)
-    session = memhub.Session(home, door="cli")
-    forget(lambda: Hub(home, sources={"bridge": Bridge}), session, "ottoline varga", "erase")
+    erase(home)
     chats.run("UPDATE sessions SET end_reason = 'branched', ended_at = 1 WHERE id = 'flat'")
     chats.start("branch", FACT, parent_session_id="flat")
     start()
@@ -251,12 +253,11 @@ def test_the_tools_do_not_hand_back_what_was_forgotten(chats, call, home):
     attached = f"{FACT}\n\n--- Attached Context ---\nlease.pdf"
     chats.start("flat", attached, "Noted, the landlord.", title="Ottoline Varga's flat")
     chats.say("flat", '{"saved": "Ottoline Varga"}', "tool")
-    session = memhub.Session(home, door="cli")
-    forget(lambda: Hub(home, sources={"bridge": Bridge}), session, "ottoline varga", "erase")
+    erase(home)
     read = call("session_read", session_id="flat")
     found, listed = call("session_search", query="landlord"), call("recent_sessions", limit=50)
-    assert [each["content"][:6] for each in read["messages"]] == ["[forgo", "Noted,", "[forgo"]
-    assert [each["role"] for each in found["results"]] == ["assistant"]
+    assert [each["content"][:6] for each in read["messages"]] == ["[forgo"] * 3
+    assert found["results"] == []
     assert "flat" in str(listed) and "Varga" not in str([read, found, listed])
 
 

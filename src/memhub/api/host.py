@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
+from memhub.api.forgotten import Forgotten
 from memhub.api.masking import SecretTracker, mask_values
 from memhub.api.memories import Origin, memory_entries
 from memhub.api.memory_file import FILES
@@ -67,6 +68,10 @@ class Host:
         (older than the hub's record). None if the file cannot be read, or never existed.
         """
         return memory_entries(self.home, target) if target in FILES else None
+
+    def forgotten(self) -> Forgotten:
+        """Return the record of what was forgotten. Its `holds(text)` says if a text is."""
+        return Forgotten.read(self.home)
 
     def now(self) -> datetime:
         """The current time in Hermes's `timezone`, else in the machine's."""

@@ -1,12 +1,13 @@
 """The session that a plugin is given: who is talking, and what their agent can offer."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from pathlib import Path
 from typing import Any, Literal, Protocol
 
 from memhub.api.audience import Audience
 from memhub.api.errors import MemhubError
+from memhub.api.given import Given
 from memhub.api.skills import SkillSupport
 from memhub.api.values import Message, Turn, Write
 from memhub.compat import gateway
@@ -106,6 +107,13 @@ class Session:
     """Return True if this session may be shown data with the given audience. Set by the hub.
 
     Pass `on_request=True` in a tool that looks up past chats, since that may show a group's too.
+    """
+    hidden: Callable[[Collection[Given]], set[Given]] = field(
+        default=lambda given: set(), compare=False, repr=False
+    )
+    """Of what earlier replies were given, return what may not reach this session now.
+
+    The hub sets it, and `history.hidden_replies` uses it.
     """
     access: Access = "full"
     """What the rules allow this plugin here. Set and enforced by the hub."""

@@ -1,61 +1,120 @@
 """`memhub forget`."""
 
+import re
 import sys
 from collections.abc import Sequence
 from contextlib import redirect_stdout
-from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from memhub.cli.output import AsJson, Page, echo, print_json
+from memhub.api.errors import MemhubError
+from memhub.cli.output import AsJson, Page, echo, print_json, printable
 
 if TYPE_CHECKING:
-    from memhub.api.forgetting import ForgetAction, Trace
+    from memhub.api.forgetting import Trace
+
+_QUESTION = "\nErase for good? Type y, n, or the numbers of what to keep"
 
 
 def forget(
     context: typer.Context,
-    text: Annotated[str, typer.Argument(help="The words to forget. `-` reads standard input.")],
-    yes: Annotated[bool, typer.Option("--yes", "-y", help="Erase without asking.")] = False,
+    text: Annotated[
+        str, typer.Argument(help="The words to forget. `-` reads standard input.")
+    ] = "",
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Erase all without asking.")] = False,
+    only: Annotated[
+        list[str] | None, typer.Option(metavar="ID", help="Erase only this thing from `--json`.")
+    ] = None,
+    search: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="Send the text to this provider, to list what it has."),
+    ] = None,
+    undo: Annotated[
+        bool, typer.Option("--undo", help="Restore a text that was hidden in a chat, or all.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
-    """List everything that holds a text, and erase what is memhub's to erase."""
+    """List everything that holds a text, and erase what you choose."""
     from memhub.cli import hubs
     from memhub.manage import forget as forgetting
-    from memhub.manage.forget.report import lines
+    from memhub.manage.forget import report
+    from memhub.manage.hubs import terminal_session
 
     home, can_ask = context.obj, sys.stdin.isatty() and not (as_json or yes)
-    text = sys.stdin.read() if text == "-" else text
+    text, session = sys.stdin.read() if text == "-" else text, terminal_session(home)
+    if undo:
+        with hubs.loaded(home) as hub:
+            count = forgetting.undo(hub, session, text)
+        return print_json({"restored": count}) if as_json else echo(f"Texts restored: {count}.")
 
-    def run(action: "ForgetAction | None") -> list["Trace"]:
-        with redirect_stdout(sys.stderr):
-            session = hubs.terminal_session(home)
-            traces = forgetting.forget(lambda: hubs.load(home), session, text, action)
-        if as_json:
-            print_json({"erased": bool(action), "traces": list(map(asdict, traces))})
-        else:
-            Page().line("\n".join(lines(traces)))
-        return traces
-
-    traces = run("erase" if yes else None)
-    if not (yes or as_json) and any(trace.state != "unchecked" for trace in traces):
+    with hubs.loaded(home) as hub:
+        traces = [] if yes else forgetting.plan(hub, session, text, search or ())
+    ids = only or None
+    if not yes:
+        _show(traces, text, as_json, numbered=can_ask)
+        if not any(trace.can_be_chosen or trace.is_copy for trace in traces) or as_json:
+            return _offer_to_mute(home, traces) if can_ask else None
         if not can_ask:
-            echo("\nNothing was changed. Add --yes to erase.")
-        elif typer.confirm("\nErase for good? Entries and captured notes go whole"):
-            traces = run("erase")
+            return echo("\nNothing was changed. Add --yes to erase.")
+        if (ids := _ask(traces)) is None:
+            return _offer_to_mute(home, traces)
+        hub = hubs.load(home) if search else hub
+    with redirect_stdout(sys.stderr):
+        outcome = forgetting.apply(hub, session, text, ids)
+    _show(outcome.traces, text, as_json, skipped=outcome.skipped)
+    if outcome.skipped and not as_json:
+        echo(report.skipped_line(outcome.skipped))
     if can_ask:
-        _offer_to_mute(home, traces)
-    if any(trace.state == "failed" for trace in traces):
+        _offer_to_mute(home, outcome.traces)
+    if any(trace.state == "failed" for trace in outcome.traces):
         raise typer.Exit(1)
+    return None
+
+
+def _show(
+    traces: Sequence["Trace"],
+    text: str,
+    as_json: bool,
+    *,
+    numbered: bool = False,
+    skipped: int | None = None,
+) -> None:
+    """Print a plan or, if `skipped` is given, the outcome of erasing."""
+    from memhub.manage import forget as forgetting
+    from memhub.manage.forget import report
+
+    if as_json:
+        listed = [forgetting.as_json(trace, text) for trace in traces]
+        print_json({"erased": skipped is not None, "traces": listed, "skipped": skipped or 0})
+        return
+    page = Page()
+    for line in report.lines(traces, numbered=numbered):
+        (page.quote if report.QUOTE in line else page.line)(printable(line))
+
+
+def _ask(traces: Sequence["Trace"]) -> list[str] | None:
+    """Return the ids of what the person wants erased, or None if they decline."""
+    from memhub.manage.forget import report
+
+    while True:
+        answer = typer.prompt(_QUESTION, "n").strip().lower()
+        if answer in ("n", "no"):
+            return None
+        try:
+            return report.ticked(
+                traces, [] if answer in ("y", "yes") else re.split("[, ]+", answer)
+            )
+        except MemhubError as error:
+            echo(error)
 
 
 def _offer_to_mute(home: Path, traces: Sequence["Trace"]) -> None:
     from memhub.manage import muting
+    from memhub.manage.forget import report
 
-    mutes = {muting.Mute(trace.plugin, trace.source) for trace in traces if trace.source}
-    mutes -= set(muting.muted(home))
+    mutes = [each for each in report.mutes(traces) if each not in muting.muted(home)]
     if mutes and typer.confirm(f"\nMute the {len(mutes)} that can still be recalled?"):
-        for mute in sorted(mutes, key=lambda mute: mute.source):
+        for mute in mutes:
             muting.add(home, mute)

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import asdict
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -89,10 +88,15 @@ def decide_all(home: Path, choice: str, shown: list[dict[str, str]]) -> Json:
     return reviewing.decide_all(load_hub(home), choice, shown)
 
 
-def forget(home: Path, text: str, erase: bool = False) -> Json:
-    build, session = partial(load_hub, home), terminal_session(home)
-    traces = forgetting.forget(build, session, text, "erase" if erase else None)
-    return {"erased": erase, "traces": list(map(asdict, traces))}
+def forget(home: Path, text: str, erase: bool = False, ids: list[str] | None = None) -> Json:
+    hub, session, skipped = load_hub(home), terminal_session(home), 0
+    if erase:
+        outcome = forgetting.apply(hub, session, text, ids)
+        traces, skipped = outcome.traces, outcome.skipped
+    else:
+        traces = forgetting.plan(hub, session, text)
+    listed = [forgetting.as_json(trace, text) for trace in traces]
+    return {"erased": erase, "traces": listed, "skipped": skipped}
 
 
 READS = (status, inactive, turns, muted, cost, review)

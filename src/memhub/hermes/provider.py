@@ -13,14 +13,14 @@ from pathlib import Path
 from typing import Any
 
 from memhub.api.commands import qualify_commands
-from memhub.api.errors import SettingsError
+from memhub.api.errors import MemhubError, SettingsError
 from memhub.api.hub_settings import load_hub_settings
 from memhub.api.values import Event, Turn, Write
 from memhub.compat.features import active_home
 from memhub.compat.memory_provider import MemoryProvider
 from memhub.compat.profiles import default_home
 from memhub.compat.tools import core_tool_names
-from memhub.hermes import form
+from memhub.hermes import form, off_record
 from memhub.hermes.agent import RunningHermes
 from memhub.hermes.learning import Activity, Scheduler, start_learning
 from memhub.hermes.participants import Participants
@@ -102,6 +102,7 @@ class MemhubProvider(MemoryProvider):
         self._hub.start(session)
         self._participants = Participants(self._hub, self._agent, session, self._build_hub)
         self._learning = start_learning(self._hub)
+        self._follow_off_record()
         if self._hub.refusal:
             warn = kwargs.get("warning_callback") or log.warning
             warn(qualify_commands(f"memhub stays silent. {self._hub.refusal}", home))
@@ -122,12 +123,14 @@ class MemhubProvider(MemoryProvider):
             self._agent.message = _text(message)
         if self._participants:
             self._participants.begin_turn(kwargs.get("author_id"), kwargs.get("author_name"))
+        self._follow_off_record(_text(message))
         data = kwargs | {"number": turn_number, "message": message}
         self._turn_hub.event(Event("turn_start", data))
 
     def prefetch(self, query: str, *, session_id: str = "", **kwargs: Any) -> str:
         if self._agent:
             self._agent.look_again(session_id or self._session_id)
+        self._follow_off_record(query)
         hub = self._turn_hub
         recall = hub.prefetch(query)
         for name, outcome in recall.outcomes.items():
@@ -140,11 +143,27 @@ class MemhubProvider(MemoryProvider):
         self._recalled = sum(result.included for result in results)
         return recall.text
 
+    def _follow_off_record(self, message: str = "") -> bool:
+        """Apply `/memhub off` and `on`, and return True if this message is off the record."""
+        hub = self._turn_hub
+        if not (hub.conversation and self._agent):
+            return False
+        session = hub.conversation.session
+        try:
+            hub.off_record = off_record.is_off_record(session, message)
+            # Plugins then get only the turns that they were given, and not Hermes's transcript.
+            self._agent.mixed = self._agent.mixed or off_record.was_off_record(session)
+            return hub.off_record or off_record.was_off_record(session, message)
+        except (MemhubError, OSError) as error:
+            log.warning("This turn is treated as off the record. %s", error)
+            hub.off_record = self._agent.mixed = True
+            return True
+
     def recall_status(self) -> RecallStatus | None:
         return RecallStatus(self.name, self._recalled) if self._recalled else None
 
     def queue_prefetch(self, query: str, *, session_id: str = "", **kwargs: Any) -> None:
-        if self._participants:
+        if self._participants and not self._follow_off_record(query):
             self._participants.last_answered().hub.event(Event("queue_prefetch", {"query": query}))
 
     def sync_turn(
@@ -158,7 +177,7 @@ class MemhubProvider(MemoryProvider):
         **kwargs: Any,
     ) -> None:
         self._note_activity("turn ended")
-        if self._participants:
+        if self._participants and not self._follow_off_record(_text(user_content)):
             turn = Turn(_text(user_content), _text(assistant_content), messages or ())
             self._participants.end_turn(turn, turn_author)
 

@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterator
-from functools import partial
 
 from memhub.api.errors import MemhubError
+from memhub.api.forgetting import Trace
 from memhub.api.session import Session
+from memhub.hermes import off_record
 from memhub.hub.access import describe
 from memhub.manage import cost, muting, why, why_report
 from memhub.manage import forget as forgetting
@@ -17,15 +18,19 @@ USAGE = """/memhub why: what the last turn was given
 /memhub why NOTE: why a note did not come up
 /memhub cost: what memhub adds to requests
 /memhub mute WHAT, unmute WHAT: stop injecting a note, folder, skill or chat
-/memhub forget TEXT: list what holds the text"""
+/memhub forget TEXT: list what holds the text
+/memhub off, on: keep this chat off the record, or put it back"""
 
 _MOST_LISTED = 5
+_last_plans: dict[tuple[object, ...], tuple[str, list[Trace]]] = {}
+"""The text and the list that each person was last shown, which is all that `--yes` may erase."""
 
 
 def reply(session: Session, text: str) -> list[str]:
     """Return the lines that answer what the owner typed after `/memhub`."""
     command, *rest = text.split(maxsplit=1) or [""]
     commands = {"why": _why, "cost": _cost, "mute": _mute, "unmute": _unmute, "forget": _forget}
+    commands |= {"off": _off, "on": _on}
     if not (run := commands.get(command.lower())):
         return USAGE.splitlines()
     try:
@@ -90,10 +95,34 @@ def _unmute(session: Session, text: str) -> Iterator[str]:
 
 
 def _forget(session: Session, text: str) -> Iterator[str]:
-    words = [word for word in text.split() if word != "--yes"]
-    phrase, is_sure = _unquoted(" ".join(words)), "--yes" in text.split()
-    build = partial(load_hub, session.home)
-    traces = forgetting.forget(build, session, phrase, "erase" if is_sure else None)
-    yield from forget_report.lines(traces)
-    if not is_sure and any(trace.state != "unchecked" for trace in traces):
-        yield f"Nothing was changed. To erase for good: /memhub forget {phrase} --yes"
+    text, *keep = re.split(r"(?:\s+|^)--keep[\s=]+", text, maxsplit=1)
+    is_sure = "--yes" in f"{text} {''.join(keep)}".split()
+    phrase = _unquoted(" ".join(word for word in text.split() if word != "--yes"))
+    hub, person = load_hub(session.home), (session.home, describe(session))
+    shown_for, traces = _last_plans.pop(person, ("", []))
+    if is_sure and shown_for == phrase:
+        ids = forget_report.ticked(traces, re.findall(r"\d+", "".join(keep)))
+    elif is_sure and not keep:
+        ids = None
+    else:
+        traces = forgetting.plan(hub, session, phrase)
+        _last_plans[person] = (phrase, traces)
+        yield from forget_report.lines(traces, numbered=True)
+        if any(trace.can_be_chosen or trace.is_copy for trace in traces):
+            yield f"Nothing was changed. To erase for good: /memhub forget {phrase} --yes"
+            yield "To keep some, add their numbers: --keep 1 3"
+        return
+    outcome = forgetting.apply(hub, session, phrase, ids)
+    yield from forget_report.lines(outcome.traces)
+    yield from [forget_report.skipped_line(outcome.skipped)] * bool(outcome.skipped)
+
+
+def _off(session: Session, text: str) -> Iterator[str]:
+    off_record.go_off_record(session)
+    yield "This chat is off the record until /memhub on, or until you start a new one."
+    yield "memhub recalls and keeps nothing. Hermes still stores the chat itself."
+
+
+def _on(session: Session, text: str) -> Iterator[str]:
+    was_off = off_record.go_on_record(session)
+    yield "This chat is back on the record." if was_off else "This chat is on the record already."

@@ -5,17 +5,21 @@ raises `ToolError`.
 """
 
 from memhub.history.context import ToolCall, tool_calls
+from memhub.history.derived import hidden_replies
+from memhub.history.forgotten import ForgottenMessages, lineage
 from memhub.history.listing import Chat, recent
 from memhub.history.messages import Message
 from memhub.history.origins import Origin, Viewer
 from memhub.history.own_chats import Day, OwnChats
 from memhub.history.reading import Transcript, read
-from memhub.history.scanning import Mention, mentions
+from memhub.history.scanning import Mention, forget, mentions
 from memhub.history.searching import Hit, search
+from memhub.history.withdrawing import withdraw
 
 __all__ = [
     "Chat",
     "Day",
+    "ForgottenMessages",
     "Hit",
     "Mention",
     "Message",
@@ -24,9 +28,13 @@ __all__ = [
     "ToolCall",
     "Transcript",
     "Viewer",
+    "forget",
+    "hidden_replies",
+    "lineage",
     "mentions",
     "read",
     "recent",
     "search",
     "tool_calls",
+    "withdraw",
 ]

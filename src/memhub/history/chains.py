@@ -56,3 +56,11 @@ def is_own_chat(database: Database, first: Row) -> bool:
 def _marks(row: Row) -> set[str]:
     config = loaded(row["model_config"])
     return {key for key, value in config.items() if value} if isinstance(config, dict) else set()
+
+
+def lineage(database: Database, session_id: str) -> list[str]:
+    """Return the session's id, then the ids of those that it may hold copies from."""
+    ids = [session_id]
+    while (row := session(database, ids[-1])) and row["parent_session_id"] not in (None, *ids):
+        ids.append(row["parent_session_id"])
+    return ids

@@ -9,6 +9,7 @@ from sqlite3 import Row
 from memhub.api.host import Host
 from memhub.api.session import Session
 from memhub.history.database import Database, opened
+from memhub.history.forgotten import ForgottenMessages
 from memhub.history.messages import COLUMNS, Message, message_of, time_of
 from memhub.history.origins import Origin, Origins
 from memhub.history.reading import BEFORE_THE_COPIES, MOST_COPIES
@@ -28,7 +29,7 @@ class Day:
     in_context: bool
     """The session's model still sees them."""
     stamp: int
-    """Changes when a message is added, undone or deleted."""
+    """Changes when a message is added, undone, forgotten or deleted."""
 
 
 class OwnChats:
@@ -40,6 +41,7 @@ class OwnChats:
     def __init__(self, host: Host, known: Mapping[str, Session], patience_s: float = 5.0) -> None:
         self._home, self._patience_s = host.home, patience_s
         self._origins = Origins(host, known)
+        self.forgotten = ForgottenMessages(host.home)
 
     def origins(self, session_ids: Collection[str] | None = None) -> dict[str, Origin]:
         """Whose these sessions are, or all. Guests' sessions are included."""
@@ -72,14 +74,21 @@ class OwnChats:
                 origin,
                 time_of(row["started"]),
                 bool(row["in_context"]),
-                zlib.crc32(repr((*row, origin.ancestors)).encode()),
+                self._stamp(row, origin.ancestors),
             )
             for row in sorted(rows, key=lambda row: (row["day"], row["last_id"]), reverse=True)
             if (origin := origins.get(row["session_id"])) and origin.is_own
         }
 
+    def _stamp(self, row: Row, ancestors: tuple[str, ...]) -> int:
+        forgotten = self.forgotten.stamp([row["session_id"], *ancestors])
+        return zlib.crc32(repr((*row, ancestors, forgotten)).encode())
+
     def speech(self, day_id: str) -> list[Message]:
-        """What the person and the assistant said that day, without compression's copies."""
+        """Return what the person and the assistant said that day.
+
+        Compression's copies are left out, and so is what is forgotten or was off the record.
+        """
         session_id, day, in_context = _parse(day_id)
         with opened(self._home, self._patience_s) as database:
             if database is None:
@@ -96,7 +105,7 @@ class OwnChats:
                 messages.append(replace(message_of(row, text), role=row["role"]))
                 if not in_context:  # Several compressions in a day leave their copies together.
                     seen.add((row["role"], text))
-        return messages
+        return [each for each in self.forgotten.filter(messages) if each.text]
 
     def in_context(self, session_id: str) -> list[str]:
         """What was said in a session and is still sent to its model."""

@@ -1,11 +1,12 @@
-"""Every place in the chats that holds a phrase, seen or unseen."""
+"""Finding every turn of every chat that holds a phrase, in any column of state.db."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
 from sqlite3 import Row
-from typing import NamedTuple
 
-from memhub.api.forgetting import Phrase
+from memhub.api.forgotten import Forgotten
+from memhub.api.phrases import Phrase
 from memhub.history import context
 from memhub.history.database import opened
 from memhub.history.messages import text_of
@@ -13,40 +14,57 @@ from memhub.history.speech import speech_of
 
 # Without a write-ahead log, Hermes cannot save a message while anyone reads.
 _ROWS_PER_READ = 1000
-_OTHER_TEXTS = ("api_content", "reasoning", "reasoning_content")
+_UNSHOWN_COLUMNS = ("api_content", "reasoning", "reasoning_content")
 
 
-class Mention(NamedTuple):
+@dataclass
+class Mention:
+    """A turn, a title or a system prompt that holds a phrase."""
+
     session_id: str
     text: str
-    is_speech: bool
-    """`text` is a message as `OwnChats.speech` gives it, and not tool output or the like."""
-    shown: str = ""
-    """The message or title as `read`, `search` and `recent` give it, if that holds the phrase."""
+    """The first of its texts that holds the phrase."""
+    shown: list[str] = field(default_factory=list)
+    """What memhub must stop showing: the messages that hold the phrase, and all that follow them
+    in the turn."""
 
 
-def mentions(home: Path, phrase: Phrase) -> Iterator[Mention]:
-    """In anyone's messages, undone ones too, and in tool output, titles and system prompts."""
-    longest = max(phrase.words, key=len).casefold()
+def mentions(home: Path, phrase: Phrase) -> list[Mention]:
+    """Search anyone's messages, undone ones too, and tool output, titles and system prompts."""
 
     def holds(text: object) -> bool:
-        if not isinstance(text, str):
-            return False
-        is_ruled_out = longest.isascii() and text.isascii() and longest not in text.lower()
-        return not is_ruled_out and phrase.is_in(text)
+        return isinstance(text, str) and phrase.is_in(text)
 
+    found: list[Mention] = []
+    open_turns: dict[str, Mention] = {}
     for row in _every_row(home, "messages"):
-        others = (row[name] for name in _OTHER_TEXTS if name in row.keys())  # noqa: SIM118
-        shown = text_of(row)
-        if text := next(filter(holds, [shown, *others]), None):
-            said = speech_of(row) if row["role"] in ("user", "assistant") else ""
-            shown = shown if holds(shown) else ""
-            yield Mention(row["session_id"], said if holds(said) else text, holds(said), shown)
+        session_id, text = row["session_id"], text_of(row)
+        if row["role"] == "user":
+            open_turns.pop(session_id, None)
+        # Tool calls and their results are JSON, in which a line end would join the next word.
+        readable = text if row["role"] == "user" else text.replace("\\n", "\n")
+        unshown = (row[name] for name in _UNSHOWN_COLUMNS if name in row.keys())  # noqa: SIM118
+        if session_id not in open_turns:
+            if not (holder := next(filter(holds, [readable, *unshown]), None)):
+                continue
+            found.append(open_turns.setdefault(session_id, Mention(session_id, holder)))
+        # If only the block that came with a message holds the phrase, the reply alone is derived.
+        if text and (row["role"] != "user" or holds(text)):
+            open_turns[session_id].shown += dict.fromkeys([text, speech_of(row) or text])
     for row in _every_row(home, "sessions"):
         if holds(row["title"]):
-            yield Mention(row["id"], row["title"], False, row["title"])
+            found.append(Mention(row["id"], row["title"], [row["title"]]))
         if holds(row["prompt"]):
-            yield Mention(row["id"], row["prompt"], False)
+            found.append(Mention(row["id"], row["prompt"]))
+    return found
+
+
+def forget(home: Path, chosen: Iterable[Mention], restored_by: Phrase | None = None) -> None:
+    """Stop showing these mentions, for good or until the phrase `restored_by` is restored."""
+    with Forgotten.editing(home) as record:
+        cause = record.key_of(restored_by) if restored_by else ""
+        for mention in chosen:
+            record.mark(mention.session_id, mention.shown, cause)
 
 
 def _every_row(home: Path, table: str) -> Iterator[Row]:

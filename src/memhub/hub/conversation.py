@@ -8,6 +8,8 @@ from typing import Any
 
 from memhub.api.block import sanitized_text
 from memhub.api.errors import MemhubError
+from memhub.api.forgotten import Forgotten
+from memhub.api.given import Given
 from memhub.api.hub_settings import HubSettings
 from memhub.api.session import Access, Session
 from memhub.api.values import Deadline, Event, Write
@@ -43,6 +45,8 @@ class Conversation:
         self.on_join: Callable[[Plugin], None] = lambda plugin: None
         """Told of a postponed plugin once it takes part."""
         self.mask = mask_for(settings)
+        self.given: set[Given] = set()
+        """What private plugins have given the model in this turn."""
         self._joining = threading.Lock()
         self._settings = settings
         self._sessions: dict[Plugin, Session] = {}
@@ -162,7 +166,8 @@ class Conversation:
 
         def ask(plugin: Plugin) -> str:
             self.wait_for_start(plugin)
-            return self.mask(sanitized_text("\n\n".join(self.invoke(plugin, hook, **arguments))))
+            text = self.mask(sanitized_text("\n\n".join(self.invoke(plugin, hook, **arguments))))
+            return Forgotten.read(self.session.home).redact(text, plugin.name)
 
         asked = (plugin for plugin in plugins if plugin.implements(hook))
         pending = [self.dispatcher.begin(plugin, hook, partial(ask, plugin)) for plugin in asked]

@@ -4,12 +4,14 @@ from collections import deque
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextvars import copy_context
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from memhub.api.block import GAP, without_fences
 from memhub.api.commands import qualify_result
 from memhub.api.errors import SettingsError, ToolError
+from memhub.api.given import GivenLog
 from memhub.api.hub_settings import HubSettings, load_hub_settings
 from memhub.api.memories import record_origin
 from memhub.api.session import Door, Session
@@ -17,6 +19,8 @@ from memhub.api.values import Deadline, Event, Message, Problem, Turn, Write
 from memhub.hub import records
 from memhub.hub.access import RECALLS, describe
 from memhub.hub.conversation import Conversation
+from memhub.hub.forgetting import derived
+from memhub.hub.forgetting.hiding import TOOL_NAME, ForgetTool
 from memhub.hub.masking import mask_for
 from memhub.hub.meter import HUB, Meter
 from memhub.hub.plugins import discovery
@@ -36,6 +40,7 @@ _SWITCH_WAIT_S = 0.5
 # Hermes cuts the text for a summary here, which would cost the last plugins all of theirs.
 _COMPRESS_CHARS = 6000
 _EARLIER_TURNS = 3
+_OFF_RECORD = "This chat is off the record until the user types /memhub on."
 
 
 class Hub:
@@ -72,8 +77,12 @@ class Hub:
             self.refusal = str(error)
             self.problems = [Problem(self.refusal, "Until then, memhub stays silent.")]
         self.records.mask = mask_for(self.settings)
+        self._forget_tool = ForgetTool(self.plugins.values(), self.dispatcher)
+        self.off_record = False
+        """While this is set, nothing that is said reaches a plugin or a record."""
+        with_tools = [self._forget_tool.plugin, *self.plugins.values()]
         self.toolbox = Toolbox(
-            self.plugins.values(), self.dispatcher, door, reserved, self.settings.tool_budget_chars
+            with_tools, self.dispatcher, door, reserved, self.settings.tool_budget_chars
         )
         self.conversation: Conversation | None = None
         self._writes: Writes | None = None
@@ -104,9 +113,12 @@ class Hub:
         conversation = Conversation(
             session, self.plugins.values(), self.settings, self.dispatcher, self.records, scope
         )
+        hidden = partial(derived.hidden, conversation, self._mutes)
+        conversation.session = replace(conversation.session, hidden=hidden)
         for plugin in self.plugins.values():
             if read_only and plugin.verdict.access == "full":
                 plugin.verdict = replace(plugin.verdict, access="read")
+        self._forget_tool.admit(conversation.session)
         # Hermes's dashboard builds an agent, as `tool`, with which nobody talks.
         if not read_only and session.platform != "tool" and (kept_out := conversation.kept_out()):
             self.records.add("kept_out", lambda: kept_out)
@@ -134,6 +146,8 @@ class Hub:
         """The block for this message, shrunk until it `fits`, and an account of it."""
         if not (conversation := self.conversation):
             return Recall(refusal=self.refusal or "The hub has not started.")
+        if self.off_record:
+            return Recall(refusal=_OFF_RECORD)
         result = Recall(refusal=self.refusal)
         if not self.refusal:
             # A gateway rebuilds its agents, so a new hub may be in the middle of a conversation.
@@ -141,6 +155,7 @@ class Hub:
             budget = self.settings.budget_chars
             result = recall(conversation, query, earlier, budget, self._mutes, fits)
         self._echoes.expect(result.text)
+        conversation.given |= derived.given_by(result, conversation)
         if self._meter:
             self._meter.prefetch(result)
         session, kept_out = conversation.session, conversation.kept_out()
@@ -168,6 +183,8 @@ class Hub:
 
     def call(self, name: str, arguments: object = None) -> str:
         """Call a tool. The result is JSON, and a failure is `{"error": "..."}`."""
+        if self.off_record and name != TOOL_NAME:
+            return error_json(_OFF_RECORD)
         arguments = {} if arguments is None else arguments
         try:
             if not self.toolbox.reads_only(name):
@@ -180,18 +197,19 @@ class Hub:
     def write(self, write: Write) -> None:
         """Report a change that Hermes made to a memory file. It is journalled on return."""
         if self._writes and self.conversation:
-            content = self._echoes.strip(write.content)
+            content = "" if self.off_record else self._echoes.strip(write.content)
+            report = {"write": write, "session": self.conversation.session}
             withheld = bool(self.refusal) or self._writes.withholds() or content != write.content
             # Begun first: until a witness knows, another session may publish the change again.
             witnesses = [
-                self.dispatcher.begin_hook(plugin, "memhub_witness", write=write, withheld=withheld)
+                self.dispatcher.begin_hook(plugin, "memhub_witness", withheld=withheld, **report)
                 for plugin in self.plugins.values()
                 if plugin.state == "on" and plugin.implements("memhub_witness")
             ]
             record_origin(self.home, write.target, write.content, withheld=withheld)
             if content or not write.content:
                 self._writes.send(replace(write, content=content))
-            elif write.old_text:  # An entry was replaced by nothing but an injected block.
+            elif write.old_text:  # The new entry is withheld, but the old one must still go.
                 self._writes.send(replace(write, action="remove", content=""))
             self.conversation.record_problems({each.plugin: each.answer() for each in witnesses})
 
@@ -199,7 +217,10 @@ class Hub:
         """Report a completed turn. It is journalled on return."""
         if self._meter:
             self._meter.turn(turn)
-        if self._writes:
+        if self._writes and (conversation := self.conversation):
+            given, conversation.given = conversation.given, set()
+            if given:
+                GivenLog(self.home).add(conversation.session.id, turn, given)
             strip = self._echoes.strip
             messages = self._echoes.strip_messages(turn.messages)
             self._earlier.append(exchange := Turn(strip(turn.user), strip(turn.assistant)))
@@ -207,7 +228,7 @@ class Hub:
             self._writes.resume()
 
     def event(self, event: Event) -> None:
-        if not (self._writes and self.conversation):
+        if not (self._writes and self.conversation) or (self.off_record and event.kind != "end"):
             return
         if event.kind == "turn_start":
             self.conversation.announce_turn(event)

@@ -163,7 +163,12 @@ def test_a_result_with_nan_is_still_json(make_hub):
 def test_our_own_plugins_schemas_stay_small(home):
     example_home(home)
     routes = Hub(home).toolbox.routes()
-    assert {route.plugin.name for route in routes} == {"mindpouch", "skillsearch", "bridge"}
+    assert {route.plugin.name for route in routes} == {
+        "memhub",
+        "mindpouch",
+        "skillsearch",
+        "bridge",
+    }
     assert sum(indirect.size(route.schema) for route in routes) < 9000
 
 

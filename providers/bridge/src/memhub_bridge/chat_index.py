@@ -1,14 +1,13 @@
 """The owner's past chats as a collection: one document for each session and day."""
 
 import re
-import zlib
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import tzinfo
 from itertools import zip_longest
 
 from memhub import Host, MemhubError, history, mask_secrets, search
-from memhub_bridge.chat_records import ChatRecords, message_key
+from memhub_bridge.chat_records import ChatRecords
 
 SPEAKERS = {"user": "User", "assistant": "Assistant"}
 RESCAN_S = 300
@@ -81,53 +80,27 @@ class ChatIndex:
 
     def _list(self) -> search.Scan:
         view = self.view(_PATIENCE_S)
-        self._update_forgotten(view)
+        view.forgotten.follow_sessions(view.chats.origins)
         return search.Scan(dict(view.stamps(view.chats.days())))
-
-    def _update_forgotten(self, view: "ChatView") -> None:
-        """Hand checksums down to the sessions that may hold copies, and drop deleted sessions'.
-
-        A copy outlives its original, and a short text could be guessed from a checksum.
-        """
-        noted = view.records.forgotten.keys()
-        if not (noted and (present := view.chats.origins())):
-            return
-        gone = noted - present.keys()
-        heirs = {name: each.ancestors for name, each in present.items() if noted & each.ancestors}
-        if gone or heirs:
-            with ChatRecords.amending(self.records_path) as records:
-                for name, ancestors in heirs.items():
-                    if keys := records.forgotten_in([name, *ancestors]):
-                        records.forgotten[name] = sorted(keys)
-                records.forgotten = {k: v for k, v in records.forgotten.items() if k not in gone}
 
     def _read(self, day_id: str) -> search.Document:
         try:
             view = self.view(_PATIENCE_S)
-            if not (day := view.chats.days([day_id]).get(day_id)):
-                return search.Document()
-            forgotten, said = view.forgotten_in(day), view.chats.speech(day_id)
+            said = view.chats.speech(day_id) if view.chats.days([day_id]) else []
         except MemhubError as error:
             raise OSError(str(error)) from error  # The index tries such a document again.
-        kept = [message for message in said if message_key(message.text) not in forgotten]
-        return search.Document(list(_entries(kept, self._host.now().tzinfo)))
+        return search.Document(list(_entries(said, self._host.now().tzinfo)))
 
 
 class ChatView:
     """The owner's chats under the settings and the records of one moment."""
 
     def __init__(self, host: Host, records: ChatRecords, patience_s: float) -> None:
-        self.records = records
         self.chats = history.OwnChats(host, records.direct_sessions(host.home), patience_s)
-
-    def forgotten_in(self, day: history.Day) -> set[int]:
-        return self.records.forgotten_in([day.session_id, *day.origin.ancestors])
+        self.forgotten = self.chats.forgotten
 
     def stamps(self, days: Mapping[str, history.Day]) -> dict[str, int]:
-        return {
-            name: zlib.crc32(repr(sorted(self.forgotten_in(day))).encode(), day.stamp)
-            for name, day in days.items()
-        }
+        return {name: day.stamp for name, day in days.items()}
 
 
 def _entries(messages: Sequence[history.Message], zone: tzinfo | None) -> Iterator[search.Entry]:

@@ -1,9 +1,9 @@
 """How the passages of past chats are offered for a message."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import tzinfo
 
-from memhub import Item, history, search
+from memhub import Item, Session, history, mask_secrets, search
 from memhub_bridge.chat_index import SPEAKERS
 
 _SECTION = "From past chats"
@@ -11,10 +11,30 @@ _HINT = "read it with session_read"
 _ASSISTANT = f"{SPEAKERS['assistant']}: "
 # It may have guessed, or only repeated what it was told.
 _ASSISTANT_LOG_ODDS = -0.5
+_SAME_WORDS = 0.9
 
 
 def prior(row: search.Row) -> float:
     return _ASSISTANT_LOG_ODDS if f"\n{_ASSISTANT}" in f"\n{row.text}" else 0.0
+
+
+def without_hidden_replies(
+    matches: Sequence[search.Match], days: Mapping[str, history.Day], session: Session
+) -> list[search.Match]:
+    """Leave out the replies that were drawn from a note or a chat that is now hidden."""
+    hidden: dict[str, list[set[str]]] = {}
+
+    def is_hidden(row: search.Row) -> bool:
+        if not (reply := f"\n{row.text}".partition(f"\n{_ASSISTANT}")[2]):
+            return False
+        if (name := days[row.path].session_id) not in hidden:
+            texts = history.hidden_replies(session, name).values()
+            hidden[name] = [set(search.words(f"{text} {mask_secrets(text)}")) for text in texts]
+        # A passage is a part of its message, but its markup may have changed.
+        words = set(search.words(reply))
+        return any(len(words & each) >= _SAME_WORDS * len(words) for each in hidden[name])
+
+    return [match for match in matches if not is_hidden(match.row)]
 
 
 def without_repeats(

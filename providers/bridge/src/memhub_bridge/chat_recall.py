@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from memhub import Host, Item, MemhubError, Problem, Session, Source, Turn, search
 from memhub_bridge.chat_index import RESCAN_S, ChatIndex
-from memhub_bridge.chat_passages import item_for, prior, without_repeats
+from memhub_bridge.chat_passages import item_for, prior, without_hidden_replies, without_repeats
 from memhub_bridge.chat_records import ChatRecords
 
 # Each match costs a check. Below this only the best is offered, for `memhub why` to show.
@@ -72,6 +72,7 @@ class ChatRecall:
             found = dict.fromkeys(match.row.path for match in matches)
             days = view.chats.days(found) if found else {}
             if not self._index.reindex(found | view.stamps(days)):
+                matches = without_hidden_replies(matches, days, session)
                 seen = view.chats.in_context(session.id) if matches else []
                 offered = list(without_repeats(matches, query, seen))
                 if offered and matches[0] not in offered and not repeats:
@@ -81,6 +82,12 @@ class ChatRecall:
                 zone = self._host.now().tzinfo
                 return [item_for(match, days[match.row.path], zone) for match in offered]
         return []
+
+    def hidden(self, chat_ids: Collection[str], session: Session) -> list[str]:
+        """Return those of these chats that were deleted, or that this session may not see."""
+        origins = self._index.view().chats.origins(chat_ids)
+        seen = {name for name, each in origins.items() if session.may_see(each.audience)}
+        return [name for name in chat_ids if name not in seen]
 
     def sources(self) -> Iterator[Source]:
         origins = self._index.view().chats.origins()

@@ -1,8 +1,7 @@
 """What the bridge notes about past chats. Unlike its index, this cannot be made again."""
 
 import json
-import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -19,7 +18,7 @@ class ChatRecords:
     direct: dict[str, dict[str, Any]] = field(default_factory=dict)
     """Who was talking, for each of an owner's direct chats that state.db does not show as one."""
     forgotten: dict[str, list[int]] = field(default_factory=dict)
-    """The `message_key` of each message that is not to be recalled, by its session."""
+    """What an earlier release forgot. Nothing is added, and `memhub.history` still obeys it."""
 
     @classmethod
     def read(cls, path: Path) -> Self:
@@ -55,11 +54,3 @@ class ChatRecords:
 
     def direct_sessions(self, home: Path) -> dict[str, Session]:
         return {name: Session(home, chat_type="dm", **who) for name, who in self.direct.items()}
-
-    def forgotten_in(self, session_ids: Iterable[str]) -> set[int]:
-        return {key for name in session_ids for key in self.forgotten.get(name, ())}
-
-
-def message_key(text: str) -> int:
-    """A checksum, because Hermes gives a message a new id when it copies or rewrites a chat."""
-    return zlib.crc32(text.encode())

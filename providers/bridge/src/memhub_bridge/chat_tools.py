@@ -1,11 +1,13 @@
 """The answers of the three tools that read past chats, each within its limits."""
 
 import re
+from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
-from memhub import Host, Session, ToolError, history
-from memhub_bridge.chat_records import ChatRecords, message_key
+from memhub import Host, Session, ToolError, history, search
+from memhub_bridge.chat_records import ChatRecords
 from memhub_bridge.entries import preview
 
 Result = dict[str, Any]
@@ -37,7 +39,7 @@ class ChatTools:
     def __init__(self, host: Host, session: Session) -> None:
         self._zone = host.now().tzinfo
         records = ChatRecords.read(host.state_dir / "chats.json")
-        self._forgotten = records.forgotten_in(records.forgotten)
+        self._session, self._forgotten = session, history.ForgottenMessages(host.home)
         self._viewer = history.Viewer(host, session, records.direct_sessions(host.home))
         self._left_out = _LEFT_OUT_FOR_AGENT if session.is_connected_agent else _LEFT_OUT
 
@@ -48,7 +50,12 @@ class ChatTools:
             query = query[: _MAX_QUERY_CHARS + 1].rsplit(None, 1)[0]
             notes.append(f"Only the first {_MAX_QUERY_CHARS} characters of the query were used.")
         hits = history.search(self._viewer, query, limit + 1, source)
-        hits = [hit for hit in hits if not self._is_forgotten(hit.message.text)]
+        shown = self._without_forgotten([hit.message for hit in hits])
+        hits = [
+            hit if message == hit.message else replace(hit, snippet=preview(message.text))
+            for hit, message in zip(hits, shown, strict=True)
+            if message == hit.message or _shares_a_word(message.text, query)
+        ]
         if hits and not hits[0].has_every_word:
             notes.append("No message has every word. These chats have the most key words.")
         if len(hits) > limit:
@@ -57,7 +64,7 @@ class ChatTools:
         results = [
             {
                 "session_id": hit.message.session_id,
-                "title": self._shown(hit.title),
+                "title": self._shown(hit.message.session_id, hit.title),
                 "source": hit.source,
                 "role": hit.message.role,
                 "time": self._when(hit.message.time),
@@ -78,11 +85,13 @@ class ChatTools:
             )
         messages: list[Result] = []
         room = _MAX_TOTAL_CHARS
-        for message in map(self._message, reversed(chat.messages[-last_n:])):
+        for message in map(
+            self._message, reversed(self._without_forgotten(chat.messages[-last_n:]))
+        ):
             if (room := room - len(message["content"])) < 0:
                 break
             messages.insert(0, message)
-        result: Result = {"session_id": session_id, "title": self._shown(chat.title)}
+        result: Result = {"session_id": session_id, "title": self._shown(session_id, chat.title)}
         result |= {"source": chat.source, "model": chat.model, "messages": messages}
         result["truncated"] = len(messages) < len(chat.messages)
         if result["truncated"]:
@@ -106,9 +115,7 @@ class ChatTools:
         return {"note": " ".join(notes)} if notes else {}
 
     def _message(self, message: history.Message) -> Result:
-        text = (
-            _OTHER_CHATS if _HISTORY_TOOLS.search(message.tool) else self._shown(message.text) or ""
-        )
+        text = _OTHER_CHATS if _HISTORY_TOOLS.search(message.tool) else message.text or _FORGOTTEN
         if len(text) > _MAX_MESSAGE_CHARS:
             mark = f"… [cut: {len(text):,} characters in all]"
             text = _start_of(text, _MAX_MESSAGE_CHARS - len(mark)) + mark
@@ -116,11 +123,11 @@ class ChatTools:
         return result | ({"tool": message.tool} if message.tool else {})
 
     def _chat(self, chat: history.Chat) -> Result:
-        opening = self._shown(chat.opening) or ""
+        opening = self._shown(chat.session_id, chat.opening) or ""
         opening = " ".join(_start_of(opening, 4 * _PREVIEW_CHARS).split())
         return {
             "session_id": chat.session_id,
-            "title": self._shown(chat.title),
+            "title": self._shown(chat.session_id, chat.title),
             "source": chat.source,
             "model": chat.model,
             "started": self._when(chat.started),
@@ -129,14 +136,22 @@ class ChatTools:
             "preview": _start_of(opening, _PREVIEW_CHARS) + "…" * (len(opening) > _PREVIEW_CHARS),
         }
 
-    def _is_forgotten(self, text: str) -> bool:
-        return message_key(text) in self._forgotten
+    def _without_forgotten(self, messages: Sequence[history.Message]) -> list[history.Message]:
+        """Blank what is forgotten, and the replies that were drawn from something hidden."""
+        sessions = {each.session_id for each in messages}
+        hidden = {id_ for each in sessions for id_ in history.hidden_replies(self._session, each)}
+        kept = self._forgotten.filter(messages)
+        return [replace(each, text="") if each.id in hidden else each for each in kept]
 
-    def _shown(self, text: str | None) -> str | None:
-        return _FORGOTTEN if text and self._is_forgotten(text) else text
+    def _shown(self, session_id: str, text: str | None) -> str | None:
+        return text and (self._forgotten.shown(session_id, text) or _FORGOTTEN)
 
     def _when(self, time: datetime | None) -> str | None:
         return time.astimezone(self._zone).isoformat(timespec="seconds") if time else None
+
+
+def _shares_a_word(text: str, query: str) -> bool:
+    return bool(set(search.words(text)) & set(search.words(query)))
 
 
 def _start_of(text: str, chars: int) -> str:

@@ -1,19 +1,33 @@
 """The hooks and the seven tools."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from importlib.resources import files
 from typing import Any, Literal
 
 import memhub
-from memhub import Event, Host, Item, MemhubError, Phrase, Problem, Prompt, Session, Trace, Write
+from memhub import (
+    Event,
+    Host,
+    Item,
+    MemhubError,
+    Phrase,
+    Problem,
+    Prompt,
+    Session,
+    Trace,
+    Write,
+    history,
+)
 from memhub_bridge import editing
 from memhub_bridge.chat_forgetting import ChatEraser
 from memhub_bridge.chat_recall import ChatRecall
 from memhub_bridge.chat_tools import ChatTools
+from memhub_bridge.entries import matching, tidy
 from memhub_bridge.forgetting import MemoryEraser
 from memhub_bridge.health import usage, warnings
 from memhub_bridge.ledger import Ledger
+from memhub_bridge.own_writes import own_writes
 from memhub_bridge.relay import Relay, may_publish
 from memhub_bridge.settings import BridgeSettings
 from memhub_bridge.store import Store, StoreName, stores_of
@@ -37,7 +51,7 @@ class Bridge:
         self._ledger = Ledger(host.state_dir / "ledger.json")
         self._watch = Watch(self._stores)
         self._relay = Relay(host, self._ledger, self._watch.at_start)
-        self._eraser = MemoryEraser(host, self._stores, self._ledger, self._relay)
+        self._eraser = MemoryEraser(host, self._stores, self._ledger)
 
     @memhub.hookimpl
     def memhub_check(self, session: Session) -> list[Problem]:
@@ -107,10 +121,14 @@ class Bridge:
                 self._chats.catch_up()
 
     @memhub.hookimpl
-    def memhub_witness(self, write: Write, withheld: bool) -> None:
+    def memhub_witness(self, write: Write, withheld: bool, session: Session) -> None:
         if store := self._stores.get(write.target):
             self._watch.witness(write)
-            self._relay.witness(store, write, withheld=withheld)
+            gone = self._relay.witness(store, write, withheld=withheld)
+            # After a replacement, or tidying in the background, the chat may be the only copy.
+            is_tidying = write.metadata.get("write_origin") == "background_review"
+            if write.action == "remove" and not is_tidying:
+                self._withdraw(gone or write.old_text, session)
 
     @memhub.hookimpl
     def memhub_existing(self) -> list[Write]:
@@ -122,11 +140,18 @@ class Bridge:
         yield from ChatEraser(self._host).find(phrase)
 
     @memhub.hookimpl
-    def memhub_forget(self, phrase: Phrase, action: memhub.ForgetAction, session: Session) -> None:
+    def memhub_forget(
+        self, phrase: Phrase, action: memhub.ForgetAction, traces: Sequence[Trace], session: Session
+    ) -> None:
         try:
-            self._eraser.forget(phrase, action, session)
+            if action == "erase":
+                self._eraser.erase(phrase, traces, session)
         finally:  # A memory file that cannot be read must not keep a chat in recall.
-            ChatEraser(self._host).forget(phrase, action)
+            ChatEraser(self._host).forget(phrase, action, traces)
+
+    @memhub.hookimpl
+    def memhub_hidden(self, sources: Collection[str], session: Session) -> list[str]:
+        return self._chats.hidden(sources, session)
 
     @memhub.hookimpl
     def memhub_sources(self) -> Iterator[memhub.Source]:
@@ -155,7 +180,11 @@ class Bridge:
     @memhub.tool(doors=_NOT_IN_HERMES)
     def remove_memory_entry(self, session: Session, store: StoreName, old_text: str) -> Result:
         """Delete the whole entry that contains old_text, which must match only one."""
-        return self._report(editing.remove(self._stores[store], old_text), session)
+        edit = editing.remove(self._stores[store], old_text)
+        # A connected agent may be tidying, as the dream prompt has it do.
+        if edit.saved and not session.is_connected_agent:
+            self._withdraw(edit.write.old_text, session)
+        return self._report(edit, session)
 
     @memhub.tool(read_only=True, everyday=False)
     def memory_status(self, session: Session) -> Result:
@@ -187,6 +216,11 @@ class Bridge:
         """List Hermes chats (up to 50), latest first. source is a platform: cli, telegram..."""
         return ChatTools(self._host, session).recent(limit, (source or "").strip())
 
+    def _withdraw(self, entry: str, session: Session) -> None:
+        """Take the sentence that a removed entry came from out of recall, in an owner's turn."""
+        if session.owner and session.agent_context == "primary":
+            history.withdraw(self._host.home, entry)
+
     def _enabled(self) -> list[Store]:
         return [store for store in self._stores.values() if store.is_enabled()]
 
@@ -194,7 +228,12 @@ class Bridge:
         failure = None
         for store in self._enabled():
             try:
-                self._relay.catch_up(store, session)
+                gone = self._relay.catch_up(store, session)
+                # Hermes 0.13 reports no removal, but its transcript shows who made it.
+                for _, write in own_writes(session.home, session.id) if gone else ():
+                    if write.action == "remove" and write.target == store.target:
+                        for entry in matching(gone, tidy(write.old_text)):
+                            self._withdraw(entry, session)
             except MemhubError as error:  # One bad file must not hold up the other.
                 failure = error
         if failure:

@@ -31,21 +31,29 @@ class Relay:
         self._at_start = at_start
         self._published: set[tuple[str, str]] = set()
 
-    def catch_up(self, store: Store, session: Session) -> None:
-        """Publish the changes that nobody reported. It may sleep, so no turn should call it."""
+    def catch_up(self, store: Store, session: Session) -> list[str]:
+        """Publish the changes that nobody reported, and return the entries that have gone.
+
+        It may sleep, so no turn should call it.
+        """
         now, changed_at = _read(store)
         account = self._account(store, now or [])
         if now is not None and (changed := set(now) ^ set(account.entries)):
             age = max(0.0, time.time() - changed_at)
             time.sleep(max(0.0, SETTLE_S - age))
             self._publish_changes(store, session, changed)
+            return [entry for entry in changed if entry not in now]
+        return []
 
     def publish(self, store: Store, session: Session, write: Write) -> None:
         """Publish a write that the bridge made itself, which Hermes will not report."""
         self._publish_changes(store, session, {write.content, write.old_text}, write)
 
-    def witness(self, store: Store, write: Write, *, withheld: bool) -> None:
-        """Enter a write that Hermes reported in the ledger, if the file shows that it was made."""
+    def witness(self, store: Store, write: Write, *, withheld: bool) -> str:
+        """Enter a write that Hermes reported in the ledger, if the file shows that it was made.
+
+        Return the whole entry that it took out, or "" if that is not known.
+        """
         with self._ledger.amending() as accounts:
             now = store.entries()
             known = accounts[store.target].entries if store.target in accounts else []
@@ -61,6 +69,7 @@ class Relay:
             if withheld:
                 account.withheld += [entry for entry in new if entry not in known]
             self._published.update((store.target, entry) for entry in new)
+        return gone[0] if len(gone) == 1 else ""
 
     def existing(self, store: Store) -> list[Write]:
         """Return an addition for each entry that is in the ledger, and so is never published."""

@@ -1,6 +1,6 @@
 """The hooks. Everything about the vault itself happens behind `Transport.call`."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -129,12 +129,25 @@ class Mindpouch:
     def memhub_find(self, phrase: memhub.Phrase, session: memhub.Session) -> list[memhub.Trace]:
         # What is private or excluded is named only where no model or chat is listening.
         hidden = (session.door, session.platform) == ("cli", "cli")
-        found = self.transport.call("find", {"query": phrase.text, "hidden": hidden}, None)
-        return [memhub.Trace(**trace) for trace in found["traces"]]
+        found = self._patient().call("find", {"query": phrase.text, "hidden": hidden}, None)
+        return [
+            memhub.Trace(**trace | {"audience": labels.audience_of(trace)})
+            for trace in found["traces"]
+        ]
 
     @memhub.hookimpl
-    def memhub_forget(self, phrase: memhub.Phrase, action: memhub.ForgetAction) -> None:
-        self.transport.call("forget", {"query": phrase.text, "action": action}, None)
+    def memhub_forget(
+        self, phrase: memhub.Phrase, action: memhub.ForgetAction, traces: Sequence[memhub.Trace]
+    ) -> None:
+        """Delete the chosen files. The hub hides and restores a text without any file changing."""
+        if action == "erase":
+            digests = [trace.digest for trace in traces]
+            self._patient().call("erase", {"query": phrase.text, "digests": digests}, None)
+
+    @memhub.hookimpl
+    def memhub_hidden(self, sources: Collection[str], session: memhub.Session) -> list[str]:
+        found = self.transport.call("hidden", {"paths": list(sources)}, 1, Reader(session))
+        return list(found["paths"])
 
     @memhub.hookimpl
     def memhub_questions(self) -> list[memhub.Question]:
@@ -198,7 +211,18 @@ class Mindpouch:
         return [path for path in paths if path.exists() and self.host.home not in path.parents]
 
     def _call_for_tool(self, session: memhub.Session, op: str, params: dict[str, Any]) -> Result:
-        return self.transport.call(op, params, 20, Reader(session, on_request=True))
+        result = self.transport.call(op, params, 20, Reader(session, on_request=True))
+        # The hub drops a hidden note from a list, but cannot once its passages are rendered.
+        hides = partial(self.host.forgotten().hides, NAME)
+        if "blocks" in result:
+            result["blocks"] = [
+                each for each in result["blocks"] if not hides(each.get("path", ""))
+            ]
+        return result
+
+    def _patient(self) -> Transport:
+        """Return a transport that waits for the index, and leaves nothing to a thread."""
+        return _transport(self.settings, self.host, patient=True)
 
     def _vault(self) -> str:
         return str(self.host.path(self.settings.vault)) if self.settings.vault else ""

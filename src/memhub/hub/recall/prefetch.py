@@ -8,9 +8,11 @@ from itertools import islice
 from typing import Any
 
 from memhub.api.block import sanitized
+from memhub.api.forgotten import Forgotten
 from memhub.api.values import Deadline, Item, Turn
 from memhub.hub.access import RECALLS
 from memhub.hub.conversation import Conversation
+from memhub.hub.forgetting.filtering import filter_items
 from memhub.hub.masking import mask_item
 from memhub.hub.plugins.dispatch import MAX_ITEMS, Pending, as_items
 from memhub.hub.plugins.plugin import LONGEST_PREFETCH_S, Plugin
@@ -227,7 +229,7 @@ def _ask(
             items = (replace(item, audience=item.audience or plugin.audience) for item in items)
         return [
             _clipped(mask_item(item, conversation.mask, budget), budget)
-            for item in items
+            for item in filter_items(Forgotten.read(conversation.session.home), plugin.name, items)
             if item.text and conversation.session.may_see(item.audience)
         ]
 

@@ -10,11 +10,13 @@ from functools import partial
 from typing import Any
 
 from memhub.api.errors import MemhubError
+from memhub.api.given import named_in
 from memhub.api.masking import MASK, mask_json
 from memhub.api.session import Door
 from memhub.api.tool import Tool, as_tool, to_json
 from memhub.api.values import Deadline, Problem
 from memhub.hub.conversation import Conversation
+from memhub.hub.forgetting.filtering import filter_result
 from memhub.hub.plugins.calls import describe_error
 from memhub.hub.plugins.dispatch import Dispatcher
 from memhub.hub.plugins.plugin import Plugin
@@ -165,7 +167,10 @@ def run(route: Route, arguments: Mapping[str, Any], conversation: Conversation) 
             if not (fault := _argument_error(route.tool, arguments)):
                 raise
             return error_json(f"{BAD_ARGUMENTS} {fault}. It failed with {describe_error(error)}")
-        return mask_json(result if isinstance(result, str) else to_json(result), conversation.mask)
+        text = mask_json(result if isinstance(result, str) else to_json(result), conversation.mask)
+        if plugin.private and (route.tool.read_only or plugin.audience):
+            conversation.given |= named_in(plugin.name, text)
+        return filter_result(conversation.session, plugin.name, text)
 
     answer = conversation.dispatcher.begin(plugin, route.name, call, deadline).answer()
     if not (problem := answer.problem):

@@ -6,10 +6,10 @@ import time
 from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 
 from memhub.api.values import Deadline, Message, Problem, Turn, Write
 from memhub.hub.conversation import Conversation
+from memhub.hub.forgetting import removals
 from memhub.hub.plugins.calls import Batcher, describe_error, log_failure, spawn
 from memhub.hub.plugins.dispatch import failure
 from memhub.hub.plugins.plugin import Plugin
@@ -283,8 +283,14 @@ class WriteQueue:
     def _call_hook(self, change: Write | Turn, session_id: str) -> Problem | None:
         hook = _hook(change)
         session = replace(self._conversation.session_for(self.plugin), id=session_id)
-        arguments = {"session": session, hook.removeprefix("memhub_"): change}
-        call = partial(self._conversation.invoke, self.plugin, hook, **arguments)
+
+        def call() -> None:
+            if isinstance(change, Turn):
+                self._conversation.invoke(self.plugin, hook, session=session, turn=change)
+                return
+            for write in removals.resolve(self._conversation, self.plugin, change):
+                self._conversation.invoke(self.plugin, hook, session=session, write=write)
+
         try:
             self.plugin.breakers[hook].watch(Deadline.after(self.plugin.slow_deadline_s), call)
         except BaseException as error:

@@ -1,167 +1,114 @@
-"""Asking plugins to find and forget a phrase.
-
-One that takes writes but has no `memhub_find`, such as a mounted provider, is told of removals as
-writes, and checked through its recall.
-"""
+"""The plugins that may hold a text: those that can list it, and providers, which cannot."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+import time
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
-from typing import Any
 
-from memhub.api.errors import MemhubError
-from memhub.api.forgetting import ForgetAction, Phrase, State, Trace
-from memhub.api.session import Session
-from memhub.api.values import Deadline, Event, Write
-from memhub.compat.memory import redact
-from memhub.hub.access import RECALLS
+from memhub.api.forgetting import State, Trace
+from memhub.api.phrases import Phrase
+from memhub.api.session import Access, Session
+from memhub.hub import access
 from memhub.hub.core import Hub
+from memhub.hub.forgetting import removals
+from memhub.hub.forgetting.finding import Finder, traces_from
 from memhub.hub.plugins import discovery
-from memhub.hub.plugins.dispatch import as_items
+from memhub.hub.plugins.dispatch import Dispatcher
+from memhub.hub.plugins.loading import load_plugins
 from memhub.hub.plugins.plugin import Plugin
+from memhub.hub.writes.journal import Journal
 
-# Purging a large index rewrites all of it.
-_INDEX_DEADLINE_S = 900.0
 _DELETES = re.compile("forget|delete|remove|erase|purge|retract", re.IGNORECASE)
 _MAX_TOOLS = 3
+_DELIVERY_WAIT_S = 30.0
+_POLL_S = 0.25
+_NOT_SEARCHED = (
+    "memhub cannot see into its store. Forgetting there sends it the text as a search, and then "
+    "tells it to remove what it finds."
+)
 
 
-@dataclass(frozen=True)
-class Participant:
-    """A plugin that may hold the phrase."""
+class Plugins:
+    """A hub's plugins as one forgetting sees them. Disabled ones count, as their files remain."""
 
-    hub: Hub
-    plugin: Plugin
-    session: Session
+    def __init__(self, hub: Hub, session: Session) -> None:
+        self._hub, self._session = hub, session
+        off = {name for name, plugin in hub.plugins.items() if plugin.state == "disabled"}
+        sources = {name: each for name, each in discovery.installed().items() if name in off}
+        enabling = hub.settings.model_copy(update={"plugins": {}, "rules": ()})
+        disabled = load_plugins(hub.home, enabling, sources, dispatcher := Dispatcher())
+        self.finders: list[Finder] = []
+        self.providers: list[Plugin] = []
+        """Those that store writes or turns, but have no `memhub_find`."""
+        for name, plugin in hub.plugins.items():
+            loaded = disabled.get(name, plugin)
+            if loaded.implements("memhub_find") and loaded.state == "on":
+                own = replace(session, access=self._access(loaded))
+                self.finders.append(
+                    Finder(loaded, dispatcher if name in off else hub.dispatcher, own)
+                )
+            elif loaded.implements("memhub_find") and loaded.state == "unavailable":
+                continue
+            elif loaded.hooks is None or {"memhub_write", "memhub_turn"} & loaded.hooks:
+                self.providers.append(plugin)
+        # Others copy from the memory files, so the plugin that watches those goes first.
+        self.finders.sort(key=lambda each: not each.plugin.implements("memhub_existing"))
 
-    @property
-    def has_hooks(self) -> bool:
-        return self.plugin.implements("memhub_find")
+    def takes_removals(self, plugin: Plugin) -> bool:
+        """Return True if a removal may be queued for the plugin, even if it is down just now."""
+        is_enabled = plugin.state == "on" or (plugin in self.providers and plugin.entry.enabled)
+        takes_writes = plugin.hooks is None or plugin.implements("memhub_write")
+        return is_enabled and takes_writes and self._access(plugin) == "full"
 
-    def find(self, phrase: Phrase, *, was_told: bool) -> list[Trace]:
-        if self.plugin.state == "broken":
-            problems = " ".join(map(str, self.plugin.problems))
-            return [self._trace("unchecked", f"It could not be asked. {problems}")]
-        if self.has_hooks:
-            return self._run(lambda: self._invoke("memhub_find", phrase=phrase))
-        if not (self.plugin.active and self.plugin.verdict.access in RECALLS):
-            return [self._trace("unchecked", "It is off, so it was neither told nor asked.")]
-        return self._run(partial(self._probe, phrase, was_told))
+    def unsearched(self, provider: Plugin) -> Trace:
+        """Return the trace that stands for all that a provider may hold."""
+        if self.takes_removals(provider):
+            problems = " ".join(map(str, provider.problems)) if provider.state != "on" else ""
+            trace = _about(provider, "unchecked", f"{_NOT_SEARCHED} {problems}".strip())
+            return replace(trace, selectable=True)
+        return _about(provider, "unchecked", "It is off here, or takes no removals.")
 
-    def forget(self, phrase: Phrase, action: ForgetAction) -> list[Trace]:
-        """Returns what went wrong."""
-        if self.plugin.state == "on" and self.plugin.implements("memhub_forget"):
-            work = partial(self._invoke, "memhub_forget", phrase=phrase, action=action)
-            return self._run(work, "failed")
-        is_writable = self.plugin.active and self.plugin.verdict.access == "full"
-        if action == "erase" and is_writable and not self.has_hooks:
-            return self._run(partial(self._remove_by_fragment, phrase))
-        return []
+    @contextmanager
+    def started(self, names: Collection[str], *, read_only: bool) -> Iterator[None]:
+        """Start these plugins for the length of the block. A hub can be started only once."""
+        self._hub.start(self._session, only=names, read_only=read_only)
+        try:
+            yield
+        finally:
+            self._hub.stop()
 
-    def _remove_by_fragment(self, phrase: Phrase) -> list[Trace]:
-        """For an entry that left the memory files unheard. Hermes too names one by a fragment."""
-        if self.plugin.implements("memhub_write") and (lines := self._recalled(phrase)):
-            # Providers compare exactly, so the phrase goes out as the provider spells it.
-            spelling = re.search(".{1,4}?".join(map(re.escape, phrase.words)), lines[0], re.I)
-            fragment = spelling[0] if spelling else phrase.text
-            for target in ("memory", "user"):
-                self._invoke("memhub_write", write=Write("remove", target, "", fragment))
-        return []
+    def deliver(self, names: Collection[str]) -> None:
+        """Wait until the started plugins have taken their removals, or have failed to."""
+        give_up = time.monotonic() + _DELIVERY_WAIT_S
+        while not self._hub.flush(_POLL_S) and time.monotonic() < give_up:
+            rows = [row for row in Journal.of(self._hub.home).rows() if row.plugin in names]
+            if rows and {row.plugin for row in rows} == {r.plugin for r in rows if r.failures}:
+                return
 
-    def _probe(self, phrase: Phrase, was_told: bool) -> list[Trace]:
-        if not (lines := self._recalled(phrase)):
-            advice = "Its recall does not return the text, but memhub cannot see into its store."
-            return [self._trace("unchecked", advice)]
-        advice = "Erasing tells it of the removal, and asks it again."
-        if was_told:
-            advice = f"It still recalls the text. {self._way_to_delete()}"
-        return [Trace(self.plugin.name, phrase.excerpt(lines[0]), state="remains", advice=advice)]
+    def search(self, provider: Plugin, phrase: Phrase) -> list[Trace]:
+        """Search a started provider, and return the results that hold the phrase."""
+        if not (self._hub.conversation and provider.active):
+            return [self.unsearched(provider)]
+        work = partial(removals.search, self._hub.conversation, provider, phrase)
+        nothing = "Its search does not return the text, but memhub cannot see into its store."
+        found = traces_from(provider, self._hub.dispatcher, work, "unchecked")
+        return found or [_about(provider, "unchecked", nothing)]
 
-    def _recalled(self, phrase: Phrase) -> list[str]:
-        """What it would put before the model that holds the phrase."""
-        if (start := self.plugin.start) and start.error:
-            raise MemhubError(f"It could not start: {start.error}")
-        query = redact(phrase.text)  # A key must not reach a service that never had it.
-        # Some providers search only when they are told ahead.
-        self._invoke("memhub_event", event=Event("queue_prefetch", {"query": query}))
-        offered = self._invoke(
-            "memhub_prefetch",
-            query=query,
-            earlier=(),
-            deadline=Deadline.after(self.plugin.deadline_s),
-            explain=lambda line, source="": None,
-            muted=lambda source: False,
-        )
-        items = as_items([*offered, *self._invoke("memhub_system_prompt")])
-        return [text for item in items for text in (item.text, item.label) if phrase.is_in(text)]
-
-    def _way_to_delete(self) -> str:
-        schemas = [r.schema for r in self.hub.toolbox.routes() if r.plugin is self.plugin]
+    def delete_hint(self, provider: Plugin) -> str:
+        """Return a sentence on how to delete a text with the provider's own tools."""
+        schemas = [r.schema for r in self._hub.toolbox.routes() if r.plugin is provider]
         names = [each["name"] for each in schemas if _DELETES.search(each["name"])]
         names = names or [each["name"] for each in schemas if _DELETES.search(str(each))]
         if not names:
             return "It offers no tool that deletes, so use its own program or service."
         tools = " or ".join(f"`{name}`" for name in names[:_MAX_TOOLS])
-        return f"Delete it with its tool {tools}, in a chat or through `memhub call`."
+        return f"Delete it with its tool {tools}, through `memhub call`."
 
-    def _invoke(self, hook: str, **arguments: object) -> list[Any]:
-        if not self.plugin.implements(hook):
-            return []
-        return self.hub.dispatcher.invoke(self.plugin, hook, session=self.session, **arguments)
-
-    def _run(
-        self, work: Callable[[], Iterable[Trace]], on_error: State = "unchecked"
-    ) -> list[Trace]:
-        plugin = self.plugin
-
-        def started_work() -> list[Trace]:
-            if plugin.start:
-                plugin.start.wait(None)
-            return [replace(trace, plugin=plugin.name) for trace in work()]
-
-        has_index = self.has_hooks and plugin.implements("memhub_index")
-        deadline = Deadline.after(_INDEX_DEADLINE_S if has_index else plugin.slow_deadline_s)
-        answer = self.hub.dispatcher.begin(plugin, "Forgetting", started_work, deadline).answer()
-        return [self._trace(on_error, str(answer.problem))] if answer.problem else answer.value
-
-    def _trace(self, state: State, advice: str) -> Trace:
-        return Trace(self.plugin.name, state=state, advice=advice, plugin=self.plugin.name)
+    def _access(self, plugin: Plugin) -> Access:
+        return access.decide(plugin, self._session, self._hub.settings).access
 
 
-@contextmanager
-def participants(hub: Hub, session: Session, *, read_only: bool) -> Iterator[list[Participant]]:
-    """Start those plugins that may hold text, and stop them after the block."""
-    disabled = _load_disabled(hub)
-    hub.start(session, read_only=read_only, only=[n for n, p in hub.plugins.items() if _stores(p)])
-    try:
-        assert hub.conversation
-        found = []
-        for name, plugin in hub.plugins.items():
-            own_hub = disabled if name in disabled.plugins else hub
-            if _stores(own_hub.plugins[name]):
-                session = hub.conversation.session_for(plugin)
-                if not plugin.active:
-                    session = replace(hub.conversation.session, access="off")
-                found.append(Participant(own_hub, own_hub.plugins[name], session))
-        yield found
-    finally:
-        hub.stop()
-
-
-def _load_disabled(hub: Hub) -> Hub:
-    """A hub, never started, of the installed plugins that are disabled: their files remain."""
-    names = {name for name, plugin in hub.plugins.items() if plugin.state == "disabled"}
-    sources = {name: each for name, each in discovery.installed().items() if name in names}
-    return Hub(hub.home, sources=sources, overrides={"plugins": {}, "rules": ()})
-
-
-def _stores(plugin: Plugin) -> bool:
-    if plugin.implements("memhub_find"):
-        return plugin.state != "unavailable"
-    return (
-        plugin.hooks is None
-        or plugin.implements("memhub_write")
-        or plugin.implements("memhub_turn")
-    )
+def _about(plugin: Plugin, state: State, advice: str) -> Trace:
+    return Trace(plugin.name, state=state, advice=advice, plugin=plugin.name)

@@ -1,49 +1,101 @@
-"""Finding and erasing a phrase in the hub's own stores: the journal, turn records, hook logs."""
+"""Finding and erasing a phrase in the hub's own stores: the journal, records and logs."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from memhub.api.forgetting import Phrase, Trace, normalise
+from memhub.api.forgetting import Trace
+from memhub.api.forgotten import PLACEHOLDER
+from memhub.api.given import GivenLog
+from memhub.api.phrases import Phrase, words_of
+from memhub.api.session import Session
 from memhub.api.values import Turn, Write
+from memhub.hub import access
+from memhub.hub.forgetting.finding import is_terminal
 from memhub.hub.records import Records
-from memhub.hub.writes.journal import Journal, Row
+from memhub.hub.writes.journal import Journal, JournalError, Row
 from memhub.hub.writes.superseding import remainder
 from memhub.manage import hook_log
 
-_ERASED = "[forgotten]"
-# Records cut texts and file names short, so the opening of a phrase counts as the phrase.
-_OPENING_CHARS = 24
-_MIN_OPENING_CHARS = 4
-_MIN_CUT_CHARS = 75
-_RECORD_VOCABULARY = frozenset({"kind", "door", "status", "reason", "plugin"})
+# A text in a record that has one of these lengths was probably cut off there.
+_CUT_LENGTHS = frozenset({60, 80, 200, 300, 500, 1000})
+_MIN_CHARS_BEFORE_CUT = 4
+_FIXED_FIELDS = frozenset({"kind", "door", "status", "reason", "plugin", "audience"})
+_WAITS = (
+    "A removal waits for {0}, and holds the words until it is delivered. `memhub retry` sends "
+    "it, and `memhub retry {0} --discard` gives up."
+)
 
 
-def find_in_journal(home: Path, phrase: Phrase) -> list[Trace]:
-    journal = Journal.of(home)
-    return [
-        Trace(str(journal.path), f"for {row.plugin}: {phrase.excerpt(text)}")
-        for row in journal.rows()
-        if (text := next(filter(phrase.is_in, _texts(row)), ""))
-    ]
+def find(session: Session, phrase: Phrase, sources: Collection[str]) -> list[Trace]:
+    """Return what the stores hold of the phrase, and of the names of these documents."""
+    home, records = session.home, Records(session.home)
+    try:
+        traces = list(_find_in_journal(session, phrase))
+    except JournalError as error:
+        traces = [Trace("waiting writes", state="unchecked", advice=str(error))]
+    if count := sum(_redacted(each, phrase, sources) != each for each in records.newest_first()):
+        traces.append(Trace(str(records.path), f"turn records: {count}", is_copy=True))
+    if _given_sources(given := GivenLog(home), phrase, sources):
+        traces.append(Trace(str(given.path), is_copy=True))
+    return traces + [Trace(str(path), is_copy=True) for path in _hook_logs(home, phrase)]
 
 
-def erase_from_journal(home: Path, phrase: Phrase, *, keep_removals: bool) -> set[str]:
-    """Take the phrase out of the waiting writes. Returns the plugins that lose a removal."""
-    journal, untold = Journal.of(home), set()
+def erase_from_journal(home: Path, phrase: Phrase, chosen: Collection[Trace]) -> list[Trace]:
+    """Take the phrase out of the chosen waiting writes. Return a trace if that fails."""
+    journal, digests = Journal.of(home), {each.digest for each in chosen}
+    try:
+        for row in filter(lambda row: _digest(row) in digests, journal.rows()):
+            change = remainder(row.change, row.superseded) if row.aside else row.change
+            if change and (rest := _without(change, phrase)):
+                journal.revive([replace(row, change=rest)])
+            else:
+                journal.delete([row.id])
+    except JournalError as error:
+        return [Trace("waiting writes", state="failed", advice=str(error))]
+    return []
+
+
+def removals_wait_for(home: Path, phrase: Phrase) -> set[str]:
+    """Return the plugins for which a removal of the phrase waits, from any run."""
+    with suppress(JournalError):  # The check that follows reports it.
+        writes = [(row.plugin, row.change) for row in Journal.of(home).rows()]
+        return {name for name, w in writes if isinstance(w, Write) and phrase.is_in(w.old_text)}
+    return set()
+
+
+def erase_from_logs(home: Path, phrase: Phrase, sources: Collection[str]) -> None:
+    """Blank the phrase and the names of these documents. Timings and counts stay."""
+    records = Records(home)
+    records.rewrite(lambda record: _redacted(record, phrase, sources))
+    for path in [*_hook_logs(home, phrase), *records.path.parent.glob(".memhub-*.tmp")]:
+        path.unlink(missing_ok=True)
+    (given := GivenLog(home)).rename(_given_sources(given, phrase, sources), PLACEHOLDER)
+    with suppress(JournalError):  # The check that follows reports it.
+        Journal.of(home).purge()
+
+
+def _find_in_journal(session: Session, phrase: Phrase) -> Iterator[Trace]:
+    journal = Journal.of(session.home)
     for row in journal.rows():
-        if not any(map(phrase.is_in, _texts(row))):
+        if not (text := next(filter(phrase.is_in, _texts(row)), "")):
             continue
-        change = remainder(row.change, row.superseded) if row.aside else row.change
-        if isinstance(change, Write) and phrase.is_in(change.old_text) and not keep_removals:
-            untold.add(row.plugin)
-        if change and (rest := _without(change, phrase, keep_removals)):
-            journal.revive([replace(row, change=rest)])
+        may_see = session.may_see(Session(session.home, **row.session).chat_audience)
+        if not (may_see or row.scope == access.scope(session)):
+            if not is_terminal(session):
+                continue
+            text = ""
+        trace = Trace(str(journal.path), phrase.excerpt(text), digest=_digest(row))
+        if _without(row.change, phrase) == row.change:
+            yield replace(trace, state="waiting", advice=_WAITS.format(row.plugin))
         else:
-            journal.delete([row.id])
-    journal.purge()
-    return untold
+            yield replace(trace, advice=f"It waits to be delivered to {row.plugin}.")
+
+
+def _digest(row: Row) -> str:
+    return Trace.digest_of(str(row.id), *_texts(row))
 
 
 def _texts(row: Row) -> Iterator[str]:
@@ -54,56 +106,45 @@ def _texts(row: Row) -> Iterator[str]:
         yield from (change.content, change.old_text, *map(str, change.metadata.values()))
 
 
-def _without(change: Write | Turn, phrase: Phrase, keep_removals: bool) -> Write | None:
-    """The half of a write that does not hold the phrase is still owed."""
+def _without(change: Write | Turn, phrase: Phrase) -> Write | None:
+    """Return the part of a write that must still be delivered. A removal always must."""
     if isinstance(change, Turn):
         return None
     content = "" if phrase.is_in(change.content) else change.content
-    old_text = "" if phrase.is_in(change.old_text) and not keep_removals else change.old_text
     metadata = {k: v for k, v in change.metadata.items() if not phrase.is_in(str(v))}
-    if not content:
-        return Write("remove", change.target, "", old_text, metadata) if old_text else None
-    return Write("replace" if old_text else "add", change.target, content, old_text, metadata)
+    if content:
+        return replace(change, metadata=metadata)
+    return (
+        Write("remove", change.target, "", change.old_text, metadata) if change.old_text else None
+    )
 
 
-def find_in_records(home: Path, phrase: Phrase) -> list[Trace]:
-    records = Records(home)
-    count = sum(_redacted(each, phrase) != each for each in records.newest_first())
-    return [Trace(str(records.path), f"turn records: {count}")] if count else []
+def _hook_logs(home: Path, phrase: Phrase) -> list[Path]:
+    return [path for path, text in hook_log.texts(home).items() if phrase.is_in(text)]
 
 
-def erase_from_records(home: Path, phrase: Phrase) -> None:
-    """Blank the texts that hold it. The timings and counts stay."""
-    records = Records(home)
-    records.rewrite(lambda record: _redacted(record, phrase))
-    for left_by_a_kill in records.path.parent.glob(".memhub-*.tmp"):
-        left_by_a_kill.unlink(missing_ok=True)
+def _given_sources(given: GivenLog, phrase: Phrase, sources: Collection[str]) -> list[str]:
+    return [each for each in given.sources() if each and (each in sources or phrase.is_in(each))]
 
 
-def find_in_hook_logs(home: Path, phrase: Phrase) -> list[Trace]:
-    logs = hook_log.texts(home).items()
-    return [Trace(str(path), phrase.excerpt(text)) for path, text in logs if phrase.is_in(text)]
-
-
-def erase_from_hook_logs(home: Path, phrase: Phrase) -> None:
-    for trace in find_in_hook_logs(home, phrase):
-        Path(trace.place).unlink(missing_ok=True)
-
-
-def _redacted(value: Any, phrase: Phrase) -> Any:
+def _redacted(value: Any, phrase: Phrase, sources: Collection[str]) -> Any:
     if isinstance(value, dict):
         return {
-            key: each if key in _RECORD_VOCABULARY else _redacted(each, phrase)
+            key: each if key in _FIXED_FIELDS else _redacted(each, phrase, sources)
             for key, each in value.items()
         }
     if isinstance(value, list):
-        return [_redacted(each, phrase) for each in value]
-    return _ERASED if isinstance(value, str) and _holds_opening(value, phrase) else value
+        return [_redacted(each, phrase, sources) for each in value]
+    if not isinstance(value, str):
+        return value
+    # A captured note is named by its opening words, which may be only a part of the phrase.
+    is_name = any(source and source in value for source in sources)
+    return PLACEHOLDER if is_name or phrase.is_in(value) or _is_cut_inside(value, phrase) else value
 
 
-def _holds_opening(value: str, phrase: Phrase) -> bool:
-    text, opening = normalise(value), normalise(phrase.text)[:_OPENING_CHARS]
-    if opening in text:
-        return True
-    cuts = (opening[:end] for end in range(_MIN_OPENING_CHARS, len(opening)))
-    return len(value) >= _MIN_CUT_CHARS and text.endswith(tuple(cuts))
+def _is_cut_inside(value: str, phrase: Phrase) -> bool:
+    if len(value) not in _CUT_LENGTHS:
+        return False
+    words, whole = words_of(value), " ".join(words_of(phrase.text))
+    endings = (" ".join(words[start:]) for start in range(len(words)))
+    return any(len(each) >= _MIN_CHARS_BEFORE_CUT and whole.startswith(each) for each in endings)

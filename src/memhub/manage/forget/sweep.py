@@ -6,14 +6,19 @@ import subprocess
 import sys
 import unicodedata
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from memhub.api.errors import MemhubError
-from memhub.api.forgetting import Phrase
+from memhub.api.phrases import Phrase, words_of
 
 _CHUNK_BYTES = 8_000_000
 # A character takes up to 12 bytes in JSON.
 _BYTES_PER_CHAR = 12
+_GAP_CHARS = 30
+_MIN_CHARS_IN_BINARY = 8
+_ENCODINGS = ("utf-8", "utf-16-le", "utf-16-be", "cp1252")
+_BINARY = re.compile("[\0-\x08]")
 _JSON_ESCAPES = re.compile(r"(?:\\u[0-9a-fA-F]{4}|\\[nrt])+")
 _PROGRAMS = ("node_modules", "hermes-agent")
 _CHILD = "import runpy, sys; sys.path.append(sys.argv[1]); runpy.run_path(sys.argv[2])['main']()"
@@ -22,7 +27,7 @@ _CHILD = "import runpy, sys; sys.path.append(sys.argv[1]); runpy.run_path(sys.ar
 def sweep(folder: Path, phrase: Phrase) -> dict[str, str]:
     """Map each path that holds the phrase to "", and each that was not searched to the reason.
 
-    Runs in a child process: closing a database file here would drop our SQLite locks on it.
+    It runs in a child process, because closing a database file here would drop our locks on it.
     """
     done = subprocess.run(
         [sys.executable, "-I", "-S", "-c", _CHILD, str(Path(__file__).parents[3]), __file__],
@@ -63,8 +68,9 @@ def _search(path: Path, phrase: Phrase, is_root: bool = True) -> Iterator[tuple[
 
 
 def _holds(path: Path, phrase: Phrase) -> bool:
-    """Decoding is slow, so only the surroundings of the phrase's longest word are decoded."""
-    margin, anchors = 2 * (len(phrase.text) * _BYTES_PER_CHAR // 2 + 32), _anchors(phrase)
+    """Return True if the file holds the phrase. Only the text near its longest word is decoded."""
+    longest_match = len(phrase.text) + _GAP_CHARS * len(phrase.words)
+    margin, anchors = longest_match * _BYTES_PER_CHAR, _anchors(phrase)
     with path.open("rb") as file:
         data = b""
         while chunk := file.read(_CHUNK_BYTES):
@@ -74,28 +80,35 @@ def _holds(path: Path, phrase: Phrase) -> bool:
                 at = lowered.find(anchor)
                 while at >= 0:
                     # UTF-16 must be decoded from an even distance.
-                    window = data[max(at - margin, at % 2) : at + 2 * margin]
-                    text = window.decode(encoding, errors="replace")
-                    if phrase.is_in(text) or ("\\" in text and phrase.is_in(_unescaped(text))):
+                    start, end = max(at - margin, at % 2), at + 2 * margin
+                    text = data[start:end].decode(encoding, errors="replace")
+                    # A word that the window cuts must not pass for a shorter one.
+                    if _is_in("x" * (start > 1) + text + "x" * (end < len(data)), phrase):
                         return True
                     at = lowered.find(anchor, at + margin)
     return False
 
 
+def _is_in(text: str, phrase: Phrase) -> bool:
+    if phrase.is_in(text) or ("\\" in text and phrase.is_in(_unescaped(text))):
+        return True
+    # A database stores its columns side by side, so there a word may touch the next.
+    words = " ".join(words_of(phrase.text))
+    is_distinctive = len(words) >= _MIN_CHARS_IN_BINARY
+    return bool(is_distinctive and _BINARY.search(text)) and words in " ".join(words_of(text))
+
+
 def _anchors(phrase: Phrase) -> set[tuple[bytes, str]]:
-    """The longest word as files may spell it, with ASCII in lower case, and each one's encoding."""
+    """Return the longest word as files may spell it, with ASCII in lower case, and the encoding."""
     word = max(phrase.words, key=len)
     cases = (word, word.lower(), word.upper(), word.title())
     forms = {unicodedata.normalize(form, case) for case in cases for form in ("NFC", "NFD")}
-    return {
-        (spelling.encode(encoding).lower(), encoding)
-        for form in forms
-        for spelling, encoding in (
-            (form, "utf-8"),
-            (json.dumps(form)[1:-1], "utf-8"),
-            (form, "utf-16-le"),
-        )
-    }
+    anchors = {(json.dumps(form)[1:-1].encode().lower(), "utf-8") for form in forms}
+    for form in forms:
+        for encoding in _ENCODINGS:
+            with suppress(UnicodeEncodeError):
+                anchors.add((form.encode(encoding).lower(), encoding))
+    return anchors
 
 
 def _unescaped(text: str) -> str:

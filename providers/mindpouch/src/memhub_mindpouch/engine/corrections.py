@@ -1,6 +1,7 @@
 """Retracting and correcting captured notes. Nothing is deleted, since a model can be tricked."""
 
 import memhub
+from memhub import history
 from memhub.search import parse_page
 from memhub_mindpouch.engine import capture, files, reconciling
 from memhub_mindpouch.engine.note import RETIRED, Note, digest
@@ -15,10 +16,12 @@ def retract(vault: Vault, note: str, undo: bool = False) -> Result:
         found = _captured(vault, note)
         if not undo:
             if found.status not in RETIRED:
-                withdraw(vault, found.path, "discarded")
+                _retire(vault, found.path, "discarded")
+            withdraw_source(vault, found.path)
             return {"path": found.path, "retracted": True, "note": _ERASING}
-        if found.status in RETIRED and not restore(vault, found.path):
+        if found.status in RETIRED and not _restore(vault, found.path):
             raise memhub.MemhubError(f"{found.path} was not retracted, but {found.status}.")
+        withdraw_source(vault, found.path, undo=True)
     return {"path": found.path, "retracted": False}
 
 
@@ -34,19 +37,26 @@ def correct(vault: Vault, note: str, content: str) -> Result:
         if new["path"] == old.path:
             return new
         if old.status not in (*RETIRED, "false"):
-            withdraw(vault, old.path, "replaced")
+            _retire(vault, old.path, "replaced")
     return new | {"replaced": old.path}
 
 
-def withdraw(vault: Vault, path: str, status: str) -> None:
-    """Give a captured file this status, in a way that `restore` can undo."""
+def withdraw_source(vault: Vault, path: str, *, undo: bool = False) -> None:
+    """Take the sentence that a captured note came from out of chat recall, or put it back."""
+    page = files.page_of(vault, path)
+    for text in filter(None, [page.text("quote"), page.body.strip()]):
+        history.withdraw(vault.host.home, text, undo=undo)
+
+
+def _retire(vault: Vault, path: str, status: str) -> None:
+    """Give a captured file this status, in a way that `_restore` can undo."""
     before = parse_page(memhub.read_text(vault.root / path)).text("status") or "current"
     changes = {"status": status, "changed": files.today(vault), "retracted_from": before}
     files.change(vault, path, changes)
 
 
-def restore(vault: Vault, path: str) -> bool:
-    """Undo `withdraw`. False if the file was never withdrawn."""
+def _restore(vault: Vault, path: str) -> bool:
+    """Undo `_retire`. Return False if the file was never retired in that way."""
     if before := parse_page(memhub.read_text(vault.root / path)).text("retracted_from"):
         files.change(vault, path, {"status": before, "retracted_from": ""})
     return bool(before)

@@ -1,30 +1,30 @@
-"""Finding a text in the vault, and erasing or retracting the captured files that hold it."""
+"""Finding a text in the vault, and deleting the captured files that hold it."""
 
 import os
 import re
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
 
 import memhub
 from memhub import Phrase, Trace
 from memhub.search import Page, Scan, parse_page, scan
-from memhub_mindpouch.engine import corrections, files
+from memhub_mindpouch.engine import files
 from memhub_mindpouch.engine.attachments import Canvas
 from memhub_mindpouch.engine.layout import SUFFIXES
 from memhub_mindpouch.engine.links import links_in, name_of, without_suffix
-from memhub_mindpouch.engine.note import FOLDERS, LARGEST_NOTE, RETIRED, Note
+from memhub_mindpouch.engine.note import LARGEST_NOTE, RETIRED, Note
 from memhub_mindpouch.engine.vault import Result, Vault
 from memhub_mindpouch.engine.view import View
 
 # Every captured file has these, so a word of theirs must not make it match.
 _BOOKKEEPING = frozenset(
     {"mindpouch", "version", "id", "created", "changed", "reviewed", "status", "store", "home"}
-    | {"kind", "answers", "superseded_digests", "retracted_from"}
+    | {"kind", "answers", "superseded_digests", "retracted_from", "audience", "decided", "result"}
 )
 _ID_IN_NAME = re.compile(r"\b[nmqpr]-[0-9a-f]{8,12}\b( again)*")
-_CLOSED = {"question": "dropped", "proposal": "rejected", "relationship": "rejected"}
 _OWN = "Your own note, which memhub never edits."
 _ONLY_COPY = "It is the only copy of a note of yours that was merged into it. Edit it."
 _INDEXED = "The index of those notes. It holds the text for as long as they do."
@@ -46,8 +46,18 @@ class _Captured:
         return [self.page.body, *properties, *comments, name]
 
     @property
+    def digest(self) -> str:
+        return Trace.digest_of(self.path, *self.texts)
+
+    @property
+    def audience(self) -> memhub.Audience | None:
+        stored = self.page.properties.get("audience")
+        is_reviewed = self.page.text("reviewed").lower() == "true"
+        return memhub.Audience.from_json(stored) if stored and not is_reviewed else None
+
+    @property
     def is_closed(self) -> bool:
-        return self.page.text("status").lower() in (*RETIRED, *_CLOSED.values())
+        return self.page.text("status").lower() in (*RETIRED, "dropped", "rejected")
 
 
 def find(vault: Vault, query: str, hidden: bool = False) -> Result:
@@ -57,52 +67,67 @@ def find(vault: Vault, query: str, hidden: bool = False) -> Result:
     traces = [
         Trace(
             str(vault.root / each.path),
-            phrase.excerpt(next(filter(phrase.is_in, each.texts), "")) if hidden else "",
+            phrase.excerpt(next(filter(phrase.is_in, each.texts), "")),
             state="retracted" if each.is_closed else "found",
+            source=each.path,
+            digest=each.digest,
+            audience=each.audience,
         )
         for each in erasable
     ]
+    if not hidden:  # A captured note may be excluded too, and then its words stay unshown.
+        shown = _indexed(vault, [each.path for each in erasable])
+        traces = [each if each.source in shown else replace(each, excerpt="") for each in traces]
     skipped = {each.path for each in captured if not _is_only_copy(vault, each)}
     merged = {each.path for each in captured} - skipped
     holders, unread = _search_others(vault, phrase, skipped)
-    recalled = _indexed(vault, holders)
+    recalled = _indexed(vault, list(holders))
     traces += [
         Trace(
             str(vault.file(path)),
+            # The index leaves out the private parts of a note.
+            phrase.excerpt(text if hidden else vault.ask(partial(_indexed_text, path))),
             state="remains",
             advice=_ONLY_COPY if path in merged else _OWN,
             source=path if path in recalled else "",
         )
-        for path in holders
+        for path, text in holders.items()
         if hidden or path in recalled
     ]
     traces += [Trace(file, state="unchecked", advice=why) for file, why in unread.items() if hidden]
     if recalled:
-        traces.append(Trace(str(vault.collection.index.path), state="remains", advice=_INDEXED))
+        traces.append(
+            Trace(str(vault.collection.index.path), state="remains", advice=_INDEXED, is_copy=True)
+        )
     elif erasable:
-        traces.append(Trace(str(vault.collection.index.path)))
-    return {"traces": list(map(asdict, traces))}
+        traces.append(Trace(str(vault.collection.index.path), is_copy=True))
+    return {
+        "traces": [asdict(t) | {"audience": t.audience and t.audience.to_json()} for t in traces]
+    }
 
 
-def forget(vault: Vault, query: str, action: str = "retract") -> Result:
-    """Retract the captured files that hold a text. --action restore undoes that; erase is final."""
-    if action not in ("erase", "retract", "restore"):
-        raise memhub.MemhubError("`action` should be erase, retract or restore.")
-    phrase = Phrase(query)
+def erase(vault: Vault, query: str, digests: Sequence[str] = ()) -> Result:
+    """Delete for good the captured files that `find` listed with these digests."""
     with vault.writing():
-        found = _erasable(vault, _captured(vault), phrase)
-        for each in found:
-            if action == "erase":
-                (vault.root / each.path).unlink(missing_ok=True)
-            elif each.kind in FOLDERS and each.kind != "memory":  # The mirror follows its files.
-                if action == "restore" and each.page.text("status") != "replaced":
-                    corrections.restore(vault, each.path)
-                elif action == "retract" and not each.is_closed:
-                    corrections.withdraw(vault, each.path, _CLOSED.get(each.kind, "discarded"))
-    if action == "erase":
-        vault.update()  # Also drops what the index still has of notes that were edited since.
-        vault.collection.index.purge()
-    return {"paths": [each.path for each in found]}
+        found = _erasable(vault, _captured(vault), Phrase(query))
+        paths = [each.path for each in found if each.digest in digests]
+        for path in paths:
+            (vault.root / path).unlink(missing_ok=True)
+    vault.update()  # Also drops what the index still has of notes that were edited since.
+    vault.collection.index.purge()
+    return {"paths": paths}
+
+
+def hidden(vault: Vault, paths: Sequence[str] = ()) -> Result:
+    """List those of these notes that are gone, excluded, private or retracted."""
+
+    def visible(view: View) -> set[str]:
+        notes = view.load(vault.layout.file(path) for path in paths if vault.is_note(path))
+        return {
+            each.path for each in map(view.cite, notes) if each.kind and each.status not in RETIRED
+        }
+
+    return {"paths": sorted(set(paths) - vault.ask(visible))}
 
 
 def _erasable(vault: Vault, captured: list[_Captured], phrase: Phrase) -> list[_Captured]:
@@ -138,19 +163,19 @@ def _captured(vault: Vault) -> list[_Captured]:
         if not files.is_ours(vault, path) or (text := _text(file)) is None:
             continue
         # A writer that is killed leaves its temporary file.
-        if kind := "temporary" if file.suffix == ".tmp" else files.kind_of(vault, path):
-            found.append(_Captured(path, kind, parse_page(text)))
+        if file.suffix == ".tmp" or files.was_written_by_mindpouch(vault, path):
+            found.append(_Captured(path, files.kind_of(vault, path), parse_page(text)))
     return found
 
 
 def _search_others(
     vault: Vault, phrase: Phrase, captured: set[str]
-) -> tuple[list[str], dict[str, str]]:
+) -> tuple[dict[str, str], dict[str, str]]:
     """Search the person's notes, and any other file under `capture_dir`.
 
-    Returns the paths that hold the phrase, and why each other file could not be read.
+    Return the text of each path that holds the phrase, and why each other file could not be read.
     """
-    holders, unread = [], {}
+    holders, unread = {}, {}
     for label, root in vault.layout.roots.items():
         if not root.is_dir():
             unread[str(root)] = "The vault is missing."
@@ -160,19 +185,19 @@ def _search_others(
         paths = [vault.layout.path_of(file) for file in sorted(found.files)]
         pdfs = {path for path in paths if path.lower().endswith(".pdf")}
         # Reading every PDF again could take hours, so the index answers for them.
-        in_pdfs = vault.ask(partial(_search_indexed, pdfs, phrase))
-        if unknown := len(pdfs) - len(in_pdfs):
+        pdf_texts = {path: vault.ask(partial(_indexed_text, path)) for path in pdfs}
+        if unknown := sum(not text for text in pdf_texts.values()):
             unread[str(root)] = f"It has PDFs that are not indexed, and so not searched: {unknown}."
         for path in paths:
             file = vault.file(path)
             # Closing the index's file would drop this process's SQLite locks on it.
             if path in captured or str(file).startswith(str(vault.collection.index.path)):
                 continue
-            if (text := "" if path in pdfs else _text(file)) is None:
+            if (text := pdf_texts[path] if path in pdfs else _text(file)) is None:
                 unread[str(file)] = "It cannot be read, or is too large."
-            elif in_pdfs.get(path) or any(map(phrase.is_in, (vault.layout.split(path)[1], text))):
-                holders.append(path)
-    return list(dict.fromkeys(holders)), unread
+            elif any(map(phrase.is_in, (vault.layout.split(path)[1], text))):
+                holders[path] = text
+    return holders, unread
 
 
 def _scan(root: Path, capture_dir: str) -> Scan:
@@ -183,10 +208,8 @@ def _scan(root: Path, capture_dir: str) -> Scan:
     )
 
 
-def _search_indexed(paths: set[str], phrase: Phrase, view: View) -> dict[str, bool]:
-    """Whether each holds the phrase. One with no text in the index is left out."""
-    texts = ((path, " ".join(row.text for row in view.rows(Note(path)))) for path in paths)
-    return {path: phrase.is_in(text) for path, text in texts if text}
+def _indexed_text(path: str, view: View) -> str:
+    return "\n".join(row.text for row in view.rows(Note(path)))
 
 
 def _indexed(vault: Vault, paths: list[str]) -> set[str]:

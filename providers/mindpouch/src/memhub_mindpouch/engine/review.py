@@ -3,7 +3,15 @@
 from datetime import timedelta
 
 import memhub
-from memhub_mindpouch.engine import capture, changes, files, mirror, reconciling, relations
+from memhub_mindpouch.engine import (
+    capture,
+    changes,
+    corrections,
+    files,
+    mirror,
+    reconciling,
+    relations,
+)
 from memhub_mindpouch.engine.note import NEVER_SHOWN, Note
 from memhub_mindpouch.engine.vault import Result, Vault
 from memhub_mindpouch.engine.view import View
@@ -63,6 +71,8 @@ def mark(vault: Vault, note: str, verdict: str = "reviewed") -> Result:
         found = vault.ask(lambda view: view.named(note))
         undone = {"status": "current"} if found.status in ("false", "discarded") else {}
         files.decide(vault, found.path, {**undone, **_VERDICTS[verdict]})
+        if found.kind == "note":
+            corrections.withdraw_source(vault, found.path, undo=verdict == "reviewed")
         changes.follow_decision(vault, found.path)
     return {"path": found.path, "verdict": verdict}
 
@@ -97,6 +107,7 @@ def undo(vault: Vault, note: str) -> Result:
         is_note = files.kind_of(vault, note) in ("note", "memory")
         before = {"status": "current", "reviewed": False} if is_note else {"status": "open"}
         files.change(vault, note, {**before, "decided": "", "result": "", "answer": ""})
+        corrections.withdraw_source(vault, note, undo=True)
         changes.follow_decision(vault, note)
         if result := page.text("result") and capture.with_id(vault, page.text("result")):
             files.change(vault, result.path, {"status": "removed"})

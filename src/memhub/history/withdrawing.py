@@ -1,0 +1,101 @@
+"""Finding the sentences that a note or a memory entry came from, to take them out of recall."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from sqlite3 import Row
+
+from memhub.api.errors import MemhubError
+from memhub.api.forgotten import Forgotten
+from memhub.api.phrases import Phrase, has_negation, sentences, words_of
+from memhub.history.database import Database, opened
+from memhub.history.messages import COLUMNS, text_of
+from memhub.history.speech import speech_of
+
+_MAX_CHARS = 2_000
+_MAX_SENTENCES = 20
+# After "yes, save that", the fact is in one of the messages before.
+_MESSAGES_BACK = 3
+_MAX_EXTRA_WORDS = 2
+_FILLERS = frozenset(
+    words_of("user users the and are was has have had for with that this their they from is in")
+    + words_of("a an to of on at it my me i s be am we our please remember note save now")
+)
+
+
+def withdraw(home: Path, text: str, *, undo: bool = False) -> None:
+    """Stop recalling the sentences that a saved text came from, and the replies to them.
+
+    Those are in the message at which a tool saved the text, and wherever else it was said in
+    nearly the same words. `undo` restores them.
+    """
+    found: dict[str, list[str]] = defaultdict(list)
+    text = text.strip()
+    with opened(home) as database:
+        if database is None:
+            return
+        for session_id, said in () if undo else _sources(database, text):
+            found[session_id].append(said)
+    if found or (undo and Forgotten.read(home).messages):
+        with Forgotten.editing(home) as record:
+            record.unmark(record.digest(text))
+            for session_id, texts in found.items():
+                record.mark(session_id, texts, record.digest(text))
+
+
+def _sources(database: Database, text: str) -> Iterator[tuple[str, str]]:
+    facts = [each for each in sentences(text) if _key_words(each)][:_MAX_SENTENCES]
+    with suppress(MemhubError):  # The text is too short to look for.
+        saved = Phrase(text if len(text) <= _MAX_CHARS else text[:_MAX_CHARS].rpartition(" ")[0])
+        for call in _rows_with(database, "tool_calls", saved.text):
+            if saved.is_in(text_of(call).replace("\\n", " ")):
+                yield call["session_id"], text_of(call)
+                yield from ((call["session_id"], each) for each in _told(database, call, facts))
+    for fact in facts:
+        if len(facts) == 1 or len(_key_words(fact)) > 1:
+            for row in _rows_with(database, "content", fact):
+                said = sentences(speech_of(row))
+                yield from ((row["session_id"], each) for each in said if _restates(each, fact))
+
+
+def _rows_with(database: Database, column: str, text: str) -> list[Row]:
+    """Return the messages whose column may hold the text's longest key word."""
+    # LIKE ignores the case of ASCII alone, and JSON may escape any other letter.
+    longest = max(filter(str.isascii, _key_words(text)), key=len, default="")
+    return database.rows(
+        f"SELECT {COLUMNS} FROM messages m WHERE role IN ('user', 'assistant')"
+        f" AND ({column} LIKE ? OR {column} BETWEEN char(0) AND char(1))",
+        [f"%{longest}%"],
+    ).fetchall()
+
+
+def _told(database: Database, call: Row, facts: list[str]) -> list[str]:
+    """Return the person's sentences that are closest to what this tool call saved."""
+    rows = database.rows(
+        f"SELECT {COLUMNS} FROM messages m WHERE session_id = ? AND id < ? AND role = 'user'"
+        " ORDER BY id DESC LIMIT ?",
+        [call["session_id"], call["id"], _MESSAGES_BACK],
+    )
+    messages = list(map(speech_of, rows))
+    said = {each: _key_words(each) for message in messages for each in sentences(message)}
+    closest = []
+    for words in map(_key_words, facts):
+        shared = {each: len(words & theirs) for each, theirs in said.items()}
+        if any(shared.values()):
+            closest.append(max(shared, key=shared.__getitem__))
+    # The model put it in its own words, so any part of the message may be the source.
+    return closest or messages[:1]
+
+
+def _restates(sentence: str, fact: str) -> bool:
+    """Return True if the sentence says the same as the fact, and little else."""
+    words, theirs = _key_words(fact), _key_words(sentence)
+    if not words <= theirs or has_negation(sentence) != has_negation(fact):
+        return False
+    is_quoted = len(words) > 1 and " ".join(words_of(fact)) in " ".join(words_of(sentence))
+    return is_quoted or len(theirs - words) < min(_MAX_EXTRA_WORDS, len(words))
+
+
+def _key_words(text: str) -> set[str]:
+    return set(words_of(text)) - _FILLERS

@@ -1,0 +1,1 @@
+"""The part of forgetting that runs inside a conversation. `manage.forget` does the erasing."""
