@@ -57,7 +57,7 @@ def furnish(home):
     (home / "memhub.json").write_text('{"embedding_model": ""}')
     (home / ".env").write_text("DIARY_KEY=the-main-one\n")
     (home / "vault" / NOTE).write_text(f"Raku pots cool in a bin of sawdust. {MARKUP}\n")
-    memhub.write_text(home / "memories/USER.md", "Drinks oolong\n§\nOwns a cat\n§\nLives in Leeds")
+    memhub.write_text(home / "memories/USER.md", "Drinks oolong\n§\nOwns a cat")
     for number, fact in enumerate(("Mia avoids sesame", "Glazing is on Mondays")):
         head = f"mindpouch: note\nid: n-{number}\ncreated: {date.today()}\nquote: oh, {fact}"
         memhub.write_text(home / f"vault/Mindpouch/Notes/{number}.md", f"---\n{head}\n---\n{fact}")
@@ -280,21 +280,25 @@ def test_notes_proposals_and_questions_are_reviewed(screen, main_home):
     assert "status: accepted" in stored("Proposals")
 
 
-def test_forgetting_shows_what_will_go_before_it_goes(screen, main_home):
-    entries = main_home / "memories/USER.md"
-    ask(tab := screen("Forget"), "The words to forget", "oolong")
-    expect(row(tab, "USER.md")).to_contain_text("will go")
-    assert "oolong" in entries.read_text()
+def test_only_what_was_listed_and_ticked_is_erased(screen, main_home):
+    entries = main_home / "memories/MEMORY.md"
+    entries.write_text("The 🍵 tin of rooibos is red\n§\nBuys rooibos on Fridays")
+    memhub.write_text(main_home / "profiles/work/memories/USER.md", "Likes rooibos")
+    ask(tab := screen("Forget"), "The words to forget", "rooibos")
+    expect(row(tab, "is red").locator("mark")).to_have_text("rooibos")
+    expect(row(tab, "The profile work")).to_contain_text("work forget TEXT")
+    expect(row(tab, "diary").get_by_role("checkbox")).not_to_be_checked()
     check_looks(tab)
     tab.get_by_label("The words to forget").fill("a")
     expect(tab.get_by_role("button", name="Erase for good")).to_have_count(0)
     press(tab, "Find")
-    expect(tab.get_by_role("alert")).to_contain_text("Give three letters or more.")
-    ask(tab, "The words to forget", "oolong")
+    expect(tab.get_by_role("alert")).to_contain_text("three letters")
+    ask(tab, "The words to forget", "rooibos")
+    row(tab, "Fridays").get_by_role("checkbox").uncheck()
+    entries.write_text(entries.read_text() + "\n§\nSaved rooibos later")
     press(tab, "Erase for good")
-    expect(row(tab, "USER.md").locator(".memhub-tag")).to_have_text("erased")
-    assert entries.read_text().strip().endswith("Lives in Leeds")
-    assert "oolong" not in entries.read_text()
+    expect(row(tab, "is red").locator(".memhub-tag")).to_have_text("erased")
+    assert entries.read_text().strip() == "Buys rooibos on Fridays\n§\nSaved rooibos later"
 
 
 def test_a_failure_says_what_to_do_and_can_be_tried_again(screen, main_home):

@@ -26,7 +26,7 @@ from memhub.cli import (
     turns,
 )
 from memhub.cli.output import echo
-from memhub.manage.os_errors import describe_os_error
+from memhub.manage.failures import describe_failure
 
 app = typer.Typer(
     add_completion=False,
@@ -68,18 +68,15 @@ app.command(context_settings=run.SETTINGS)(run.run)
 _RUN_ANYWHERE = ("install", "uninstall", "bundle", "disconnect", "new")
 
 
-def main(arguments: Sequence[str] | None = None, inside_hermes: bool = False) -> None:
-    arguments = sys.argv[1:] if arguments is None else arguments
+def main(arguments: Sequence[str], inside_hermes: bool) -> None:
+    """Run a subcommand, and turn an expected failure into one line and exit status 1."""
     if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
         # Programs expect UTF-8, whatever the system's code page.
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")
     try:
         app(arguments, prog_name="memhub", obj=None if inside_hermes else list(arguments))
-    except MemhubError as error:
-        echo(f"memhub: {error}", err=True)
-        raise SystemExit(1) from None
-    except OSError as error:
-        echo(f"memhub: {describe_os_error(error)}", err=True)
+    except (MemhubError, OSError) as error:
+        echo(f"memhub: {describe_failure(error)}", err=True)
         raise SystemExit(1) from None
 
 

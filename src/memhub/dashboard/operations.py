@@ -1,6 +1,6 @@
 """What the page can ask for. Each function takes a home, and hands its work to `manage`."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -20,8 +20,8 @@ from memhub.manage import retry as writes
 from memhub.manage import review as reviewing
 from memhub.manage import status as health
 from memhub.manage import why as reasons
+from memhub.manage.failures import describe_failure
 from memhub.manage.hubs import load_hub, terminal_session
-from memhub.manage.os_errors import describe_os_error
 from memhub.manage.trial import try_message
 
 Json = dict[str, Any]
@@ -88,15 +88,19 @@ def decide_all(home: Path, choice: str, shown: list[dict[str, str]]) -> Json:
     return reviewing.decide_all(load_hub(home), choice, shown)
 
 
-def forget(home: Path, text: str, erase: bool = False, ids: list[str] | None = None) -> Json:
+def forget(home: Path, text: str, search: Sequence[str] = (), ids: list[str] | None = None) -> Json:
+    """List what holds the text, or with `ids` from that list, erase those things."""
     hub, session, skipped = load_hub(home), terminal_session(home), 0
-    if erase:
+    if ids is None:
+        traces = forgetting.plan(hub, session, text, search)
+    else:
         outcome = forgetting.apply(hub, session, text, ids)
         traces, skipped = outcome.traces, outcome.skipped
-    else:
-        traces = forgetting.plan(hub, session, text)
-    listed = [forgetting.as_json(trace, text) for trace in traces]
-    return {"erased": erase, "traces": listed, "skipped": skipped}
+    listed = [
+        forgetting.as_json(trace, text) | {"advice": qualify_commands(trace.advice, home)}
+        for trace in traces
+    ]
+    return {"erased": ids is not None, "traces": listed, "skipped": skipped}
 
 
 READS = (status, inactive, turns, muted, cost, review)
@@ -116,7 +120,5 @@ def run(home: Path, name: str, arguments: Mapping[str, Any]) -> Json:
     except ValidationError as error:
         faults = (f"`{fault['loc'][0]}`: {fault['msg']}." for fault in error.errors())
         return {"error": " ".join(faults)}
-    except MemhubError as error:
-        return {"error": str(error)}
-    except OSError as error:
-        return {"error": describe_os_error(error)}
+    except (MemhubError, OSError) as error:
+        return {"error": describe_failure(error)}

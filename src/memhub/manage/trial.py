@@ -5,6 +5,7 @@ from typing import Any
 
 from memhub.api.errors import MemhubError
 from memhub.api.memory_file import FILES, MemoryFile
+from memhub.compat.tools import configured_tools
 from memhub.hub import Hub
 from memhub.manage import maintenance
 from memhub.manage.hubs import started
@@ -19,6 +20,9 @@ class _NewChat(InstalledHermes):
         with suppress(MemhubError):  # The status reports a file or setting that cannot be read.
             return "\n".join(e for file in files if file.is_enabled() for e in file.entries())
         return ""
+
+    def tool_names(self) -> frozenset[str] | None:
+        return configured_tools("cli")
 
 
 def try_message(hub: Hub, text: str, **who: str) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""One-line messages for the errors that a disk or a file system raises."""
+"""One-line messages for the failures that a person can put right."""
 
 import errno
 
@@ -11,8 +11,10 @@ _FIXES = {
 }
 
 
-def describe_os_error(error: OSError) -> str:
+def describe_failure(error: Exception) -> str:
     """Return what went wrong, with which file if that is known, and what to do."""
+    if not isinstance(error, OSError):
+        return str(error)
     place = f"{error.filename}: " if error.filename else ""
     fix = _FIXES.get(error.errno or 0, "Check that path." if place else "")
     return f"{place}{str(error.strerror or error).rstrip('.')}. {fix}".strip()
