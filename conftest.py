@@ -5,6 +5,7 @@ import os
 import runpy
 import sys
 import threading
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -58,3 +59,12 @@ def isolated(monkeypatch, home, refused_hosts):
     monkeypatch.setenv("REFUSED_HOSTS_LOG", str(refused_hosts))
     yield
     assert not refused_hosts.exists(), f"tried to reach {refused_hosts.read_text().split()}"
+
+
+@pytest.fixture
+def learner(home):
+    """A home that learns from a model on loopback, which is its `model`."""
+    from learner import Learner, Model
+
+    with closing(Model()) as model:
+        yield Learner(home, model)
