@@ -114,7 +114,7 @@ class Learner:
 
     def write(self, notes):
         for path, text in notes.items():
-            (self.vault / path).parent.mkdir(exist_ok=True)
+            (self.vault / path).parent.mkdir(parents=True, exist_ok=True)
             (self.vault / path).write_text(text, encoding="utf-8")
 
     def chat(self, id, *messages, days_ago=0, source="cli", **who):

@@ -13,7 +13,7 @@ def entry(learner, text, among="entries"):
 
 def decide(learner, text, choice):
     found = entry(learner, text, "decided" if choice == "undo" else "entries")
-    review.decide(learner.hub(), "mindpouch", found["id"], choice)
+    review.decide(learner.hub(), "mindpouch", found["id"], choice, digest=found["digest"])
 
 
 def test_a_fact_is_recalled_by_its_cue_with_its_quotation_chat_and_day(learner):

@@ -37,7 +37,7 @@ def learn(
         _print_preview(preview)
     if dry_run or not preview["due"]:
         if as_json:
-            print_json(preview)
+            print_json(vars(job.Report(preview["model"])) | preview)
         raise typer.Exit(bool(preview["problems"]))
     if not yes:
         if as_json or not sys.stdin.isatty():
@@ -52,7 +52,7 @@ def learn(
         print_json(preview | vars(report))
     else:
         _print_report(report)
-    raise typer.Exit(bool(report.stopped or report.failed))
+    raise typer.Exit(bool(report.failures or report.failed))
 
 
 def _print_preview(preview: dict[str, Any]) -> None:
@@ -84,6 +84,5 @@ def _print_report(report: "Report") -> None:
         page.line("`memhub review` shows what was learned.")
     if report.failed:
         echo(f"Requests without a usable answer: {report.failed:,}.", err=True)
-    for problem in dict.fromkeys([*report.problems, report.stopped]):
-        if problem and (report.failed or report.stopped):
-            echo(f"memhub: {problem}", err=True)
+    for failure in report.failures:
+        echo(f"memhub: {failure}", err=True)

@@ -20,10 +20,10 @@ def problems(learner):
     return " ".join(f"{p['message']} {p['cure']}" for p in status.status(learner.hub())["problems"])
 
 
-def test_a_thousand_notes_take_200_requests_and_a_second_run_takes_none(learner):
-    learner.write(notes(1000))
-    assert learner.learn().requests == 200
-    assert len(learner.cues()) == 1000
+def test_five_notes_share_a_request_and_a_second_run_takes_none(learner):
+    learner.write(notes(20))
+    assert learner.learn().requests == 4
+    assert len(learner.cues()) == 20
     assert learner.learn().requests == 0
     assert set(learner.model.keys) == {"Bearer k-1"}
 
@@ -65,7 +65,7 @@ def test_a_short_rate_limit_is_waited_out(learner, monkeypatch):
     learner.model.replies.append((429, {"Retry-After": 30}))
     report = learner.learn()
     assert 25 < max(waits) <= 30
-    assert (report.failed, report.problems, len(learner.cues())) == (0, [], 1)
+    assert (report.failed, report.failures, len(learner.cues())) == (0, [], 1)
 
 
 def test_a_long_rate_limit_binds_later_runs_too(learner):

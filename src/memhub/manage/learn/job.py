@@ -42,9 +42,17 @@ class Report:
     dropped: int = 0
     failed: int = 0
     """The requests that got no usable answer."""
+    error: str = ""
+    """Why the last call to the model failed, if one did."""
     stopped: str = ""
     """Why the run ended while work was left."""
     problems: list[str] = field(default_factory=list)
+    """A line for each plugin that could not say what is due."""
+
+    @property
+    def failures(self) -> list[str]:
+        """All that went wrong, in words for the person."""
+        return list(filter(None, [*self.problems, self.stopped or self.error]))
 
 
 class _Stop(Exception):
@@ -116,7 +124,7 @@ def _run(
                 yield run
             except _Stop as stop:
                 run.report.stopped = str(stop)
-            ledger.set("stopped", run.report.stopped or " ".join(run.report.problems))
+            ledger.set("stopped", " ".join(run.report.failures))
     except filelock.Timeout:
         raise MemhubError("Another process is learning. Try again when it has finished.") from None
 
@@ -206,8 +214,9 @@ class _Run:
             self._count_failure_of(request)
         self._failures += 1
         message = f"{self._model.name} failed: {error}. Check `model` in memhub.json, or Hermes's."
-        self.report.problems = [*(p for p in self.report.problems if p != message), message]
-        if self._planner.background:
+        if not is_limited:
+            self.report.error = message
+        if self._planner.background and (not is_limited or self._failures >= _MOST_FAILURES):
             self._note(paused_until=time.time() + _PAUSE_AFTER_FAILURES_S, error=message)
         if self._failures >= _MOST_FAILURES:
             raise _Stop(message)
