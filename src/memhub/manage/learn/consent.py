@@ -17,8 +17,8 @@ def question(hub: Hub) -> Question | None:
         return None
     prompt = (
         "memhub can learn in the background, by sending your notes, your skills and what you type "
-        f"to Hermes from now on to {model.name}. Hidden and muted notes, keys, and other people's "
-        "chats are never sent. Turn learning on?"
+        f"to Hermes from now on to {model.name}. Hidden and muted notes, keys, and guests' and "
+        "groups' chats are never sent. Turn learning on?"
     )
     reads_chats = any(plugin.learns_from_chats for plugin in hub.plugins.values())
     answered = "learn_cues" in hub.settings.model_fields_set or reads_chats
