@@ -14,6 +14,8 @@ import state_db
 from memhub import search
 from memhub.hub import Hub
 from memhub.hub.plugins import discovery
+from memhub.manage import forget
+from memhub.manage.hubs import terminal_session
 from memhub.manage.learn import job
 
 
@@ -157,6 +159,10 @@ class Learner:
             return hub.prefetch(message).text
         finally:
             hub.stop()
+
+    def forget(self, text):
+        hub, session = self.hub(), terminal_session(self.home)
+        forget.apply(hub, session, text, [each.id for each in forget.plan(hub, session, text)])
 
     def facts(self):
         """Return the page of each learned note, by its text."""

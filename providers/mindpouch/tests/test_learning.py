@@ -154,3 +154,22 @@ def test_one_list_tells_all_that_was_captured_and_learned(learner, question):
         "- I grow leeks",
     ]
     assert ["unreviewed" in line for line in lines] == [True, False, True]
+
+
+def test_a_forgotten_fact_is_gone_and_is_not_learned_again(learner):
+    learner.says("a", "I keep bees", 2, cues=["where to buy honey jars"])
+    learner.learn()
+    learner.forget("keep bees")
+    learner.model.requests.clear()
+    learner.says("b", "I keep bees")
+    learner.says("c", "bees are what I keep", fact="I keep bees.")
+    learner.learn()
+    assert (learner.facts(), learner.cues()) == ({}, [])
+    assert "keep bees" not in learner.model.sent
+
+
+def test_discarding_a_fact_does_not_have_the_rest_of_its_message_read_again(learner):
+    learner.says("a", "I keep bees")
+    learner.learn()
+    decide(learner, "I keep bees.", "discard")
+    assert learner.learn().requests == 0

@@ -87,11 +87,10 @@ def test_what_the_system_prompt_shows_is_not_injected(pouch):
     assert "oolong" in pouch.start().recall("oolong with milk")
 
 
-def test_turns_are_never_captured(pouch):
+def test_a_turn_itself_captures_nothing(pouch):
     pouch.start(auto_capture=True).hub.turn(memhub.Turn("Remember that I drink tea.", "Noted."))
     assert pouch.hub.flush()
     assert pouch.files() == []
-    assert "`auto_capture` is reserved" in pouch.problems()
 
 
 def test_only_the_primary_agent_writes_whatever_the_rules(pouch):

@@ -3,6 +3,7 @@ import shutil
 import pytest
 
 from memhub.hub.plugins import discovery
+from memhub.manage.hubs import started
 
 CUE = "what can I take for a headache"
 
@@ -77,3 +78,19 @@ def test_skills_get_cues_unless_they_are_disabled(learner):
     learner.learn()
     assert learner.cues("skillsearch") == ["can we walk to the island at noon"]
     assert "marker" not in learner.model.sent
+
+
+@pytest.mark.parametrize("text", ["Warfarin", "take for a headache"])
+def test_forgetting_removes_the_cues_that_hold_a_text_or_lead_to_it(learned, text):
+    learned.forget(text)
+    assert CUE not in learned.cues()
+    assert not any(b"headache" in f.read_bytes() for f in learned.home.rglob("*") if f.is_file())
+    learned.learn()
+    assert CUE not in learned.cues()
+
+
+def test_hiding_a_text_in_a_chat_removes_its_cues_and_keeps_it_from_the_model(learned):
+    with started(learned.hub()) as hub:
+        hub.call("memhub_forget", {"text": "Warfarin"})
+    assert CUE not in learned.cues()
+    assert learned.learn().requests == 0

@@ -139,10 +139,12 @@ class Mindpouch:
     def memhub_forget(
         self, phrase: memhub.Phrase, action: memhub.ForgetAction, traces: Sequence[memhub.Trace]
     ) -> None:
-        """Delete the chosen files. The hub hides and restores a text without any file changing."""
+        """Delete the chosen files. The hub hides and restores a text without any note changing."""
         if action == "erase":
             digests = [trace.digest for trace in traces]
             self._patient().call("erase", {"query": phrase.text, "digests": digests}, None)
+        elif action == "retract" and isinstance(self.transport, InProcess):
+            self._patient().call("remove_cues", {"query": phrase.text}, None)
 
     @memhub.hookimpl
     def memhub_hidden(self, sources: Collection[str], session: memhub.Session) -> list[str]:

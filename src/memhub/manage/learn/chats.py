@@ -53,9 +53,12 @@ def unread_chats(
         yield from unread
 
 
-def message_key(chat_id: str, text: str) -> str:
-    """Return a checksum for a message, since Hermes changes its id when it rewrites a chat."""
-    return f"message {chat_id} {zlib.crc32(text.encode()):x}"
+def message_keys(chat_id: str, time: datetime, text: str) -> tuple[str, str]:
+    """Return two keys, either of which shows that a message was read.
+
+    Hermes may change its id and time when it rewrites a chat, and forgetting may shorten its text.
+    """
+    return f"message {chat_id} {zlib.crc32(text.encode()):x}", f"time {chat_id} {time.timestamp()}"
 
 
 def _typed(message: str) -> str:
@@ -68,8 +71,9 @@ def _unread(
     origin, zone = day.origin, host.now().tzinfo
     groups: list[list[int]] = []
     room = 0
-    for number, (_, text) in enumerate(typed):
-        if not ledger.is_done(host.state_dir.name, message_key(origin.chat_id, text)):
+    for number, (time, text) in enumerate(typed):
+        keys = message_keys(origin.chat_id, time, text)
+        if not any(ledger.is_done(host.state_dir.name, key) for key in keys):
             if len(text) > room:
                 groups.append([])
                 room = _REQUEST_CHARS

@@ -6,6 +6,8 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import date, datetime
+from functools import partial
+from itertools import chain
 from typing import Any
 
 import filelock
@@ -14,7 +16,7 @@ from memhub.api.errors import MemhubError
 from memhub.api.host import Host
 from memhub.hub import Hub
 from memhub.manage import maintenance
-from memhub.manage.learn.chats import message_key
+from memhub.manage.learn.chats import message_keys
 from memhub.manage.learn.ledger import Ledger, ledger_file, open_ledger
 from memhub.manage.learn.model import LearningModel, model_of
 from memhub.manage.learn.planning import BACKGROUND_TASKS, Planner, Request
@@ -179,7 +181,8 @@ class _Run:
             self.report.failed += 1
             self._count_failure_of(request)
         elif chat := task.chat:
-            self._ledger.mark_done(plugin.name, (message_key(chat.id, m) for m in chat.messages))
+            keys = map(partial(message_keys, chat.id), chat.times, chat.messages)
+            self._ledger.mark_done(plugin.name, chain.from_iterable(keys))
         passed = [*self._health.get("passed", ()), is_usable and len(kept) >= dropped]
         self._note(passed=passed[-_JUDGED_ANSWERS:])
         self._check_answers()

@@ -113,7 +113,9 @@ class _Learning:
                     yield chat
 
     def may_send(self, source: str, text: str) -> bool:
-        return not self._muted(source)
+        forgotten = self._host.forgotten()
+        is_hidden = self._muted(source) or forgotten.hides(self._plugin.name, source)
+        return not (is_hidden or forgotten.holds(text))
 
     def owner_of(self, audience: Audience | None) -> str:
         return self._settings.owner_of(audience or Audience("local"))

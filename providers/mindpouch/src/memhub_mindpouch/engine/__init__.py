@@ -54,6 +54,7 @@ _FUNCTIONS: tuple[Callable[..., Result], ...] = (
     review.undo,
     forgetting.find,
     forgetting.erase,
+    forgetting.remove_cues,
     forgetting.hidden,
     mirror.mirror,
     reconciling.reconcile,

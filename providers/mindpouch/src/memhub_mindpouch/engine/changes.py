@@ -196,7 +196,7 @@ def _record(vault: Vault, note: Note, outdated: Sequence[_Passage]) -> None:
     # In this order, a kill in between leaves both facts, and never neither.
     files.change(vault, note.path, lists)
     for each in replaced:
-        corrections.withdraw(vault, each.path, "replaced")
+        corrections.retire(vault, each.path, "replaced")
     files.change(vault, note.path, {"compared": ""})
 
 
@@ -217,7 +217,7 @@ def follow_decision(vault: Vault, path: str) -> None:
         if is_refused and old.status == "replaced":
             corrections.restore(vault, old.path)
         elif not is_refused and old.status == "captured":
-            corrections.withdraw(vault, old.path, "replaced")
+            corrections.retire(vault, old.path, "replaced")
 
 
 def contradicted_by(view: View, fact: Note) -> Iterator[search.Row]:

@@ -16,10 +16,10 @@ def retract(vault: Vault, note: str, undo: bool = False) -> Result:
         found = _captured(vault, note)
         if not undo:
             if found.status not in RETIRED:
-                _retire(vault, found.path, "discarded")
+                retire(vault, found.path, "discarded")
             withdraw_source(vault, found.path)
             return {"path": found.path, "retracted": True, "note": _ERASING}
-        if found.status in RETIRED and not _restore(vault, found.path):
+        if found.status in RETIRED and not restore(vault, found.path):
             raise memhub.MemhubError(f"{found.path} was not retracted, but {found.status}.")
         withdraw_source(vault, found.path, undo=True)
     return {"path": found.path, "retracted": False}
@@ -37,7 +37,7 @@ def correct(vault: Vault, note: str, content: str) -> Result:
         if new["path"] == old.path:
             return new
         if old.status not in (*RETIRED, "false"):
-            _retire(vault, old.path, "replaced")
+            retire(vault, old.path, "replaced")
     return new | {"replaced": old.path}
 
 
@@ -48,15 +48,15 @@ def withdraw_source(vault: Vault, path: str, *, undo: bool = False) -> None:
         history.withdraw(vault.host.home, text, undo=undo)
 
 
-def _retire(vault: Vault, path: str, status: str) -> None:
-    """Give a captured file this status, in a way that `_restore` can undo."""
+def retire(vault: Vault, path: str, status: str) -> None:
+    """Give a captured file this status, in a way that `restore` can undo."""
     before = parse_page(memhub.read_text(vault.root / path)).text("status") or "current"
     changes = {"status": status, "changed": files.today(vault), "retracted_from": before}
     files.change(vault, path, changes)
 
 
-def _restore(vault: Vault, path: str) -> bool:
-    """Undo `_retire`. Return False if the file was never retired in that way."""
+def restore(vault: Vault, path: str) -> bool:
+    """Undo `retire`. Return False if the file was never retired in that way."""
     if before := parse_page(memhub.read_text(vault.root / path)).text("retracted_from"):
         files.change(vault, path, {"status": before, "retracted_from": ""})
     return bool(before)

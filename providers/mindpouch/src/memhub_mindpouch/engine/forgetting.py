@@ -10,7 +10,7 @@ from pathlib import Path
 
 import memhub
 from memhub import Phrase, Trace
-from memhub.search import Page, Scan, parse_page, scan
+from memhub.search import LearnedCues, Page, Scan, parse_page, scan
 from memhub_mindpouch.engine import files
 from memhub_mindpouch.engine.attachments import Canvas
 from memhub_mindpouch.engine.layout import SUFFIXES
@@ -23,6 +23,7 @@ from memhub_mindpouch.engine.view import View
 _BOOKKEEPING = frozenset(
     {"mindpouch", "version", "id", "created", "changed", "reviewed", "status", "store", "home"}
     | {"kind", "answers", "superseded_digests", "retracted_from", "audience", "decided", "result"}
+    | {"said", "chat", "compared", "replaces", "contradicted_digests"}
 )
 _ID_IN_NAME = re.compile(r"\b[nmqpr]-[0-9a-f]{8,12}\b( again)*")
 _OWN = "Your own note, which memhub never edits."
@@ -95,6 +96,8 @@ def find(vault: Vault, query: str, hidden: bool = False) -> Result:
         if hidden or path in recalled
     ]
     traces += [Trace(file, state="unchecked", advice=why) for file, why in unread.items() if hidden]
+    if _with_cues(vault, phrase):
+        traces.append(Trace(str(LearnedCues(vault.host).folder), is_copy=True))
     if recalled:
         traces.append(
             Trace(str(vault.collection.index.path), state="remains", advice=_INDEXED, is_copy=True)
@@ -113,9 +116,31 @@ def erase(vault: Vault, query: str, digests: Sequence[str] = ()) -> Result:
         paths = [each.path for each in found if each.digest in digests]
         for path in paths:
             (vault.root / path).unlink(missing_ok=True)
+    remove_cues(vault, query)
     vault.update()  # Also drops what the index still has of notes that were edited since.
     vault.collection.index.purge()
     return {"paths": paths}
+
+
+def remove_cues(vault: Vault, query: str) -> Result:
+    """Delete the learned cues that hold a text, and those of the notes that hold it."""
+    digests = _with_cues(vault, Phrase(query))
+    LearnedCues(vault.host).remove(digests)
+    vault.collection.reload_cues(digests)
+    return {"removed": len(digests)}
+
+
+def _with_cues(vault: Vault, phrase: Phrase) -> set[str]:
+    """Return the digests whose learned cues hold the phrase, or whose note does."""
+    cues = LearnedCues(vault.host)
+    if not (digests := cues.digests()):
+        return set()
+
+    def holders(view: View) -> set[str]:
+        notes = (note for note in view.having("note") if note.cue_digest in digests)
+        return {note.cue_digest for note in notes if phrase.is_in(_indexed_text(note.path, view))}
+
+    return vault.ask(holders) | {each for each in digests if any(map(phrase.is_in, cues(each)))}
 
 
 def hidden(vault: Vault, paths: Sequence[str] = ()) -> Result:

@@ -77,9 +77,6 @@ def doctor(vault: Vault) -> Result:
     """Check the settings, the vault and the index, and say how to mend what is wrong."""
     report: Result = {}
     problems = []
-    if vault.settings.auto_capture:
-        reserved = "`auto_capture` is reserved: turns are never captured."
-        problems.append(memhub.Problem(reserved, "Remove the setting.", "warning"))
     try:
         vault.require()
         report = status(vault)
