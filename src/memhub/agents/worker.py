@@ -59,7 +59,7 @@ def _listen(address: str) -> socket.socket | None:
         return None
     try:
         Path(address).unlink(missing_ok=True)
-        return socket.create_server(address, family=socket.AF_UNIX)  # type: ignore[arg-type]
+        return socket.create_server(address, family=socket.AF_UNIX)
     except OSError:
         return None
 

@@ -4,9 +4,8 @@ from dataclasses import replace
 from pathlib import Path
 from textwrap import shorten
 
-import memhub
 from memhub.api.errors import MemhubError
-from memhub.api.hub_settings import load_hub_settings, settings_file
+from memhub.api.hub_settings import settings_file
 from memhub.api.jsonfile import update_json
 from memhub.api.values import Question
 from memhub.cli import hubs, interview, overview
@@ -14,10 +13,9 @@ from memhub.cli.indexing import fetch_embedding_model, index_running
 from memhub.cli.output import Page, echo
 from memhub.compat.allow_lists import allowed_people
 from memhub.hermes import slot
-from memhub.hermes.install import clones, launch
 from memhub.hermes.install.interpreter import Interpreter
-from memhub.hermes.install.packages import reinstall_command
 from memhub.hermes.install.record import InstallRecord
+from memhub.hermes.install.switching import switch_to_memhub
 from memhub.hub import Hub
 from memhub.hub.plugins import discovery
 from memhub.manage import maintenance
@@ -28,6 +26,7 @@ _SAMPLE_LINES = 6
 
 
 def activate(home: Path, target: Interpreter, ask: bool) -> None:
+    """Ask the set-up questions, switch Hermes to memhub, and show that it works."""
     home.mkdir(parents=True, exist_ok=True)
     hub = hubs.load(home)
     record = InstallRecord.load(home)
@@ -44,21 +43,7 @@ def activate(home: Path, target: Interpreter, ask: bool) -> None:
     fetch_embedding_model(hub)
     interview.set_up_unanswered(hub, ask)
     _offer_owners(hub, ask)
-    if record.reinstall == InstallRecord.reinstall:
-        record = replace(record, reinstall=reinstall_command(home, ()))
-    package = str(Path(memhub.__file__).parent)
-    reinstall = record.reinstall_in(home)
-    record = replace(record, package=package, home=str(home), reinstall=reinstall)
-    target.recorded_in(record).save(home)
-    slot.write_shim(home)
-    keep_mounted_packages(home)
-    slot.enable_plugins(home, [slot.NAME])
-    if launch.is_bundled(home):
-        slot.unlist_plugins(home, "enabled", [clones.ENTRY_POINT])
-    else:
-        slot.enable_plugins(home, [clones.ENTRY_POINT])
-    slot.unlist_plugins(home, "disabled", [slot.NAME])
-    slot.give_to(home, slot.NAME)
+    switch_to_memhub(home, target.recorded_in(record))
     # Keywords take seconds and serve the very first turn. Embeddings can take an hour.
     index_running(Hub(home, overrides={"embedding_model": ""}), "indexed by keyword")
     echo()
@@ -88,24 +73,6 @@ def _show_next_steps(hub: Hub) -> None:
     page = Page()
     page.line("\nmemhub is now Hermes's memory provider. What to try next:", "bold")
     page.line("\n".join(f"- {step}" for step in steps))
-
-
-def keep_mounted_packages(home: Path) -> list[str]:
-    """List the mounted providers in `plugins.enabled`, or `hermes pm` drops their packages.
-
-    Return those that were not listed before.
-    """
-    mounted = [
-        name
-        for name, entry in load_hub_settings(home)[0].plugins.items()
-        if entry.enabled
-        and name not in discovery.installed()
-        and (home / "plugins" / name).is_dir()
-    ]
-    if added := slot.enable_plugins(home, mounted):
-        record = InstallRecord.load(home)
-        replace(record, enabled_plugins=sorted({*record.enabled_plugins, *added})).save(home)
-    return added
 
 
 def _inherit(hub: Hub, provider: str) -> None:

@@ -66,8 +66,7 @@ def install(
     if to_home:
         echo(f"Installing into {slot.shim_dir(home)}")
         _with_extras(
-            lambda extras: bundles.install(home, target, references, record.plugins, extras),
-            home,
+            lambda extras: bundles.install(home, target, references, record.plugins, extras), home
         )
         # `hermes pm` has just built another environment.
         target = find_interpreter(home, target.checkout) if target.is_managed else target
@@ -108,10 +107,7 @@ def _with_extras(install: Callable[[list[str]], None], home: Path) -> None:
     except MemhubError as error:
         install(extras)
         reason = str(error).rpartition("\n")[0]
-        echo(
-            f"{reason}\nEmbeddings cannot be installed. Search uses keywords only.",
-            err=True,
-        )
+        echo(f"{reason}\nEmbeddings cannot be installed. Search uses keywords only.", err=True)
 
 
 def bundle(
@@ -136,21 +132,17 @@ def uninstall(context: typer.Context) -> None:
     """Switch Hermes back to its earlier memory provider. No data is deleted."""
     from memhub.cli.hubs import require_home
     from memhub.hermes import slot
-    from memhub.hermes.install import bundle, clones, launch
+    from memhub.hermes.install import launch
     from memhub.hermes.install.record import InstallRecord
+    from memhub.hermes.install.switching import switch_back
     from memhub.hub.writes.journal import Journal
 
     home: Path = context.obj
     require_home(home)
-    slot.check_config(home)
     record, was_bundled = InstallRecord.load(home), launch.is_bundled(home)
     waiting = len(Journal.of(home).rows())
-    if slot.holder(home) == slot.NAME:
-        slot.give_to(home, record.previous_provider)
-    slot.unlist_plugins(home, "enabled", [slot.NAME, clones.ENTRY_POINT, *record.enabled_plugins])
-    echo(f"Hermes's memory provider is now {slot.holder(home) or 'the built-in one alone'}.")
-    bundle.uninstall(home)
-    InstallRecord.path(home).unlink(missing_ok=True)
+    provider = switch_back(home, record)
+    echo(f"Hermes's memory provider is now {provider or 'the built-in one alone'}.")
     packages = "" if was_bundled else ", and so do memhub's packages"
     echo(f"Your notes and settings stay{packages}.")
     if slot.is_cloned_by_hermes(home):

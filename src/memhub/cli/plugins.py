@@ -33,11 +33,12 @@ def status(context: typer.Context, as_json: AsJson = False) -> None:
 
 def enable(context: typer.Context, name: Name) -> None:
     """Switch a plugin on, or mount a Hermes memory provider."""
-    from memhub.cli import activation, hubs
+    from memhub.cli import hubs
     from memhub.hermes import slot
+    from memhub.hermes.install.switching import keep_mounted_packages
 
     _switch(context.obj, name, enabled=True)
-    if slot.shim_dir(context.obj).exists() and activation.keep_mounted_packages(context.obj):
+    if slot.shim_dir(context.obj).exists() and keep_mounted_packages(context.obj):
         echo(f"{name} is now in Hermes's `plugins.enabled`, so that it keeps its packages.")
     plugin = hubs.load(context.obj).plugins[name]
     echo(f"{name} is enabled{'' if plugin.state == 'on' else f', but {plugin.state}'}.")

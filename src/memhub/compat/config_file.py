@@ -33,7 +33,9 @@ def read_hermes_config(home: Path) -> dict[str, Any]:
 
 @lru_cache(maxsize=32)
 def parse_config(text: str, path: Path) -> dict[str, Any]:
-    from ruamel.yaml import YAML, SafeConstructor, YAMLError
+    from ruamel.yaml import YAML
+    from ruamel.yaml.constructor import SafeConstructor
+    from ruamel.yaml.error import YAMLError
 
     class Lenient(SafeConstructor):
         """Like Hermes before 0.22, lets a repeated key win and reads a bare `y` or `n` as text."""

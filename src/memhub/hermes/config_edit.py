@@ -60,7 +60,8 @@ def _find_section(lines: list[str], section: str) -> tuple[int, int]:
 
 
 def _edited(text: str, section: str, key: str, value: Value) -> str:
-    from ruamel.yaml import YAML, YAMLError
+    from ruamel.yaml import YAML
+    from ruamel.yaml.error import YAMLError
 
     yaml, output = YAML(), io.StringIO()
     yaml.preserve_quotes, yaml.width = True, 1_000_000

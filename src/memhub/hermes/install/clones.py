@@ -41,7 +41,7 @@ def left_without_memhub(home: Path) -> list[Path]:
 
 
 def adopt_if_copied(home: Path) -> None:
-    """Set the profile up if its install record, or only its config.yaml, came from another."""
+    """Set the profile up if it is a clone, or if Hermes installed memhub unasked."""
     try:
         record = InstallRecord.load(home)
         if record.home:
