@@ -25,10 +25,12 @@ def test_each_spelling_of_a_day_is_read():
         |2026-3-4|2026.03.04 09:15|20260304|202603040915|4 March 2026|4th of March, 2026|04-Mar-2026
         |[[Daily/2026/2026-03-04]]|[[Mar 4th, 2026]]|[[2026/03/04]]|2026年3月4日|1772625600000
         |2026-03-04T23:59|2026-03-04 Wed lunch|Wed, 04 Mar 2026 09:15:00 EST|Mar 4 2026 at 9:15 PM
-        |Wed Mar 04 2026 23:30:00 GMT+0100 (Central European Time)|2026-03-05T00:30:00+02:00"""
+        |Wed Mar 04 2026 23:30:00 GMT+0100 (Central European Time)|2026-03-05T00:30:00+02:00
+        |Wed 4 Mar 2026 9:15am|2026–03–04|2026. 3. 4."""
     found = {each: readings(each, ZoneInfo("UTC")) for each in spellings.split("|")}
     assert {each: days for each, days in found.items() if days != {"": "2026-03-04"}} == {}
     assert [readings(each) for each in ("March 2026", "2026", "2026-02-30", "v1.2")] == [{}] * 4
+    assert readings("4 Mar 2026 9.15am") in ({}, {"": "2026-03-04"})
 
 
 def test_a_note_is_shown_listed_and_found_by_its_day(pouch):

@@ -62,6 +62,7 @@ def test_an_excluded_tag_hides_a_note_however_it_is_written(pouch):
         *("tags: [#money]", "tags:\n  - #money", "tags:\n- home\n- #money", "tags: #home #money"),
         *('topic: "#money"', "tags: [[money]]", "a: b\n---\n---\nTags: money", "tags: [big plans]"),
     ]
+    in_properties += ["tags： “money”", "tags:\xa0[money]"]
     no_tags = ["#moneybox", "`#money`", "[[a#money]]", "https://a.example/#money", "# money"]
     canvas = {"nodes": [{"type": "text", "text": f"## Budget #money\n{HERON}"}]}
     pouch.write({f"text {n}.md": f"{each}\n\n{HERON}" for n, each in enumerate(in_text)})

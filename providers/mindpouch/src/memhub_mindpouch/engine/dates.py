@@ -12,7 +12,9 @@ ISO_DAY = re.compile(r"\d{4}-\d\d-\d\d")
 ORDERS = ("day first", "month first")
 """The two ways to read a date such as 04.03.2026."""
 
-_YEAR_FIRST = re.compile(r"(?<!\d)(\d{4})(?:[-/._ 年]+(\d\d?)[-/._ 月]+(\d\d?)(?!\d)|(\d\d)(\d\d))")
+_CREATED = ("created", "date", "date created", "created_at")
+_SEPARATORS = str.maketrans(dict.fromkeys("‐‑–年月", "-"))
+_YEAR_FIRST = re.compile(r"(?<!\d)(\d{4})(?:([-/._] ?| )(\d\d?)\2(\d\d?)(?!\d)|(\d\d)(\d\d))")
 _YEAR_LAST = re.compile(r"(?<![\d:])(\d\d?)[-/. ]+(\d\d?)(?:[-/. ]+(\d{4})|[/.](\d\d))(?![\d:])")
 _UNIX_TIME = re.compile(r"(1\d{9})(?:\d{3})?")
 _LINK = re.compile(r"\[\[(?:[^][|]*?/(?=[^\d]|\d{4}))*([^][|#]*)[^][]*\]\]")
@@ -51,9 +53,9 @@ class NoteDates:
 
     def label(self, modified: float) -> str:
         """Return the date to show beside the note, given the time of its last edit."""
-        if day := self.day("created", "date") or self.named_day:
+        if day := self.day(*_CREATED) or self.named_day:
             return day
-        if typed := self._typed("created") or self._typed("date"):
+        if typed := next(filter(None, map(self._typed, _CREATED)), ""):
             return typed if len(typed) <= 40 else f"{typed[:40]}…"
         return f"edited {datetime.fromtimestamp(max(modified, 0), self._style.zone).date()}"
 
@@ -87,11 +89,11 @@ def readings(typed: str, zone: tzinfo | None = None) -> dict[str, str]:
     A date such as 04.03.2026 has a reading for each of `ORDERS` that gives a real day. Any other
     has one reading, under "", or none. A time with a zone gives its day in `zone`.
     """
-    text = _LINK.sub(r"\1", typed[:200]).strip()
+    text = _LINK.sub(r"\1", typed[:200]).translate(_SEPARATORS).strip()
     if found := _UNIX_TIME.fullmatch(text):
         return {"": datetime.fromtimestamp(int(found[1]), UTC).astimezone(zone).date().isoformat()}
     if found := _YEAR_FIRST.search(text):
-        days = {"": iso_day(*filter(None, found.groups()))}
+        days = {"": iso_day(*filter(None, found.group(1, 3, 4, 5, 6)))}
     elif found := _YEAR_LAST.search(text):
         first, second, year = found[1], found[2], found[3] or f"20{found[4]}"
         both = iso_day(year, second, first), iso_day(year, first, second)

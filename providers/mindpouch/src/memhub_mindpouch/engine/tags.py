@@ -15,7 +15,7 @@ _HASHED = re.compile(
 )
 # The key `tags`, with its value and the lines that continue it. Logseq and Dataview add a colon.
 _LISTED = re.compile(
-    r"""^[ \t>{*_"'-]*+tags?["'*_ ]*+::?+(.*+(?:\n[ \t]++\S.*+|\n-[ \t].*+|\n\].*+)*+)"""
+    r"""^[ \t>{*_"'-]*+tags?["'*_ ]*+(?:::?+|[：=])(.*+(?:\n[ \t]++\S.*+|\n-[ \t].*+|\n\].*+)*+)"""
     r"|[\[(]tags?::([^\n]{1,300}?)[\])](?!\])",
     re.IGNORECASE | re.MULTILINE,
 )
@@ -35,7 +35,7 @@ def excluded_by(text: str, entries: Sequence[str]) -> set[str]:
     """
     if not entries:
         return set()
-    text = without_code(text)
+    text = without_code(text).replace("＃", "#")
     tags = [*_split(_listed(text)), *_hashed(text)]
     return {entry for entry in entries if has_tag(tags, entry)}
 
@@ -68,8 +68,8 @@ def _listed(text: str) -> list[str]:
 
 def _split(values: Iterable[str]) -> Iterator[str]:
     """Yield each item of these lists, and also each word of an item that has several."""
-    for item in re.split(r"[][,;\n{}\"'，、]", ",".join(values)):
-        words = [word.strip("#*") for word in item.split() if any(map(str.isalnum, word))]
+    for item in re.split(r"[][,;\n{}\"'“”‘’，、]", ",".join(values)):
+        words = [word.strip("#*.") for word in item.split() if any(map(str.isalnum, word))]
         yield from [" ".join(words), *words] if "#" not in item.strip()[1:] else words
 
 
