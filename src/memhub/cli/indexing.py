@@ -1,4 +1,4 @@
-"""Slow preparation, with progress bars at a terminal."""
+"""Fetching the embedding model and building indexes, with progress bars at a terminal."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -15,7 +15,7 @@ from memhub.search import fetch_model
 
 
 def fetch_embedding_model(hub: Hub) -> None:
-    """Keywords serve without the model, so failing to get it is only worth a line."""
+    """Download the embedding model. A failure is only reported, since keywords work without it."""
     if not hub.settings.embedding_model:
         return
     try:
@@ -26,7 +26,7 @@ def fetch_embedding_model(hub: Hub) -> None:
 
 
 def index_all(hub: Hub) -> bool:
-    """Whether every plugin that is meant to run was indexed."""
+    """Fetch the model and index every plugin. Return False if any is broken or fails."""
     fetch_embedding_model(hub)
     succeeded = True
     for plugin in hub.plugins.values():
@@ -37,7 +37,7 @@ def index_all(hub: Hub) -> bool:
 
 
 def index_running(hub: Hub, done: str) -> bool:
-    """Whether every plugin that is on was indexed."""
+    """Index each running plugin, and print `done` after it. Return False if any fails."""
     succeeded = True
     for plugin in hub.plugins.values():
         if plugin.state == "on" and plugin.implements("memhub_index"):

@@ -39,6 +39,7 @@ def ask_about_learning(home: Path, *, again: bool) -> None:
 
 
 def set_up(hub: Hub, plugin: Plugin, questions: Sequence[Question]) -> None:
+    """Ask the questions, and offer to ask again if the plugin rejects the answers."""
     echo(f"\nSetting up {plugin.name}")
     while True:
         answers = {question.key: ask(question) for question in questions}
@@ -46,15 +47,13 @@ def set_up(hub: Hub, plugin: Plugin, questions: Sequence[Question]) -> None:
             maintenance.set_up(hub, plugin, answers)
             return
         except MemhubError as error:
-            if not (questions and sys.stdin.isatty() and ask(_again(error))):
+            again = Question("again", f"{error}\nTry again?", default=True)
+            if not (questions and sys.stdin.isatty() and ask(again)):
                 raise
 
 
-def _again(error: MemhubError) -> Question:
-    return Question("again", f"{error}\nTry again?", default=True)
-
-
 def ask(question: Question) -> str | bool:
+    """Return the person's answer, or the default if nobody is there to answer."""
     prompt, default = escaped(question.prompt), question.default
     if sys.stdin.isatty():
         with suppress(ImportError):  # Windows has none, and its console edits lines itself.
@@ -69,4 +68,4 @@ def ask(question: Question) -> str | bool:
         if sys.stdin.isatty():
             raise
         echo()
-        return default  # Nobody is there to answer.
+        return default

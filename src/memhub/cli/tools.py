@@ -15,7 +15,7 @@ def tools(context: typer.Context, as_json: AsJson = False) -> None:
     from memhub.hub.tools.indirect import summary
 
     with hubs.running(context.obj) as hub:
-        hub.tools()  # Waits for the starts, which may bring more.
+        hub.tools()  # This waits for the plugins to start, since some add tools then.
         routes = hub.toolbox.routes()
     if as_json:
         print_json(
