@@ -1,4 +1,4 @@
-"""Compression may end a session and go on in a child. Such a chain is one conversation."""
+"""Following chains of sessions. Compression ends a session and continues it in a child."""
 
 from sqlite3 import Row
 
@@ -19,6 +19,7 @@ def session(database: Database, session_id: str | None) -> Row | None:
 
 
 def continuation(database: Database, parent: Row) -> Row | None:
+    """Return the session in which this one went on after a compression, if there is one."""
     if parent["end_reason"] != "compression":
         return None
     # Hermes 0.13 does not mark a subagent's session, but that began before its parent ended.
@@ -32,18 +33,18 @@ def continuation(database: Database, parent: Row) -> Row | None:
 
 
 def chain(database: Database, last: Row) -> list[Row]:
-    """The session and those that it continues, newest first."""
+    """Return the session and those that it continues, newest first."""
     links = {last["id"]: last}
     while (parent := session(database, last["parent_session_id"])) and parent["id"] not in links:
-        heir = continuation(database, parent)
-        if heir is None or heir["id"] != last["id"]:
+        successor = continuation(database, parent)
+        if successor is None or successor["id"] != last["id"]:
             break
         links[parent["id"]] = last = parent
     return list(links.values())
 
 
 def is_own_chat(database: Database, first: Row) -> bool:
-    """Whether the chain that starts here is a conversation, rather than a subagent's errand."""
+    """Return True if the chain that starts here is a conversation, and not a subagent's task."""
     parent = session(database, first["parent_session_id"])
     if parent is None:
         return "_delegate_from" not in _marks(first)

@@ -1,4 +1,4 @@
-"""The owner's own conversations, a day at a time, for whoever keeps an index of them."""
+"""Reading the owners' own conversations a day at a time, in order to index them."""
 
 import zlib
 from collections.abc import Collection, Iterable, Mapping
@@ -21,7 +21,7 @@ _DAY = f"CAST(m.timestamp / {_DAY_S} AS INTEGER)"
 
 @dataclass(frozen=True)
 class Day:
-    """One session's messages of one day in UTC. Those that compression dropped are a day apart."""
+    """One session's messages of one day in UTC. Those that compression dropped form another Day."""
 
     session_id: str
     origin: Origin
@@ -33,23 +33,23 @@ class Day:
 
 
 class OwnChats:
-    """Reads `owners` and the rules when it is made.
+    """The chats in which an owner talked alone, by the settings that hold when this is made.
 
     Hermes does not always store who was talking. `known` says so, by the session's id.
     """
 
-    def __init__(self, host: Host, known: Mapping[str, Session], patience_s: float = 5.0) -> None:
-        self._home, self._patience_s = host.home, patience_s
+    def __init__(self, host: Host, known: Mapping[str, Session], timeout_s: float = 5.0) -> None:
+        self._home, self._timeout_s = host.home, timeout_s
         self._origins = Origins(host, known)
         self.forgotten = ForgottenMessages(host.home)
 
     def origins(self, session_ids: Collection[str] | None = None) -> dict[str, Origin]:
-        """Whose these sessions are, or all. Guests' sessions are included."""
-        with opened(self._home, self._patience_s) as database:
+        """Return the origins of these sessions, or of all for None. Guests' are included."""
+        with opened(self._home, self._timeout_s) as database:
             return self._origins.of(database, session_ids) if database else {}
 
     def unseen(self, day_ids: Iterable[str], session_id: str) -> dict[str, Origin]:
-        """Those of these days that are of an owner's chat, and not in this session's context."""
+        """Return the origin of each day that is an owner's and not in this session's context."""
         parsed = {name: _parse(name) for name in day_ids}
         origins = self.origins({session for session, _, _ in parsed.values()})
         return {
@@ -60,8 +60,8 @@ class OwnChats:
         }
 
     def days(self, ids: Iterable[str] | None = None, *, of_last: int = 0) -> dict[str, Day]:
-        """The days by their ids, newest first: those named, those of the last messages, or all."""
-        with opened(self._home, self._patience_s) as database:
+        """Return days by id, newest first: those in `ids`, those of the last messages, or all."""
+        with opened(self._home, self._timeout_s) as database:
             if database is None:
                 return {}
             if of_last:
@@ -90,7 +90,7 @@ class OwnChats:
         Compression's copies are left out, and so is what is forgotten or was off the record.
         """
         session_id, day, in_context = _parse(day_id)
-        with opened(self._home, self._patience_s) as database:
+        with opened(self._home, self._timeout_s) as database:
             if database is None:
                 return []
             rows = database.rows(
@@ -108,8 +108,8 @@ class OwnChats:
         return [each for each in self.forgotten.filter(messages) if each.text]
 
     def in_context(self, session_id: str) -> list[str]:
-        """What was said in a session and is still sent to its model."""
-        with opened(self._home, self._patience_s) as database:
+        """Return what was said in a session and is still sent to its model."""
+        with opened(self._home, self._timeout_s) as database:
             if database is None:
                 return []
             rows = database.rows(
@@ -168,7 +168,7 @@ def _latest_ids(database: Database, count: int) -> list[str]:
 
 
 def _originals(database: Database, session_id: str, before_id: int) -> set[tuple[str, str]]:
-    """The earlier messages of the conversation that compression or a branch may have copied."""
+    """Return the earlier messages that compression or a branch may have copied."""
     query = (
         "WITH RECURSIVE lineage(id) AS (SELECT ?1 UNION SELECT parent_session_id"
         " FROM sessions s JOIN lineage ON s.id = lineage.id)"

@@ -4,12 +4,15 @@ import json
 import re
 import string
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Self
 
 from memhub.api.errors import ToolError
+
+Stems = Callable[[str], list[str]]
+"""Returns the stems of a text's words, or none if it has only stop words."""
 
 _MAX_KEY_WORDS = 16
 _SHORTEST_PREFIX = 4
@@ -61,15 +64,12 @@ class Query:
     def terms(self) -> tuple[str, ...]:
         return self.words + self.fragments
 
-    def key_words(self) -> list["Query"]:
+    def key_words(self, stems: Stems) -> list["Query"]:
         """Return a query for each term that is not a stop word, matching its other endings too."""
-        from memhub import search  # Here, so that Hermes's start does not pay for it.
-
-        found = ((word, search.terms(word)) for word in self.words if search.words(word))
-        queries = [_any_ending(word, stems[0]) for word, stems in found if stems]
+        queries = [_any_ending(word, stem) for word in self.words for stem in stems(word)[:1]]
         for fragment in self.fragments:
             if re.search(_UNSPACED, fragment):
-                queries += (Query((), (part,)) for part in search.terms(fragment))
+                queries += (Query((), (part,)) for part in stems(fragment))
         return list(dict.fromkeys(queries))[:_MAX_KEY_WORDS]
 
     def escaped_match(self) -> str:

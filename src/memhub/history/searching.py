@@ -12,7 +12,7 @@ from memhub.history import chains
 from memhub.history.database import Condition, Database, opened, source_filter
 from memhub.history.messages import COLUMNS, Message, is_plain, message_of, text_of
 from memhub.history.origins import Viewer
-from memhub.history.query import Query, like, match_all
+from memhub.history.query import Query, Stems, like, match_all
 
 # Ranking is what a common word costs, so matches are ranked in batches, the newest first.
 _RANKED_TOGETHER = 1000
@@ -41,25 +41,29 @@ class _Match(NamedTuple):
     query: Query
 
 
-def search(viewer: Viewer, text: str, limit: int, source: str = "") -> list[Hit]:
+def search(
+    viewer: Viewer, text: str, limit: int, source: str = "", stems: Stems = str.split
+) -> list[Hit]:
     """Return the messages with every word, or else the chats with the most key words."""
     query = Query.of(text)
     with opened(viewer.home) as database:
         if database is None:
             return []
         whole = list(islice(_Search(database, viewer, query, source).hits(), limit))
-        matches = whole or _closest_chats(database, viewer, query, source)[:limit]
+        matches = whole or _closest_chats(database, viewer, query.key_words(stems), source)[:limit]
     return [
         Hit(message_of(row, text), row["title"], row["source"], words.excerpt(text), bool(whole))
         for row, text, _, words in matches
     ]
 
 
-def _closest_chats(database: Database, viewer: Viewer, query: Query, source: str) -> list[_Match]:
+def _closest_chats(
+    database: Database, viewer: Viewer, words: list[Query], source: str
+) -> list[_Match]:
     """Return the best message of each chat that has many of the key words, best chat first."""
     matches = [
         list(islice(_Search(database, viewer, word, source).hits(), _MATCHES_PER_KEY_WORD))
-        for word in query.key_words()
+        for word in words
     ]
     chats: dict[str, dict[str, list[_Match]]] = defaultdict(lambda: defaultdict(list))
     rarity = {}
@@ -69,8 +73,8 @@ def _closest_chats(database: Database, viewer: Viewer, query: Query, source: str
             chats[hit.chat][hit.text].append(hit)
 
     def coverage(hits: Iterable[_Match]) -> tuple[int, float]:
-        words = {hit.query for hit in hits}
-        return len(words), sum(rarity[word] for word in words)
+        found = {hit.query for hit in hits}
+        return len(found), sum(rarity[word] for word in found)
 
     ranked = []
     for messages in chats.values():

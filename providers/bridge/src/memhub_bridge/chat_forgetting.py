@@ -30,14 +30,14 @@ class ChatEraser:
                 self._index.collection.index.purge()
 
     def _mentions(self, phrase: Phrase) -> Iterator[tuple[Trace, history.Mention]]:
-        view, mentions = self._index.view(), history.mentions(self._home, phrase)
-        origins = view.chats.origins({each.session_id for each in mentions})
+        chats, mentions = self._index.chats(), history.mentions(self._home, phrase)
+        origins = chats.origins({each.session_id for each in mentions})
         for mention in mentions:
             name, origin = mention.session_id, origins.get(mention.session_id)
             if not origin:
                 continue
-            marks = view.forgotten.marks([name, *origin.ancestors])
-            is_shown = not all(view.forgotten.is_marked(text, marks) for text in mention.shown)
+            marks = chats.forgotten.marks([name, *origin.ancestors])
+            is_shown = not all(chats.forgotten.is_marked(text, marks) for text in mention.shown)
             advice = f"Hermes keeps this chat until `hermes sessions delete {shlex.quote(name)}`."
             trace = Trace(
                 str(self._home / "state.db"),

@@ -17,8 +17,8 @@ _VERSION = "1"
 _EDGE_CHARS = 4000
 _PASSAGE_CHARS = 700
 _LATEST_MESSAGES = 200
-_TURN_PATIENCE_S = 0.5
-_PATIENCE_S = 5.0
+_TURN_TIMEOUT_S = 0.5
+_TIMEOUT_S = 5.0
 # As in a pasted transcript, or as a gateway marks a sender.
 _NAMED_SPEAKER = re.compile(r"\A(?:(\w{2,20}(?: [A-Z]\w{1,20})?): |\[(\w[\w ]{1,30})\] )")
 # A line within a message must not pass for the other side's words.
@@ -30,11 +30,12 @@ _ONE_QUESTION = re.compile(r"(?:[^.!。！\n]|[.!](?=\w)){1,200}[?？]")
 
 
 class ChatIndex:
+    """The index of the owners' chats, and the means to keep it in step with state.db."""
+
     def __init__(
         self, host: Host, *, background: bool = True, rescan_s: float | None = RESCAN_S
     ) -> None:
         self.path = host.state_dir / "chats.db"
-        self.records_path = host.state_dir / "chats.json"
         self.collection = search.Collection(
             host,
             self._list,
@@ -46,61 +47,50 @@ class ChatIndex:
         )
         self._host, self._background = host, background
 
-    def view(self, patience_s: float = _TURN_PATIENCE_S) -> "ChatView":
-        return ChatView(self._host, ChatRecords.read(self.records_path), patience_s)
+    def chats(self, timeout_s: float = _TURN_TIMEOUT_S) -> history.OwnChats:
+        """Return a reader of state.db, under the settings and records as they are now."""
+        return history.OwnChats(self._host, ChatRecords(self._host).direct_sessions(), timeout_s)
 
-    def reindex(self, stamps: Mapping[str, int | None]) -> Collection[str]:
-        """Read again those days whose stamps differ, and return them. None removes a day."""
+    def outdated(
+        self, reader: search.Reader, ids: Collection[str], days: Mapping[str, history.Day]
+    ) -> dict[str, int | None]:
+        """Return the new stamp of each of these ids that is outdated. One not in `days` is gone."""
+        stamps, indexed = dict.fromkeys(ids) | self._stamps(days), reader.stamps(ids)
+        return {name: stamp for name, stamp in stamps.items() if indexed.get(name) != stamp}
+
+    def catch_up(self, chats: history.OwnChats, *, but: str = "") -> None:
+        """Index the latest messages, except those that the session `but` still sees."""
+        latest = chats.days(of_last=_LATEST_MESSAGES).items()
+        days = {name: day for name, day in latest if not (day.in_context and day.session_id == but)}
         index = self.collection.index
         with index.open() as reader:
-            indexed = reader.stamps(stamps)
-        if stale := {name: stamp for name, stamp in stamps.items() if indexed.get(name) != stamp}:
-            index.put(stale, self._read)
+            outdated = {} if reader.updated is None else self.outdated(reader, days, days)
+        if outdated:
+            index.put(outdated, self._read)
             if self._background:
                 index.embed_in_background()
-        return stale.keys()
-
-    def catch_up(self, view: "ChatView", *, but: str = "") -> None:
-        """Take in the latest messages, except those that the session `but` still sees."""
-        with self.collection.index.open() as reader:
-            if reader.updated is None:
-                return
-        days = view.chats.days(of_last=_LATEST_MESSAGES)
-        days = {
-            name: day
-            for name, day in days.items()
-            if not (day.in_context and day.session_id == but)
-        }
-        if len(self.reindex(view.stamps(days))) == len(days) > 1:
-            self.collection.refresh(force=True)  # Earlier messages may be new too.
+            if len(outdated) == len(days) > 1:
+                self.collection.refresh(force=True)  # Earlier messages may be new too.
 
     def delete(self) -> None:
         for file in self.path.parent.glob(f"{self.path.name}*"):
             file.unlink(missing_ok=True)
 
+    def _stamps(self, days: Mapping[str, history.Day]) -> dict[str, int]:
+        return {name: day.stamp for name, day in days.items()}
+
     def _list(self) -> search.Scan:
-        view = self.view(_PATIENCE_S)
-        view.forgotten.follow_sessions(view.chats.origins)
-        return search.Scan(dict(view.stamps(view.chats.days())))
+        chats = self.chats(_TIMEOUT_S)
+        chats.forgotten.follow_sessions(chats.origins)
+        return search.Scan(self._stamps(chats.days()))
 
     def _read(self, day_id: str) -> search.Document:
         try:
-            view = self.view(_PATIENCE_S)
-            said = view.chats.speech(day_id) if view.chats.days([day_id]) else []
+            chats = self.chats(_TIMEOUT_S)
+            said = chats.speech(day_id) if chats.days([day_id]) else []
         except MemhubError as error:
             raise OSError(str(error)) from error  # The index tries such a document again.
         return search.Document(list(_entries(said, self._host.now().tzinfo)))
-
-
-class ChatView:
-    """The owner's chats under the settings and the records of one moment."""
-
-    def __init__(self, host: Host, records: ChatRecords, patience_s: float) -> None:
-        self.chats = history.OwnChats(host, records.direct_sessions(host.home), patience_s)
-        self.forgotten = self.chats.forgotten
-
-    def stamps(self, days: Mapping[str, history.Day]) -> dict[str, int]:
-        return {name: day.stamp for name, day in days.items()}
 
 
 def _entries(messages: Sequence[history.Message], zone: tzinfo | None) -> Iterator[search.Entry]:

@@ -1,56 +1,44 @@
-"""What the bridge notes about past chats. Unlike its index, this cannot be made again."""
+"""chats.json: what the bridge knows of past chats that it cannot work out again from state.db."""
 
-import json
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import asdict, dataclass, field
-from pathlib import Path
-from typing import Any, Self
+from collections.abc import Sequence
 
-from memhub import MemhubError, Session, write_text
-from memhub_bridge.locking import locked
+from pydantic import BaseModel
 
-_FORMAT = 1
+from memhub import Host, Session
+from memhub_bridge.state_file import StateFile
 
 
-@dataclass
-class ChatRecords:
-    direct: dict[str, dict[str, Any]] = field(default_factory=dict)
+class Speaker(BaseModel):
+    platform: str
+    user_id: str
+    chat_id: str
+    aliases: Sequence[str]
+
+
+class Records(BaseModel):
+    direct: dict[str, Speaker] = {}
     """Who was talking, for each of an owner's direct chats that state.db does not show as one."""
-    forgotten: dict[str, list[int]] = field(default_factory=dict)
+    forgotten: dict[str, list[int]] = {}
     """What an earlier release forgot. Nothing is added, and `memhub.history` still obeys it."""
 
-    @classmethod
-    def read(cls, path: Path) -> Self:
-        try:
-            stored = json.loads(path.read_bytes())
-            if stored["version"] > _FORMAT:
-                cure = "Upgrade with `memhub install`."
-                raise MemhubError(f"{path} was written by a newer memhub. {cure}")
-            direct = {name: dict(who) for name, who in stored["direct"].items()}
-            forgotten = {name: list(map(int, keys)) for name, keys in stored["forgotten"].items()}
-        except FileNotFoundError:
-            return cls()
-        except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
-            raise MemhubError(
-                f"{path} cannot be read ({type(error).__name__}), so no chat is recalled. Restore "
-                "it, or delete it and run `memhub forget` again for what you had forgotten."
-            ) from error
-        return cls(direct, forgotten)
 
-    @classmethod
-    @contextmanager
-    def amending(cls, path: Path) -> Iterator[Self]:
-        with locked(path):
-            records = cls.read(path)
-            before = asdict(records)
-            yield records
-            if asdict(records) != before:
-                write_text(path, json.dumps({"version": _FORMAT, **asdict(records)}) + "\n")
+class ChatRecords(StateFile[Records]):
+    shape = Records
+    if_unreadable = (
+        "so no chat is recalled. "
+        "Restore it, or delete it and run `memhub forget` again for what you had forgotten."
+    )
 
-    def note_direct(self, session: Session) -> None:
-        who = ("platform", "user_id", "chat_id", "aliases")
-        self.direct[session.id] = {name: getattr(session, name) for name in who}
+    def __init__(self, host: Host) -> None:
+        super().__init__(host.state_dir / "chats.json")
+        self._home = host.home
 
-    def direct_sessions(self, home: Path) -> dict[str, Session]:
-        return {name: Session(home, chat_type="dm", **who) for name, who in self.direct.items()}
+    def add_direct(self, session: Session) -> None:
+        """Record who is talking in this direct chat."""
+        with self.editing() as records:
+            records.direct[session.id] = Speaker.model_validate(session, from_attributes=True)
+
+    def direct_sessions(self) -> dict[str, Session]:
+        """Return the recorded direct chats by their ids."""
+        direct = self.read().direct.items()
+        return {name: Session(self._home, chat_type="dm", **vars(who)) for name, who in direct}

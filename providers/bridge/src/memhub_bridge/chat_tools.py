@@ -1,4 +1,4 @@
-"""The answers of the three tools that read past chats, each within its limits."""
+"""The three tools that read past chats, and the limits on what they return."""
 
 import re
 from collections.abc import Sequence
@@ -36,11 +36,12 @@ _LEFT_OUT_FOR_AGENT = (
 
 
 class ChatTools:
+    """Answers one call of a history tool with the chats that this session may see."""
+
     def __init__(self, host: Host, session: Session) -> None:
         self._zone = host.now().tzinfo
-        records = ChatRecords.read(host.state_dir / "chats.json")
         self._session, self._forgotten = session, history.ForgottenMessages(host.home)
-        self._viewer = history.Viewer(host, session, records.direct_sessions(host.home))
+        self._viewer = history.Viewer(host, session, ChatRecords(host).direct_sessions())
         self._left_out = _LEFT_OUT_FOR_AGENT if session.is_connected_agent else _LEFT_OUT
 
     def search(self, query: str, limit: int, source: str) -> Result:
@@ -49,7 +50,7 @@ class ChatTools:
             # Half a word would match nothing.
             query = query[: _MAX_QUERY_CHARS + 1].rsplit(None, 1)[0]
             notes.append(f"Only the first {_MAX_QUERY_CHARS} characters of the query were used.")
-        hits = history.search(self._viewer, query, limit + 1, source)
+        hits = history.search(self._viewer, query, limit + 1, source, _stems)
         shown = self._without_forgotten([hit.message for hit in hits])
         hits = [
             hit if message == hit.message else replace(hit, snippet=preview(message.text))
@@ -59,8 +60,8 @@ class ChatTools:
         if hits and not hits[0].has_every_word:
             notes.append("No message has every word. These chats have the most key words.")
         if len(hits) > limit:
-            cure = f"Add words, or set `limit` (at most {_MAX_RESULTS})."
-            notes.append(f"Only {limit} matches are shown. {cure}")
+            hint = f"Add words, or set `limit` (at most {_MAX_RESULTS})."
+            notes.append(f"Only {limit} matches are shown. {hint}")
         results = [
             {
                 "session_id": hit.message.session_id,
@@ -105,8 +106,8 @@ class ChatTools:
         limit = _capped("limit", limit, _MAX_SESSIONS)
         chats = history.recent(self._viewer, limit + 1, source)
         result = {"sessions": list(map(self._chat, chats[:limit])), "truncated": len(chats) > limit}
-        cure = f"Set `limit` (at most {_MAX_SESSIONS}) or `source`."
-        note = f"Only the latest {limit} are shown. {cure}"
+        hint = f"Set `limit` (at most {_MAX_SESSIONS}) or `source`."
+        note = f"Only the latest {limit} are shown. {hint}"
         return result | self._note([note] if len(chats) > limit else [])
 
     def _note(self, notes: list[str]) -> Result:
@@ -150,12 +151,16 @@ class ChatTools:
         return time.astimezone(self._zone).isoformat(timespec="seconds") if time else None
 
 
+def _stems(text: str) -> list[str]:
+    return search.terms(text) if search.words(text) else []
+
+
 def _shares_a_word(text: str, query: str) -> bool:
     return bool(set(search.words(text)) & set(search.words(query)))
 
 
 def _start_of(text: str, chars: int) -> str:
-    """Cut between words: half of a key would not be recognised, and so not be masked."""
+    """Return the start of the text, cut between words, since half a key would not be masked."""
     if len(text) <= chars:
         return text
     half = re.search(r"(?<![!-~])[!-~]{1,300}\Z", text[: chars + 1])

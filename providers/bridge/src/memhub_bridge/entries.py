@@ -13,9 +13,6 @@ _PREVIEW_CHARS = 60
 _PREVIEWS = 5
 
 
-join = MemoryFile.join
-
-
 def tidy(text: str) -> str:
     """Return the text with Unix line ends, and without the space around it."""
     return text.replace("\r\n", "\n").replace("\r", "\n").strip()

@@ -62,15 +62,15 @@ class MemoryEraser:
                     store.path, store.join([e for e in store.entries() if e not in erased])
                 )
         if self.ledger.path.exists():
-            with self.ledger.amending() as accounts:
-                if account := accounts.get(store.target):
-                    account.amend(gone, [])
+            with self.ledger.editing() as ledger:
+                if record := ledger.stores.get(store.target):
+                    record.update(gone, [])
 
     def _in_ledger(self, store: str, phrase: Phrase) -> list[str]:
         """Return the matching entries of the ledger, or none if it is damaged."""
         with suppress(MemhubError):
-            if account := self.ledger.read().get(store):
-                return list(filter(phrase.is_in, {*account.entries, *account.withheld}))
+            if record := self.ledger.read().stores.get(store):
+                return list(filter(phrase.is_in, {*record.entries, *record.withheld}))
         return []
 
     def _leftovers(self, phrase: Phrase) -> list[Trace]:

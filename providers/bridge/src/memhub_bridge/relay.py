@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from memhub import Host, MemoryFile, Session, Write, screen
 from memhub_bridge.entries import matching, tidy
-from memhub_bridge.ledger import Account, Ledger
+from memhub_bridge.ledger import Ledger, Published, Records
 from memhub_bridge.store import Store
 
 SETTLE_S = 1.0
@@ -37,8 +37,8 @@ class Relay:
         It may sleep, so no turn should call it.
         """
         now, changed_at = _read(store)
-        account = self._account(store, now or [])
-        if now is not None and (changed := set(now) ^ set(account.entries)):
+        record = self._record_of(store, now or [])
+        if now is not None and (changed := set(now) ^ set(record.entries)):
             age = max(0.0, time.time() - changed_at)
             time.sleep(max(0.0, SETTLE_S - age))
             self._publish_changes(store, session, changed)
@@ -54,57 +54,59 @@ class Relay:
 
         Return the whole entry that it took out, or "" if that is not known.
         """
-        with self._ledger.amending() as accounts:
+        with self._ledger.editing() as ledger:
             now = store.entries()
-            known = accounts[store.target].entries if store.target in accounts else []
-            account = self._open(accounts, store, now)
-            missing = [entry for entry in account.entries if entry not in now]
+            known = ledger.stores[store.target].entries if store.target in ledger.stores else []
+            record = self._open(ledger, store, now)
+            missing = [entry for entry in record.entries if entry not in now]
             gone = matching(missing, store.unmasked(tidy(write.old_text), missing))
-            added = [entry for entry in now if entry not in account.entries]
+            added = [entry for entry in now if entry not in record.entries]
             reported = (
                 e if e in now else store.unmasked(e, added) for e in MemoryFile.parse(write.content)
             )
             new = [entry for entry in reported if entry in now]
-            account.amend(gone if len(gone) == 1 else [], new)
+            record.update(gone if len(gone) == 1 else [], new)
             if withheld:
-                account.withheld += [entry for entry in new if entry not in known]
+                record.withheld += [entry for entry in new if entry not in known]
             self._published.update((store.target, entry) for entry in new)
         return gone[0] if len(gone) == 1 else ""
 
     def existing(self, store: Store) -> list[Write]:
         """Return an addition for each entry that is in the ledger, and so is never published."""
         now = store.entries()
-        account = self._account(store, now)
-        offered = set(account.entries) - set(account.withheld)
+        record = self._record_of(store, now)
+        offered = set(record.entries) - set(record.withheld)
         fresh = [e for e in now if e in offered and (store.target, e) not in self._published]
         return self._redacted(_as_writes(store, [], fresh))
 
-    def _account(self, store: Store, now: list[str]) -> Account:
-        if account := self._ledger.read().get(store.target):
-            return account
-        with self._ledger.amending() as accounts:
-            return self._open(accounts, store, now)
+    def _record_of(self, store: Store, now: list[str]) -> Published:
+        if record := self._ledger.read().stores.get(store.target):
+            return record
+        with self._ledger.editing() as ledger:
+            return self._open(ledger, store, now)
 
-    def _open(self, accounts: dict[str, Account], store: Store, now: list[str]) -> Account:
+    def _open(self, ledger: Records, store: Store, now: list[str]) -> Published:
         """Return the store's record. A new one starts with what the file held at the start."""
-        return accounts.setdefault(store.target, Account(self._at_start.get(store.target, now)))
+        return ledger.stores.setdefault(
+            store.target, Published(entries=self._at_start.get(store.target, now))
+        )
 
     def _publish_changes(
         self, store: Store, session: Session, among: Collection[str], cause: Write | None = None
     ) -> None:
         """Publish those of these entries that the file has gained or lost, and record that."""
-        with self._ledger.amending() as accounts:
+        with self._ledger.editing() as ledger:
             if (now := _read(store)[0]) is None:
                 return
-            account = self._open(accounts, store, now)
-            gone = [entry for entry in account.entries if entry in among and entry not in now]
-            new = [entry for entry in now if entry in among and entry not in account.entries]
+            record = self._open(ledger, store, now)
+            gone = [entry for entry in record.entries if entry in among and entry not in now]
+            new = [entry for entry in now if entry in among and entry not in record.entries]
             writes = _as_writes(store, gone, new)
             if cause and cause.action == "replace" and len(writes) == 2:
                 writes = [cause]
             if writes:
                 session.publish(self._redacted(writes))
-            account.amend(gone, new)
+            record.update(gone, new)
             self._published.update((store.target, entry) for entry in new)
 
     def _redacted(self, writes: Sequence[Write]) -> list[Write]:

@@ -13,10 +13,6 @@ _DEFAULT_LIMITS = {"memory": 2200, "user": 1375}
 
 class Store(MemoryFile):
     @property
-    def name(self) -> str:
-        return self.target
-
-    @property
     def limit_key(self) -> str:
         return f"{self.target}_char_limit"
 
