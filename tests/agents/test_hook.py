@@ -14,8 +14,7 @@ import pytest
 import toys
 from memhub import Session
 from memhub.hub import Hub
-from memhub.manage import hook_log
-from memhub.manage.forget import forget
+from memhub.manage import forget, hook_log
 
 NOTES = """
 import json, os, threading
@@ -213,7 +212,8 @@ def test_without_a_transcript_a_private_log_is_used_until_it_expires(hook, home,
     chat["transcript"].write_text('{"subtype": "compact_boundary", "uuid": "c"}\n')
     assert hook("the kiln?", **chat) and not hook("the kiln?", **chat)
 
-    traces = forget(lambda: Hub(home, sources={}), Session(home), "keep the kiln", "erase")
+    request = Hub(home, sources={}), Session(home), "keep the kiln"
+    traces = forget.apply(*request, [trace.id for trace in forget.plan(*request)]).traces
     assert {trace.state for trace in traces if "hook-log" in trace.place} == {"erased"}
     assert hook_log.texts(home) == {}
 
