@@ -162,3 +162,24 @@ def test_in_real_hermes(pouch):
     with HermesChat(pouch.home) as chat:
         chat.say("Forget my drink", remove)
     assert pouch.recall("oolong tea") == "" or is_oldest_hermes()
+
+
+@pytest.mark.hermes
+def test_a_value_that_hermes_masks_is_saved_whole_or_reported(pouch):
+    from agent.memory_manager import MemoryManager
+
+    from memhub.hermes.provider import MemhubProvider
+
+    pouch.start(hub={"plugins": {"skillsearch": {"enabled": False}}}).hub.stop()
+    (manager := MemoryManager()).add_provider(MemhubProvider())
+    manager.initialize_all("s1", hermes_home=str(pouch.home), platform="cli")
+    try:
+        results = [
+            json.loads(manager.handle_tool_call("mindpouch_remember", {"content": content}))
+            for content in ("The plumber is on +447700900123.", "It is ***very*** hot... yes")
+        ]
+    finally:
+        manager.shutdown_all()
+    is_whole = "+447700900123" in memhub.read_text(pouch.vault / results[0]["path"])
+    assert is_whole != ("`+447****0123` was saved in place" in results[0].get("warning", ""))
+    assert "warning" not in results[1]

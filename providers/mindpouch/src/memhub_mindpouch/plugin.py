@@ -57,7 +57,7 @@ class Mindpouch:
 
     @memhub.hookimpl
     def memhub_tools(self) -> list[Callable[..., Result]]:
-        return Tools(self._call_for_tool).all()
+        return Tools(self.host, self._call_for_tool).all()
 
     @memhub.hookimpl
     def memhub_start(self, session: memhub.Session) -> None:

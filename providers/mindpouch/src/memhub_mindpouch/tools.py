@@ -1,5 +1,6 @@
 """The tools. Every word of a docstring here is sent with every request."""
 
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -14,9 +15,18 @@ _reads_rarely = memhub.tool(read_only=True, everyday=False)
 _writes_rarely = memhub.tool(everyday=False)
 
 
+# What Hermes leaves of a phone number, a password or a key.
+_MASKED = re.compile(
+    r"\+\d+\*{4}\d+|[\w-]{4,6}\.{3}[\w-]{4}\b|[\w\"]*[:=] ?\"?\*{3}(?![\w*])|[\[«]redacted[^]»]*.",
+    re.IGNORECASE,
+)
+
+
 class Tools:
-    def __init__(self, call: Callable[[memhub.Session, str, dict[str, Any]], Result]) -> None:
-        self._call = call
+    def __init__(
+        self, host: memhub.Host, call: Callable[[memhub.Session, str, dict[str, Any]], Result]
+    ) -> None:
+        self._host, self._call = host, call
 
     def all(self) -> list[Callable[..., Result]]:
         return [getattr(self, name) for name in vars(Tools) if name.startswith(f"{NAME}_")]
@@ -24,7 +34,14 @@ class Tools:
     def _write(self, session: memhub.Session, op: str, **params: Any) -> Result:
         if session.agent_context != "primary":
             raise memhub.ToolError("Only the primary agent writes to the vault. Report it instead.")
-        return self._call(session, op, params)
+        result = self._call(session, op, params)
+        if session.door == "hermes" and (masked := _masked_by_hermes(self._host, params)):
+            result["warning"] = (
+                f"Hermes masked part of the text before Mindpouch got it, so `{masked}` was saved "
+                "in place of the real value. Tell the user. They can put it in with "
+                f"`memhub review`. {result.get('warning', '')}"
+            ).strip()
+        return result
 
     @_reads
     def mindpouch_recall(self, session: memhub.Session, query: str) -> Result:
@@ -148,6 +165,13 @@ class Tools:
     def mindpouch_status(self, session: memhub.Session) -> Result:
         """Show the vault's counts, which search is in use, and any problems."""
         return self._call(session, "status", {})
+
+
+def _masked_by_hermes(host: memhub.Host, params: dict[str, Any]) -> str:
+    """Return the first value in a tool's arguments that Hermes has masked, or ""."""
+    found = _MASKED.search("\n".join(value for value in params.values() if isinstance(value, str)))
+    # Before 0.22, Hermes masks nothing, and such a text is what the model wrote.
+    return found[0] if found and host.redact(number := "+447700900123") != number else ""
 
 
 def _owners(session: memhub.Session) -> memhub.Session:
