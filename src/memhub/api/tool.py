@@ -2,10 +2,10 @@
 
 import inspect
 import json
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import KW_ONLY, dataclass, replace
-from functools import lru_cache
-from typing import TYPE_CHECKING, Any, TypeVar, get_args, get_type_hints
+from functools import cached_property, lru_cache
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar, get_args, get_type_hints
 
 from memhub.api.errors import MemhubError, ToolError
 from memhub.api.schema import flat, without_noise
@@ -74,9 +74,7 @@ def as_tool(function: Tool | Callable[..., Any]) -> Tool:
             checked["session"] = session
         return to_json(function(**checked))
 
-    return Tool(
-        name or function.__name__, signature.description, signature.schema, handler, **options
-    )
+    return Tool(name or function.__name__, signature.description, signature, handler, **options)
 
 
 def to_json(value: object) -> str:
@@ -88,57 +86,78 @@ def to_json(value: object) -> str:
         return json.dumps(to_jsonable_python(value, inf_nan_mode="null"), ensure_ascii=False)
 
 
-@dataclass(frozen=True)
-class _Signature:
-    """A tool function's description and arguments, read from its docstring and type hints."""
+class _Signature(Mapping[str, Any]):
+    """A tool function's arguments. As a mapping, it is their JSON schema.
 
-    description: str
-    model: "type[BaseModel]"
-    schema: dict[str, Any]
-    takes_session: bool
+    The schema is built on first use, because pydantic takes a millisecond for each function and
+    most tools are never listed or called in a conversation.
+    """
+
+    def __init__(self, function: Callable[..., Any], bound: bool) -> None:
+        self._name = name = function.__name__
+        self.description = inspect.getdoc(function) or ""
+        if not self.description:
+            raise MemhubError(f"The tool {name} has no docstring. Add one: the model reads it.")
+        if inspect.iscoroutinefunction(function):
+            raise MemhubError(f"The tool {name} is async. Make it a plain function.")
+        hints = get_type_hints(function, include_extras=True)
+        parameters = dict(list(inspect.signature(function).parameters.items())[bound:])
+        self.takes_session = parameters.pop("session", None) is not None
+        self._fields: dict[str, Any] = {}
+        for key, parameter in parameters.items():
+            by_name = parameter.kind in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY)
+            if key not in hints or not by_name:
+                raise MemhubError(
+                    f"Give the parameter `{key}` of the tool {name} a name and a type."
+                )
+            default = ... if parameter.default is parameter.empty else parameter.default
+            self._fields[key] = (hints[key], default)
+
+    @cached_property
+    def _model(self) -> "type[BaseModel]":
+        from pydantic import ConfigDict, Field, create_model
+
+        # Aliases let a parameter be called `json`, `copy` or `schema`, as pydantic's fields cannot.
+        fields: dict[str, Any] = {
+            f"argument_{key}": (Annotated[hint, Field(alias=key)], default)
+            for key, (hint, default) in self._fields.items()
+        }
+        config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+        return create_model(self._name, __config__=config, **fields)
+
+    @cached_property
+    def _schema(self) -> dict[str, Any]:
+        try:
+            schema = without_noise(flat(self._model.model_json_schema()))
+        except Exception as error:
+            raise ToolError(f"The tool {self._name} has a type that JSON lacks: {error}") from None
+        del schema["additionalProperties"]
+        return schema
+
+    def __getitem__(self, key: str) -> Any:
+        return self._schema[key]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._schema)
+
+    def __len__(self) -> int:
+        return len(self._schema)
 
     def check(self, arguments: dict[str, Any]) -> dict[str, Any]:
         """Return the arguments converted to their types. Raises `ToolError` if they do not fit."""
         from pydantic import ValidationError
 
         # Models often send null for an argument that they mean to leave out.
-        required = self.schema.get("required", ())
+        required = self.get("required", ())
         given = {k: v for k, v in arguments.items() if v is not None or k in required}
         try:
-            checked = self.model.model_validate(given)
+            checked = self._model.model_validate(given)
         except ValidationError as error:
-            faults = [f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors()]
-            takes = ", ".join(self.schema["properties"]) or "none"
-            raise ToolError(f"{'; '.join(faults)}. This tool's arguments: {takes}.") from None
-        fields = self.model.model_fields
-        return {str(field.alias): getattr(checked, key) for key, field in fields.items()}
+            errors = [f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors()]
+            takes = ", ".join(self._fields) or "none"
+            raise ToolError(f"{'; '.join(errors)}. This tool's arguments: {takes}.") from None
+        return {key: getattr(checked, f"argument_{key}") for key in self._fields}
 
 
-# A gateway builds a hub per conversation, and pydantic needs a millisecond per function.
-@lru_cache(maxsize=512)
-def _signature_of(function: Callable[..., Any], bound: bool) -> _Signature:
-    from typing import Annotated
-
-    from pydantic import ConfigDict, Field, create_model
-
-    name = function.__name__
-    if not (description := inspect.getdoc(function)):
-        raise MemhubError(f"The tool {name} has no docstring. Add one: the model reads it.")
-    if inspect.iscoroutinefunction(function):
-        raise MemhubError(f"The tool {name} is async. Make it a plain function.")
-    hints = get_type_hints(function, include_extras=True)
-    parameters = dict(list(inspect.signature(function).parameters.items())[bound:])
-    takes_session = parameters.pop("session", None) is not None
-    fields: dict[str, Any] = {}
-    for key, parameter in parameters.items():
-        by_name = parameter.kind in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY)
-        if key not in hints or not by_name:
-            raise MemhubError(f"Give the parameter `{key}` of the tool {name} a name and a type.")
-        default = ... if parameter.default is parameter.empty else parameter.default
-        # Aliases let a parameter be called `json`, `copy` or `schema`, as pydantic's fields cannot.
-        fields[f"argument_{key}"] = (Annotated[hints[key], Field(alias=key)], default)
-    config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
-    model = create_model(name, __config__=config, **fields)
-    schema = without_noise(flat(model.model_json_schema()))
-    del schema["additionalProperties"]
-    return _Signature(description, model, schema, takes_session)
+# A gateway builds a hub for each conversation, with the same functions each time.
+_signature_of = lru_cache(maxsize=512)(_Signature)

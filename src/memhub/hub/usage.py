@@ -7,7 +7,8 @@ from memhub.api.values import Item, Turn
 
 # Thai, Japanese, Chinese and Korean are compared by pairs of characters, the rest by long words.
 _PAIRED = "\u0e00-\u0e7f\u3040-\u9fff\uac00-\ud7af"
-_TERM = re.compile(rf"(?=([{_PAIRED}]{{2}}))|([^\W{_PAIRED}]{{5,}}|\d{{2,}})")
+# It is compiled on first use, since ranges this wide take milliseconds.
+_TERM = rf"(?=([{_PAIRED}]{{2}}))|([^\W{_PAIRED}]{{5,}}|\d{{2,}})"
 _ENOUGH_TERMS = 3
 _SURE_SCORE = 0.8
 
@@ -28,4 +29,4 @@ def looks_useful(items: Sequence[Item], turn: Turn) -> bool:
 
 
 def _terms(text: str) -> set[str]:
-    return {pair or word for pair, word in _TERM.findall(text.casefold())}
+    return {pair or word for pair, word in re.findall(_TERM, text.casefold())}

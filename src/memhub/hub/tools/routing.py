@@ -36,8 +36,8 @@ class Route:
 
     @property
     def schema(self) -> dict[str, Any]:
-        tool = self.tool
-        return {"name": self.name, "description": tool.description, "parameters": tool.parameters}
+        description, parameters = self.tool.description, dict(self.tool.parameters)
+        return {"name": self.name, "description": description, "parameters": parameters}
 
     @property
     def permitted(self) -> bool:
@@ -83,6 +83,8 @@ class ToolTable:
                 everyday = tool.everyday or tool.name in plugin.entry.tools
                 if (globs := plugin.entry.everyday_tools) is not None:
                     everyday = _matches(tool.name, globs)
+                if everyday or self._door != "hermes":  # Its schema is sent, so build it now.
+                    tool = replace(tool, parameters=dict(tool.parameters))
                 tools.setdefault(tool.name, replace(tool, read_only=reads, everyday=everyday))
         return list(tools.values())
 
@@ -101,10 +103,11 @@ class ToolTable:
 
 def _check(tool: Tool) -> None:
     """Raise if the tool is malformed, because one bad schema fails every request to the model."""
-    for key, kind in (("name", str), ("description", str), ("parameters", dict)):
+    for key, kind in (("name", str), ("description", str), ("parameters", Mapping)):
         if not isinstance(getattr(tool, key), kind):
             raise MemhubError(f"The {key} of its tool {tool.name!r} must be a {kind.__name__}.")
-    json.dumps(tool.parameters)
+    if isinstance(tool.parameters, dict):
+        json.dumps(tool.parameters)
 
 
 def _matches(name: str, globs: Iterable[str]) -> bool:
@@ -137,7 +140,7 @@ def _argument_error(tool: Tool, arguments: Mapping[str, Any]) -> str:
     from referencing import Registry
 
     # With a registry of its own, it never fetches a `$ref`.
-    validator = Draft202012Validator(tool.parameters, registry=Registry())
+    validator = Draft202012Validator(dict(tool.parameters), registry=Registry())
     try:
         fault = best_match(validator.iter_errors(arguments))
     except Exception:  # The schema itself is unusable.
