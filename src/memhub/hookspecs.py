@@ -1,15 +1,15 @@
-"""The contract between the hub and its plugins.
+"""The hooks through which the hub calls its plugins.
 
 A plugin is a plain class, named by an entry point in the group `memhub`. Every hub builds its own
 instance, and one process may run many hubs, for different people and profiles.
 
 The constructor does no I/O. It may take `settings`, annotated with a `memhub.Settings` class, and
-`host`, a `memhub.Host`. A class that sets `private = True` serves only the home's owner, unless
-the hub's settings say otherwise. One that sets `budget_chars` takes no more of a block than that.
+`host`, a `memhub.Host`. A class that sets `private = True` serves only the home's owners, unless
+the hub's settings say otherwise. One that sets `budget_chars` gets at most that much of a block.
 
-Every hook is optional and takes only the arguments it needs. Unless its docstring says otherwise,
-a hook runs on a thread of its own, under the plugin's deadline, and a failure costs only that
-plugin's part.
+Every hook is optional and takes only the arguments that it needs. Unless its docstring says
+otherwise, a hook runs on a background thread under the plugin's deadline, and its failure does not
+affect other plugins.
 """
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
@@ -47,30 +47,30 @@ hookimpl = pluggy.HookimplMarker("memhub")
 
 @hookspec
 def memhub_unavailable() -> Problem | None:
-    """Say why the plugin cannot serve as it is set up, such as a missing key.
+    """Return the reason why the plugin cannot work as it is set up, such as a missing key.
 
-    Asked once, after construction, so it must be cheap. The plugin is then off and is owed no
-    writes. Only its set-up hooks and `memhub_check` are still called.
+    It is called once, right after the constructor, so it must be quick. If it returns a problem,
+    the plugin is off and gets no writes. Only its set-up hooks and `memhub_check` are still called.
     """
 
 
 @hookspec
 def memhub_check(session: Session) -> Iterable[Problem] | None:
-    """Report to `memhub status`. Cheap, with no network; the plugin may not have been started."""
+    """Return problems for `memhub status`. Use no network, and do not rely on `memhub_start`."""
 
 
 @hookspec
 def memhub_tools() -> Iterable[Tool | Callable[..., Any]] | None:
-    """List tools: typed functions with docstrings, or `Tool` objects.
+    """Return the plugin's tools: typed functions with docstrings, or `Tool` objects.
 
-    Asked before `memhub_start` and again after it. Hermes fixes its routing before the start, so
-    there a tool that appears later is reached through `memhub_tool`.
+    It is called before `memhub_start` and again after it. Hermes fixes its list of tools before the
+    start, so there a tool that appears later is reached through `memhub_tool`.
     """
 
 
 @hookspec
 def memhub_prompts() -> Iterable[Prompt] | None:
-    """List prompts for MCP clients."""
+    """Return ready-made prompts for MCP clients to offer."""
 
 
 # During a conversation
@@ -78,16 +78,16 @@ def memhub_prompts() -> Iterable[Prompt] | None:
 
 @hookspec
 def memhub_start(session: Session) -> None:
-    """Get ready for a conversation.
+    """Get ready for a conversation, for example by opening a connection.
 
-    The hooks below wait for it. If it is late it goes on in the background and the plugin joins
-    when it is ready. If it fails the plugin sits this conversation out, and its writes wait.
+    The hooks below wait for it. If it is late, it continues in the background, and the plugin joins
+    when it is ready. If it raises, the plugin is off for this conversation, and its writes wait.
     """
 
 
 @hookspec
 def memhub_system_prompt(session: Session) -> str | None:
-    """Add to the system prompt. Keep the text stable: it sits in the prompt cache."""
+    """Return text for the system prompt. Keep it the same, so that the prompt stays cached."""
 
 
 @hookspec
@@ -99,12 +99,12 @@ def memhub_prefetch(
     earlier: Sequence[Turn],
     muted: Callable[[str], bool],
 ) -> Iterable[Item | str] | str | None:
-    """Offer context for the coming turn, best first.
+    """Return the context to inject for this message, best first.
 
-    Runs beside other plugins, and possibly beside your own writes. A line passed to `explain` is
-    shown by `memhub why` and `--explain`, never to the model. `earlier` holds the conversation's
-    last few exchanges, oldest first. The hub drops the items of a source that is `muted`, so ask
-    only to keep one from taking another's place or being mentioned by it.
+    It runs in parallel with other plugins, and possibly with your own writes. `earlier` holds the
+    last few exchanges, oldest first. A line passed to `explain` is shown by `memhub why`, and never
+    to the model. The hub itself drops the items of muted sources. Call `muted(source)` only to keep
+    such a source from displacing another, or from being mentioned by one.
     """
 
 
@@ -112,43 +112,43 @@ def memhub_prefetch(
 def memhub_rank(
     query: str, earlier: Sequence[Turn], items: Sequence[Item], session: Session, deadline: Deadline
 ) -> Iterable[float | None] | None:
-    """Score every plugin's candidates anew: one score for each item, or None to keep its own.
+    """Return a new score for each of all the plugins' items, or None to keep an item's score.
 
-    Runs after the prefetches, in the time that they left. A late or failing ranker changes nothing.
+    It runs after the prefetches, in the time that is left. If it is late or fails, nothing changes.
     """
 
 
 @hookspec
 def memhub_write(write: Write, session: Session) -> None:
-    """Take a change to MEMORY.md or USER.md.
+    """Receive a change to MEMORY.md or USER.md.
 
-    Writes and turns come in order, at least once, on the plugin's own write queue and with no
-    deadline. Raise to be handed the same one again later.
+    Writes and turns arrive in order and at least once, from the plugin's own queue and with no
+    deadline. If the hook raises, it gets the same write again later.
     """
 
 
 @hookspec
 def memhub_turn(turn: Turn, session: Session) -> None:
-    """Take a completed turn. Delivered like `memhub_write`."""
+    """Receive a completed turn. It is delivered in the same way as a write."""
 
 
 @hookspec
 def memhub_event(event: Event, session: Session) -> None:
-    """Hear what happens to the conversation. `Event` lists the kinds.
+    """Receive an event of the conversation. `Event` lists the kinds.
 
-    `turn_start` comes just before that turn's prefetch. The others come on the write queue, after
-    the writes that went before them, at most once.
+    `turn_start` comes just before that turn's prefetch. Most others come from the write queue,
+    after the writes that preceded them, and at most once.
     """
 
 
 @hookspec
 def memhub_compress(messages: Sequence[Message], session: Session) -> str | None:
-    """Say what Hermes's summary should keep of the messages that it is about to drop."""
+    """Return what Hermes's summary should keep of the messages that it is about to drop."""
 
 
 @hookspec
 def memhub_stop() -> None:
-    """Finish, once the write queue has drained. A gateway may drop a hub without calling this."""
+    """Clean up, after the last write. A gateway may drop a hub without calling this."""
 
 
 # For a plugin that watches the memory files
@@ -156,19 +156,19 @@ def memhub_stop() -> None:
 
 @hookspec
 def memhub_witness(write: Write, withheld: bool, session: Session) -> None:
-    """Note that Hermes itself has reported this write, so as never to publish it again.
+    """Learn that Hermes has reported this write itself, so that you do not publish it again.
 
-    Called whatever the rules say, even if the plugin was not started. It is for bookkeeping:
-    nothing that is learnt here may be recalled or passed on. `withheld` says that it is a guest's,
-    or that a rule kept it from a plugin that takes writes.
+    It is called whatever the rules say, and even if the plugin was not started, so never recall or
+    pass on what you learn here. `withheld` is true if the write is a guest's, or if a rule kept it
+    from a plugin that takes writes.
     """
 
 
 @hookspec
 def memhub_existing() -> Iterable[Write] | None:
-    """List the entries that the memory files hold now, as additions. Raise if you cannot tell.
+    """Return the entries that the memory files hold now, as additions. Raise if you cannot tell.
 
-    They go, once per home and from an owner's session, to each plugin whose class sets
+    The hub sends them once, from an owner's session, to each plugin whose class sets
     `wants_existing = True`.
     """
 
@@ -210,7 +210,7 @@ def memhub_hidden(sources: Collection[str], session: Session) -> Iterable[str] |
 
 @hookspec
 def memhub_questions() -> Iterable[Question] | None:
-    """List what set-up should ask."""
+    """Return the questions that `memhub setup` and `memhub install` should ask."""
 
 
 @hookspec
@@ -225,7 +225,7 @@ def memhub_setup(answers: Mapping[str, str | bool]) -> None:
 def memhub_index(progress: Callable[[str, int, int], None]) -> None:
     """Do all slow preparation now, calling `progress(what, done, total)` along the way.
 
-    Runs on the caller's thread with no deadline, in a plugin that has not been started.
+    It runs on the caller's thread with no deadline, in a plugin that has not been started.
     """
 
 
@@ -240,7 +240,7 @@ def memhub_learn(learning: Learning) -> Iterable[LearningTask] | None:
 
 @hookspec
 def memhub_sources() -> Iterable[Source] | None:
-    """List your documents, hidden ones too, for `memhub why` and `mute`. Asked without a start."""
+    """Return your documents, hidden ones too, for `memhub why` and `mute`. It needs no start."""
 
 
 @hookspec
@@ -253,7 +253,7 @@ def memhub_review() -> Iterable[Review] | None:
 
 @hookspec
 def memhub_backup_paths() -> Iterable[Path] | None:
-    """List what `hermes backup` should save from outside the home. Asked without a start."""
+    """Return the paths outside the home that `hermes backup` should save. It needs no start."""
 
 
 # For a plugin that supplies plugins
@@ -261,9 +261,9 @@ def memhub_backup_paths() -> Iterable[Path] | None:
 
 @hookspec(firstresult=True)
 def memhub_resolve(name: str) -> object | None:
-    """Build the plugin for a name that is enabled in the settings but has no entry point."""
+    """Return the plugin for a name that is enabled in the settings but has no entry point."""
 
 
 @hookspec
 def memhub_resolvable() -> Iterable[str] | None:
-    """List the names that `memhub_resolve` would answer, for `memhub status` and `enable`."""
+    """Return the names that `memhub_resolve` can build, for `memhub status` and `enable`."""

@@ -18,7 +18,7 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class Host:
-    """Handed to a plugin's constructor, if that has a parameter named `host`."""
+    """The Hermes home that a plugin runs in. A constructor gets it by taking `host`."""
 
     home: Path
     state_dir: Path
@@ -31,21 +31,21 @@ class Host:
 
     @classmethod
     def load(cls, home: Path, name: str) -> Self:
-        """What a hub would hand the plugin `name`, for a plugin's own command line."""
+        """Return the `Host` that a hub would give the plugin `name`, for its own command line."""
         from memhub.api.hub_settings import load_hub_settings, state_dir
 
         settings, _ = load_hub_settings(home)
         return cls(home, state_dir(home) / name, settings.embedding_model, settings.mask_secrets)
 
     def path(self, value: str | Path) -> Path:
-        """A path from settings: `~` and `$VAR` expand, and a relative one starts at the home."""
+        """Return a path from the settings, with `~` and `$VAR` expanded, relative to the home."""
         return self.home / os.path.expanduser(os.path.expandvars(value))
 
     def hermes_config(self) -> dict[str, Any]:
-        """The profile's config.yaml as Hermes sees it now; `{}` if there is none.
+        """Return the profile's config.yaml as Hermes sees it now, or `{}` if there is none.
 
-        Where Hermes is installed, variables are expanded and managed settings apply. Do not
-        change it.
+        Where Hermes is installed, variables are expanded and managed settings apply. Do not change
+        the result.
         """
         return effective_config(self.home)
 
@@ -58,14 +58,15 @@ class Host:
         return masked
 
     def redact(self, text: str) -> str:
-        """The text as Hermes would hand it to a provider: from 0.22 on, with secrets masked."""
+        """Return the text as Hermes would give it to a provider, which from 0.22 on is masked."""
         return memory.redact(text)
 
     def memory_entries(self, target: str) -> dict[str, Origin] | None:
-        """The entries that MEMORY.md ("memory") or USER.md ("user") holds now, in order.
+        """Return the entries of MEMORY.md ("memory") or USER.md ("user"), each with its origin.
 
-        Each maps to `owner`, `withheld` (a guest's, or kept from a plugin by a rule) or `unknown`
-        (older than the hub's record). None if the file cannot be read, or never existed.
+        An origin is `owner`, `withheld` (a guest's, or kept from a plugin by a rule) or `unknown`
+        (older than the hub's record). The result is None if the file is unreadable or never
+        existed.
         """
         return memory_entries(self.home, target) if target in FILES else None
 
@@ -74,5 +75,5 @@ class Host:
         return Forgotten.read(self.home)
 
     def now(self) -> datetime:
-        """The current time in Hermes's `timezone`, else in the machine's."""
+        """Return the current time in Hermes's `timezone`, or else in the machine's."""
         return datetime.now(UTC).astimezone(timezone(self.home))

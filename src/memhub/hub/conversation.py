@@ -1,4 +1,4 @@
-"""A started hub's plugins: what each may do here, and whether it is ready."""
+"""The state of a started hub: its session, what each plugin may do, and which are ready."""
 
 import threading
 from collections.abc import Callable, Collection, Iterable, Sequence
@@ -22,6 +22,8 @@ from memhub.hub.records import Records
 
 
 class Conversation:
+    """Starts the plugins for one session, and calls their hooks with that session."""
+
     def __init__(
         self,
         session: Session,
@@ -37,13 +39,13 @@ class Conversation:
         session = replace(session, platform=platform, agent_context=context)
         self.session = access.identify(session, settings)
         self.scope = scope or access.scope(session)
-        """Fixed at the start, so that a chat keeps its queues when its session id changes."""
+        """The person and chat whose journalled writes it delivers. A new session id keeps it."""
         self.plugins = plugins
         self.dispatcher = dispatcher
         self.records = records
         self.publish: Callable[[Plugin, Sequence[Write]], None] | None = None
         self.on_join: Callable[[Plugin], None] = lambda plugin: None
-        """Told of a postponed plugin once it takes part."""
+        """Called when a postponed plugin has started and joins the conversation."""
         self.mask = mask_for(settings)
         self.given: set[Given] = set()
         """What private plugins have given the model in this turn."""
@@ -59,7 +61,7 @@ class Conversation:
         """The plugins to which the people who share this conversation have unequal access."""
 
     def kept_out(self) -> dict[str, Any] | None:
-        """Whom the defaults refused, and the line that would let them in."""
+        """Return whom the defaults refused which plugins, and the setting that would allow it."""
         refused = [p for p in self.plugins if p.state == "on" and p.verdict.kept_out]
         if not refused:
             return None
@@ -89,7 +91,7 @@ class Conversation:
                 self.records.fault(plugin.name, plugin.paused_problem("memhub_start"))
 
     def admit_postponed(self) -> None:
-        """Let in the plugins whose starts were hanging, if they work again."""
+        """Try again to start the plugins whose starts were hanging."""
         for plugin in self._admit():
             self.on_join(plugin)
 
@@ -106,9 +108,11 @@ class Conversation:
         return admitted
 
     def with_access(self, *levels: Access) -> list[Plugin]:
+        """Return the running plugins that have one of these access levels."""
         return [p for p in self.plugins if p.active and p.verdict.access in levels]
 
     def session_for(self, plugin: Plugin) -> Session:
+        """Return the session as this plugin sees it, with its own access level."""
         session = self._sessions.get(plugin)
         if session is None or session.id != self.session.id:
             session = replace(self.session, access=plugin.verdict.access)
@@ -122,7 +126,7 @@ class Conversation:
         return self.dispatcher.invoke(plugin, hook, **arguments)
 
     def invoke_and_report(self, plugin: Plugin, hook: str, **arguments: object) -> list[Any]:
-        """For calls that nobody waits on, whose failure would otherwise go unseen."""
+        """Call a hook that nobody waits for, and record its failure before raising it."""
         try:
             return self.invoke(plugin, hook, **arguments)
         except BaseException as error:
@@ -134,35 +138,37 @@ class Conversation:
         if plugin.start and plugin.start.wait(None) and (error := plugin.start.error):
             raise MemhubError(str(failure(plugin, "memhub_start", error)))
 
-    def is_starting(self, plugin: Plugin, patience_s: float) -> bool:
-        """Whether its start is still running, `patience_s` after it began."""
+    def is_starting(self, plugin: Plugin, wait_s: float) -> bool:
+        """Return True if the plugin's start is still running, `wait_s` after it began."""
         start = plugin.start
-        return start is not None and not start.wait(Deadline(start.began + patience_s))
+        return start is not None and not start.wait(Deadline(start.began + wait_s))
 
     def announce_turn(self, event: Event) -> None:
+        """Send `turn_start` to each plugin that has finished with the previous one."""
         for plugin in self.with_access(*access.RECALLS):
             earlier = self._turn_starts.get(plugin)
             if (earlier is None or earlier.done()) and (call := self.notify(plugin, event)):
                 self._turn_starts[plugin] = call
 
     def notify(self, plugin: Plugin, event: Event) -> Call | None:
-        """Tell one plugin at once, without waiting for it or queueing behind its writes."""
+        """Send an event to one plugin at once, without waiting or queueing behind its writes."""
         if not plugin.implements("memhub_event"):
             return None
-        tell = partial(self._send_event, plugin, event)
-        return Call(f"{plugin.name}:{event.kind}", tell, self.dispatcher.context)
+        send = partial(self._send_event, plugin, event)
+        return Call(f"{plugin.name}:{event.kind}", send, self.dispatcher.context)
 
     def _send_event(self, plugin: Plugin, event: Event) -> None:
         self.wait_for_start(plugin)
         self.invoke_and_report(plugin, "memhub_event", event=event)
 
     def wait_for_turn(self, plugin: Plugin) -> None:
+        """Block until the plugin has started and has handled this turn's `turn_start`."""
         self.wait_for_start(plugin)
         if announcement := self._turn_starts.get(plugin):
             announcement.wait(None)
 
     def gather(self, plugins: Iterable[Plugin], hook: str, **arguments: object) -> dict[str, str]:
-        """Each started plugin's text for this hook, asked side by side."""
+        """Call a hook of these plugins in parallel, and return their masked texts by name."""
 
         def ask(plugin: Plugin) -> str:
             self.wait_for_start(plugin)

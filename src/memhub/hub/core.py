@@ -1,4 +1,4 @@
-"""The hub: one object per conversation, behind every door."""
+"""The hub. Every front end builds one for each conversation."""
 
 from collections import deque
 from collections.abc import Callable, Collection, Mapping, Sequence
@@ -44,7 +44,7 @@ _OFF_RECORD = "This chat is off the record until the user types /memhub on."
 
 
 class Hub:
-    """Loads a home's plugins and speaks for them. No plugin's failure escapes from it."""
+    """Loads a home's plugins and calls them. A plugin's failure is reported, and never raised."""
 
     def __init__(
         self,
@@ -55,9 +55,10 @@ class Hub:
         sources: Mapping[str, object] | None = None,
         overrides: Mapping[str, object] | None = None,
     ) -> None:
-        """`reserved` are the door's own tool names.
+        """Load the plugins. `door` is the front end, and `reserved` are its own tool names.
 
-        `sources` stand in for the entry points, and `overrides` for the settings that they name.
+        `sources` replace the installed entry points, and `overrides` replace the settings that they
+        name.
         """
         self.home = home
         self.door = door
@@ -66,7 +67,7 @@ class Hub:
         self.problems: list[Problem] = []
         self.plugins: dict[str, Plugin] = {}
         self.refusal = ""
-        """Why the hub stays silent: its own settings are broken, and defaults might be looser."""
+        """The error in memhub.json that keeps the hub silent, since the defaults may allow more."""
         try:
             self.settings, self.problems = load_hub_settings(home)
             self.settings = self.settings.model_copy(update=overrides)
@@ -130,6 +131,7 @@ class Hub:
         self._writes.broadcast(Event("start"))
 
     def system_prompt(self) -> str:
+        """Return the plugins' text for the system prompt."""
         if not (conversation := self.conversation):
             return ""
         # One prompt serves the turns of everyone who shares the conversation.
@@ -143,7 +145,7 @@ class Hub:
         return _joined(texts.values())
 
     def prefetch(self, query: str, fits: Callable[[str], bool] | None = None) -> Recall:
-        """The block for this message, shrunk until it `fits`, and an account of it."""
+        """Return the block for this message, shrunk until it `fits`, and each plugin's outcome."""
         if not (conversation := self.conversation):
             return Recall(refusal=self.refusal or "The hub has not started.")
         if self.off_record:
@@ -175,7 +177,7 @@ class Hub:
         return result
 
     def tools(self) -> list[dict[str, Any]]:
-        """The schemas to offer."""
+        """Return the tool schemas to offer to the model."""
         schemas = self.toolbox.schemas()
         if self._meter:
             self._meter.tools(schemas, {r.name: r.plugin.name for r in self.toolbox.routes()})
@@ -195,12 +197,13 @@ class Hub:
         return qualify_result(result, self.home)
 
     def write(self, write: Write) -> None:
-        """Report a change that Hermes made to a memory file. It is journalled on return."""
+        """Report a change that Hermes made to a memory file. It is in the journal on return."""
         if self._writes and self.conversation:
             content = "" if self.off_record else self._echoes.strip(write.content)
             report = {"write": write, "session": self.conversation.session}
             withheld = bool(self.refusal) or self._writes.withholds() or content != write.content
-            # Begun first: until a witness knows, another session may publish the change again.
+            # These start first, because until a watcher knows, another session may publish it
+            # again.
             witnesses = [
                 self.dispatcher.begin_hook(plugin, "memhub_witness", withheld=withheld, **report)
                 for plugin in self.plugins.values()
@@ -214,7 +217,7 @@ class Hub:
             self.conversation.record_problems({each.plugin: each.answer() for each in witnesses})
 
     def turn(self, turn: Turn) -> None:
-        """Report a completed turn. It is journalled on return."""
+        """Report a completed turn. It is in the journal on return."""
         if self._meter:
             self._meter.turn(turn)
         if self._writes and (conversation := self.conversation):
@@ -228,6 +231,7 @@ class Hub:
             self._writes.resume()
 
     def event(self, event: Event) -> None:
+        """Report an event of the conversation to the plugins."""
         if not (self._writes and self.conversation) or (self.off_record and event.kind != "end"):
             return
         if event.kind == "turn_start":
@@ -242,7 +246,7 @@ class Hub:
         self._writes.broadcast(Event(event.kind, data))
 
     def switch(self, session_id: str, data: Mapping[str, Any]) -> None:
-        """Go on under another session id."""
+        """Continue under another session id, as after a compression or a reset."""
         if self._writes and self.conversation:
             # Compression goes on with the same conversation. Anything else is another one.
             is_same = session_id == self.conversation.session.id
@@ -258,6 +262,7 @@ class Hub:
                 queue.drain(deadline, longest_backoff_s=0)
 
     def compress(self, messages: Sequence[Message]) -> str:
+        """Return what the plugins want Hermes's summary to keep of these messages."""
         if not (conversation := self.conversation):
             return ""
         # Providers store what is about to be dropped, so this needs the right to write.
@@ -269,7 +274,7 @@ class Hub:
         return _joined([text[:share] for text, share in zip(texts.values(), split, strict=True)])
 
     def collect(self, hook: str, **arguments: object) -> list[Any]:
-        """Call any hook of the running plugins, and return all that they gave as one list."""
+        """Call any hook of the running plugins, and return all their results as one list."""
         asked = [p for p in self.plugins.values() if p.state == "on"]
         if self.conversation:
             asked = [plugin for plugin in asked if plugin.active]
@@ -282,11 +287,11 @@ class Hub:
         return values
 
     def flush(self, timeout: float = 10.0) -> bool:
-        """Wait until every write and event so far was delivered. False if time ran out."""
+        """Wait until every write and event so far is delivered. Return False on a timeout."""
         return self._writes.flush(Deadline.after(timeout)) if self._writes else True
 
     def stop(self) -> None:
-        """Drain the queues, then stop the plugins, each within its deadline."""
+        """Deliver what is queued, and then stop the plugins, each within its deadline."""
         conversation, writes = self.conversation, self._writes
         if conversation and writes:
             writes.broadcast(Event("stop"))

@@ -1,4 +1,4 @@
-"""One turn's recall: ask the plugins side by side, rank, merge, and account for every item."""
+"""One turn's recall: ask the plugins in parallel, rank and merge, and record each item's result."""
 
 import math
 import time
@@ -27,7 +27,7 @@ MAX_MESSAGE_CHARS = 200_000
 
 @dataclass(frozen=True)
 class Outcome:
-    """How one plugin did in one turn."""
+    """What one plugin did in one turn."""
 
     status: str
     """`ok`, `silent`, `late`, `failed`, `skipped` or `off`."""
@@ -71,7 +71,7 @@ class Outcome:
 
 
 def _excerpt(item: Item) -> str:
-    """Removed text is not recorded, as it may have been forgotten on purpose."""
+    """Return the start of an item for the records, but never text that was removed from memory."""
     if item.standing.startswith("removed"):
         return "[removed text]"
     return " ".join(item.text[:200].split())[:80]
@@ -79,12 +79,14 @@ def _excerpt(item: Item) -> str:
 
 @dataclass(frozen=True)
 class Recall:
+    """The block for one turn, and what each plugin did."""
+
     text: str = ""
     outcomes: Mapping[str, Outcome] = field(default_factory=dict)
     budget: int = 0
     milliseconds: float = 0.0
     refusal: str = ""
-    """Why no plugin was asked."""
+    """The reason, if no plugin was asked."""
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -118,7 +120,10 @@ def recall(
     mutes: Mutes,
     fits: Callable[[str], bool] | None = None,
 ) -> Recall:
-    """`fits` is a further limit on the block, for a door that does not count in characters."""
+    """Return the block for a message, with each plugin's outcome.
+
+    `fits` is a further limit on the block, for a front end that does not count in characters.
+    """
     began = time.monotonic()
     if len(query) > MAX_MESSAGE_CHARS:
         too_long = f"The message is over the limit of {MAX_MESSAGE_CHARS:,} characters."
@@ -182,6 +187,7 @@ def recall(
 
 
 def _judged(plugin: Plugin, items: list[Item]) -> list[Item]:
+    """Return the items, without their scores if the plugin's `judge` setting is off."""
     return items if plugin.entry.judge else [replace(item, score=None, basis="") for item in items]
 
 
@@ -205,6 +211,7 @@ def _ask(
     latest: Deadline,
     muted: Muted,
 ) -> tuple[Pending, _Notes]:
+    """Start a plugin's prefetch. Return the pending call, and the notes that it will add to."""
     notes = _Notes(conversation.mask)
     deadline = Deadline.after(min(plugin.deadline_s, latest.remaining))
 
@@ -237,7 +244,7 @@ def _ask(
 
 
 def _clipped(item: Item, budget: int) -> Item:
-    """The merge runs outside any deadline. With its heading, this much can never fit whole."""
+    """Return the item cut to the budget, so that a huge text cannot slow the merge down."""
     if max(len(item.text), len(item.short)) <= budget:
         return item
     return replace(item, text=item.text[:budget], short=item.short[:budget])
