@@ -83,7 +83,7 @@ class Tools:
         tags: list[str] | None = None,
         dry_run: bool = False,
     ) -> Result:
-        """Save something as a new note in the user's notes."""
+        """Save a lasting fact as a new note, for the user to review."""
         options = {"title": title, "tags": tags or [], "dry_run": dry_run}
         return self._write(session, "remember", content=content, **options)
 
