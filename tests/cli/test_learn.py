@@ -1,7 +1,11 @@
 import json
+import subprocess
+import sys
+from contextlib import closing
 
 import pytest
 
+from learner import Model
 from memhub import read_json
 from memhub.cli import interview
 from memhub.cli.app import main
@@ -51,3 +55,20 @@ def test_set_up_asks_once(learner, monkeypatch):
     assert [question.default for question in asked] == [False]
     assert read_json(learner.home / "memhub.json")["learn_cues"]
     assert read_json(learner.home / "mindpouch/config.json")["auto_capture"]
+
+
+@pytest.mark.hermes
+def test_hermess_own_model_serves_and_its_rate_limit_leads_to_no_other_provider(learner):
+    learner.set(model=None)
+    learner.write({f"Item{n}.md": f"The shelf holds {n} jars." for n in range(6)})
+    learner.model.replies += [learner.model.answer, *[(429, {"Retry-After": 600})] * 3]
+    with closing(Model()) as other:
+        main = {"provider": "custom", "default": "m", "base_url": learner.model.url, "api_key": "k"}
+        config = {"model": main, "fallback_providers": [main | {"base_url": other.url}]}
+        (learner.home / "config.yaml").write_text(json.dumps(config))
+        command = [sys.executable, "-m", "memhub", "learn", "--yes"]
+        done = subprocess.run(command, capture_output=True, text=True)
+    assert "Hermes's model m at 127.0.0.1" in done.stdout
+    assert "with 1,000 tokens" in done.stdout
+    assert ("10 min" in done.stderr, other.requests) == (True, [])
+    assert len(learner.model.requests) == 2

@@ -76,7 +76,8 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         model = self.server
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        assert self.path == "/v1/chat/completions"
+        if self.path != "/v1/chat/completions":
+            return self.send_error(404)
         model.requests.append(request)
         model.keys.append(self.headers.get("Authorization"))
         reply = model.replies.popleft() if model.replies else model.answer

@@ -77,9 +77,9 @@ def _print_preview(preview: dict[str, Any]) -> None:
 
 def _print_report(report: "Report") -> None:
     page = Page()
-    kept = ", ".join(f"{kind}: {count:,}" for kind, count in report.kept.items()) or "none"
+    kept = ", ".join(f"{count:,} for {kind}" for kind, count in report.kept.items()) or "none"
     page.line(f"Requests: {report.requests:,}, with {report.tokens:,} tokens.")
-    page.line(f"Answers that passed the checks: {kept}. Dropped: {report.dropped:,}.")
+    page.line(f"Entries that passed the checks: {kept}. Dropped: {report.dropped:,}.")
     if report.kept.keys() - {"cues"}:
         page.line("`memhub review` shows what was learned.")
     if report.failed:

@@ -91,11 +91,14 @@ class Index:
         except IndexUnwritable as error:
             logger.warning("%s", error)
 
-    def embed(self, progress: Progress | None = None) -> None:
-        """Embed the texts that have no vector, on every core. Without the model, do nothing."""
+    def embed(self, progress: Progress | None = None, *, parallel: bool = True) -> None:
+        """Embed the texts that have no vector. Without the model, do nothing.
+
+        It uses every core. Without `parallel` it uses this thread, and cannot delay an exit.
+        """
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
         with ThreadPoolExecutor(min(cores or 1, _MOST_WORKERS), "memhub-embed") as pool:
-            self._embed(pool.map, progress)
+            self._embed(pool.map if parallel else map, progress)
 
     def embed_in_background(self) -> None:
         """Embed on one thread, which ends with the work and does not keep the process alive."""

@@ -49,7 +49,7 @@ def tasks(vault: Vault, learning: memhub.Learning) -> Iterator[memhub.LearningTa
     """Yield the requests that compare new facts with the notes nearest to them."""
     if not vault.ask(lambda view: view.reader.count("not compared")):
         return
-    vault.collection.index.embed()
+    vault.collection.index.embed(parallel=not learning.background)
     by_owner = vault.ask(partial(_new_facts, learning, search.LearnedCues(vault.host)))
     for neighbours in by_owner.values():
         paths = list(neighbours)
