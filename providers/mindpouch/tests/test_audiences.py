@@ -59,3 +59,11 @@ def test_the_command_shows_only_what_a_local_chat_may_see(pouch, capsys, audienc
     pouch.start()
     cli.main(["search", "Zed daily"])
     assert ("Zed takes" in capsys.readouterr().out) == is_shown
+
+
+def test_a_corrected_note_keeps_its_audience(pouch):
+    write_fact(pouch)
+    pouch.start(hub=OWNERS, session=chat_with("zed"))
+    pouch.tool("correct", note=PATH, content="Zed takes sertraline daily at noon.")
+    assert "at noon" in pouch.recall(ASKED)
+    assert "sertraline" not in pouch.start(hub=OWNERS, session=chat_with("ada")).recall(ASKED)

@@ -38,7 +38,7 @@ def test_undoing_a_retraction_does_not_make_a_false_note_true(pouch):
 @pytest.mark.parametrize("call", [{"name": "retract"}, {"name": "correct", "content": "No."}])
 def test_own_notes_and_memory_entries_are_refused_with_the_way_to_do_it(pouch, call):
     memhub.write_text(pouch.home / "memories/MEMORY.md", MONDAY)
-    pouch.start({"Teeth.md": MONDAY, "Mindpouch/Mine.md": MONDAY}).mirror("add", MONDAY)
+    pouch.start({"Teeth.md": MONDAY, "Mindpouch/Notes/Mine.md": MONDAY}).mirror("add", MONDAY)
     before = pouch.snapshot()
     for own in ("Teeth", "Mine"):
         assert "memhub mute" in pouch.tool(note=own, **call)["error"]
@@ -52,3 +52,11 @@ def test_a_guest_who_may_write_may_not_retract(pouch):
     pouch.start(hub=rules, session={"platform": "discord", "user_id": "7"})
     path = pouch.tool("remember", content=MONDAY)["path"]
     assert "owner" in pouch.tool("retract", note=path)["error"]
+
+
+def test_a_correction_to_a_discarded_text_leaves_the_note_as_it_is(pouch):
+    friday = "The dentist is on Friday."
+    old, discarded = (pouch.start().tool("remember", content=each) for each in (MONDAY, friday))
+    pouch.plugin.transport.call("mark", {"note": discarded["path"], "verdict": "discarded"})
+    assert "discarded" in pouch.tool("correct", note=old["path"], content=friday)["warning"]
+    assert MONDAY in pouch.recall("When is the dentist?")

@@ -41,6 +41,8 @@ class Tools:
                 "in place of the real value. Tell the user. They can put it in with "
                 f"`memhub review`. {result.get('warning', '')}"
             ).strip()
+        for key in result.keys() & {"warning", "note"}:
+            result[key] = memhub.qualify_commands(result[key], session.home)
         return result
 
     @_reads

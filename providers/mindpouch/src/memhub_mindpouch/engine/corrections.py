@@ -4,7 +4,7 @@ import memhub
 from memhub import history
 from memhub.search import parse_page
 from memhub_mindpouch.engine import capture, files, reconciling
-from memhub_mindpouch.engine.note import RETIRED, Note, digest
+from memhub_mindpouch.engine.note import RETIRED, Note
 from memhub_mindpouch.engine.vault import Result, Vault
 
 _ERASING = "Its file stays. Only the user can erase it, with `memhub forget TEXT` at a terminal."
@@ -33,8 +33,14 @@ def correct(vault: Vault, note: str, content: str) -> Result:
         # Not the title, which may well state what was wrong.
         tags = parse_page(memhub.read_text(vault.root / old.path)).values("tags")
         # The new note comes first: a crash in between then leaves too much, never too little.
-        new = capture.save(vault, f"n-{digest(f'/{content}')}", content, {"tags": tags}, content)
-        if new["path"] == old.path:
+        id = capture.id_of(str(old.audience or ""), content)
+        new = capture.save(
+            vault, id, content, {"tags": tags, "audience": old.audience or ""}, content
+        )
+        if (
+            new["path"] == old.path
+            or files.page_of(vault, new["path"]).text("status") == "discarded"
+        ):
             return new
         if old.status not in (*RETIRED, "false"):
             retire(vault, old.path, "replaced")
@@ -64,7 +70,7 @@ def restore(vault: Vault, path: str) -> bool:
 
 def _captured(vault: Vault, name: str) -> Note:
     note = vault.ask(lambda view: view.named(name))
-    if not (files.is_ours(vault, note.path) and files.kind_of(vault, note.path)):
+    if not files.was_written_by_mindpouch(vault, note.path):
         raise memhub.MemhubError(
             f"{note.path} is the user's own note, which is never changed. They can edit it, or "
             "stop its recall with `memhub mute`."
