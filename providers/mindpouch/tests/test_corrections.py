@@ -48,7 +48,9 @@ def test_own_notes_and_memory_entries_are_refused_with_the_way_to_do_it(pouch, c
 
 
 def test_a_guest_who_may_write_may_not_retract(pouch):
-    rules = {"rules": [{"when": {"platform": "discord"}, "access": "full"}]}
+    rules = {
+        "rules": [{"when": {"platform": "discord"}, "plugins": ["mindpouch"], "access": "full"}]
+    }
     pouch.start(hub=rules, session={"platform": "discord", "user_id": "7"})
     path = pouch.tool("remember", content=MONDAY)["path"]
     assert "owner" in pouch.tool("retract", note=path)["error"]

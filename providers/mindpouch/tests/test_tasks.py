@@ -180,3 +180,9 @@ def test_a_task_is_read_however_its_spaces_and_its_date_are_typed(pouch, wednesd
     ]
     text = pouch.start({"A.md": "\n".join(lines)}).recall("What's due on Friday?")
     assert text.count("> - [ ] Pay it (due 2031-03-14) — A.md") == len(lines)
+
+
+def test_a_follow_up_is_understood_on_each_transport(either):
+    either.start({"A.md": "- [ ] Sweep it 📅 2031-03-14"})
+    either.hub.turn(memhub.Turn("What's due today?", "Nothing."))
+    assert listed(either.recall("And on 14 March 2031?")) == ["Sweep"]

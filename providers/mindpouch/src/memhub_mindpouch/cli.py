@@ -15,7 +15,7 @@ from memhub_mindpouch import obsidian, terminal
 from memhub_mindpouch.engine import OPERATIONS
 from memhub_mindpouch.own_vault import move_captured
 from memhub_mindpouch.settings import NAME, MindpouchSettings, config_file, save_vault
-from memhub_mindpouch.transport import InProcess, Result, may_see_by_environment
+from memhub_mindpouch.transport import EARLIER_VARIABLE, InProcess, Result, may_see_by_environment
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -68,6 +68,9 @@ def _run(home: Path, op: str, params: dict[str, Any], as_json: bool) -> Result:
     def call(op: str, params: Mapping[str, Any]) -> Result:
         return engine.call(op, params, None, may_see_by_environment)
 
+    if op == "recall":
+        exchanges = json.loads(os.environ.get(EARLIER_VARIABLE) or "[]")
+        params["earlier"] = [memhub.Turn(*each) for each in exchanges]
     if op == "review":
         return terminal.review(call, sys.stderr if as_json else sys.stdout)
     if op not in ("setup", "index"):

@@ -91,10 +91,11 @@ class Mindpouch:
         params: dict[str, Any] = {
             "query": query,
             "max_questions": settings.inject_questions_max if settings.inject_questions else 0,
+            "earlier": earlier,
         }
         if isinstance(self.transport, InProcess):
             # The hub fits them into `budget_chars`, once it has dropped what the model has seen.
-            params |= {"earlier": earlier, "muted": muted, "fitted": False}
+            params |= {"muted": muted, "fitted": False}
         recall = self.transport.call("recall", params, 0.85 * deadline.remaining, Reader(session))
         for line in recall.get("explanation", ()):
             explain(line)

@@ -44,6 +44,8 @@ _CHECKOUT_COMMANDS = (
     "packages/cli/dist/main.js",
 )
 _BACKGROUND_INDEX_S = 600
+_EARLIER_CHARS = 800
+EARLIER_VARIABLE = "MINDPOUCH_EARLIER"
 AUDIENCES_VARIABLE = "MINDPOUCH_AUDIENCES"
 
 logger = logging.getLogger(__name__)
@@ -169,9 +171,16 @@ class Subprocess:
         checks: bool = True,
     ) -> Result:
         program, home = self._program(), self.host.home
+        params = dict(params)
+        earlier = [
+            [t.user[:_EARLIER_CHARS], t.assistant[:_EARLIER_CHARS]]
+            for t in params.pop("earlier", ())
+        ]
         arguments, stdin = _as_arguments(params)
         variables = {"HERMES_HOME": str(home), "MINDPOUCH_CONFIG": str(config_file(home))}
         variables[AUDIENCES_VARIABLE] = reader.audiences() if reader else "all"
+        # Not an option, which another engine would refuse.
+        variables[EARLIER_VARIABLE] = json.dumps(earlier)
         if not checks:
             variables["MEMHUB_MINDPOUCH_AUTO_INDEX"] = "false"
         try:
