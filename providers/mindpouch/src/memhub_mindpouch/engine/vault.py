@@ -15,7 +15,7 @@ import filelock
 
 import memhub
 from memhub.search import Collection, Document, LearnedCues, Reader, scan
-from memhub_mindpouch.engine import note
+from memhub_mindpouch.engine import note, reading
 from memhub_mindpouch.engine.dates import ORDERS, DateStyle
 from memhub_mindpouch.engine.layout import Layout, layout_of
 from memhub_mindpouch.engine.view import MaySee, View
@@ -26,7 +26,7 @@ Result = dict[str, Any]
 T = TypeVar("T")
 
 _DOCUMENTS = 12
-"""Raise it when `note.read` gives something new: indexes then rebuild."""
+"""Raise it when `reading.read` gives something new: indexes then rebuild."""
 _LOCK_WAIT_S = 30
 _MOST_REDATED_IN_A_TURN = 50
 
@@ -63,7 +63,7 @@ def _read(
 ) -> Document:
     label, path = layout.split(layout.path_of(file))
     style = DateStyle(layout.apps[label].daily_format, zone, layout.date_order)
-    return note.read(Path(file), label, path, settings, style)
+    return reading.read(Path(file), label, path, settings, style)
 
 
 @dataclass(frozen=True)
