@@ -4,8 +4,11 @@ from dataclasses import dataclass, field
 import pytest
 
 import memhub
+import state_db
 from memhub_bridge import relay
 from toys import Keeps
+
+OWNERS = {"owners": ["telegram:42"]}
 
 
 class MemoryFile:
@@ -92,3 +95,24 @@ class Chat:
 @pytest.fixture
 def chat(make_hub):
     return lambda **options: Chat(make_hub, **options)
+
+
+@pytest.fixture
+def chats(request, home):
+    state_db.unpack(home, getattr(request, "param", "0.19"))
+    (home / "config.yaml").write_text("timezone: Asia/Tokyo")
+    chats = state_db.Chats(home)
+    chats.run("DELETE FROM messages WHERE content LIKE 'filler%'")
+    return chats
+
+
+@pytest.fixture
+def start(make_hub, home):
+    """A conversation that begins with the index up to date."""
+
+    def start(settings=OWNERS, **session):
+        hub = make_hub("bridge", settings=settings, **session)
+        hub.plugins["bridge"].instance.memhub_index(lambda *_: None)
+        return hub
+
+    return start

@@ -16,27 +16,6 @@ QUESTION = "What is our landlord called?"
 OWNERS = {"owners": ["telegram:42"]}
 
 
-@pytest.fixture
-def chats(request, home):
-    state_db.unpack(home, getattr(request, "param", "0.19"))
-    (home / "config.yaml").write_text("timezone: Asia/Tokyo")
-    chats = state_db.Chats(home)
-    chats.run("DELETE FROM messages WHERE content LIKE 'filler%'")
-    return chats
-
-
-@pytest.fixture
-def start(make_hub, home):
-    """A conversation that begins with the index up to date."""
-
-    def start(settings=OWNERS, **session):
-        hub = make_hub("bridge", settings=settings, **session)
-        hub.plugins["bridge"].instance.memhub_index(lambda *_: None)
-        return hub
-
-    return start
-
-
 def recalled(hub, message=QUESTION):
     recall = hub.prefetch(message)
     assert recall.outcomes["bridge"].status not in ("failed", "late"), recall.outcomes["bridge"]

@@ -31,14 +31,17 @@ def go_on_record(session: Session) -> bool:
     return bool(ended)
 
 
-def is_off_record(session: Session, message: str = "") -> bool:
-    """Return True if this conversation is off the record, and then mark `message` as such."""
-    if not _current(Forgotten.read(session.home), session):
+def is_off_record(session: Session, opened: float, message: str = "") -> bool:
+    """Return True if this conversation is off the record, and then mark `message` as such.
+
+    `opened` is when this process took up the conversation.
+    """
+    if not _current(Forgotten.read(session.home), session, opened):
         return False
     if not message:
         return True
     with Forgotten.editing(session.home) as forgotten:
-        for each in _current(forgotten, session):
+        for each in _current(forgotten, session, opened):
             # A resumed chat has a new process, in which `/memhub on` must find it.
             each.chat, each.sessions = _chat_name(session), sorted({*each.sessions, session.id})
         # Compression copies a message under a later time, so the time alone would not do.
@@ -58,15 +61,18 @@ def was_off_record(session: Session, message: str | None = None) -> bool:
     return message is None or forgotten.digest(message) in marks
 
 
-def _current(forgotten: Forgotten, session: Session) -> list[OffRecord]:
-    """Return the open entries that are about this conversation. Another chat ends none of them."""
+def _current(forgotten: Forgotten, session: Session, opened: float) -> list[OffRecord]:
+    """Return the open entries that may be about this conversation.
+
+    The desktop app runs several chats in one process, so all that were open then count.
+    """
     still_open = [each for each in forgotten.off_record if not each.end]
     lineage = set(history.lineage(session.home, session.id)) if still_open else set()
     return [
         each
         for each in still_open
         if lineage.intersection(each.sessions)
-        or (not each.sessions and each.chat == _chat_name(session))
+        or (each.chat == _chat_name(session) and (not each.sessions or opened < each.start))
     ]
 
 

@@ -7,6 +7,7 @@ import hashlib
 import logging
 import subprocess
 import sys
+import time
 from contextvars import copy_context
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -51,6 +52,7 @@ class MemhubProvider(MemoryProvider):
         self._participants: Participants | None = None
         self._learning: Scheduler | None = None
         self._session_id = ""
+        self._opened = time.time()
         self._recalled = 0
 
     @property
@@ -150,7 +152,7 @@ class MemhubProvider(MemoryProvider):
             return False
         session = hub.conversation.session
         try:
-            hub.off_record = off_record.is_off_record(session, message)
+            hub.off_record = off_record.is_off_record(session, self._opened, message)
             # Plugins then get only the turns that they were given, and not Hermes's transcript.
             self._agent.mixed = self._agent.mixed or off_record.was_off_record(session)
             return hub.off_record or off_record.was_off_record(session, message)
@@ -212,7 +214,7 @@ class MemhubProvider(MemoryProvider):
         rewound: bool = False,
         **kwargs: Any,
     ) -> None:
-        self._session_id = new_session_id
+        self._session_id, self._opened = new_session_id, time.time()
         how = {"parent_session_id": parent_session_id, "reset": reset, "rewound": rewound}
         if self._participants:
             self._participants.switch(new_session_id, kwargs | how)

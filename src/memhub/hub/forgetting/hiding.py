@@ -8,7 +8,8 @@ from typing import Any
 from memhub.api.forgetting import Trace
 from memhub.api.forgotten import Forgotten
 from memhub.api.hub_settings import PluginEntry
-from memhub.api.memories import FILES, memory_entries
+from memhub.api.memories import memory_entries
+from memhub.api.memory_file import FILES
 from memhub.api.phrases import Phrase
 from memhub.api.session import Session
 from memhub.api.tool import tool

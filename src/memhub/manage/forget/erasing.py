@@ -149,6 +149,7 @@ def _compare(
         for each in before
         if each.state in ("found", "retracted") and (each.is_copy or each.id in chosen_ids)
         if each.id not in left_ids and each.plugin not in unsure
+        if not (each.is_copy and any(other.place == each.place for other in after))
     ]
 
     def final(trace: Trace) -> Trace:

@@ -243,7 +243,7 @@ def _indexed(vault: Vault, paths: list[str]) -> set[str]:
         return set()
     vault.put(paths)
     notes = vault.ask(lambda view: view.having(*(f"name:{name_of(path)}" for path in paths)))
-    return {note.path for note in notes if note.is_note}.intersection(paths)
+    return {note.path for note in notes if note.kind}.intersection(paths)
 
 
 def _text(file: Path) -> str | None:
