@@ -21,7 +21,7 @@ from scripted_hermes import ANSWER, HermesChat
 
 ACTIVATE = (
     "import sys, pathlib; from memhub.hermes import slot; home = pathlib.Path(sys.argv[1]);"
-    " slot.write_shim(home); slot.give_to(home, 'memhub')"
+    " slot.write_shim(home); slot.set_provider(home, 'memhub')"
 )
 
 

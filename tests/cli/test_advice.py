@@ -60,7 +60,7 @@ def test_once_installed_advice_goes_through_hermes_even_for_a_plugins_program(
     monkeypatch.setenv("HOME", str(tmp_path))
     for each in (home, work):
         slot.write_shim(each)
-        slot.give_to(each, "memhub")
+        slot.set_provider(each, "memhub")
     assert qualify_commands("`memhub index`", home) == "`hermes memhub index`"
     (home / "active_profile").write_text("work")
     assert qualify_commands("`memhub index`", home) == "`hermes -p default memhub index`"

@@ -30,7 +30,7 @@ def hermes(*arguments, answers=""):
 def test_yes_uses_the_safe_defaults_in_a_new_home(tmp_path):
     home = tmp_path / "né w"
     run_memhub("--home", home, "install", "--yes")
-    assert slot.holder(home) == "memhub"
+    assert slot.current_provider(home) == "memhub"
     assert [read_json(home / "skillsearch.json")[key] for key in CATALOGS] == ["", "", ""]
 
 
@@ -78,7 +78,7 @@ def test_the_earlier_provider_is_mounted_and_uninstall_gives_the_slot_back(home)
 
 
 @pytest.mark.usefixtures("earlier_provider")
-def test_an_old_entry_does_not_switch_the_slots_holder_off(home):
+def test_an_old_entry_does_not_switch_the_current_provider_off(home):
     toys.only_toys(home, plugins={"earlier": {"enabled": False, "private": True}})
     (home / "config.yaml").write_text("memory:\n  provider: earlier\n")
     assert "serves only you" in run_memhub("install", "--yes").stdout
@@ -91,7 +91,7 @@ def test_the_slot_is_not_taken_from_a_provider_that_nothing_could_mount(home):
     toys.only_toys(home, plugins={"mount": {"enabled": False}})
     (home / "config.yaml").write_text("memory:\n  provider: earlier\n")
     assert "switch earlier off" in run_memhub("install", "--yes", check=False).stderr
-    assert slot.holder(home) == "earlier"
+    assert slot.current_provider(home) == "earlier"
 
 
 def test_the_gateways_people_are_offered_as_owners_but_never_assumed(home):
@@ -121,7 +121,7 @@ def test_a_provider_that_an_earlier_install_opened_is_private_until_it_is_opened
 
     toys.only_toys(home, plugins={"earlier": {"enabled": True, "private": False}})
     slot.write_shim(home)
-    slot.give_to(home, "memhub")
+    slot.set_provider(home, "memhub")
     update_json(home / "memhub/install.json", {"version": 1, "previous_provider": "earlier"})
     assert is_private()
     run_memhub("install", "--yes")
@@ -132,7 +132,7 @@ def test_a_provider_that_an_earlier_install_opened_is_private_until_it_is_opened
 
 def test_a_plugin_is_never_installed_by_bare_name(home):
     assert "nothing is installed by name" in run_memhub("install", "memhub-x", check=False).stderr
-    assert slot.holder(home) == ""
+    assert slot.current_provider(home) == ""
 
 
 @pytest.mark.recent_hermes
@@ -141,7 +141,7 @@ def test_hermes_own_commands_work_with_it(home, tmp_path):
     (tmp_path / "vault/shed.md").write_text("The shed gate code is 4417.")
     slot.write_shim(home)
     hermes("memory", "setup", "memhub", answers=f"{tmp_path / 'vault'}\n")
-    assert slot.holder(home) == "memhub"
+    assert slot.current_provider(home) == "memhub"
     status = hermes("memory", "status")
     assert "available ✓" in status
     assert "mindpouch: on." in status

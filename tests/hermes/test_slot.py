@@ -33,7 +33,7 @@ from memhub.hermes import slot
 )
 def test_only_the_provider_changes_in_config_yaml(home, before, after):
     (home / "config.yaml").write_bytes(before.encode())
-    slot.give_to(home, "memhub")
+    slot.set_provider(home, "memhub")
     assert (home / "config.yaml").read_bytes().decode() == after
 
 
@@ -64,7 +64,7 @@ def test_enabling_a_plugin_changes_nothing_else_and_can_be_undone(home, before, 
 def test_a_broken_config_is_left_alone_and_not_quoted(home):
     (home / "config.yaml").write_text(text := "a: 1\napi_key: hunter2: [\n")
     with pytest.raises(SettingsError, match="line 2") as caught:
-        slot.give_to(home, "memhub")
+        slot.set_provider(home, "memhub")
     assert "hunter2" not in str(caught.value)
     assert (home / "config.yaml").read_text() == text
 

@@ -30,7 +30,7 @@ def activate(home):
     from memhub.hermes import slot
 
     slot.write_shim(home)
-    slot.give_to(home, "memhub")
+    slot.set_provider(home, "memhub")
 
 
 @dataclass

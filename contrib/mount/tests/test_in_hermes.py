@@ -50,7 +50,7 @@ def test_a_provider_in_the_homes_folder_is_called_as_it_would_be_in_the_slot(hom
     activate(home)
     with HermesChat(home) as chat:
         turn = chat.say("what about the kiln?", ("toy_ping", {}))
-        slot.give_to(home, "toy")
+        slot.set_provider(home, "toy")
         chat.run(TURN_OF_A_NEW_AGENT, url=chat.model.url)
     assert (turn.context, turn.tool_results) == ("## [toy]\nThe kiln is gas.", ['"pong"'])
     mounted, alone = (call for call in calls() if call[0] == "prefetch")

@@ -35,10 +35,10 @@ def activate(home: Path, target: Interpreter, ask: bool) -> None:
         # Replace the `"private": false` of an earlier release, so that a later one is the person's.
         update_json(settings_file(home), {"plugins": {record.previous_provider: {"private": True}}})
     record = replace(record, inherits_privately=True)
-    if (holder := slot.holder(home)) != slot.NAME:
-        record = replace(record, previous_provider=holder)
-        if holder:
-            _inherit(hub, holder)
+    if (provider := slot.current_provider(home)) != slot.NAME:
+        record = replace(record, previous_provider=provider)
+        if provider:
+            _inherit(hub, provider)
     # Hermes is switched over last, so that no turn runs with unconfirmed defaults.
     fetch_embedding_model(hub)
     interview.set_up_unanswered(hub, ask)

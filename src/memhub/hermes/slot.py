@@ -68,13 +68,13 @@ def check_config(home: Path) -> None:
         listed_plugins(home, key)
 
 
-def holder(home: Path) -> str:
+def current_provider(home: Path) -> str:
     """Return the provider that Hermes is set to use. Raises if config.yaml is broken."""
     config_edit.read_section(home, "memory")
     return str(section(effective_config(home), "memory").get("provider") or "").strip()
 
 
-def give_to(home: Path, provider: str) -> None:
+def set_provider(home: Path, provider: str) -> None:
     """Set `memory.provider`, and change nothing else in config.yaml."""
     config_edit.set_value(home, "memory", "provider", provider)
 

@@ -34,7 +34,7 @@ def reply(chat):
 def test_a_chat_is_told_once_that_memory_is_off_and_how_to_fix_it(home, capfd):
     slot.write_shim(home)
     slot.enable_plugins(home, ["memhub"])
-    slot.give_to(home, "memhub")
+    slot.set_provider(home, "memhub")
     (site := slot.shim_dir(home) / "lib").mkdir()
     (site / "pluggy.py").write_text("raise RuntimeError('built for another Python')")
     with HermesChat(home, platform="telegram", user_id="7", chat_type="group") as chat:

@@ -16,14 +16,14 @@ def install_problems(home: Path) -> Iterator[Problem]:
     """Yield whatever keeps Hermes from using memhub in this home or in its clones."""
     fix = "Run `memhub install`."
     try:
-        holder, disabled = slot.holder(home), slot.listed_plugins(home, "disabled")
+        provider, disabled = slot.current_provider(home), slot.listed_plugins(home, "disabled")
     except SettingsError as error:
         yield Problem(str(error))
         return
     if InstallRecord.is_damaged(home):
         yield Problem(f"{InstallRecord.path(home)} is damaged.", fix, "warning")
-    if holder != slot.NAME:
-        uses = f"uses {holder}" if holder else "has no memory provider"
+    if provider != slot.NAME:
+        uses = f"uses {provider}" if provider else "has no memory provider"
         yield Problem(f"In this home, Hermes {uses}.", fix, "warning")
     elif not (slot.shim_dir(home) / "__init__.py").exists():
         yield Problem(f"{slot.shim_dir(home)} is missing, so Hermes may not find memhub.", fix)

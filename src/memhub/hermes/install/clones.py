@@ -33,7 +33,7 @@ def left_without_memhub(home: Path) -> list[Path]:
     for profile in sorted(home.glob("profiles/*/")):
         with suppress(MemhubError):
             has_entry_point = ENTRY_POINT in slot.listed_plugins(profile, "enabled")
-            if slot.holder(profile) == slot.NAME and not (
+            if slot.current_provider(profile) == slot.NAME and not (
                 has_entry_point or slot.shim_dir(profile).exists()
             ):
                 found.append(profile)
@@ -48,7 +48,7 @@ def adopt_if_copied(home: Path) -> None:
             is_new = Path(record.home).resolve() != home.resolve()
         elif slot.is_cloned_by_hermes(home):
             # `hermes plugins install --enable` asks nothing. `hermes memory setup` is about to ask.
-            is_new = slot.holder(home) == slot.NAME and not is_setting_up_memory()
+            is_new = slot.current_provider(home) == slot.NAME and not is_setting_up_memory()
         else:
             is_new = home.parent.name == "profiles" and _lacks_shim(home)
         if is_new:
@@ -58,7 +58,7 @@ def adopt_if_copied(home: Path) -> None:
 
 
 def _lacks_shim(home: Path) -> bool:
-    return not slot.shim_dir(home).exists() and slot.holder(home) == slot.NAME
+    return not slot.shim_dir(home).exists() and slot.current_provider(home) == slot.NAME
 
 
 def _adopt(home: Path, record: InstallRecord) -> None:

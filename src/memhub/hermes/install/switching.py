@@ -26,16 +26,16 @@ def switch_to_memhub(home: Path, record: InstallRecord) -> None:
     else:
         slot.enable_plugins(home, [clones.ENTRY_POINT])
     slot.unlist_plugins(home, "disabled", [slot.NAME])
-    slot.give_to(home, slot.NAME)
+    slot.set_provider(home, slot.NAME)
 
 
 def switch_back(home: Path, record: InstallRecord) -> str:
     """Undo `switch_to_memhub`, and return the provider that Hermes now uses, if any."""
     slot.check_config(home)
-    if slot.holder(home) == slot.NAME:
-        slot.give_to(home, record.previous_provider)
+    if slot.current_provider(home) == slot.NAME:
+        slot.set_provider(home, record.previous_provider)
     slot.unlist_plugins(home, "enabled", [slot.NAME, clones.ENTRY_POINT, *record.enabled_plugins])
-    provider = slot.holder(home)
+    provider = slot.current_provider(home)
     bundle.uninstall(home)
     InstallRecord.path(home).unlink(missing_ok=True)
     return provider
