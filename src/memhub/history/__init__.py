@@ -4,29 +4,25 @@ Each call opens the database anew. No database is an empty history, and one that
 raises `ToolError`.
 """
 
-from memhub.history.context import ToolCall, tool_calls
+from memhub.history.context import tool_calls
 from memhub.history.derived import hidden_replies
 from memhub.history.forgotten import ForgottenMessages, lineage
 from memhub.history.listing import Chat, recent
 from memhub.history.messages import Message
-from memhub.history.origins import Origin, Viewer
+from memhub.history.origins import Viewer
 from memhub.history.own_chats import Day, OwnChats
-from memhub.history.reading import Transcript, read
+from memhub.history.reading import read
 from memhub.history.scanning import Mention, forget, mentions
-from memhub.history.searching import Hit, search
+from memhub.history.searching import search
 from memhub.history.withdrawing import withdraw
 
 __all__ = [
     "Chat",
     "Day",
     "ForgottenMessages",
-    "Hit",
     "Mention",
     "Message",
-    "Origin",
     "OwnChats",
-    "ToolCall",
-    "Transcript",
     "Viewer",
     "forget",
     "hidden_replies",

@@ -11,6 +11,7 @@ import pytest
 from memhub.api.files import write_text
 from memhub.api.hub_settings import settings_file
 from memhub.api.session import Session
+from memhub.api.values import Deadline
 from memhub.hub import Hub
 from memhub.hub.plugins import discovery
 
@@ -47,6 +48,10 @@ def make_hub(home: Path) -> Iterator[Callable[..., Hub]]:
         sources = {name: source for plugin in plugins for name, source in named(plugin).items()}
         hubs.append(hub := Hub(home, door=session.get("door", "hermes"), sources=sources))
         hub.start(Session(home, **{"id": f"session-{len(hubs)}", **session}))
+        # A test may look at what `memhub_start` did, or may be about a start that hangs.
+        for plugin in hub.plugins.values():
+            if plugin.start:
+                plugin.start.wait(Deadline(plugin.start.began + min(plugin.deadline_s / 4, 0.5)))
         return hub
 
     yield make
