@@ -42,6 +42,8 @@ class RecallStatus:
 
 
 class MemhubProvider(MemoryProvider):
+    """Translates Hermes's `MemoryProvider` calls into calls to a hub."""
+
     def __init__(self, context: object = None) -> None:
         self._plugin_context = context
         # Hermes asks for tools before it names the home, and its own threads forget the profile.
@@ -86,7 +88,7 @@ class MemhubProvider(MemoryProvider):
         return ""
 
     def identity_signature(self) -> dict[str, Any]:
-        """Changes with the settings, so that a gateway rebuilds agents that have the old rules."""
+        """Return a digest of the settings. When it changes, a gateway rebuilds its agents."""
         try:
             settings = load_hub_settings(_current_home())[0].model_dump_json()
         except SettingsError as error:
@@ -247,7 +249,7 @@ class MemhubProvider(MemoryProvider):
         form.save(Hub(Path(hermes_home).absolute()), values)
 
     def post_setup(self, hermes_home: str, config: dict[str, Any]) -> None:
-        """`hermes memory setup` leaves the questions and the activation to this."""
+        """Run `memhub install`, since `hermes memory setup` leaves the rest to this method."""
         from memhub.hermes.install import launch
 
         install = ["--home", hermes_home, "install", "--python", sys.executable]
@@ -273,7 +275,7 @@ def _current_home() -> Path:
 
 
 def _text(content: object) -> str:
-    """Some versions pass a multipart message as its list of parts."""
+    """Return a message's text. Some versions of Hermes pass it as a list of parts."""
     if isinstance(content, list):
         return "\n".join(part.get("text", "") for part in content if isinstance(part, dict)).strip()
     return str(content or "")
