@@ -20,6 +20,8 @@ _MOST_FACTS = 20
 _MOST_PASSAGES = 30
 _REST_OF_SENTENCE = re.compile(r"[^.!?。！？؟\n]*(.?)", re.DOTALL)
 _QUESTION_MARKS = ("?", "？", "؟")
+# A quotation that starts just after one of these says the opposite of its sentence, or less.
+_DENIED = re.compile(r"(?:\b(?:not|never|no longer|if|wish)|n['’]t) +$", re.IGNORECASE)
 # What a model must not make up: an address, a number, or a name inside the sentence.
 _EXACT = re.compile(r"\S+[@/]\S+|\d+|(?<=[^\W\d] )[A-Z]\w+")
 
@@ -59,7 +61,7 @@ def _check(chat: memhub.TypedChat, entry: object) -> _Fact | None:
             if not 1 <= number <= len(chat.messages) or len(quote) > _LONGEST_QUOTE:
                 return None
             found = _find(quote, chat.messages[number - 1])
-            if found and not _is_question(found) and _is_supported(text, found[0], chat):
+            if found and _is_statement(found) and _is_supported(text, found[0], chat):
                 cues = rest.get("cues")
                 return _Fact(text, found[0], number - 1, cues if isinstance(cues, list) else [])
     return None
@@ -71,14 +73,16 @@ def _find(quote: str, message: str) -> re.Match[str] | None:
     return re.search(r"\s+".join(words), message, re.IGNORECASE) if words else None
 
 
-def _is_question(quote: re.Match[str]) -> bool:
-    """Return True if the quotation is most of a question. An aside within one is a statement."""
+def _is_statement(quote: re.Match[str]) -> bool:
+    """Return False if the quotation is denied, or is most of a question rather than an aside."""
     message = quote.string
+    if quote[0].endswith(_QUESTION_MARKS) or _DENIED.search(message, 0, quote.start()):
+        return False
     start = max(message.rfind(mark, 0, quote.start()) for mark in ".!?。！？؟\n") + 1
     rest = _REST_OF_SENTENCE.match(message, quote.end())
     assert rest
     is_most = len(quote[0]) > 0.7 * len(message[start : rest.end()].strip())
-    return quote[0].endswith(_QUESTION_MARKS) or (rest[1] in _QUESTION_MARKS and is_most)
+    return not (is_most and rest[1] in _QUESTION_MARKS)
 
 
 def _is_supported(fact: str, quote: str, chat: memhub.TypedChat) -> bool:
