@@ -83,7 +83,7 @@ def test_a_conflict_copy_is_named_and_the_live_note_recalled(pouch):
         ("03.02.2031", "", ""),
     ],
 )
-def test_the_day_that_a_file_is_named_after(path, form, day):
+def test_the_day_is_read_from_a_files_name(path, form, day):
     assert day_of(path, form) == day
 
 
@@ -171,7 +171,7 @@ def test_a_pdf_is_cited_by_page_and_a_bad_one_is_named(pouch, capfd):
     assert traces[0]["source"] == "Report.PDF"
 
 
-def test_pdfs_wait_for_the_extra(pouch, monkeypatch):
+def test_pdfs_are_read_once_the_extra_is_installed(pouch, monkeypatch):
     with monkeypatch.context() as without:
         for module in (attachments, layout):
             without.setattr(module, "can_read_pdfs", lambda: False)

@@ -7,12 +7,12 @@ import memhub
 MONDAY = "The dentist is on Monday."
 
 
-def test_a_retracted_note_is_not_recalled_until_that_is_undone(either):
-    path = either.start().tool("remember", content=MONDAY)["path"]
-    assert "memhub forget" in either.tool("retract", note=path)["note"]
-    assert either.recall("When is the dentist?") == ""
-    assert either.tool("retract", note=path, undo=True) == {"path": path, "retracted": False}
-    assert MONDAY in either.recall("When is the dentist?")
+def test_a_retracted_note_is_not_recalled_until_that_is_undone(pouch):
+    path = pouch.start().tool("remember", content=MONDAY)["path"]
+    assert "memhub forget" in pouch.tool("retract", note=path)["note"]
+    assert pouch.recall("When is the dentist?") == ""
+    assert pouch.tool("retract", note=path, undo=True) == {"path": path, "retracted": False}
+    assert MONDAY in pouch.recall("When is the dentist?")
 
 
 def test_a_correction_replaces_the_text_and_the_title_and_keeps_the_old_file(pouch):

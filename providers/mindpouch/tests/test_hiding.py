@@ -127,7 +127,7 @@ def test_an_excluded_folder_is_excluded_by_every_name(pouch, links, entry):
 
 @needs_links
 @pytest.mark.parametrize("entry", ["Diary", "{outside}"])
-def test_links_out_of_the_vault_and_back_up_it(pouch, tmp_path, entry):
+def test_exclude_covers_links_that_leave_the_vault_or_loop_back(pouch, tmp_path, entry):
     memhub.write_text(tmp_path / "outside/x.md", HERON)
     memhub.write_text(tmp_path / "shared/y.md", HERON)
     links = {"Diary": "outside", "Other": "outside", "Shared": "shared", "Loop": pouch.vault}
@@ -139,7 +139,7 @@ def test_links_out_of_the_vault_and_back_up_it(pouch, tmp_path, entry):
 
 
 @needs_links
-def test_a_vault_that_is_named_through_a_link(pouch, tmp_path):
+def test_exclude_works_in_a_vault_that_is_named_through_a_link(pouch, tmp_path):
     (tmp_path / "alias").symlink_to(pouch.vault)
     notes = dict.fromkeys(["A/x.md", "B/x.md", "kept.md"], HERON)
     exclude = [f"{pouch.vault}/A", f"{tmp_path}/alias/B"]
@@ -187,7 +187,7 @@ def test_a_blank_entry_does_not_widen_scope():
         "---\nprivate: false\n---\nprivate:: true",
     ],
 )
-def test_a_private_mark_holds_wherever_it_stands(text):
+def test_a_private_mark_counts_anywhere_in_the_note(text):
     assert is_private(text)
 
 
@@ -236,7 +236,7 @@ def test_search_only_notes_are_found_by_tools_and_never_injected(pouch):
 
 
 @pytest.mark.parametrize("setting", ["exclude", "search_only"])
-def test_a_merged_note_goes_with_its_hidden_original(pouch, setting):
+def test_a_merged_note_is_hidden_when_an_original_is(pouch, setting):
     pouch.start({"Diary/a.md": f"{HERON} Zanzibar.", "b.md": HERON})
     (proposal,) = pouch.tool("propose_consolidation")["proposals"]
     pouch.tool("accept_proposal", id=proposal["id"])

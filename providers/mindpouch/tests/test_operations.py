@@ -1,4 +1,4 @@
-"""Every operation, over both transports."""
+"""Every operation. Those whose arguments could be garbled on a command line use each transport."""
 
 NOTES = {
     "Kiln.md": "Bisque firing goes to cone 04.",
@@ -8,7 +8,7 @@ NOTES = {
 RECIPE = "Celadon takes feldspar, silica, whiting, kaolin and red iron oxide."
 
 
-def test_remember_then_find(either):
+def test_what_is_remembered_is_found(either):
     either.start(NOTES)
     content = '--json The "boiler" pressure should be 1.5 bar é 😀'
     saved = either.tool("remember", content=content, title="-Boiler", tags=["home", "#heat"])
@@ -22,55 +22,55 @@ def test_remember_then_find(either):
     assert "empty" in either.tool("remember", content=" ")["error"]
 
 
-def test_the_life_of_a_relationship_proposal(either):
-    before = either.start(NOTES).snapshot()
-    made = {each["target"]: each for each in either.tool("propose_relationships")["proposals"]}
+def test_a_relationship_is_proposed_then_accepted_or_rejected(pouch):
+    before = pouch.start(NOTES).snapshot()
+    made = {each["target"]: each for each in pouch.tool("propose_relationships")["proposals"]}
     assert made.keys() == {"Kiln.md", "Wheel.md"}
     assert "share one circuit" in made["Kiln.md"]["evidence"]
-    either.index.unlink()
-    either.tool("accept_proposal", id=made["Kiln.md"]["id"])
-    either.tool("reject_proposal", id=made["Wheel.md"]["id"], confirm_false=True)
-    either.index.unlink()
-    sections = either.sections("What shares one circuit?")
+    pouch.index.unlink()
+    pouch.tool("accept_proposal", id=made["Kiln.md"]["id"])
+    pouch.tool("reject_proposal", id=made["Wheel.md"]["id"], confirm_false=True)
+    pouch.index.unlink()
+    sections = pouch.sections("What shares one circuit?")
     assert sections["Accepted relationships"].strip() == "- Shed.md —mentions→ Kiln.md"
     assert sections["Confirmed false"].strip() == "- Shed.md —mentions→ Wheel.md"
     assert "cone 04" in sections["Linked notes"]
     assert "grease" not in sections["Linked notes"]
-    assert either.tool("propose_relationships") == {"proposals": []}
-    assert before.items() <= either.snapshot().items()
+    assert pouch.tool("propose_relationships") == {"proposals": []}
+    assert before.items() <= pouch.snapshot().items()
 
 
-def test_the_life_of_a_consolidation(either):
+def test_a_merge_is_proposed_accepted_and_recalled(pouch):
     notes = {"a.md": f"{RECIPE}\n\nSieve it.", "b.md": f"{RECIPE}\n\nStir it."}
-    before = either.start(notes).snapshot()
-    either.tool("propose_consolidation")
-    either.index.unlink()
-    (proposal,) = either.tool("list_proposals")["proposals"]
-    merged = either.tool("accept_proposal", id=proposal["id"])["note"]
-    either.index.unlink()
-    block = either.recall("What does celadon take?")
+    before = pouch.start(notes).snapshot()
+    pouch.tool("propose_consolidation")
+    pouch.index.unlink()
+    (proposal,) = pouch.tool("list_proposals")["proposals"]
+    merged = pouch.tool("accept_proposal", id=proposal["id"])["note"]
+    pouch.index.unlink()
+    block = pouch.recall("What does celadon take?")
     assert merged in block
     assert [block.count(text) for text in (RECIPE, "Sieve", "Stir", "\na.md")] == [1, 1, 1, 0]
-    assert before.items() <= either.snapshot().items()
+    assert before.items() <= pouch.snapshot().items()
 
 
-def test_the_life_of_a_question(either):
-    either.start(NOTES)
-    id = either.tool("ask", question="Which clay suits raku firing?")["id"]
-    either.tool("drop_question", id=either.tool("ask", question="Is borax safe?")["id"])
-    either.index.unlink()
-    assert [each["id"] for each in either.tool("questions")["openQuestions"]] == [id]
-    assert either.sections("I saw a raku clay that suits beginners") == {
+def test_a_question_is_asked_raised_and_answered(pouch):
+    pouch.start(NOTES)
+    id = pouch.tool("ask", question="Which clay suits raku firing?")["id"]
+    pouch.tool("drop_question", id=pouch.tool("ask", question="Is borax safe?")["id"])
+    pouch.index.unlink()
+    assert [each["id"] for each in pouch.tool("questions")["openQuestions"]] == [id]
+    assert pouch.sections("I saw a raku clay that suits beginners") == {
         "Open questions": f"- You wanted to find out: Which clay suits raku firing? ({id})"
     }
-    either.tool("answer_question", id=id, answer="Grogged stoneware.")
-    either.index.unlink()
-    sections = either.sections("Which clay suits raku firing?")
+    pouch.tool("answer_question", id=id, answer="Grogged stoneware.")
+    pouch.index.unlink()
+    sections = pouch.sections("Which clay suits raku firing?")
     assert "Grogged stoneware." in sections["Captured, unreviewed"]
     assert "Open questions" not in sections
 
 
-def test_relate_mirror_and_report(either):
+def test_relating_mirroring_and_status_work_on_each_transport(either):
     either.start(NOTES | {"a.md": "---\ntitle: *Draft*\n---\nOtter census."})
     either.tool("relate", source="wheel", target="[[Shed]]", type="Stands in")
     (accepted,) = either.tool("relationships", note="Shed.md")["accepted"]

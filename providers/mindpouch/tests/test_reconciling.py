@@ -148,7 +148,7 @@ def test_a_removed_entry_is_not_recalled_from_a_vault_that_cannot_be_written(pro
 
 
 @pytest.mark.parametrize("fence", ["{}", "<memory-context>\n{}\n</memory-context>"])
-def test_a_block_that_the_model_copied_is_not_mirrored_and_keeps_nothing_alive(profile, fence):
+def test_a_copied_block_is_not_mirrored_and_keeps_no_removed_entry_in_recall(profile, fence):
     profile.tool("The heron is grey")
     block = fence.format(profile.chat().prefetch("Is the heron grey?").text)
     assert "> The heron is grey" in block
@@ -179,7 +179,7 @@ def test_an_entry_that_hermes_reports_masked_is_one_note_or_stays_withheld(profi
     assert profile.recalled() == {"The owner heron has sk-*** and [redacted]"}
 
 
-def test_a_report_that_is_nothing_but_masks_is_dealt_with_at_once(profile):
+def test_a_report_that_is_nothing_but_masks_is_matched_quickly(profile):
     profile.edit("x" * 200 + " heron")
     for who in ("guest", "owner"):
         profile.chat(who).write(memhub.Write("add", "memory", "[redacted]" * 40 + "!"))
@@ -196,7 +196,7 @@ def test_a_file_that_was_empty_for_a_moment_loses_nothing(profile):
     assert profile.recalled() == {"The heron is grey"}
 
 
-def test_two_homes_that_share_a_vault_settle(profile, tmp_path):
+def test_two_homes_that_share_a_vault_stop_changing_each_others_notes(profile, tmp_path):
     other = Profile(tmp_path / "other", profile.vault)
     profile.tool("The heron is grey")
     other.recalled()

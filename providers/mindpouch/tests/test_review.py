@@ -88,11 +88,11 @@ def test_decisions_on_proposals_and_questions_can_be_undone(pouch):
         assert "gloves" not in pouch.recall("Is borax safe?")
 
 
-def test_an_edited_note_is_reviewed_and_its_old_words_are_gone(either, at_terminal):
-    either.start().tool("remember", content=MONDAY, title="Monday dentist")
+def test_an_edited_note_is_reviewed_and_its_old_words_are_gone(pouch, at_terminal):
+    pouch.start().tool("remember", content=MONDAY, title="Monday dentist")
     assert "Decided: 1." in at_terminal("edit\nThe dentist is on Friday.\n")
-    assert "Friday" in either.sections(ASKED)["Your notes"]
-    assert "Monday" not in either.recall(ASKED)
+    assert "Friday" in pouch.sections(ASKED)["Your notes"]
+    assert "Monday" not in pouch.recall(ASKED)
 
 
 def test_a_text_of_several_lines_is_edited_in_the_editor(monkeypatch):

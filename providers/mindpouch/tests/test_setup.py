@@ -41,7 +41,7 @@ def test_loading_the_plugin_does_not_load_the_engine():
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
 
 
-def test_off_until_a_vault_is_set_and_then_indexed(pouch, make_hub):
+def test_the_plugin_is_off_until_set_up_names_and_indexes_a_vault(pouch, make_hub):
     pouch.write({"a.md": "Heron census."})
     plugin = make_hub("mindpouch").plugins["mindpouch"]
     assert plugin.state == "unavailable"
@@ -54,7 +54,7 @@ def test_off_until_a_vault_is_set_and_then_indexed(pouch, make_hub):
     assert "Heron" in make_hub("mindpouch").prefetch("heron census").text
 
 
-def test_where_the_settings_are_looked_for(pouch, make_hub, monkeypatch):
+def test_each_settings_file_overrides_the_one_before(pouch, make_hub, monkeypatch):
     def served():
         return make_hub("mindpouch").prefetch("heron census").text.rpartition("> ")[2]
 
@@ -109,7 +109,7 @@ def test_a_script_in_a_checkout_runs_under_node_bin(pouch):
     assert "`cli_path` names" in pouch.start(cli_path="no-such-command").problems()
 
 
-def test_setup_recall_and_doctor_at_the_terminal(pouch, capsys, monkeypatch):
+def test_setup_recall_and_doctor_work_at_the_terminal(pouch, capsys, monkeypatch):
     pouch.write({"a.md": "Heron census \x1b[2J.", "Old/b.md": "Heron census, old."})
     assert run(capsys, "doctor")[0] == 1
     monkeypatch.chdir(pouch.vault)
@@ -144,7 +144,7 @@ def test_review_walks_through_notes_and_proposals(pouch, capsys, monkeypatch):
 
 
 @pytest.mark.hermes
-def test_in_real_hermes(pouch):
+def test_recall_tools_and_the_mirror_work_in_real_hermes(pouch):
     from scripted_hermes import HermesChat, activate
     from toys import is_oldest_hermes
 

@@ -61,7 +61,7 @@ def test_a_slow_first_index_is_waited_for_only_once(pouch, monkeypatch, release)
     assert transport.call("recall", {"query": "heron census"}, None)["blocks"]
 
 
-def test_a_subprocess_engine_checks_the_vault_behind_the_turn(pouch, command, monkeypatch):
+def test_a_subprocess_engine_indexes_in_the_background(pouch, command, monkeypatch):
     monkeypatch.setenv("MEMHUB_DEADLINE_S", "60")
     pouch.start({"a.md": "Heron census."}, cli_path=command, session={"door": "mcp"})
     transport = pouch.plugin.transport
@@ -100,12 +100,12 @@ def test_broken_frontmatter_is_found_reported_and_left_alone(pouch):
         ("Ines's e-bike is in bay B/7.", "where's Ines's e-bike (B/7) AND \"why"),
     ],
 )
-def test_any_script_and_any_punctuation(pouch, text, message):
+def test_a_note_is_found_in_any_script_and_with_any_punctuation(pouch, text, message):
     assert f"> {text}" in pouch.start({"a.md": text, "b.md": "Heron census."}).recall(message)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be", "utf-32", "latin-1"])
-def test_any_encoding(pouch, encoding):
+def test_a_note_is_read_in_any_encoding(pouch, encoding):
     text = "---\r\nCreated: 2031-02-03\r\n---\r\nThe café opens at seven.\r\n"
     pouch.start({"Café.MD": text.encode(encoding)})
     assert pouch.recall("When does the cafe open?").endswith(
@@ -158,7 +158,7 @@ def test_callouts_and_tasks_are_only_text(pouch):
     assert pouch.tool("relationships", note="Jobs")["links"] == []
 
 
-def test_what_obsidian_vaults_hold(pouch):
+def test_obsidians_own_syntax_is_understood(pouch):
     pouch.start(
         {
             "People/Ines.md": "---\nphone: 0123\nemployer: '[[Work/Index]]'\ntags:\n-\n- null\n---",

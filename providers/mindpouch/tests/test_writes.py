@@ -25,7 +25,7 @@ def edit(file, old, new):
     file.write_text(file.read_text(encoding="utf-8").replace(old, new), encoding="utf-8")
 
 
-def test_an_entry_added_twice_then_removed(pouch):
+def test_an_entry_that_is_added_twice_has_one_note_which_its_removal_retires(pouch):
     pouch.start()
     for _ in range(2):
         pouch.mirror("add", "The staging database is zephyrine.")
@@ -40,7 +40,7 @@ def test_an_entry_added_twice_then_removed(pouch):
     assert "zephyrine" in pouch.recall("staging database")
 
 
-def test_a_replacement_delivered_twice(pouch):
+def test_a_replacement_that_is_delivered_twice_retires_only_the_old_entry(pouch):
     pouch.start().mirror("add", "Drinks black tea")
     pouch.mirror("add", "Grows tea roses", target="user")
     for _ in range(2):
@@ -201,7 +201,7 @@ def test_an_original_that_is_edited_after_a_merge_is_recalled_again(pouch):
 
 
 @pytest.mark.parametrize("now", [f"{RECIPE} Shake.", "---\nprivate: true\n---\nStir.", None])
-def test_a_merged_note_never_outlives_what_an_original_said(pouch, now):
+def test_a_merged_note_is_dropped_when_an_original_is_edited_or_hidden(pouch, now):
     pouch.start({"a.md": RECIPE, "b.md": f"{RECIPE} Stir.", "Shed.md": "Behind the house."})
     pouch.tool("relate", source="a", target="Shed", type="stored_in")
     (proposal,) = pouch.tool("propose_consolidation")["proposals"]
@@ -221,7 +221,7 @@ def test_the_entries_of_two_days_are_not_duplicates(pouch):
     assert pouch.tool("propose_consolidation") == {"proposals": []}
 
 
-def test_a_rejection_outlives_a_renaming_that_updates_no_link(pouch):
+def test_a_rejection_holds_after_a_renaming_that_updates_no_link(pouch):
     pouch.start({"Kiln.md": "Cone 04.", "Shed.md": "The kiln is here."})
     (proposal,) = pouch.tool("propose_relationships")["proposals"]
     pouch.tool("reject_proposal", id=proposal["id"])
@@ -271,7 +271,7 @@ def test_processes_that_mirror_the_same_entries_write_each_once(pouch):
 
 
 @pytest.mark.stress
-def test_killing_a_writer_tears_no_file(pouch):
+def test_killing_a_writer_leaves_no_half_written_file(pouch):
     pouch.start()
     chance = random.Random(0)
     for round in range(6):

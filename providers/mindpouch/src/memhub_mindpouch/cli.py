@@ -19,6 +19,7 @@ from memhub_mindpouch.transport import EARLIER_VARIABLE, InProcess, Result, may_
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    """Run the command, and return its exit status."""
     argv = sys.argv[1:] if argv is None else argv
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
@@ -47,7 +48,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     if text := json.dumps(result) if as_json else terminal.show(op, result):
         try:
             print(text, flush=True)
-        except BrokenPipeError:  # The reader, such as `head`, has had enough.
+        except BrokenPipeError:  # The reader, such as `head`, has closed the pipe.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     return 0 if result.get("ok", True) else 1
 
@@ -62,8 +63,8 @@ def _run(home: Path, op: str, params: dict[str, Any], as_json: bool) -> Result:
     # With --config, the vault is that of another file, and this home keeps its own.
     if op == "setup" and not os.environ.get("MEMHUB_MINDPOUCH_CONFIG_PATH"):
         move_captured(settings, host)
-    # Always in process: `cli_path` may well name this very command.
-    engine = InProcess(settings, host, patient=True)
+    # It always runs in process, since `cli_path` may name this very command.
+    engine = InProcess(settings, host, one_shot=True)
 
     def call(op: str, params: Mapping[str, Any]) -> Result:
         return engine.call(op, params, None, may_see_by_environment)
@@ -83,7 +84,7 @@ def _run(home: Path, op: str, params: dict[str, Any], as_json: bool) -> Result:
 
 
 def _vault_to_save(home: Path, typed: str | None) -> str | None:
-    """None keeps the vault that is set. If there is none, offer those that Obsidian lists."""
+    """Return the vault to store, or None to keep the one that is set. May offer Obsidian's."""
     if typed is not None or memhub.load_settings(MindpouchSettings, home, NAME)[0].vault:
         return typed
     offer = terminal.printable(obsidian.offer())
@@ -113,7 +114,7 @@ def _parser(from_stdin: bool) -> argparse.ArgumentParser:
     setup.add_argument(
         "--exclude", metavar="GLOB", action="append", default=[], help="never index these paths"
     )
-    command("review", "Walk through the captured notes and the proposals.")
+    command("review", "Go through the captured notes and the proposals.")
     for name, function in OPERATIONS.items():
         options = command(name.replace("_", "-"), inspect.getdoc(function) or "")
         options.add_argument(
@@ -125,7 +126,7 @@ def _parser(from_stdin: bool) -> argparse.ArgumentParser:
 
 
 def _parameters(function: Callable[..., Result]) -> list[inspect.Parameter]:
-    """Those after the vault. A keyword-only one is for callers in the same process."""
+    """Return an operation's parameters, apart from the vault and the keyword-only ones."""
     _, *rest = inspect.signature(function).parameters.values()
     return [parameter for parameter in rest if parameter.kind != parameter.KEYWORD_ONLY]
 
@@ -133,6 +134,7 @@ def _parameters(function: Callable[..., Result]) -> list[inspect.Parameter]:
 def _add_argument(
     parser: argparse.ArgumentParser, parameter: inspect.Parameter, from_stdin: bool
 ) -> None:
+    """Add a required parameter as a positional argument, and any other as an option."""
     flag, default = "--" + parameter.name.replace("_", "-"), parameter.default
     if default is parameter.empty:
         if not from_stdin:
@@ -149,6 +151,7 @@ def _add_argument(
 
 
 def _from_stdin(op: str) -> dict[str, Any]:
+    """Return the operation's arguments from the JSON object on standard input."""
     import pydantic
 
     fields: dict[str, Any] = {

@@ -8,10 +8,10 @@ import memhub
 
 
 def _known_vaults() -> list[str]:
-    """Those that still exist, the one that was opened last first."""
+    """Return the listed vaults that still exist, the one that was opened last first."""
     opened: dict[str, float] = {}
     for folder in _config_folders():
-        # The list is only an offer, so one that cannot be read is passed over.
+        # The list is only an offer, so one that cannot be read is skipped.
         with suppress(memhub.MemhubError, AttributeError):
             listed = memhub.read_json(folder / "obsidian/obsidian.json").get("vaults", {})
             for vault in listed.values():
@@ -22,13 +22,13 @@ def _known_vaults() -> list[str]:
 
 
 def offer() -> str:
-    """Lines that number them, or nothing if there are none."""
+    """Return a numbered list of the vaults, or "" if there are none."""
     lines = [f"  {number}. {vault}\n" for number, vault in enumerate(_known_vaults(), 1)]
     return "".join(["Obsidian lists these vaults:\n", *lines]) if lines else ""
 
 
 def chosen(answer: str) -> str:
-    """The vault that has this number in the list, or else the answer itself."""
+    """Return the vault that has this number in the list, or else the answer itself."""
     vaults = {str(number): vault for number, vault in enumerate(_known_vaults(), 1)}
     return vaults.get(answer, answer)
 

@@ -1,4 +1,4 @@
-"""The hooks. Everything about the vault itself happens behind `Transport.call`."""
+"""Mindpouch's hooks. They reach the vault only through a transport's `call`."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -19,13 +19,15 @@ from memhub_mindpouch.settings import (
     save_vault,
 )
 from memhub_mindpouch.tools import Tools
-from memhub_mindpouch.transport import InProcess, Reader, Result, Subprocess, Transport
+from memhub_mindpouch.transport import InProcess, Result, Subprocess, Transport, Viewer
 
 # How long a report waits for a first index.
 _REPORT_WAIT_S = 2.0
 
 
 class Mindpouch:
+    """Recalls labelled passages from a Markdown vault, and saves what the agent captures."""
+
     private = True
     wants_existing = True
 
@@ -40,8 +42,8 @@ class Mindpouch:
     @memhub.hookimpl
     def memhub_unavailable(self) -> memhub.Problem | None:
         # Another engine's config file may name its vault in a way of its own.
-        is_its_own = isinstance(self.transport, Subprocess) and config_file(self.host.home).exists()
-        if self.settings.vault or is_its_own:
+        has_config = isinstance(self.transport, Subprocess) and config_file(self.host.home).exists()
+        if self.settings.vault or has_config:
             return None
         return memhub.Problem("No vault is set.", SET_UP, "note")
 
@@ -63,7 +65,7 @@ class Mindpouch:
     def memhub_start(self, session: memhub.Session) -> None:
         move_captured(self.settings, self.host)
         if session.door == "cli":
-            self.transport = _transport(self.settings, self.host, patient=True)
+            self.transport = _transport(self.settings, self.host, one_shot=True)
 
     @memhub.hookimpl
     def memhub_system_prompt(self) -> str:
@@ -96,7 +98,7 @@ class Mindpouch:
         if isinstance(self.transport, InProcess):
             # The hub fits them into `budget_chars`, once it has dropped what the model has seen.
             params |= {"muted": muted, "fitted": False}
-        recall = self.transport.call("recall", params, 0.85 * deadline.remaining, Reader(session))
+        recall = self.transport.call("recall", params, 0.85 * deadline.remaining, Viewer(session))
         for line in recall.get("explanation", ()):
             explain(line)
         lists = [task_list.without(each, muted) for each in recall.get("taskLists", ())]
@@ -113,7 +115,7 @@ class Mindpouch:
 
     @memhub.hookimpl
     def memhub_event(self, event: memhub.Event, session: memhub.Session) -> None:
-        """Mirror the entries that were missed. Removals need no event: each recall checks."""
+        """Mirror any memory entries that were missed. Each recall checks for removed ones."""
         may_write = session.owner and (session.access, session.agent_context) == ("full", "primary")
         if event.kind not in ("start", "queue_prefetch") or not may_write:
             return
@@ -130,7 +132,7 @@ class Mindpouch:
     def memhub_find(self, phrase: memhub.Phrase, session: memhub.Session) -> list[memhub.Trace]:
         # What is private or excluded is named only where no model or chat is listening.
         hidden = (session.door, session.platform) == ("cli", "cli")
-        found = self._patient().call("find", {"query": phrase.text, "hidden": hidden}, None)
+        found = self._one_shot().call("find", {"query": phrase.text, "hidden": hidden}, None)
         return [
             memhub.Trace(**trace | {"audience": labels.audience_of(trace)})
             for trace in found["traces"]
@@ -143,13 +145,13 @@ class Mindpouch:
         """Delete the chosen files. The hub hides and restores a text without any note changing."""
         if action == "erase":
             digests = [trace.digest for trace in traces]
-            self._patient().call("erase", {"query": phrase.text, "digests": digests}, None)
+            self._one_shot().call("erase", {"query": phrase.text, "digests": digests}, None)
         elif action == "retract" and isinstance(self.transport, InProcess):
-            self._patient().call("remove_cues", {"query": phrase.text}, None)
+            self._one_shot().call("remove_cues", {"query": phrase.text}, None)
 
     @memhub.hookimpl
     def memhub_hidden(self, sources: Collection[str], session: memhub.Session) -> list[str]:
-        found = self.transport.call("hidden", {"paths": list(sources)}, 1, Reader(session))
+        found = self.transport.call("hidden", {"paths": list(sources)}, 1, Viewer(session))
         return list(found["paths"])
 
     @memhub.hookimpl
@@ -188,8 +190,8 @@ class Mindpouch:
         # Another engine has an index and files of its own, into which nothing is learned.
         if isinstance(self.transport, InProcess):
             move_captured(self.settings, self.host)
-            patient = not learning.background
-            yield from InProcess(self.settings, self.host, patient).learning_tasks(learning)
+            one_shot = not learning.background
+            yield from InProcess(self.settings, self.host, one_shot).learning_tasks(learning)
 
     @memhub.hookimpl
     def memhub_sources(self) -> Iterator[memhub.Source]:
@@ -209,12 +211,12 @@ class Mindpouch:
 
     @memhub.hookimpl
     def memhub_backup_paths(self) -> list[Path]:
-        """What the agent wrote, and the config. The person's own notes are theirs to back up."""
+        """Return the captured files and the config, but not the person's own notes."""
         paths = [Path(self._vault(), self.settings.capture_dir), config_file(self.host.home)]
         return [path for path in paths if path.exists() and self.host.home not in path.parents]
 
     def _call_for_tool(self, session: memhub.Session, op: str, params: dict[str, Any]) -> Result:
-        result = self.transport.call(op, params, 20, Reader(session, on_request=True))
+        result = self.transport.call(op, params, 20, Viewer(session, on_request=True))
         # The hub drops a hidden note from a list, but cannot once its passages are rendered.
         hides = partial(self.host.forgotten().hides, NAME)
         if "blocks" in result:
@@ -223,24 +225,26 @@ class Mindpouch:
             ]
         return result
 
-    def _patient(self) -> Transport:
+    def _one_shot(self) -> Transport:
         """Return a transport that waits for the index, and leaves nothing to a thread."""
-        return _transport(self.settings, self.host, patient=True)
+        return _transport(self.settings, self.host, one_shot=True)
 
     def _vault(self) -> str:
         return str(self.host.path(self.settings.vault)) if self.settings.vault else ""
 
     def _report(self, op: str, **in_process: bool) -> Result:
+        """Run an operation that only reports, without waiting long for a first index."""
         if isinstance(self.transport, InProcess):
             return self.transport.call(op, in_process, _REPORT_WAIT_S)
         return self.transport.call(op, {})
 
 
-def _transport(settings: MindpouchSettings, host: memhub.Host, patient: bool = False) -> Transport:
+def _transport(settings: MindpouchSettings, host: memhub.Host, one_shot: bool = False) -> Transport:
     kind = Subprocess if settings.cli_path or settings.mindpouch_repo else InProcess
-    return kind(settings, host, patient)
+    return kind(settings, host, one_shot)
 
 
 def _count(counts: Result, key: str) -> str:
+    """Return a count from `status` with its noun, such as "1 open proposal"."""
     number, noun = counts.get(key, 0), key.replace("openP", "open p")
     return f"{number} {noun[:-1] if number == 1 else noun}"

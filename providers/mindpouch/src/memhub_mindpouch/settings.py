@@ -19,7 +19,10 @@ Strings = Annotated[
 
 
 class MindpouchSettings(memhub.Settings):
-    # A misspelling of one of these, or another program's word for it, would show what it hides.
+    """The keys of config.json and provider.json, which docs/mindpouch.md describes."""
+
+    # If a misspelling of these, or another program's word for them, were ignored, hidden notes
+    # would be recalled.
     never_ignored: ClassVar[Collection[str]] = (
         *("exclude", "scope", "search_only"),
         *("ignore", "ignored", "hide", "hidden", "private", "skip", "deny", "only", "blacklist"),
@@ -49,6 +52,7 @@ class MindpouchSettings(memhub.Settings):
 
     @property
     def excluded_tags(self) -> tuple[str, ...]:
+        """The entries of `exclude` that name a tag."""
         return tuple(each for each in self.exclude if each.strip().startswith(("#", "tag:")))
 
     @classmethod
@@ -62,7 +66,7 @@ class MindpouchSettings(memhub.Settings):
 
     @field_validator("vaults")
     @classmethod
-    def _named_plainly(cls, vaults: dict[str, str]) -> dict[str, str]:
+    def _have_short_names(cls, vaults: dict[str, str]) -> dict[str, str]:
         for name, folder in vaults.items():
             if not re.fullmatch(r"\w(?:[\w .'&+-]{0,38}\w)?", name) or not folder.strip():
                 raise ValueError('should give each folder a short name, as in {"work": "~/Work"}')
@@ -73,7 +77,7 @@ class MindpouchSettings(memhub.Settings):
     @field_validator("scope")
     @classmethod
     def _without_blanks(cls, scope: tuple[str, ...]) -> tuple[str, ...]:
-        """A blank entry would mean the top folder, and so let everything in."""
+        """Drop blank entries, which would mean the top folder and so let everything in."""
         return tuple(entry for entry in scope if entry.strip())
 
     @field_validator("capture_dir")
@@ -91,7 +95,7 @@ def provider_file(home: Path) -> Path:
 
 
 def config_file(home: Path) -> Path:
-    """The file that the plugin shares with the `mindpouch` command."""
+    """Return the settings file that the plugin shares with the `mindpouch` command."""
     provider = memhub.read_json(provider_file(home))
     named = (
         os.environ.get("MEMHUB_MINDPOUCH_CONFIG_PATH")

@@ -12,7 +12,7 @@ _HEADING_CHARS = len(f"## [mindpouch] {SECTION}\n")
 
 
 def item(answer: Record) -> memhub.Item:
-    """One item: the hub would thin out several, and the rest would pass for the whole list."""
+    """Return the tasks as one item, so that the hub cannot drop some without saying so."""
     lines = [_line(task, answer["today"]) for task in answer["tasks"]]
     room = answer["chars"] - _HEADING_CHARS
     text, short = (_fitted(answer, lines, chars) for chars in (room, room // 4))
@@ -20,7 +20,7 @@ def item(answer: Record) -> memhub.Item:
 
 
 def without(answer: Record, muted: Callable[[str], bool]) -> Record:
-    """For an engine in another process, which cannot be told what is muted."""
+    """Return the answer without the muted notes' tasks, which a subprocess leaves in."""
     tasks = [task for task in answer["tasks"] if not muted(task["path"])]
     if not (dropped := len(answer["tasks"]) - len(tasks)):
         return answer
@@ -28,6 +28,7 @@ def without(answer: Record, muted: Callable[[str], bool]) -> Record:
 
 
 def _fitted(answer: Record, lines: Sequence[str], chars: int) -> str:
+    """Return a heading, as many lines as fit in `chars`, and a count of the rest."""
     total, which = answer["total"], answer["which"] and f" ({answer['which']})"
     head = f"Today is {answer['today']}. Open tasks in the notes{which}: {total or 'none'}"
     head += ", most urgent first." if total > 1 else "."

@@ -1,4 +1,4 @@
-"""What a person sees at the terminal: results in words, progress bars, and the review."""
+"""The `mindpouch` command's output for people: results, progress bars and the review."""
 
 import re
 import sys
@@ -16,16 +16,17 @@ _CONTROL = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
 def printable(text: str) -> str:
-    """A note's text must not be able to steer the terminal."""
+    """Return the text without the control characters that could command a terminal."""
     return _CONTROL.sub("\ufffd", text)
 
 
 def _one_line(text: str) -> str:
-    """A file's name may hold line ends, and what follows one would pass for our own words."""
+    """Return the text on one line, so that a file's name cannot fake a line of output."""
     return " ".join(text.splitlines()).rstrip()
 
 
 def show(op: str, result: Result) -> str:
+    """Return an operation's result as text for a person."""
     if op == "recall":
         return printable(memhub.render(NAME, labels.items(result)))
     if op == "doctor":
@@ -56,6 +57,7 @@ def _lines(record: Mapping[str, Any]) -> Iterator[str]:
 
 @contextmanager
 def progress_bars() -> Iterator[Callable[[str, int, int], None] | None]:
+    """Yield a function that draws progress bars, or None if there is no terminal."""
     if not sys.stderr.isatty():
         yield None
         return
@@ -72,7 +74,7 @@ def progress_bars() -> Iterator[Callable[[str, int, int], None] | None]:
 
 
 def review(call: reviews.Call, out: TextIO) -> Result:
-    """Each answer is stored at once, so stopping half-way loses nothing."""
+    """Ask about each captured note and proposal, and return a count of each decision."""
     done: Counter[str] = Counter()
     entries = [entry for entry in reviews.entries(call) if not entry.answer]
     for entry in entries:
@@ -93,7 +95,7 @@ def review(call: reviews.Call, out: TextIO) -> Result:
 
 
 def _choose(choices: list[str], out: TextIO) -> str:
-    """The choice whose start is typed. Raises EOFError when the person quits."""
+    """Return the choice whose start is typed. Raises EOFError when the person quits."""
     choices = [*choices, "skip", "quit"]
     while True:
         print(

@@ -1,4 +1,4 @@
-"""The tools. Every word of a docstring here is sent with every request."""
+"""Mindpouch's tools. The model reads their docstrings, so keep those short."""
 
 import re
 from collections.abc import Callable
@@ -23,6 +23,8 @@ _MASKED = re.compile(
 
 
 class Tools:
+    """Each method whose name starts with `mindpouch_` is a tool."""
+
     def __init__(
         self, host: memhub.Host, call: Callable[[memhub.Session, str, dict[str, Any]], Result]
     ) -> None:
@@ -32,6 +34,7 @@ class Tools:
         return [getattr(self, name) for name in vars(Tools) if name.startswith(f"{NAME}_")]
 
     def _write(self, session: memhub.Session, op: str, **params: Any) -> Result:
+        """Run an operation that changes the vault, which only the primary agent may do."""
         if session.agent_context != "primary":
             raise memhub.ToolError("Only the primary agent writes to the vault. Report it instead.")
         result = self._call(session, op, params)
@@ -92,12 +95,12 @@ class Tools:
     @_writes_rarely
     def mindpouch_correct(self, session: memhub.Session, note: str, content: str) -> Result:
         """Replace a captured note that the user corrected with its whole new text."""
-        return self._write(_owners(session), "correct", note=note, content=content)
+        return self._write(_owners_only(session), "correct", note=note, content=content)
 
     @_writes_rarely
     def mindpouch_retract(self, session: memhub.Session, note: str, undo: bool = False) -> Result:
         """Stop recalling a captured note that the user wants forgotten."""
-        return self._write(_owners(session), "retract", note=note, undo=undo)
+        return self._write(_owners_only(session), "retract", note=note, undo=undo)
 
     @_reads_rarely
     def mindpouch_probe(self, session: memhub.Session, topic: str) -> Result:
@@ -176,7 +179,8 @@ def _masked_by_hermes(host: memhub.Host, params: dict[str, Any]) -> str:
     return found[0] if found and host.redact(number := "+447700900123") != number else ""
 
 
-def _owners(session: memhub.Session) -> memhub.Session:
+def _owners_only(session: memhub.Session) -> memhub.Session:
+    """Return the session, or raise if it is not an owner's."""
     if not session.owner:
         raise memhub.ToolError("Only the vault's owner can have a note corrected or retracted.")
     return session

@@ -1,4 +1,4 @@
-"""The seam between the plugin and the engine: `call(op, params)`."""
+"""The two ways to run an operation of the engine: in this process, or as a command."""
 
 import json
 import logging
@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any
 
 import memhub
 from memhub_mindpouch.settings import MindpouchSettings, config_file
@@ -52,7 +52,7 @@ logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Reader:
+class Viewer:
     """Whoever gets the result of an operation."""
 
     session: memhub.Session
@@ -62,44 +62,32 @@ class Reader:
         return self.session.may_see(audience, on_request=self.on_request)
 
     def audiences(self) -> str:
-        """Return the value of `AUDIENCES_VARIABLE` that tells another process about this reader."""
+        """Return the value of `AUDIENCES_VARIABLE` that tells another process about this viewer."""
         session = self.session
         likely = (memhub.Audience("local"), memhub.Audience("personal"), session.chat_audience)
         return json.dumps([audience.to_json() for audience in likely if self(audience)])
 
 
 def may_see_by_environment(audience: memhub.Audience) -> bool:
-    """Return True if the `mindpouch` command may show it. By default, only local chats' facts."""
+    """Return True if the `mindpouch` command may show a note with this audience."""
     allowed = os.environ.get(AUDIENCES_VARIABLE, '[{"kind": "local"}]')
     return allowed == "all" or json.dumps(audience.to_json()) in allowed
 
 
-class Transport(Protocol):
-    def call(
-        self,
-        op: str,
-        params: Mapping[str, Any],
-        timeout: float | None = 60,
-        reader: Reader | None = None,
-    ) -> Result:
-        """Run one operation. Raises `memhub.MemhubError` with the engine's own words.
-
-        With a `reader`, the operation sees only the notes whose audience includes that reader.
-        """
-
-
 @dataclass(frozen=True)
 class InProcess:
+    """Runs the engine in this process."""
+
     settings: MindpouchSettings
     host: memhub.Host
-    patient: bool = False
-    """The process may end after this call, so nothing is left to a thread."""
+    one_shot: bool = False
+    """True if the process may end after a call, so that no work is left to a thread."""
 
     @cached_property
     def _collection(self) -> "Collection":
         from memhub_mindpouch import engine
 
-        return engine.open_collection(self.settings, self.host, background=not self.patient)
+        return engine.open_collection(self.settings, self.host, background=not self.one_shot)
 
     def learning_tasks(self, learning: memhub.Learning) -> Iterator[memhub.LearningTask]:
         """Return the engine's requests to the model, which see every note."""
@@ -113,22 +101,25 @@ class InProcess:
         op: str,
         params: Mapping[str, Any],
         timeout: float | None = 60,
-        reader: Callable[[memhub.Audience], bool] | None = None,
+        viewer: Callable[[memhub.Audience], bool] | None = None,
     ) -> Result:
-        # Imported late: Hermes builds the plugin while it builds the agent.
+        """Run one operation. With a `viewer`, it sees only the notes that the viewer may see."""
+        # The import is slow, and Hermes builds the plugin while it builds the agent.
         from memhub_mindpouch import engine
 
-        may_see = reader or (lambda audience: True)
+        may_see = viewer or (lambda audience: True)
         vault = engine.Vault(self.settings, self.host, self._collection, may_see, timeout)
         return engine.run(vault, op, params)
 
 
 @dataclass
 class Subprocess:
+    """Runs each operation as the command that `cli_path` or `mindpouch_repo` names."""
+
     settings: MindpouchSettings
     host: memhub.Host
-    patient: bool = False
-    """The process may end after this call, so nothing is left to a thread."""
+    one_shot: bool = False
+    """True if the process may end after a call, so that no work is left to a thread."""
     _indexer: threading.Thread | None = field(default=None, init=False)
     _next_index: float = field(default=0.0, init=False)
 
@@ -137,15 +128,16 @@ class Subprocess:
         op: str,
         params: Mapping[str, Any],
         timeout: float | None = 60,
-        reader: Reader | None = None,
+        viewer: Viewer | None = None,
     ) -> Result:
-        if op != "recall" or self.patient or not self.settings.auto_index:
-            return self._run(op, params, timeout, reader)
-        # The command checks the whole vault before it answers, and has no background. So after
-        # the first turn it is told not to, and a second process plays the background.
-        checks = not self._indexer or not self.settings.reindex_seconds
+        """Run one operation as `InProcess.call` does. Raises with the command's own error."""
+        if op != "recall" or self.one_shot or not self.settings.auto_index:
+            return self._run(op, params, timeout, viewer)
+        # The command scans the whole vault before it answers, which is slow. So after the first
+        # turn it is told not to, and a second process keeps the index up to date.
+        scans = not self._indexer or not self.settings.reindex_seconds
         try:
-            return self._run(op, params, timeout, reader, checks)
+            return self._run(op, params, timeout, viewer, scans)
         finally:
             self._index_if_due()
 
@@ -167,8 +159,8 @@ class Subprocess:
         op: str,
         params: Mapping[str, Any],
         timeout: float | None,
-        reader: Reader | None = None,
-        checks: bool = True,
+        viewer: Viewer | None = None,
+        scans: bool = True,
     ) -> Result:
         program, home = self._program(), self.host.home
         params = dict(params)
@@ -178,10 +170,10 @@ class Subprocess:
         ]
         arguments, stdin = _as_arguments(params)
         variables = {"HERMES_HOME": str(home), "MINDPOUCH_CONFIG": str(config_file(home))}
-        variables[AUDIENCES_VARIABLE] = reader.audiences() if reader else "all"
+        variables[AUDIENCES_VARIABLE] = viewer.audiences() if viewer else "all"
         # Not an option, which another engine would refuse.
         variables[EARLIER_VARIABLE] = json.dumps(earlier)
-        if not checks:
+        if not scans:
             variables["MEMHUB_MINDPOUCH_AUTO_INDEX"] = "false"
         try:
             done = subprocess.run(
@@ -195,9 +187,9 @@ class Subprocess:
             late = f"{program[-1]} did not finish `{op}` in time. Run `mindpouch doctor`."
             raise memhub.MemhubError(late) from None
         except OSError as error:
-            cure = "Correct `cli_path` or `node_bin`."
+            fix = "Correct `cli_path` or `node_bin`."
             raise memhub.MemhubError(
-                f"{program[0]} cannot be run: {error.strerror}. {cure}"
+                f"{program[0]} cannot be run: {error.strerror}. {fix}"
             ) from None
         try:
             result = json.loads(done.stdout)
@@ -215,24 +207,31 @@ class Subprocess:
         return result
 
     def _program(self) -> list[str]:
-        """The start of the command line. Raises `memhub.MemhubError` if there is no such file."""
+        """Return the start of the command line. Raises if there is no such file."""
         if named := self.settings.cli_path:
             places = [self.host.path(named), Path(shutil.which(named) or named).absolute()]
-            lack = f"`cli_path` names {places[0]}, which does not exist. Correct it, or remove it."
+            missing = (
+                f"`cli_path` names {places[0]}, which does not exist. Correct it, or remove it."
+            )
         else:
             checkout = self.host.path(self.settings.mindpouch_repo)
             places = [checkout / command for command in _CHECKOUT_COMMANDS]
-            lack = f"`mindpouch_repo` ({checkout}) holds no built command. Set `cli_path` instead."
+            missing = (
+                f"`mindpouch_repo` ({checkout}) holds no built command. Set `cli_path` instead."
+            )
         if not (path := next(filter(Path.is_file, places), None)):
-            raise memhub.MemhubError(lack)
+            raise memhub.MemhubError(missing)
         is_script = path.suffix.lower() in (".js", ".mjs", ".cjs")
         return [os.path.expanduser(self.settings.node_bin), str(path)] if is_script else [str(path)]
 
 
+Transport = InProcess | Subprocess
+
+
 def _as_arguments(params: Mapping[str, Any]) -> tuple[list[str], str]:
-    """The rest of the command line, and standard input."""
+    """Return the rest of the command line, and the text for standard input."""
     whole = json.dumps(params)
-    # A command line cannot carry a NUL or half a surrogate pair, and argparse eats a bare `--`.
+    # A command line cannot carry a NUL or half a surrogate pair, and argparse drops a bare `--`.
     if len(whole) > _LONGEST_ARGUMENTS or any(odd in whole for odd in ("\\u0000", "\\ud", '"--"')):
         return ["--stdin"], whole
     options, positional = [], []

@@ -64,8 +64,8 @@ _FUNCTIONS: tuple[Callable[..., Result], ...] = (
     health.index,
 )
 OPERATIONS = {function.__name__: function for function in _FUNCTIONS}
-"""Each takes the vault, then its parameters. The `mindpouch` command is made from these."""
-# The operations that show notes, and the list in which each does.
+"""The operations by name. Each takes the vault first, and becomes a `mindpouch` subcommand."""
+# The operations that show notes, and the key of the result under which each lists them.
 _LISTS = {
     "recall": "blocks",
     "search": "results",
@@ -76,6 +76,7 @@ _LISTS = {
 
 
 def run(vault: Vault, op: str, params: Mapping[str, Any]) -> Result:
+    """Run an operation, and repeat it once if the index turns out to be damaged."""
     if op not in OPERATIONS:
         raise memhub.MemhubError(f"There is no operation {op!r}. Run `mindpouch --help`.")
     if op != "doctor":
@@ -88,7 +89,7 @@ def run(vault: Vault, op: str, params: Mapping[str, Any]) -> Result:
 
 
 def _run(vault: Vault, op: str, params: Mapping[str, Any]) -> Result:
-    """A removed memory entry is never shown as true, even if the vault cannot be written."""
+    """Run an operation, and leave out removed memory entries even if the vault is read-only."""
     stale = reconciling.retire_missing(vault) if op in _LISTS else ()
     result = OPERATIONS[op](vault, **params)
     if stale:

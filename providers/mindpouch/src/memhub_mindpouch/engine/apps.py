@@ -29,8 +29,10 @@ _CONFLICT = re.compile(
 
 @dataclass(frozen=True)
 class AppSettings:
+    """What Obsidian's and Logseq's settings say about one vault."""
+
     prefixes: tuple[tuple[str, str], ...] = ()
-    """The folded start of the paths that are left out, and why."""
+    """The lower-case start of each path that is left out, with the reason."""
     patterns: tuple[re.Pattern[str], ...] = ()
     daily_format: str = ""
     task_filter: str = ""
@@ -38,7 +40,7 @@ class AppSettings:
     warnings: tuple[str, ...] = ()
 
     def why_ignored(self, path: str) -> str:
-        """Empty unless the app leaves it out. A folder's path ends in a slash."""
+        """Return why the app leaves this path out, or "". A folder's path ends in a slash."""
         if "logseq/" in path and _LOGSEQ_COPIES.search(path):
             return "Logseq keeps old copies there."
         for pattern in () if path.endswith("/") else self.patterns:
@@ -51,6 +53,7 @@ class AppSettings:
 
 
 def is_conflict_copy(path: str) -> bool:
+    """Return True if a sync program gave this name to the losing side of a conflict."""
     return bool(_CONFLICT.search(path))
 
 
@@ -69,13 +72,14 @@ def without_icloud_marks(path: str) -> str:
 
 
 def settings_of(root: Path) -> AppSettings:
-    """As the files are now. Raises `MemhubError` if a list of files to hide cannot be read."""
+    """Return the apps' present settings. Raises if a list of files to hide cannot be read."""
     names = (_APP, _TEMPLATES, _TEMPLATER, _DAILY, _TASKS, _LOGSEQ)
     return _read(root, tuple(stamp(f"{root}/{name}") for name in names))
 
 
 @lru_cache(maxsize=32)
 def _read(root: Path, stamps: tuple[int | None, ...]) -> AppSettings:
+    """Read the settings. `stamps` is only there to make a changed file miss the cache."""
     warnings = []
 
     def setting(name: str, key: str) -> str:
@@ -88,8 +92,8 @@ def _read(root: Path, stamps: tuple[int | None, ...]) -> AppSettings:
 
     prefixes, patterns = [], []
     if (root / _APP).is_file() and not (root / _APP).stat().st_size:
-        cure = "Restore it, or set them again in Obsidian."
-        warnings.append(f"{root / _APP} is empty, so no excluded files are hidden. {cure}")
+        fix = "Restore it, or set them again in Obsidian."
+        warnings.append(f"{root / _APP} is empty, so no excluded files are hidden. {fix}")
     for each in _ignore_filters(root / _APP):
         if len(each) > 2 and each[0] == each[-1] == "/":
             patterns.append(_compiled(each[1:-1], root / _APP))
@@ -110,6 +114,7 @@ def _read(root: Path, stamps: tuple[int | None, ...]) -> AppSettings:
 
 
 def _ignore_filters(file: Path) -> list[str]:
+    """Return the entries of Obsidian's excluded files."""
     if not file.is_file():
         return []
     try:

@@ -25,8 +25,12 @@ _LEAVE_OUT = "or add it to `exclude`."
 
 Node = dict[str, Any]
 
-# Without a handler, its remarks on each odd file would be printed into the conversation.
+# Without a handler, pypdf's warnings about odd files would be printed into the conversation.
 logging.getLogger("pypdf").addHandler(logging.NullHandler())
+
+
+def is_pdf(path: str) -> bool:
+    return path[-4:].lower() == ".pdf"
 
 
 def is_attachment(path: str) -> bool:
@@ -39,7 +43,7 @@ def can_read_pdfs() -> bool:
 
 
 def pdf_pages(file: Path) -> tuple[list[list[Passage]], str]:
-    """The passages of each page, and what is missing from them."""
+    """Return the passages of each page, and a message if any text could not be read."""
     import pypdf
 
     pages: list[list[Passage]] = []
@@ -87,9 +91,9 @@ def _filled_in(page: Any) -> Iterator[str]:
 
 
 def _paragraphs(text: str) -> list[Passage]:
-    """A page's lines end where the paper does, and nothing in them is Markdown."""
+    """Return a page's text as passages, with its lines joined and nothing read as Markdown."""
     text = re.sub(r"(?<=[a-z])[-\xad]\n(?=[a-z])", "", text.replace("\0", ""))
-    # Masked first: a private key is known by its lines.
+    # Keys are masked before the lines are joined, since a private key is recognised by its lines.
     blocks = (" ".join(each.split()) for each in re.split(r"\n\s*\n", memhub.mask_secrets(text)))
     # After a backslash, a leading `#` or `<` is plain text.
     cut = (passages(f"\\{block}", _PASSAGE_CHARS, comments=True) for block in blocks if block)
@@ -112,12 +116,12 @@ class Canvas:
             )
             self._nodes = sorted(nodes, key=lambda node: _box(node)[1::-1])
         except (ValueError, TypeError, AttributeError, RecursionError):
-            raise memhub.MemhubError(f"It is not a valid canvas. Mend it, {_LEAVE_OUT}") from None
+            raise memhub.MemhubError(f"It is not a valid canvas. Repair it, {_LEAVE_OUT}") from None
         self.cards = [_text(node, "text") for node in self._nodes if _text(node, "text")]
         self.files = [_text(node, "file") for node in self._nodes if _text(node, "file")]
 
     def passages(self) -> Iterator[Passage]:
-        """Its cards from the top down, under their groups' labels; then its labelled arrows."""
+        """Yield the cards from the top down, under their groups' labels, then labelled arrows."""
         groups = [n for n in self._nodes if n.get("type") == "group" and _text(n, "label")]
         names = {}
         for node in self._nodes:
@@ -139,7 +143,7 @@ def _text(node: Node, key: str) -> str:
 
 
 def _box(node: Node) -> tuple[float, ...]:
-    """Left, top, right and bottom."""
+    """Return a node's left, top, right and bottom edges."""
     x, y, width, height = (float(node.get(key) or 0) for key in ("x", "y", "width", "height"))
     return x, y, x + width, y + height
 

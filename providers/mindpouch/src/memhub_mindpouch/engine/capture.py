@@ -58,7 +58,7 @@ def save(
     comes_back = RETIRED if is_reviewed else ("removed", "replaced")
     if not note:
         path = files.create(vault, kind, id, title, {"reviewed": False, **properties}, body, header)
-    elif note.status in comes_back and files.is_ours(vault, note.path):
+    elif note.status in comes_back and files.is_writable(vault, note.path):
         revived = {"status": "current", "changed": files.today(vault)}
         files.change(vault, note.path, revived | {"home": "", "retracted_from": ""})
     result: Result = {"path": note.path if note else path, "created": not note}

@@ -184,7 +184,9 @@ def _apply(vault: Vault, facts: Sequence[Note], changes: list[_Change]) -> None:
 
 def _record(vault: Vault, note: Note, outdated: Sequence[_Passage]) -> None:
     """Replace the unreviewed notes that a fact outdates, and link to the others."""
-    replaced = [e.note for e in outdated if e.can_be_replaced and files.is_ours(vault, e.note.path)]
+    replaced = [
+        e.note for e in outdated if e.can_be_replaced and files.is_writable(vault, e.note.path)
+    ]
     others = [each for each in outdated if each.note not in replaced]
     additions = {
         "replaces": [files.page_of(vault, each.path).text("id") for each in replaced],

@@ -24,7 +24,7 @@ _ODD_SPACES = dict.fromkeys([0xA0, *range(0x2000, 0x200B), 0x202F, 0x3000], " ")
 ANY_TASK = re.compile(
     rf"(?:[-*+]|\d[.)])[^\S\n]++(?:\[.\]|(?:#+ )?(?:{_OPEN_WORDS}|{_CLOSED_WORDS}):?)[^\S\n]"
 )
-"""Finds a task, open or not, and little else."""
+"""A quick test for text that may hold a task, open or finished."""
 _TASK = re.compile(
     rf"(?:\[(.)\]|(?:#+ )?(?=({_OPEN_WORDS}|{_CLOSED_WORDS}):?[ \t])(?:TODO:?)?)[ \t]*(.*)"
 )
@@ -54,19 +54,19 @@ _NOT_IDENTITY = re.compile(
     r"|priority:: *\w+|\[#[ABC]\]| \^[\w-]+$"
 )
 _TEMPLATE_PATH = re.compile(r"(?:^|/)[\W\d_]*templates?(?:/|$)|[ _-]template$", re.IGNORECASE)
-# Not any `{{…}}`: Logseq's queries and embeds look the same.
+# Only these names count, because Logseq's queries and embeds also use `{{…}}`.
 _UNFILLED = re.compile(r"\{\{ *(?:date|time|title|value)\b|<%", re.IGNORECASE)
 
 
 class Task(NamedTuple):
-    """It is stored in the index as a list."""
+    """One task. It is a tuple so that the index can store it as a list."""
 
     text: str
     due: str
-    """As YYYY-MM-DD, or empty. So is `scheduled`."""
+    """The due day as YYYY-MM-DD, or "". `scheduled` has the same form."""
     scheduled: str
     priority: int
-    """The lower, the more urgent; 0 if none is given."""
+    """A lower number is more urgent. It is 0 if the task has no priority."""
     heading: str
     parents: str
     """The list items that it is nested in."""
@@ -96,7 +96,7 @@ def read_tasks(
 
 
 def task_keys(tasks: Sequence[Task], about: str) -> set[str]:
-    """What a note is found by, so that a question loads only the notes that may answer it."""
+    """Return a note's index keys, so that a question loads only the notes that may answer it."""
     if not tasks:
         return set()
     said = " ".join([about, *(task.searched for task in tasks)])
@@ -105,12 +105,12 @@ def task_keys(tasks: Sequence[Task], about: str) -> set[str]:
 
 
 def about_note(path: str, names: Sequence[str], tags: Sequence[str]) -> str:
-    """The words that are a subject of every task in a note."""
+    """Return the words that count as a subject of every task in a note."""
     return " ".join([without_suffix(path), *names, *tags])
 
 
 def _is_template(page: Page, path: str, is_daily: bool) -> bool:
-    """For templates that no app's settings name."""
+    """Return True if the note looks like a template, even though no app's settings name it."""
     top = f"{page.header}\n{page.body.lstrip().partition(chr(10))[0]}"
     is_unfilled = _UNFILLED.search(top) and not ANY_TASK.search(top) and not is_daily
     return bool(is_unfilled or _TEMPLATE_PATH.search(without_suffix(path)))
@@ -167,5 +167,5 @@ def _shortened(text: str) -> str:
     text = " ".join(text.split())
     if len(text) <= _LONGEST_TEXT:
         return text
-    # Half a key would not be masked later.
+    # Keys are masked before the cut, since half a key would not be recognised later.
     return memhub.mask_secrets(text[: 20 * _LONGEST_TEXT])[:_LONGEST_TEXT].rsplit(" ", 1)[0] + " …"

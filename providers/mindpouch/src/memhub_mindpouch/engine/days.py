@@ -40,7 +40,7 @@ _PART = re.compile(rf"\[([^]]*)\]|({'|'.join(_TOKENS)})|(.)")
 
 
 def day_of(path: str, daily_format: str = "") -> str:
-    """As YYYY-MM-DD, or "". `path` has no extension, and `daily_format` is Obsidian's."""
+    """Return the day in a path without its extension, as YYYY-MM-DD, or ""."""
     # A note that was moved keeps only the last part of a format with folders.
     for form in dict.fromkeys([daily_format, daily_format.rpartition("/")[2]]):
         pattern, tokens = _compiled(form)
@@ -60,6 +60,7 @@ def series_of(path: str, daily_format: str) -> str:
 
 @lru_cache(maxsize=32)
 def _compiled(form: str) -> tuple[re.Pattern[str], list[str]]:
+    """Return a pattern for a Moment.js format, and the token of each of its groups."""
     parts = _PART.findall(form)
     source = "".join(
         f"({_TOKENS[token]})" if token else re.escape(literal + other)

@@ -1,4 +1,4 @@
-"""The only code that writes to the vault. It writes under `capture_dir` and nowhere else."""
+"""Writing files to the vault, which happens only under `capture_dir`."""
 
 import json
 import os
@@ -8,6 +8,7 @@ from pathlib import Path
 
 import memhub
 from memhub.search import Page, parse_page
+from memhub_mindpouch.engine import note
 from memhub_mindpouch.engine.attachments import is_attachment
 from memhub_mindpouch.engine.links import without_suffix
 from memhub_mindpouch.engine.note import FOLDERS, FORMAT, Note
@@ -25,7 +26,7 @@ def today(vault: Vault) -> str:
 
 
 def checked(what: str, text: str, longest: int = _LONGEST_TEXT) -> str:
-    """A caller's text, fit to be stored."""
+    """Return a caller's text, cleaned for storing. Raises if it is empty or too long."""
     text = text.replace("\r\n", "\n").replace("\r", "\n").replace("\0", "").strip()
     if not text:
         raise memhub.MemhubError(f"`{what}` is empty. Give some text.")
@@ -34,10 +35,10 @@ def checked(what: str, text: str, longest: int = _LONGEST_TEXT) -> str:
     return text.encode(errors="replace").decode()
 
 
-def link_to(note: Note) -> str:
-    """A wikilink, which Obsidian keeps up to date when the note is renamed."""
-    path = without_suffix(note.path)
-    return note.path if re.search(r"[][|#`]|\{\{", path) else f"[[{path}]]"
+def link_to(target: Note) -> str:
+    """Return a wikilink to the note, which Obsidian updates when the note is renamed."""
+    path = without_suffix(target.path)
+    return target.path if re.search(r"[][|#`]|\{\{", path) else f"[[{path}]]"
 
 
 def compose(
@@ -50,7 +51,7 @@ def compose(
 
 
 def path_for(vault: Vault, kind: str, id: str, title: str) -> str:
-    """Only the title's letters and digits, less any key, reach the name. The id makes it unique."""
+    """Return a free path for a new file, made of the title's first words and the id."""
     name = " ".join(re.findall(r"[^\W_]+", memhub.mask_secrets(title)[:200]))
     if len(name.encode()) > _LONGEST_NAME_BYTES:
         name = name.encode()[:_LONGEST_NAME_BYTES].decode(errors="ignore").rsplit(" ", 1)[0]
@@ -69,7 +70,7 @@ def create(
     body: str,
     header: str = "",
 ) -> str:
-    """Write a new file, index it and return its path. Call it while `Vault.writing`."""
+    """Write a new file, index it and return its path. Call it inside `Vault.writing`."""
     path = path_for(vault, kind, id, title)
     if not vault.is_note(path):
         raise memhub.MemhubError(f"`exclude` covers {path}, so it would never be found. Narrow it.")
@@ -116,7 +117,7 @@ def was_written_by_mindpouch(vault: Vault, path: str) -> bool:
     The file must lie under `capture_dir` and carry an id of the form that Mindpouch gives, in its
     properties or at the end of its name. A person may rename it or strip its properties.
     """
-    if not is_ours(vault, path):
+    if not is_writable(vault, path):
         return False
     page = parse_page(memhub.read_text(vault.root / path))
     has_id = page.text("mindpouch").lower() in FOLDERS and re.fullmatch(_ID, page.text("id"))
@@ -124,15 +125,12 @@ def was_written_by_mindpouch(vault: Vault, path: str) -> bool:
 
 
 def kind_of(vault: Vault, path: str) -> str:
-    """Empty for a note that the person wrote, even if it lies under `capture_dir`."""
-    page = parse_page(memhub.read_text(vault.file(path)))
-    if (kind := page.text("mindpouch").lower()) in FOLDERS:
-        return kind
-    folders = {f"{vault.settings.capture_dir}/{name}": kind for kind, name in FOLDERS.items()}
-    return folders.get(path.rpartition("/")[0], "")
+    """Return the kind of a captured file, or "" for any other note."""
+    return note.kind_of(page_of(vault, path), path, vault.settings.capture_dir)
 
 
-def is_ours(vault: Vault, path: str) -> bool:
+def is_writable(vault: Vault, path: str) -> bool:
+    """Return True if the path is a Markdown file that really lies under `capture_dir`."""
     folder = os.path.realpath(vault.root / vault.settings.capture_dir)
     is_inside = Path(os.path.realpath(vault.file(path))).is_relative_to(folder)
     return is_inside and not vault.layout.split(path)[0] and not is_attachment(path)
@@ -140,7 +138,7 @@ def is_ours(vault: Vault, path: str) -> bool:
 
 def writable(vault: Vault, path: str) -> Path:
     """Return the file at this path. Raises unless Mindpouch may write there."""
-    if not is_ours(vault, path):
+    if not is_writable(vault, path):
         raise memhub.MemhubError(
             f"{path} leads outside {vault.settings.capture_dir}, the only folder that Mindpouch "
             "writes in. Move it there, or edit it by hand."
@@ -149,6 +147,7 @@ def writable(vault: Vault, path: str) -> Path:
 
 
 def _line(key: str, value: object) -> str:
+    """Return a property as one line of YAML."""
     if isinstance(value, str) and re.fullmatch(r"[a-z0-9][a-z0-9_-]*", value):
         return f"{key}: {value}"
     # JSON is YAML, once the characters that YAML forbids or takes for line ends are escaped.

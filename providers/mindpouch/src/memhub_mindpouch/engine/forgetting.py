@@ -185,7 +185,7 @@ def _captured(vault: Vault) -> list[_Captured]:
     folder = vault.root / vault.settings.capture_dir
     for file in sorted([*folder.rglob("*.[mM][dD]"), *folder.rglob(".memhub-*.tmp")]):
         path = file.relative_to(vault.root).as_posix()
-        if not files.is_ours(vault, path) or (text := _text(file)) is None:
+        if not files.is_writable(vault, path) or (text := _text(file)) is None:
             continue
         # A writer that is killed leaves its temporary file.
         if file.suffix == ".tmp" or files.was_written_by_mindpouch(vault, path):

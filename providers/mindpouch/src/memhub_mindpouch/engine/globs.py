@@ -11,13 +11,15 @@ from pathlib import Path
 from memhub.search import fold
 
 OUTSIDE = "/"
-"""Stands for a vault's label when a link leads out of every vault."""
+"""The label for paths that lie outside every vault, which a symlink may lead to."""
 _MOST_DOUBLE_STARS = 4
 
 
 class Globs:
+    """The entries of one setting, each of which applies in every vault."""
+
     def __init__(self, entries: Sequence[str], roots: Mapping[str, Path]) -> None:
-        """`roots` has each vault's folder by its label. An entry applies in every vault."""
+        """`roots` has each vault's folder by its label."""
         self.entries = [entry for entry in entries if entry.strip()]
         self._matchers = {
             label: [(entry, _matcher(_readings(entry, label, root))) for entry in self.entries]
@@ -26,7 +28,7 @@ class Globs:
         self._matchers[OUTSIDE] = [(entry, _matcher(_absolute(entry))) for entry in self.entries]
 
     def matching(self, label: str, path: str) -> list[str]:
-        """The entries that cover a path inside one vault. A folder's path ends in a slash."""
+        """Return the entries that cover a path in one vault. A folder's path ends in a slash."""
         if not self.entries:
             return []
         folded = fold(path)
@@ -34,14 +36,14 @@ class Globs:
 
 
 def _readings(entry: str, label: str, root: Path) -> Iterator[str]:
-    """Each glob that the entry may mean in one vault."""
+    """Yield each glob that the entry may mean in one vault."""
     yield entry.strip().replace("\\", "/")  # Quotes or brackets may be part of the name.
     yield (typed := _cleaned(entry))
     first, _, rest = typed.removeprefix("**/").partition("/")
     vault, colon, inside = typed.removeprefix("**/").partition(":")
     if colon and label and fold(f"{vault}:/") == fold(label):
         yield f"/{inside.lstrip(' /') or '**'}"
-    # As a file manager shows a path, from the vault's own name on.
+    # A file manager shows a path from the vault's own name on.
     elif rest and fold(first) in map(fold, (root.name, label[:-2])) and not (root / first).exists():
         yield f"/{rest}"
     for path in _absolute(str(root / typed) if typed.startswith("../") else typed):
@@ -59,12 +61,13 @@ def _cleaned(entry: str) -> str:
 
 
 def _absolute(entry: str) -> Iterator[str]:
+    """Yield the spellings of an entry that is an absolute path, with and without symlinks."""
     if os.path.isabs(path := os.path.expanduser(os.path.expandvars(_cleaned(entry)))):
         yield from (Path(form(path)).as_posix() for form in (os.path.normpath, os.path.realpath))
 
 
 def _matcher(globs: Iterable[str]) -> Callable[[str], object]:
-    """Tells whether a folded path is, or is inside, something that one of the globs names."""
+    """Return a test for whether a lower-case path is, or is inside, what a glob names."""
     # People name a note as Obsidian shows it, without its extension.
     forms = (form for glob in globs for form in (glob, f"{glob}.md")[: 1 + (glob[-1] not in "/*")])
     patterns = dict.fromkeys(pattern for form in forms for pattern in _patterns(fold(form)))
@@ -72,7 +75,7 @@ def _matcher(globs: Iterable[str]) -> Callable[[str], object]:
 
 
 def _patterns(glob: str) -> Iterator[str]:
-    """The `fnmatch` patterns for a glob. A `*` crosses folders, and `**/` may stand for none."""
+    """Yield `fnmatch` patterns for a glob. A `*` crosses folders, and `**/` may match none."""
     if not glob.strip("/."):
         return
     is_anchored = "/" in glob.rstrip("/") and not glob.startswith("**/")

@@ -74,7 +74,7 @@ def _settings_warnings(view: View, unmatched: list[tuple[str, str]]) -> Iterator
 
 
 def doctor(vault: Vault) -> Result:
-    """Check the settings, the vault and the index, and say how to mend what is wrong."""
+    """Check the settings, the vault and the index, and say how to fix what is wrong."""
     report: Result = {}
     problems = []
     try:
@@ -87,8 +87,8 @@ def doctor(vault: Vault) -> Result:
     else:
         problems += [memhub.Problem(line, level="warning") for line in report.pop("warnings")]
         problems += _remarks(vault, report)
-    is_well = not any(problem.level == "error" for problem in problems)
-    return {"ok": is_well, **report, "problems": list(map(asdict, problems))}
+    is_ok = not any(problem.level == "error" for problem in problems)
+    return {"ok": is_ok, **report, "problems": list(map(asdict, problems))}
 
 
 def index(
@@ -106,10 +106,11 @@ def index(
 
 
 def _remarks(vault: Vault, report: Result) -> list[memhub.Problem]:
+    """Return the notes and warnings that `doctor` adds to those of `status`."""
     remarks = []
     if vault.settings.scope and report["indexed"] and not report["notes"]:
-        cure = 'Name folders, such as "Work", or tags, such as "#garden".'
-        remarks.append(memhub.Problem("No note is in `scope`.", cure, "warning"))
+        fix = 'Name folders, such as "Work", or tags, such as "#garden".'
+        remarks.append(memhub.Problem("No note is in `scope`.", fix, "warning"))
     if left := len(files_left(vault.settings, vault.host)):
         own, count = vault.host.path(OWN_VAULT), f"{left:,} file" + "s" * (left != 1)
         message = f"{own} is no longer the vault, but it still holds {count}."
@@ -118,8 +119,8 @@ def _remarks(vault: Vault, report: Result) -> list[memhub.Problem]:
         pdfs = "1 PDF is" if unread == 1 else f"{unread:,} PDFs are"
         remarks.append(memhub.Problem(f"{pdfs} not read.", INSTALL_PDF, "note"))
     if report["private"] or vault.settings.exclude or vault.settings.scope:
-        cure = "`mindpouch status --hidden` lists them, and says why."
-        remarks.append(memhub.Problem("Notes that you hide are left out.", cure, "note"))
+        fix = "`mindpouch status --hidden` lists them, and says why."
+        remarks.append(memhub.Problem("Notes that you hide are left out.", fix, "note"))
     roots = ", ".join(map(str, vault.layout.roots.values()))
     notes = f"{report['notes']:,} note" + "s" * (report["notes"] != 1)
     search = vault.collection.status()

@@ -10,7 +10,7 @@ from memhub_mindpouch.engine.vault import Result, Vault
 from memhub_mindpouch.engine.view import View
 
 State = tuple[str, str]
-"""As in `memhub.Source`: the state, and its detail."""
+"""The `state` and the `detail` of a `memhub.Source`."""
 
 _STATES: dict[str, State] = {
     "out of scope": ("hidden", "It is outside `scope` in Mindpouch's settings."),
@@ -18,7 +18,7 @@ _STATES: dict[str, State] = {
     "foreign": ("hidden", "Mindpouch wrote it, in a vault that is only read here."),
     "unread pdf": ("not indexed", f"PDFs are not read. {INSTALL_PDF}"),
 }
-"""By a key of the file's."""
+"""The state of a file that has this index key."""
 _UNREAD = "Only Markdown files, canvases and PDFs are read."
 
 
@@ -69,7 +69,7 @@ def sources(vault: Vault) -> Result:
 
 
 def _all_files(layout: Layout) -> tuple[set[str], dict[str, str]]:
-    """Those of every vault that is there, and why any could not be listed."""
+    """Return the files of every vault that exists, and why any could not be listed."""
     files: set[str] = set()
     problems: dict[str, str] = {}
     for root in filter(os.path.isdir, layout.roots.values()):

@@ -15,7 +15,7 @@ from pathlib import Path
 import memhub
 from memhub.search import Folder, Scan
 from memhub_mindpouch.engine import apps
-from memhub_mindpouch.engine.attachments import can_read_pdfs
+from memhub_mindpouch.engine.attachments import can_read_pdfs, is_pdf
 from memhub_mindpouch.engine.globs import OUTSIDE, Globs
 from memhub_mindpouch.settings import MindpouchSettings
 
@@ -26,31 +26,34 @@ Place = tuple[str, str]
 
 
 def layout_of(settings: MindpouchSettings, host: memhub.Host) -> "Layout":
+    """Return the layout for these settings."""
     folders = {"": settings.vault} | {f"{name}:/": each for name, each in settings.vaults.items()}
     roots = tuple((key, Path(os.path.normpath(host.path(each)))) for key, each in folders.items())
-    return _shared(roots, settings.exclude, settings.search_only, settings.capture_dir)
+    return _cached_layout(roots, settings.exclude, settings.search_only, settings.capture_dir)
 
 
 @lru_cache(maxsize=32)
-def _shared(
+def _cached_layout(
     roots: tuple[tuple[str, Path], ...],
     exclude: tuple[str, ...],
     search_only: tuple[str, ...],
     capture_dir: str,
 ) -> "Layout":
-    """Cached, because conversations share their updates only if their folders are equal."""
+    """Return one layout for equal settings, so that conversations share their index updates."""
     folders = dict(roots)
     return Layout(folders, Globs(exclude, folders), Globs(search_only, folders), capture_dir)
 
 
 class Layout:
+    """Converts between notes' paths and files, and says which files the settings hide."""
+
     def __init__(
         self, roots: Mapping[str, Path], exclude: Globs, search_only: Globs, capture_dir: str
     ) -> None:
         self.roots, self.exclude, self.search_only = roots, exclude, search_only
         self.apps = dict.fromkeys(roots, apps.AppSettings())
         self.folders = {
-            label: _Notes(
+            label: _VaultFolder(
                 root,
                 keep=partial(self._keeps, label),
                 enter=partial(self._enters, label),
@@ -69,24 +72,26 @@ class Layout:
         """For each vault, the paths of its symlinks, by where they lead."""
 
     def reload(self) -> None:
-        """Read the apps' settings again. Raises `MemhubError` if what to hide is unknown."""
+        """Read the apps' settings again. Raises if a list of files to hide cannot be read."""
         self._real = {key: _as_prefix(os.path.realpath(root)) for key, root in self.roots.items()}
         self.apps = {label: apps.settings_of(root) for label, root in self.roots.items()}
         for label in self.roots.keys() - self._links.keys():
-            # Until a scan has found them all, those at the top are the likeliest.
+            # Until a scan has found every symlink, look for those at the top, where most are.
             with suppress(OSError), os.scandir(self._prefixes[label]) as entries:
-                self._note_links(label, [each.path for each in entries if each.is_symlink()])
+                self._record_links(label, [each.path for each in entries if each.is_symlink()])
 
     def split(self, path: str) -> Place:
+        """Return the label of a note's vault, and the note's path inside it."""
         label = path[: path.find("/") + 1]
         return (label, path[len(label) :]) if label in self.roots else ("", path)
 
     def file(self, path: str) -> str:
-        """Where a note is on disk, which is also its path in the index."""
+        """Return where a note is on disk, which is also its path in the index."""
         label, inner = self.split(path)
         return self._prefixes[label] + inner
 
     def path_of(self, file: str) -> str:
+        """Return a note's path, given where it is on disk."""
         for label, prefix in self._innermost_first:
             if file.startswith(prefix):
                 return label + file[len(prefix) :]
@@ -97,12 +102,12 @@ class Layout:
         return self.folders[label].stamp(inner)
 
     def is_note(self, path: str) -> bool:
-        """A scan would list this path."""
+        """Return True if a scan would list this path."""
         path = apps.without_icloud_marks(path)
         return path.lower().endswith(SUFFIXES) and not self.why_hidden(path)
 
     def why_hidden(self, path: str) -> str:
-        """Empty unless a setting hides it, by any of its names. A folder's path ends in a slash."""
+        """Return why a setting hides this path, or a link to it, or "" if none does."""
         place = self.split(path)
         if why := self._why_hidden_at(*place):
             return why
@@ -126,21 +131,21 @@ class Layout:
         return any(self.search_only.matching(*place) for place in places)
 
     def without_linked(self, label: str, found: Scan) -> Scan:
-        """A vault's scan, less the files that are hidden under another of their names."""
-        self._note_links(label, found.links)
+        """Return a vault's scan without the files that are hidden under another of their names."""
+        self._record_links(label, found.links)
         prefix, real = self._prefixes[label], self._real[label]
         targets = [target for links in list(self._links.values()) for target in links]
         targets += (each for key, each in self._real.items() if key != label)
         inside = (prefix + each[len(real) :] for each in targets if each.startswith(real))
-        suspects = (prefix,) if real.startswith(tuple(targets)) else (*found.links, *inside)
-        for listed in (found.files, found.problems) if suspects else ():
-            for file in [file for file in listed if file.startswith(suspects)]:
+        to_check = (prefix,) if real.startswith(tuple(targets)) else (*found.links, *inside)
+        for listed in (found.files, found.problems) if to_check else ():
+            for file in [file for file in listed if file.startswith(to_check)]:
                 if self.why_hidden(apps.without_icloud_marks(label + file[len(prefix) :])):
                     del listed[file]
         return found
 
     def unmatched(self) -> Iterator[tuple[str, str]]:
-        """Each setting and entry that covers no file or folder."""
+        """Return each setting and entry that covers no file or folder."""
         settings = {"exclude": self.exclude, "search_only": self.search_only}
         left = {(key, entry) for key, globs in settings.items() for entry in globs.entries}
         places = self._walk()
@@ -149,7 +154,7 @@ class Layout:
         return iter(sorted(left))
 
     def _walk(self) -> Iterator[Place]:
-        """Every file and folder, hidden ones too, those nearest the top first."""
+        """Yield every file and folder, hidden ones too, those nearest the top first."""
         queue, visited = [(label, "") for label in self.roots], set()
         for label, folder in queue:
             if (real := os.path.realpath(self.file(label + folder))) in visited:
@@ -173,7 +178,7 @@ class Layout:
         return not self._why_hidden_at(label, f"{path}/")
 
     def _why_hidden_at(self, label: str, path: str) -> str:
-        # A dot-file is an editor's lock, or the `._` twin that macOS leaves on foreign disks.
+        # A dot-file is an editor's lock, or the `._` file that macOS leaves on foreign disks.
         if path.startswith(".") or "/." in path:
             return "Its name starts with a dot."
         if entries := self.exclude.matching(label, path):
@@ -184,7 +189,7 @@ class Layout:
         return self.apps[label].why_ignored(path)
 
     def _places(self, path: str) -> list[Place]:
-        """Every name of a file or folder. The first has no link in it, in the innermost vault."""
+        """Return every name of a file or folder. The first is its real one, with no symlink."""
         real = Path(os.path.realpath(self.file(path))).as_posix() + "/" * path.endswith("/")
         owners = [
             (key, real[len(top) :]) for key, top in self._real.items() if real.startswith(top)
@@ -197,19 +202,19 @@ class Layout:
                 places += ((label, link) for link in links.get(real, ()))
         return places
 
-    def _note_links(self, label: str, files: list[str]) -> None:
+    def _record_links(self, label: str, files: list[str]) -> None:
         links: dict[str, list[str]] = {}
         for file in files:
             target = Path(os.path.realpath(file)).as_posix() + "/" * os.path.isdir(file)
-            # One that leads back up is excluded to end the loop, not to hide the whole vault.
+            # People exclude a link that leads back up to end the loop, not to hide the whole vault.
             if not any(real.startswith(target) for real in self._real.values()):
                 links.setdefault(target, []).append(file.removeprefix(self._prefixes[label]))
         self._links[label] = links
 
 
 @dataclass(frozen=True, kw_only=True)
-class _Notes(Folder):
-    """One vault. A stamp also changes with whatever else decides how its file is read."""
+class _VaultFolder(Folder):
+    """One vault's files. A file's stamp also changes with the settings that affect its reading."""
 
     layout: Layout
     label: str
@@ -218,27 +223,23 @@ class _Notes(Folder):
         self.layout.reload()
         found = self.layout.without_linked(self.label, super().scan())
         files = found.files
-        pdfs = {file: files.pop(file) for file in list(filter(_is_pdf, files))}
+        pdfs = {file: files.pop(file) for file in list(filter(is_pdf, files))}
         files.update(pdfs)  # They are slow to read, so they come last.
         for file in files if self.layout.apps[self.label].daily_format else pdfs:
-            files[file] = self._salted(file, files[file])
+            files[file] = self._with_settings(file, files[file])
         return found
 
     def holds(self, path: str) -> bool:
         return self.layout.is_note(self.label + path)
 
     def stamp(self, path: str) -> int | None:
-        return None if (stamp := super().stamp(path)) is None else self._salted(path, stamp)
+        return None if (stamp := super().stamp(path)) is None else self._with_settings(path, stamp)
 
-    def _salted(self, path: str, stamp: int) -> int:
-        if _is_pdf(path):
+    def _with_settings(self, path: str, stamp: int) -> int:
+        if is_pdf(path):
             return stamp ^ can_read_pdfs()
         daily_format = self.layout.apps[self.label].daily_format
         return stamp ^ zlib.crc32(daily_format.encode(errors="replace")) if daily_format else stamp
-
-
-def _is_pdf(path: str) -> bool:
-    return path[-4:].lower() == ".pdf"
 
 
 def _as_prefix(folder: str | Path) -> str:

@@ -7,7 +7,7 @@ from urllib.parse import unquote
 from memhub.search import fold
 
 PLACEHOLDER = re.compile(r"\{\{[^{}\n]*\}\}|<%[^%\n]*%>")
-"""What a template leaves to be filled in."""
+"""A template's placeholder, such as `{{date}}`."""
 _INLINE_CODE = re.compile(r"`[^`\n]+`")
 _WIKILINK = re.compile(r"\[\[([^][|#\n]{0,300})(?:#[^][|\n]{0,300})?(?:\|[^][\n]{0,300})?\]\]")
 _MARKDOWN_LINK = re.compile(
@@ -16,7 +16,7 @@ _MARKDOWN_LINK = re.compile(
 
 
 def name_of(link: str) -> str:
-    """What a link or a path is looked up by."""
+    """Return the lower-case file name by which a link or a path is looked up."""
     return fold(posixpath.basename(without_suffix(link))).strip()
 
 
@@ -25,6 +25,7 @@ def without_suffix(path: str) -> str:
 
 
 def links_in(text: str) -> list[str]:
+    """Return the targets of the wikilinks and the local Markdown links in a text."""
     if "[" not in text:
         return []
     text = _INLINE_CODE.sub("", text)
@@ -36,4 +37,5 @@ def links_in(text: str) -> list[str]:
 
 
 def without_links(text: str) -> str:
+    """Return the text without wikilinks, link addresses or inline code."""
     return _WIKILINK.sub(" ", _MARKDOWN_LINK.sub("]", _INLINE_CODE.sub(" ", text)))

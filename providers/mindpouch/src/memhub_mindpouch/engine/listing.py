@@ -1,4 +1,4 @@
-"""Listing notes by what they are, not by what they say."""
+"""Listing notes by tag, folder, property and date."""
 
 import json
 import operator
@@ -31,7 +31,7 @@ _LINK = re.compile(r"\[\[(?:[^][|]*/)?([^][|]*)(?:\|[^][]*)?\]\]")
 class _Condition(NamedTuple):
     key: str
     sign: str
-    """Empty if the property need only be there."""
+    """The operator, or "" if the property only has to be present."""
     wanted: str
 
     def holds(self, note: Note) -> bool:
@@ -80,7 +80,7 @@ def list_notes(
 
 
 def _having_all(view: View, keys: Sequence[str], folder: str) -> list[Note]:
-    """`folder` may lie at any depth."""
+    """Return the current notes that have all of the keys, in a folder that may be at any depth."""
     having = view.reader.find(keys)
     files = set.intersection(*(set(having.get(key, ())) for key in keys))
     if (folder := folder.strip("/")) not in ("", "."):
@@ -89,6 +89,7 @@ def _having_all(view: View, keys: Sequence[str], folder: str) -> list[Note]:
 
 
 def _fitting(view: View, notes: Sequence[Note], asked: Sequence[str]) -> Iterator[Result]:
+    """Yield as many notes as fit in one result, with the properties that were asked for first."""
     room = _MOST_CHARS
     for note in notes:
         properties, left = {}, _MOST_CHARS_OF_PROPERTIES
@@ -118,13 +119,13 @@ def _plain(value: str) -> str:
 
 
 def _spellings(values: Sequence[str]) -> Iterator[str]:
-    """Each value, and each part of one that is a list with commas."""
+    """Yield each value, and each part of a value that is a list with commas."""
     for value in values:
         yield from map(_plain, {value, *re.split(r", |,(?!\d)", value)})
 
 
 def _comparable(value: str, wanted: str) -> tuple[float, float] | tuple[str, str] | None:
-    """Numbers as numbers, and a date only as precisely as it is asked for."""
+    """Return both values in a form that can be compared, or None if they cannot be."""
     if _DATE.match(value) and re.match(r"\d{4}(?:-|$)", wanted):
         return value[: len(wanted)], wanted
     if number := _NUMBER.fullmatch(wanted):

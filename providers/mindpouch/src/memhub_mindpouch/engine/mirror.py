@@ -1,13 +1,11 @@
-"""One note for each entry of MEMORY.md and USER.md."""
-
-from pathlib import Path
+"""Keeping one captured note for each entry of MEMORY.md and USER.md."""
 
 import memhub
 from memhub_mindpouch.engine import capture, files
 from memhub_mindpouch.engine.note import RETIRED, Note, digest
 from memhub_mindpouch.engine.vault import Result, Vault
 
-FILES = {"memory": "MEMORY.md", "user": "USER.md"}
+STORES = ("memory", "user")
 
 
 def mirror(
@@ -21,14 +19,14 @@ def mirror(
     entry = vault.host.mask(entry)
     result: Result = {"retired": []}
     with vault.writing():
-        # The new note comes first: a crash in between then leaves too much, never too little.
+        # The new note comes first: a crash in between then loses nothing.
         if entry and action != "remove":
             result |= save(vault, store, entry)
         if action != "add" and plain(old):
             status = "removed" if action == "remove" else "replaced"
             for note in _displaced(vault, store, plain(old), result.get("path")):
                 # A note that the person has marked false, or moved among their own, is theirs.
-                if note.status != "false" and files.is_ours(vault, note.path):
+                if note.status != "false" and files.is_writable(vault, note.path):
                     changes = {"status": status, "changed": files.today(vault)}
                     files.change(vault, note.path, changes)
                     result["retired"].append(note.path)
@@ -36,6 +34,7 @@ def mirror(
 
 
 def save(vault: Vault, store: str, entry: str) -> Result:
+    """Save the note for an entry, unless it exists."""
     properties = {"store": store, "entry": entry}
     return capture.save(vault, id_of(store, entry), entry, properties, entry, kind="memory")
 
@@ -49,21 +48,14 @@ def id_of(store: str, entry: str) -> str:
     return f"m-{digest(f'{store}/{plain(entry)}')}"
 
 
-def notes_of(vault: Vault, store: str) -> list[Note]:
-    return vault.ask(lambda view: view.having(f"store:{store}"))
-
-
 def entry_of(note: Note) -> str:
+    """Return the entry that a note mirrors, on one line."""
     return plain(note.record.get("entry", ""))
 
 
-def memory_file(vault: Vault, store: str) -> Path:
-    return vault.host.home / "memories" / FILES[store]
-
-
 def _displaced(vault: Vault, store: str, old: str, new_path: str | None) -> list[Note]:
-    """Hermes names the old entry by any part of it that was unique at the time."""
-    notes = notes_of(vault, store)
+    """Return the notes of the entry that `old` names. Hermes may give only a part of it."""
+    notes = vault.ask(lambda view: view.having(f"store:{store}"))
     entries = {note.path: entry_of(note) for note in notes}
     # Earlier releases mirrored an entry with its keys.
     forms = {old, vault.host.mask(old)}
@@ -73,7 +65,7 @@ def _displaced(vault: Vault, store: str, old: str, new_path: str | None) -> list
         return exact
     if len(matching) == 1:
         return live
-    # The words fit several notes, or this change has come before. The file knows what is left.
+    # The words fit several notes, or the change is a repeat. So retire those not in the file.
     held = list(vault.host.memory_entries(store) or ())
     kept = set(map(plain, held + vault.host.mask(held)))
     return [note for note in live if entries[note.path] not in kept]

@@ -22,8 +22,9 @@ FOLDERS = {
     "proposal": "Proposals",
     "question": "Questions",
 }
-"""Where each kind of file goes under `capture_dir`."""
+"""The folder under `capture_dir` for each kind of file."""
 RETIRED = ("removed", "replaced", "discarded")
+"""The statuses of a captured note that is no longer recalled."""
 
 _OUR_BOOKKEEPING = (
     "mindpouch",
@@ -49,6 +50,7 @@ _OUR_BOOKKEEPING = (
     "contradicted_digests",
 )
 NEVER_SHOWN = (*_OUR_BOOKKEEPING, "supersedes", "superseded_digests")
+"""Mindpouch's own properties, which are not searched or quoted."""
 
 
 @dataclass(frozen=True)
@@ -56,24 +58,24 @@ class Note:
     """What the index keeps about a file."""
 
     path: str
-    """Relative to its vault, after the label of a further one."""
+    """Its path inside its vault, after the vault's label if it is a further one."""
     kind: str = ""
-    """A key of `FOLDERS`. Empty for a file that is private, out of scope or unreadable."""
+    """A key of `FOLDERS`, or "" for a file that is hidden or unreadable."""
     title: str = ""
     date: str = ""
     updated: str = ""
     """The day in its `updated` or `modified` property."""
     status: str = ""
-    """For a note: yours, captured, false or one of `RETIRED`. Else open, accepted, and so on."""
+    """For a note: yours, captured, false or one of `RETIRED`. For others: open, and so on."""
     names: Sequence[str] = ()
     links: Sequence[str] = ()
     headings: dict[str, str] = field(default_factory=dict)
-    """The heading in force from each position on."""
+    """The heading of the passages from each position on."""
     record: dict[str, Any] = field(default_factory=dict)
     """The properties that Mindpouch itself wrote."""
     properties: dict[str, list[str]] = field(default_factory=dict)
     tasks: Sequence[Sequence[Any]] = ()
-    """The open ones, each as the fields of a `checkboxes.Task`."""
+    """Its open tasks, each as the fields of a `checkboxes.Task`."""
     day: str = ""
     """The day in its file's name, if there is one."""
     series: str = ""
@@ -86,7 +88,7 @@ class Note:
     cue_digest: str = ""
     """The digest under which its learned cues are kept. Empty if it can have none."""
     recently_changed: bool = False
-    """It was read so soon after a change that another could hide behind the same timestamp."""
+    """True if it was read so soon after a change that a second one may have the same stamp."""
 
     @property
     def is_note(self) -> bool:
@@ -109,7 +111,7 @@ def shows_comments(page: Page, kind: str) -> bool:
 
 
 def kind_of(page: Page, path: str, capture_dir: str) -> str:
-    """Empty for the person's own note. The folder tells, should the property have been lost."""
+    """Return the kind of a captured file, by its property or else its folder, or "" for others."""
     if (kind := page.text("mindpouch").lower()) in FOLDERS:
         return kind
     folder = posixpath.dirname(path)

@@ -32,7 +32,7 @@ def open_note(vault: Vault, note: str, start: int = 0) -> Result:
     gone = reconciling.retire_missing(vault)
 
     def opened(view: View) -> Result | memhub.MemhubError:
-        # Returned, so that `ask` checks the files first: an error may name a note's sections.
+        # An error may name a note's sections, so it is returned for `ask` to check the files.
         try:
             found, rest = _note_of(view, label)
             if view.is_outdated(found) or found.path in gone:
@@ -47,7 +47,7 @@ def open_note(vault: Vault, note: str, start: int = 0) -> Result:
 
 
 def _note_of(view: View, label: str) -> tuple[Note, str]:
-    """The note, and the rest of the label. A file's name may itself hold brackets or arrows."""
+    """Return the note that a label names, and the rest of the label."""
     if link := re.fullmatch(r"!?\[\[([^|]*)(?:\|.*)?\]\]", label):
         label = link[1]
     cuts = [
@@ -68,7 +68,7 @@ def _note_of(view: View, label: str) -> tuple[Note, str]:
 
 
 def _section(note: Note, rest: str) -> str:
-    """The heading that the rest of a label names, with those above it. Empty for the whole note."""
+    """Return the full heading that the rest of a label names, or "" for the whole note."""
     trails = dict.fromkeys(trail for each in note.headings.values() for trail in _trails(each))
     # Remarks follow the heading, and either may hold brackets.
     ends = [len(rest), *(found.start() for found in re.finditer(r"(?:^| )\(", rest))]
@@ -90,12 +90,13 @@ def _plain(heading: str) -> str:
 
 
 def _trails(heading: str) -> Iterator[str]:
+    """Yield the full heading of each section that this one is inside, and then its own."""
     titles = heading.split(" › ") if heading else []
     return (" › ".join(titles[: end + 1]) for end in range(len(titles)))
 
 
 def _text(view: View, note: Note, section: str, start: int) -> Result:
-    """From the passage numbered `start`, as many whole ones as fit."""
+    """Return as many whole passages as fit, from the one numbered `start`."""
     passages = _passages(view, note, section)
     parts: list[str] = []
     room, above = _MOST_CHARS, ""
@@ -114,7 +115,7 @@ def _text(view: View, note: Note, section: str, start: int) -> Result:
 
 
 def _passages(view: View, note: Note, section: str) -> Sequence[tuple[int, str]]:
-    """The id and the heading of each passage in a section, or in one below it."""
+    """Return the id and the heading of each passage in a section or its subsections."""
     found, heading = [], ""
     for position, id in enumerate(view.ids(note)):
         heading = note.headings.get(str(position), heading)

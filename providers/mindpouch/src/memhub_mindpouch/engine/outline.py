@@ -1,4 +1,4 @@
-"""A note's prose, line by line: no comments, no code, and no Logseq templates."""
+"""A note's text as lines and list items, without comments, code or Logseq templates."""
 
 import re
 from collections.abc import Iterator
@@ -16,7 +16,7 @@ class Item:
     """An item of a list, or a line that is in none."""
 
     lines: list[str]
-    """Without indentation or bullet. Those of nested items are not among them."""
+    """Its lines without indentation or bullet, and without those of nested items."""
     headings: tuple[str, ...]
     is_listed: bool
     indent: int = 0
@@ -24,6 +24,7 @@ class Item:
 
 
 def outline(body: str) -> list[Item]:
+    """Return the items of a note's body, in order."""
     items = list(_items(body))
     templates = {id(item) for item in items if item.is_listed and _is_template(item)}
     return [item for item in items if templates.isdisjoint(map(id, (item, *item.parents)))]
@@ -34,7 +35,7 @@ def _is_template(item: Item) -> bool:
 
 
 def _items(body: str) -> Iterator[Item]:
-    # Large enough that no list is cut: an item needs its parents, and a fence its end.
+    # The size is so large that no list is cut, which would part an item from its parents.
     for block in passages(body, 3 * len(body) + 10):
         trail: list[Item] = []
         for indent, is_listed, text in () if block.code else _prose(block.text):
@@ -47,7 +48,7 @@ def _items(body: str) -> Iterator[Item]:
 
 
 def _prose(block: str) -> Iterator[tuple[int, bool, str]]:
-    """Each line's indentation, whether it has a bullet, and its text, less any nested code."""
+    """Yield each line's indentation, whether it has a bullet, and its text. Code is skipped."""
     closing = ""
     for indent, bullet, text in (found.groups() for found in _ITEM.finditer(block) if found[0]):
         if closing:

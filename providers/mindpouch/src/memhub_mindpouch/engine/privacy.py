@@ -1,4 +1,4 @@
-"""Whether a note is marked private. Looser than YAML: the mark must hold however it is typed."""
+"""Whether a note is marked private. The mark is read more loosely than YAML, to miss none."""
 
 import re
 
@@ -23,7 +23,10 @@ _INLINE_CODE = re.compile(r"`[^`\n]++`")
 
 
 def is_private(text: str, captured: bool = False) -> bool:
-    """In a `captured` file the body is the agent's, and nothing there is frontmatter."""
+    """Return True if the text has a private mark.
+
+    The agent wrote the body of a `captured` file, so nothing in it counts as frontmatter.
+    """
     if "private" not in text.lower():
         return False
     rest = text = text.replace("\r\n", "\n").replace("\r", "\n")
@@ -55,12 +58,12 @@ def without_code(text: str) -> str:
 
 
 def _means_yes(value: str) -> bool:
-    """Anything but a plain no: `ture` and `ja` were meant to hide."""
+    """Return True for anything but a plain no, since `ture` and `ja` were meant to hide."""
     return value.lower().partition(" #")[0].strip("\"'[]*.,; ") not in _NO
 
 
 def _top(text: str, page: Page) -> str:
-    """Where the properties are, even if a `---` line is missing or mistyped."""
+    """Return the part of the text with the properties, even if a `---` line is wrong."""
     if page.header and not page.body.startswith(page.header):
         return page.header
     top = text[:5000].lstrip()

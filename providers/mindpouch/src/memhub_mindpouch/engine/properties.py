@@ -23,11 +23,12 @@ _BRACKETED = re.compile(rf"[\[(]{_KEY}((?:\[\[[^][]{{1,200}}\]\]|[^][()]){{1,300
 
 
 def key_of(name: str) -> str:
-    """`Date Read`, `date_read` and `date-read` are one key, much as in Dataview."""
+    """Return a property's key, which is the same for `Date Read`, `date_read` and `date-read`."""
     return re.sub(r"[\s_]+", "-", fold(name).strip())
 
 
 def properties_of(page: Page, hidden: Sequence[str]) -> dict[str, list[str]]:
+    """Return the values of each property, apart from those named in `hidden`."""
     found: dict[str, list[str]] = {}
     for name, value in (*_frontmatter(page), *_fields(page.body)):
         key = "tags" if name.lower() == "tag" else key_of(name)
@@ -43,7 +44,7 @@ def properties_of(page: Page, hidden: Sequence[str]) -> dict[str, list[str]]:
 
 
 def listing_keys(properties: Properties, tags: Iterable[str]) -> set[str]:
-    """`tags` are those in the text. A nested tag is also found by its parents."""
+    """Return the index keys for a note's properties and tags, and for the tags' parents."""
     keys = {f"property:{key}" for key in properties}
     typed = (part for value in properties.get("tags", ()) for part in value.split(","))
     for parts in (plain_tag(tag).split("/")[:10] for tag in (*tags, *typed)):

@@ -1,4 +1,4 @@
-"""The life of a proposal: made from a signal, then accepted or rejected for good."""
+"""Proposing relationships and merges, and accepting or rejecting them."""
 
 from collections.abc import Callable, Iterator
 
@@ -59,6 +59,8 @@ def reject_proposal(vault: Vault, id: str, confirm_false: bool = False) -> Resul
 def _propose(
     vault: Vault, kind: str, type: str, find: Callable[[View], Iterator[signals.Signal]], limit: int
 ) -> Result:
+    """Write a proposal for each pair of notes that `find` yields and that has had none."""
+
     def id_of(source: Note, target: Note) -> str:
         return f"p-{digest('|'.join([kind, *sorted([source.path, target.path])]))[:8]}"
 
@@ -66,15 +68,15 @@ def _propose(
         found: dict[str, signals.Signal] = {}
         refused = view.having("proposal:rejected", "proposal:false")
         # After a renaming outside Obsidian, the evidence is all that still matches.
-        orphans = {n.record["evidence"] for n in refused if not relations.resolved(view, [n])}
+        unlinked = {n.record["evidence"] for n in refused if not relations.resolved(view, [n])}
         for source, target, evidence in find(view):
             if len(found) >= limit:
                 break
             id = id_of(source, target)
-            # The id outlives a note being marked private, and the links outlive a renaming.
+            # The id still matches after a note is marked private, and the links after a renaming.
             if (
                 id not in found
-                and evidence not in orphans
+                and evidence not in unlinked
                 and not view.having(f"id:{id}")
                 and not any(
                     target in (each.source, each.target) and each.file.record["kind"] == kind
@@ -101,6 +103,8 @@ def _propose(
 
 
 def _find(vault: Vault, id: str, settled_as: tuple[str, ...]) -> tuple[Relation, Result]:
+    """Return the proposal with this id. Raises unless it is open or has one of these statuses."""
+
     def look(view: View) -> tuple[Relation, Result]:
         known = [
             each for each in view.having(f"id:{id.strip().lower()}") if each.kind == "proposal"

@@ -60,7 +60,7 @@ def drop_question(vault: Vault, id: str) -> Result:
 
 
 def raised_by(view: View, said: Collection[str], limit: int) -> list[Result]:
-    """The open questions of which these terms hold most of the key words, the fullest first."""
+    """Return the open questions that share most of their key words with these terms."""
     if limit <= 0 or not view.reader.count("question:open"):
         return []
     found = view.reader.find(f"asks:{term}" for term in said)
@@ -75,6 +75,7 @@ def raised_by(view: View, said: Collection[str], limit: int) -> list[Result]:
 
 
 def _open(vault: Vault, id: str) -> Note:
+    """Return the question with this id. Raises unless it is open."""
     question = capture.with_id(vault, id)
     if not question or question.kind != "question":
         raise memhub.MemhubError(f"There is no question {id[:40]!r}. List the questions for ids.")

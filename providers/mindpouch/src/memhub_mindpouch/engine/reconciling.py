@@ -19,26 +19,25 @@ from memhub_mindpouch.engine.vault import Result, Vault
 from memhub_mindpouch.engine.view import View
 
 SETTLE_S = 1.0
-"""Hermes saves an entry first, and tells who wrote it a moment later."""
+"""How long to wait for Hermes, which saves an entry first and reports who wrote it later."""
 
 _FENCED = re.compile(r"<\s*memory-context\s*>.*?(?:</\s*memory-context\s*>|\Z)", re.I | re.S)
 _BLOCK_HEADING = re.compile(r"^## \[[a-z][\w.-]*(?:: [^]\n]+)?\]", re.MULTILINE)
 
-# By index: the entries and the index's stamps when nothing was missing. It spares a turn a query.
-_in_step: dict[Path, object] = {}
+# For each index, the entries and its stamps when nothing was last missing. This saves a query.
+_last_checked: dict[Path, object] = {}
 
 
 def reconcile(vault: Vault) -> Result:
     """Retire the notes of entries that have left the memory files, and mirror those that came."""
     retire_missing(vault)
     added = []
-    for store in filter(
-        lambda store: MemoryFile(vault.host.home, store).is_enabled(), mirror.FILES
-    ):
-        if not (missed := _unmirrored(vault, store)):
+    for store in mirror.STORES:
+        file = MemoryFile(vault.host.home, store)
+        if not (file.is_enabled() and (missed := _unmirrored(vault, store))):
             continue
         with suppress(OSError):
-            age = time.time() - mirror.memory_file(vault, store).stat().st_mtime
+            age = time.time() - file.path.stat().st_mtime
             time.sleep(max(0.0, SETTLE_S - max(0.0, age)))
         with vault.writing():
             added += [_add(vault, store, e) for e in _unmirrored(vault, store) if e in missed]
@@ -46,17 +45,17 @@ def reconcile(vault: Vault) -> Result:
 
 
 def retire_missing(vault: Vault) -> set[str]:
-    """Retire the notes of entries that have gone. Returns the paths that could not be changed."""
+    """Retire the notes of entries that have gone, and return any that could not be changed."""
     index = vault.collection.index.path
-    state = [*map(vault.host.memory_entries, mirror.FILES), stamp(index), stamp(f"{index}-wal")]
-    if _in_step.get(index) == state:
+    state = [*map(vault.host.memory_entries, mirror.STORES), stamp(index), stamp(f"{index}-wal")]
+    if _last_checked.get(index) == state:
         return set()
     if not (missing := list(_missing(vault))):
-        _in_step[index] = state
+        _last_checked[index] = state
         return set()
     try:
         with vault.writing():
-            for note in _missing(vault):  # Again: an entry may have been mirrored since.
+            for note in _missing(vault):  # An entry may have been mirrored meanwhile.
                 gone = {"status": "removed", "changed": files.today(vault), "home": _home(vault)}
                 files.change(vault, note.path, gone)
     except memhub.MemhubError:
@@ -65,8 +64,8 @@ def retire_missing(vault: Vault) -> set[str]:
 
 
 def is_held(vault: Vault, note: Note) -> bool:
-    """Whether a memory file has this note's entry now."""
-    return any(held_entry(vault, store, note) for store in mirror.FILES)
+    """Return True if a memory file has this note's entry now."""
+    return any(held_entry(vault, store, note) for store in mirror.STORES)
 
 
 def held_entry(vault: Vault, store: str, note: Note) -> str:
@@ -76,8 +75,8 @@ def held_entry(vault: Vault, store: str, note: Note) -> str:
 
 
 def _missing(vault: Vault) -> Iterator[Note]:
-    """The live notes whose entries have gone. Retired ones pile up, so none is loaded."""
-    read = {store: vault.host.memory_entries(store) for store in mirror.FILES}
+    """Yield the current notes whose entries have gone, without loading the many retired ones."""
+    read = {store: vault.host.memory_entries(store) for store in mirror.STORES}
     held = {store: entries for store, entries in read.items() if entries is not None}
 
     def live(view: View) -> dict[str, list[Note]]:
@@ -94,13 +93,16 @@ def _missing(vault: Vault) -> Iterator[Note]:
             # A note outside `scope` has no standing to look up.
             if note.status in (*RETIRED, "false") or mirror.entry_of(note) in exact:
                 continue
-            is_ours = files.is_ours(vault, note.path) and not _is_shared(vault, note)
-            if is_ours and not _holds(vault, held[store], note):
+            is_writable = files.is_writable(vault, note.path) and not _is_shared(vault, note)
+            if is_writable and not _holds(vault, held[store], note):
                 yield note
 
 
 def _holds(vault: Vault, entries: Iterable[str], note: Note) -> bool:
-    """A note lacks what Hermes masked in its entry, and any block that the entry copies."""
+    """Return True if one of the entries is this note's.
+
+    The note lacks any secret that was masked, and any injected block that the entry copies.
+    """
     wanted = mirror.entry_of(note)
     for entry in (form for raw in entries for form in (raw, vault.host.redact(raw))):
         rest = _FENCED.sub("", entry)
@@ -115,17 +117,18 @@ def _holds(vault: Vault, entries: Iterable[str], note: Note) -> bool:
 
 
 def _is_shared(vault: Vault, note: Note) -> bool:
+    """Return True if another home holds this entry, and so only that home may retire it."""
     page = files.page_of(vault, note.path)
     return page.text("status") == "shared" and page.text("home") != _home(vault)
 
 
 def _unmirrored(vault: Vault, store: str) -> list[str]:
-    """The entries that have no live note, and may have one."""
+    """Return the entries that should have a current note and have none."""
 
-    def is_owed(view: View, raw: str, origin: str) -> bool:
+    def needs_note(view: View, raw: str, origin: str) -> bool:
         id = mirror.id_of(store, entry := mirror.masked(vault, raw))
         if note := next(map(view.cite, view.having(f"id:{id}")), None):
-            return note.status in ("removed", "replaced") and files.is_ours(vault, note.path)
+            return note.status in ("removed", "replaced") and files.is_writable(vault, note.path)
         is_copy = _FENCED.search(entry) or _BLOCK_HEADING.search(entry)
         is_unsafe = "\0" in entry or screen.objection(entry)
         is_excluded = not vault.is_note(files.path_for(vault, "memory", id, entry))
@@ -135,7 +138,7 @@ def _unmirrored(vault: Vault, store: str) -> list[str]:
 
     entries = vault.host.memory_entries(store) or {}
     allowed = {entry: origin for entry, origin in entries.items() if origin != "withheld"}
-    return vault.ask(lambda view: [e for e in allowed if is_owed(view, e, allowed[e])])
+    return vault.ask(lambda view: [e for e in allowed if needs_note(view, e, allowed[e])])
 
 
 def _add(vault: Vault, store: str, entry: str) -> str:
@@ -148,4 +151,5 @@ def _add(vault: Vault, store: str, entry: str) -> str:
 
 
 def _home(vault: Vault) -> str:
+    """Return an id for this home."""
     return f"h-{digest(str(vault.host.home.resolve()))}"

@@ -14,6 +14,8 @@ from memhub_mindpouch.engine.view import View
 
 @dataclass(frozen=True)
 class Relation:
+    """A relationship or a proposal: its own file, and the two notes that it joins."""
+
     file: Note
     source: Note
     target: Note
@@ -36,7 +38,7 @@ class Relation:
 
 
 def resolved(view: View, records: Iterable[Note]) -> list[Relation]:
-    """Those whose two notes can be seen. One that names a private note gives nothing away."""
+    """Return the relations in these files, apart from any that names a hidden or missing note."""
     return [
         Relation(file, source, target)
         for file in records
@@ -47,6 +49,7 @@ def resolved(view: View, records: Iterable[Note]) -> list[Relation]:
 
 
 def touching(view: View, notes: Iterable[Note]) -> list[Relation]:
+    """Return the relations that have one of these notes at either end."""
     by_path = {note.path: note for note in notes}
     names = [name for path, note in by_path.items() for name in (path, *note.names)]
     found = resolved(view, view.having(*(f"end:{name_of(name)}" for name in names)))
@@ -54,6 +57,7 @@ def touching(view: View, notes: Iterable[Note]) -> list[Relation]:
 
 
 def linked_from(view: View, note: Note, limit: int | None = None) -> list[Note]:
+    """Return the notes that this note links to."""
     targets = (view.resolve(link, note.path) for link in note.links[:limit])
     return list({each.path: each for each in targets if each and each.path != note.path}.values())
 

@@ -33,7 +33,7 @@ def unreviewed(vault: Vault) -> Result:
             | {"contradicts": list(map(view.block, changes.contradicted_by(view, note)))}
             | {"replaces": changes.replaced_texts(vault, view, note)}
             for note in view.having("standing:captured")
-            if view.is_current(note) and files.is_ours(vault, note.path)
+            if view.is_current(note) and files.is_writable(vault, note.path)
         ]
 
     vault.sync_captured()
@@ -135,7 +135,7 @@ def _decision(vault: Vault, view: View, note: Note) -> Result:
         if edited.is_note:
             text = files.page_of(vault, view.cite(edited).path).body.strip()
             described |= {"status": "edited", "text": text}
-    for store in mirror.FILES if note.kind == "memory" and note.status != "yours" else ():
+    for store in mirror.STORES if note.kind == "memory" and note.status != "yours" else ():
         if note in view.having(f"store:{store}") and (
             entry := reconciling.held_entry(vault, store, note)
         ):

@@ -1,4 +1,4 @@
-"""What proposals are made from: unlinked mentions, and notes that say nearly the same."""
+"""Finding what to propose: unlinked mentions, and notes that say nearly the same."""
 
 import re
 from collections import Counter, defaultdict
@@ -16,22 +16,23 @@ Signal = tuple[Note, Note, str]
 """Two notes, and the evidence."""
 
 _ALIKE = 0.7
-_TELLING_TERMS = 6
+_RAREST_TERMS = 6
 _LARGEST_GROUP = 40
 
 
 def mentions(view: View) -> Iterator[Signal]:
-    notes, language = _standing_notes(view), view.reader.language
+    """Yield each note that names another without linking to it."""
+    notes, language = _candidates(view), view.reader.language
     owners: dict[str, list[Note]] = defaultdict(list)
     for note in notes:
         for name in {fold(name) for name in note.names}:
             owners[name].append(note)
-    # By the name's first term, so that each passage is read once however many names there are.
+    # Names are looked up by their first terms, so that each passage is read only once.
     names: dict[str, list[tuple[str, str, Note]]] = defaultdict(list)
     for name, (owner, *others) in owners.items():
         spelt = [word for word in words(name) if not word.isdigit()]
-        telling = len(spelt) > 1 or (spelt and not is_common(spelt[0]))
-        if telling and not others and (len(name) > 3 or not name.isascii()):
+        is_distinctive = len(spelt) > 1 or (spelt and not is_common(spelt[0]))
+        if is_distinctive and not others and (len(name) > 3 or not name.isascii()):
             stems = terms(name, language)
             names[" ".join(stems[:2])].append((f" {' '.join(stems)} ", name, owner))
     for note in notes:
@@ -50,8 +51,9 @@ def mentions(view: View) -> Iterator[Signal]:
 
 
 def near_duplicates(view: View) -> Iterator[Signal]:
+    """Yield the pairs of notes that share most of their key words, the most alike first."""
     # A mirrored entry is left out: merged, it could no longer be retracted.
-    notes = [note for note in _standing_notes(view) if note.kind == "note"]
+    notes = [note for note in _candidates(view) if note.kind == "note"]
     bags = [
         frozenset(term for row in view.rows(note) for term in row.terms["text"].split())
         for note in notes
@@ -62,7 +64,7 @@ def near_duplicates(view: View) -> Iterator[Signal]:
     for number, bag in enumerate(bags):
         shared = sorted((spread[term], term) for term in bag if spread[term] > 1)
         if len(shared) >= max(3, _ALIKE * len(bag)):
-            for _, term in shared[:_TELLING_TERMS]:
+            for _, term in shared[:_RAREST_TERMS]:
                 groups[term].append(number)
     pairs = {pair for each in groups.values() for pair in combinations(each[:_LARGEST_GROUP], 2)}
     overlaps = {(a, b): len(bags[a] & bags[b]) / len(bags[a] | bags[b]) for a, b in pairs}
@@ -80,8 +82,8 @@ def near_duplicates(view: View) -> Iterator[Signal]:
         )
 
 
-def _standing_notes(view: View) -> list[Note]:
-    """Only the Markdown of the vault that is written to: a proposal copies from its notes."""
+def _candidates(view: View) -> list[Note]:
+    """Return the current Markdown notes of the main vault that a proposal may quote."""
     return [
         note
         for note in view.having("standing:yours", "standing:captured")
@@ -93,6 +95,7 @@ def _standing_notes(view: View) -> list[Note]:
 
 
 def _names(text: str, name: str) -> bool:
+    """Return True if the text has the name as whole words, outside code and links."""
     if text.lstrip().startswith(("```", "~~~")):
         return False
     edge = name.isascii()
@@ -101,6 +104,7 @@ def _names(text: str, name: str) -> bool:
 
 
 def _around(text: str, name: str) -> str:
+    """Return an excerpt of the text around the name."""
     text = " ".join(text.split())
     start = max(0, fold(text).find(name) - 100)
     return "…" * bool(start) + text[start : start + 240] + "…" * (start + 240 < len(text))

@@ -75,16 +75,19 @@ _WORD = re.compile(r"\w+(?:-\w+)*")
 
 @dataclass(frozen=True)
 class TaskQuery:
+    """Which tasks a message asks for."""
+
     ranges: tuple[search.DateRange, ...] = ()
     subject: str = ""
     overdue: bool = False
     due: bool = False
-    """It asks about deadlines, so a task without a date is no answer."""
+    """True if it asks about deadlines, so that tasks without a date are left out."""
     vague: bool = False
-    """It may be about something else, so finding no task is not worth saying."""
+    """True if it may be about something else, so that finding no task is not reported."""
 
 
 def task_query(message: str, earlier: Sequence[memhub.Turn], today: date) -> TaskQuery | None:
+    """Return which tasks the message asks for, or None if it asks for none."""
     text = search.own_words(message).lower()
     if _ANY_CUE.search(text):
         sentences = [each for each in _SENTENCE_END.split(text) if each.strip()]
@@ -92,17 +95,17 @@ def task_query(message: str, earlier: Sequence[memhub.Turn], today: date) -> Tas
         for sentence in sentences if len(sentences) <= 3 else (sentences[0], sentences[-1]):
             if query := _read(sentence, today):
                 others = (each for each in sentences if each != sentence)
-                if not query.vague or all(map(_says_nothing, others)):
+                if not query.vague or all(map(_is_filler, others)):
                     return query
     if earlier and len(text) < 40 and text.startswith(("and ", "what about ", "how about ")):
         ranges, rest = search.find_dates(f"due {text}", today)
-        if ranges and _says_nothing(rest):
+        if ranges and _is_filler(rest):
             before = task_query(earlier[-1].user, earlier[:-1], today)
             return before and replace(before, ranges=ranges, overdue=False)
     return None
 
 
-def _says_nothing(text: str) -> bool:
+def _is_filler(text: str) -> bool:
     return _subject(_words(text)) == "" or search.is_small_talk(text)
 
 
@@ -132,7 +135,7 @@ def _read(sentence: str, today: date) -> TaskQuery | None:
 
 
 def _subject(words: Sequence[str]) -> str | None:
-    """The words after a preposition, or as in "my kitchen tasks". None if others are left over."""
+    """Return the subject, as in "my kitchen tasks", or None if other words are left over."""
     subject: list[str] = []
     start = next((n for n, word in enumerate(words) if _PREPOSITION.fullmatch(word)), len(words))
     for place, word in enumerate(words):

@@ -22,7 +22,7 @@ def answer(
     today: date,
     chars: int,
 ) -> dict[str, Any] | None:
-    """What `task_list.item` words, or None if there is nothing to say."""
+    """Return the tasks that the query asks for, or None if there is nothing to report."""
     candidates = _still_open(view, list(_candidates(view, query, keep)), keep, today)
     found = _each_once([each for each in candidates if _is_wanted(query, *each, today)], today)
     if not found and (query.vague or not candidates):
@@ -47,6 +47,7 @@ def answer(
 def _candidates(
     view: View, query: TaskQuery, keep: Callable[[Collection[str]], set[str]]
 ) -> Iterator[Found]:
+    """Yield the open tasks that are about the query's subject."""
     wanted = set(terms(query.subject))
     keys = ["tasks:dated" if query.due or query.overdue else "tasks"]
     keys += (f"task:{term}" for term in wanted)
@@ -107,6 +108,7 @@ def _each_once(tasks: Sequence[Found], today: date) -> list[Found]:
 
 
 def _is_wanted(query: TaskQuery, note: Note, task: Task, today: date) -> bool:
+    """Return True if the task falls on the days that the query asks about."""
     is_overdue = _is_overdue(task, today)
     if not query.ranges:
         return bool(task.day) if query.due else is_overdue or not query.overdue

@@ -1,4 +1,4 @@
-"""A vault and its index: keeping the two in step, and never trusting the index alone."""
+"""A vault and its index. Every answer from the index is checked against the files."""
 
 import json
 import os
@@ -26,13 +26,13 @@ Result = dict[str, Any]
 T = TypeVar("T")
 
 _DOCUMENTS = 12
-"""Raise it when `reading.read` gives something new: indexes then rebuild."""
+"""Raise this number when `reading.read` returns something new, so that indexes are rebuilt."""
 _LOCK_WAIT_S = 30
 _MOST_REDATED_IN_A_TURN = 50
 
 
 def open_collection(settings: MindpouchSettings, host: memhub.Host, background: bool) -> Collection:
-    """The notes of every vault. Without `background`, every update is awaited."""
+    """Return the notes of every vault. Without `background`, every update is awaited."""
     layout = layout_of(settings, host)
     roots = {label: str(root) for label, root in layout.roots.items()}
     # Without Hermes's `timezone`, this is only today's offset, which is wrong for half the year.
@@ -68,7 +68,7 @@ def _read(
 
 @dataclass(frozen=True)
 class Vault:
-    """Made for one call. It holds nothing open."""
+    """What one operation works on. It keeps no file open."""
 
     settings: MindpouchSettings
     host: memhub.Host
@@ -84,14 +84,15 @@ class Vault:
 
     @property
     def root(self) -> Path:
-        """The vault that is written to."""
+        """The folder of the main vault, which is the only one that is written to."""
         return self.layout.roots[""]
 
     def file(self, path: str) -> Path:
-        """Where a note of any vault is."""
+        """Return where a note of any vault is on disk."""
         return Path(self.layout.file(path))
 
     def require(self) -> None:
+        """Raise unless the settings name a vault and an index that can be used."""
         if not self.settings.vault:
             raise memhub.MemhubError(f"No vault is set. {SET_UP}")
         if self.settings.vault == OWN_VAULT:
@@ -127,7 +128,7 @@ class Vault:
 
     @contextmanager
     def writing(self) -> Iterator[None]:
-        """Take turns with other writers, and see every edit by hand under `capture_dir`."""
+        """Hold the write lock, after indexing any edits by hand under `capture_dir`."""
         self._refresh()
         try:
             with filelock.FileLock(f"{self.collection.index.path}.lock", timeout=_LOCK_WAIT_S):
@@ -142,6 +143,7 @@ class Vault:
             raise memhub.MemhubError(f"{where} cannot be written: {error.strerror}.") from error
 
     def sync_captured(self) -> None:
+        """Index the files under `capture_dir` that have changed."""
         folder = f"{self.settings.capture_dir}/"
         files: dict[str, int] = {}
         with suppress(FileNotFoundError, NotADirectoryError):
@@ -160,10 +162,11 @@ class Vault:
         return self.collection.update()
 
     def is_note(self, path: str) -> bool:
-        """A scan would list this path."""
+        """Return True if a scan would list this path."""
         return self.layout.is_note(path)
 
     def _stale(self, view: View) -> list[str]:
+        """Return the paths of the cited notes that have changed since they were indexed."""
         stamps = view.reader.stamps(map(self.layout.file, view.cited))
         return [
             path

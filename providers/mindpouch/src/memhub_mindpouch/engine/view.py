@@ -1,4 +1,4 @@
-"""The notes as the index knows them, for the length of one question."""
+"""Looking up notes in the index."""
 
 import os
 import posixpath
@@ -20,27 +20,28 @@ class View:
     """The indexed notes that one reader may see. Any other note loads as an empty `Note`."""
 
     def __init__(
-        self, reader: Reader, layout: Layout, may_see: MaySee, distrusted: Collection[str] = ()
+        self, reader: Reader, layout: Layout, may_see: MaySee, stale: Collection[str] = ()
     ) -> None:
         self.reader, self.layout, self._may_see = reader, layout, may_see
         self.cited: dict[str, Note] = {}
-        """What the answer rests on. `Vault.ask` checks each against its file."""
-        self._notes = {layout.file(path): Note(path) for path in distrusted}
-        self._distrusted = distrusted
+        """The notes that the answer uses. `Vault.ask` checks each against its file."""
+        self._notes = {layout.file(path): Note(path) for path in stale}
+        self._stale = stale
         self._successors: dict[str, Note | None] = {}
         self._outdated: dict[str, bool] = {}
 
     def cite(self, note: Note) -> Note:
-        if note.path not in self._distrusted:
+        """Record that the answer uses this note, and return it."""
+        if note.path not in self._stale:
             self.cited[note.path] = note
         return note
 
     def path_of(self, file: str) -> str:
-        """A note's path, from its path in the index."""
+        """Return a note's path, given its path in the index."""
         return self.layout.path_of(file)
 
     def load(self, files: Iterable[str]) -> list[Note]:
-        """The notes at these paths of the index."""
+        """Return the notes at these paths of the index."""
         files = list(files)
         if new := {file for file in files if file not in self._notes}:
             for file, data in self.reader.data(new).items():
@@ -55,7 +56,7 @@ class View:
         return self._notes.get(row.path) or self.load([row.path])[0]
 
     def having(self, *keys: str) -> list[Note]:
-        """The files with any of these keys, in the order of their paths."""
+        """Return the files with any of these index keys, in the order of their paths."""
         return self.load(
             sorted({file for each in self.reader.find(keys).values() for file in each})
         )
@@ -85,7 +86,7 @@ class View:
         return list(self.reader.rows(self.ids(note)[:limit]).values())
 
     def block(self, row: Row) -> dict[str, Any]:
-        """A passage, with all that its label needs."""
+        """Return a passage, with all that its label needs."""
         note = self.note_of(row)
         block = {"path": note.path, "title": note.title, "date": note.date, "snippet": row.text}
         # A further vault's name is in the path already.
@@ -103,9 +104,9 @@ class View:
         return block | {"heading": heading, "position": row.id, "standing": note.status}
 
     def resolve(self, link: str, origin: str = "") -> Note | None:
-        """The note that a link leads to, in the link's own vault unless it names another.
+        """Return the note that a link leads to, in the link's own vault unless it names another.
 
-        Of several with one name, it is the nearest, as in Obsidian.
+        Of several notes with one name, it is the nearest, as in Obsidian.
         """
         (label, link), (home, origin) = self.layout.split(link), self.layout.split(origin)
         label, origin = (label, "") if label else (home, origin)
@@ -125,7 +126,7 @@ class View:
         return [n for n in self.having(key) if n.is_note and self.layout.split(n.path)[0] == label]
 
     def named(self, name: str) -> Note:
-        """The one note that a person or a model means by a path, a title or an alias."""
+        """Return the one note with this path, title or alias. Raises if there is not just one."""
         name = name.strip().removeprefix("[[").removesuffix("]]").partition("|")[0]
         name = self.path_of(name.replace("\\", "/"))
         wanted = fold(without_suffix(name)).strip("/")
@@ -146,7 +147,7 @@ class View:
         return self.cite(found[0])
 
     def successor(self, note: Note) -> Note | None:
-        """The merged note that stands in for this one, unless this one was edited since."""
+        """Return the merged note that replaces this one, unless this one was edited since."""
         if note.path not in self._successors:
             self._successors[note.path] = None
             for merged in self.having(f"supersedes:{name_of(note.path)}"):
@@ -157,14 +158,15 @@ class View:
         return self._successors[note.path]
 
     def originals(self, merged: Note) -> list[Note]:
+        """Return the notes that were merged into this one and still exist."""
         return list(filter(None, map(self.resolve, merged.record.get("supersedes", ()))))
 
     def is_outdated(self, merged: Note) -> bool:
-        """It copies a note that was since edited or hidden. A deleted one is no matter."""
+        """Return True if it merges a note that was since edited or hidden, but not deleted."""
         if not (links := merged.record.get("supersedes")):
             return False
         if merged.path not in self._outdated:
-            self._outdated[merged.path] = False  # Files that were edited by hand may form a ring.
+            self._outdated[merged.path] = False  # Files that were edited by hand may form a cycle.
             # Once an original is deleted, its link may lead to a namesake in another folder.
             same = [self.cite(n) for n in self.originals(merged) if without_suffix(n.path) in links]
             hidden = [self.cite(n) for n in self.having(*(f"hidden:{link}" for link in links))]
@@ -180,19 +182,19 @@ class View:
         return self._outdated[merged.path]
 
     def is_current(self, note: Note) -> bool:
-        """It may be injected."""
+        """Return True if the note may be injected."""
         return note.is_note and not (
             note.status in RETIRED or self.is_outdated(note) or self.successor(note)
         )
 
     def usable(self, files: Collection[str], retired: bool) -> set[str]:
-        """Those of these paths of the index that may be injected, or with `retired`, listed."""
+        """Return those of these files that may be injected. With `retired`, retired ones too."""
         notes = {
             file: note for file, note in zip(files, self.load(files), strict=True) if note.is_note
         }
         if retired:
             return set(notes)
-        # One query for all of them spares `successor` one for each.
+        # This one query saves `successor` a query for each note.
         keys = {note.path: f"supersedes:{name_of(note.path)}" for note in notes.values()}
         merged = self.reader.find(keys.values())
         self._successors |= {path: None for path, key in keys.items() if key not in merged}
