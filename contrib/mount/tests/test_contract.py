@@ -88,7 +88,7 @@ def test_metadata_reaches_a_parameter_of_another_name(write_provider, mount):
     assert calls()[-1] == [{"old_text": "tea"}]
 
 
-def test_missing_methods_are_no_fault(write_provider, mount, caplog):
+def test_missing_methods_are_no_error(write_provider, mount, caplog):
     write_provider()
     hub = mount()
     converse(hub)

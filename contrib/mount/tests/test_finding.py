@@ -139,7 +139,7 @@ def test_a_provider_that_cannot_load_says_why(home, mount, problems, source, sai
     assert str(home / "plugins" / "toy") in message
 
 
-def test_a_mended_provider_loads_without_a_restart(home, mount):
+def test_a_fixed_provider_loads_without_a_restart(home, mount):
     write_package(home, __init__=PACKAGE + "import absent_sdk")
     assert mount().plugins["toy"].state == "broken"
     write_package(home, __init__=PACKAGE)

@@ -28,7 +28,7 @@ def test_each_line_keeps_the_headings_above_it():
     "text",
     ["", "## Memory", "# A\n\n## B\n---", "<notes>\n</notes>", "Profile:\nRelevant memories:"],
 )
-def test_headings_alone_are_silence(text):
+def test_headings_alone_give_no_items(text):
     assert split(text) == []
 
 
@@ -77,7 +77,7 @@ def recall(write_provider, mount, *texts, budget=12_000):
     return mount(*names, settings={"budget_chars": budget}).prefetch("hello").text
 
 
-def test_one_fact_in_four_providers_dress_is_injected_once(write_provider, mount):
+def test_one_fact_with_four_providers_tags_is_injected_once(write_provider, mount):
     text = recall(
         write_provider,
         mount,
@@ -89,7 +89,7 @@ def test_one_fact_in_four_providers_dress_is_injected_once(write_provider, mount
     assert text == "## [toy0] A\n- [0.5] Tea, no sugar\n\n## [toy3] D\n- Tea, sugar"
 
 
-def test_a_mark_that_changes_the_fact_is_no_decoration(write_provider, mount):
+def test_a_tag_that_changes_the_fact_is_kept(write_provider, mount):
     texts = ("- Tea", "- [false] Tea", "- Tea (status=retracted)")
     assert recall(write_provider, mount, *texts).count("Tea") == 3
 

@@ -1,4 +1,4 @@
-"""A provider's own set-up, as `hermes memory setup` runs it, but without giving up the slot."""
+"""Running a provider's set-up as `hermes memory setup` does, while memhub stays the provider."""
 
 import getpass
 import io
@@ -17,13 +17,14 @@ Field = Mapping[str, Any]
 
 
 def unset_variables(provider: Provider) -> list[str]:
+    """Return the environment variables that the provider needs and that have no value."""
     needed = (f for f in _fields(provider) if f.get("secret") or f.get("required"))
     variables = dict.fromkeys(field["env_var"] for field in needed if field.get("env_var"))
     return [name for name in variables if not os.environ.get(name)]
 
 
 def questions(provider: Provider, host: memhub.Host) -> list[memhub.Question]:
-    """None for a provider with a wizard of its own, and none that depend on another's answer."""
+    """Return the set-up questions that depend on no other answer, unless it has its own wizard."""
     if provider.has("post_setup"):
         return []
     stored, works = _stored(provider, host), provider.is_available()
@@ -32,11 +33,12 @@ def questions(provider: Provider, host: memhub.Host) -> list[memhub.Question]:
 
 
 def set_up(provider: Provider, host: memhub.Host, answers: Mapping[str, str | bool]) -> None:
+    """Install the provider's packages, then run its wizard or save the answers."""
     if not hermes.is_installed():
         raise hermes.missing(f"Setting up `{provider.name}` takes Hermes")
     from hermes_cli.config import load_config
 
-    with running_provider(host.home), _keeping_the_slot(host):
+    with running_provider(host.home), _restoring_provider_setting(host):
         if provider.has("post_setup"):
             _install_dependencies(provider)
             config = load_config()
@@ -44,7 +46,7 @@ def set_up(provider: Provider, host: memhub.Host, answers: Mapping[str, str | bo
             provider.call("post_setup", str(host.home), config)
             return
         stored = _stored(provider, host)
-        values, variables = _settle(provider, stored, answers)
+        values, variables = _validated_answers(provider, stored, answers)
         _install_dependencies(provider)
         _save_variables(variables)
         if not values:
@@ -65,7 +67,7 @@ def _depends(field: Field) -> bool:
 
 
 def _stored(provider: Provider, host: memhub.Host) -> dict[str, Any]:
-    """The current settings, from the usual places. The contract has no way to ask for them."""
+    """Return the provider's settings from the usual files, since it cannot be asked for them."""
     values: dict[str, Any] = {}
     for section in map(_config_as_written(host).get, ("plugins", "memory")):
         if isinstance(section, dict) and isinstance(section.get(provider.name), dict):
@@ -90,6 +92,7 @@ def _question(field: Field, values: Mapping[str, Any], answered: bool = False) -
 
 
 def _current(field: Field, values: Mapping[str, Any]) -> Any:
+    """Return a field's stored value, or else its variable or its default."""
     derived = field.get("default_from") or {}
     candidates = (
         values.get(field["key"]),
@@ -100,10 +103,10 @@ def _current(field: Field, values: Mapping[str, Any]) -> Any:
     return next((value for value in candidates if value not in (None, "")), "")
 
 
-def _settle(
+def _validated_answers(
     provider: Provider, stored: Mapping[str, Any], answers: Mapping[str, str | bool]
 ) -> tuple[dict[str, Any], dict[str, str]]:
-    """The settings and the variables to save. A bad answer is refused before anything is."""
+    """Return the settings and the environment variables to save. Raises for a bad answer."""
     values: dict[str, Any] = {}
     variables: dict[str, str] = {}
     for field in _fields(provider):
@@ -115,26 +118,26 @@ def _settle(
             value = _ask(_question(field, known))
         current = _current(field, known)
         if value == current == "" and field.get("required"):
-            raise _refusal(provider, f"`{key}` is required")
+            raise _bad_answer(provider, f"`{key}` is required")
         if not field.get("secret"):
             # An unchanged number or list keeps its type.
             value = current if value in ("", str(current)) else value
             if value != "":
-                values[key] = value = _chosen(provider, field, value)
+                values[key] = value = _matching_choice(provider, field, value)
         if variable and value != "":
             variables[variable] = str(value).lower() if isinstance(value, bool) else str(value)
     return values, variables
 
 
-def _chosen(provider: Provider, field: Field, value: object) -> object:
+def _matching_choice(provider: Provider, field: Field, value: object) -> object:
     choices = {str(choice).casefold(): choice for choice in field.get("choices") or ()}
     if choices and str(value).casefold() not in choices:
         allowed = ", ".join(map(str, choices.values()))
-        raise _refusal(provider, f"`{field['key']}` must be one of: {allowed}")
+        raise _bad_answer(provider, f"`{field['key']}` must be one of: {allowed}")
     return choices.get(str(value).casefold(), value)
 
 
-def _refusal(provider: Provider, fault: str) -> memhub.MemhubError:
+def _bad_answer(provider: Provider, fault: str) -> memhub.MemhubError:
     again = f"Run `memhub setup {provider.name}` again."
     return memhub.MemhubError(f"{fault}. Nothing was saved. {again}")
 
@@ -148,7 +151,7 @@ def _ask(question: memhub.Question) -> str:
 
 
 def _install_dependencies(provider: Provider) -> None:
-    """Those that its plugin.yaml declares."""
+    """Install the packages that the provider's plugin.yaml declares."""
     from hermes_cli import memory_setup
 
     if install := getattr(memory_setup, "_install_dependencies", None):
@@ -168,14 +171,14 @@ def _save_variables(variables: Mapping[str, str]) -> None:
 
 
 @contextmanager
-def _keeping_the_slot(host: memhub.Host) -> Iterator[None]:
-    """A provider's wizard makes it the active provider, also when it then fails."""
-    holder = _memory_section(host).get("provider") or ""
+def _restoring_provider_setting(host: memhub.Host) -> Iterator[None]:
+    """Restore `memory.provider` after the block, since a wizard sets it even when it fails."""
+    active = _memory_section(host).get("provider") or ""
     try:
         yield
     finally:
-        if (_memory_section(host).get("provider") or "") != holder:
-            _edit_memory_section(host, {"provider": holder})
+        if (_memory_section(host).get("provider") or "") != active:
+            _edit_memory_section(host, {"provider": active})
 
 
 def _memory_section(host: memhub.Host) -> Mapping[str, Any]:
@@ -184,7 +187,7 @@ def _memory_section(host: memhub.Host) -> Mapping[str, Any]:
 
 
 def _config_as_written(host: memhub.Host) -> Mapping[str, Any]:
-    """These values are shown and saved again, so `${A_PASSWORD}` must not be expanded."""
+    """Return config.yaml with `${VARIABLES}` unexpanded, since its values are shown and saved."""
     from ruamel.yaml import YAML
 
     if not (path := host.home / "config.yaml").exists():

@@ -1,4 +1,4 @@
-"""Where providers are, found without running any of them or importing Hermes."""
+"""Finding providers without running any of them or importing Hermes."""
 
 from dataclasses import dataclass
 from functools import cache
@@ -13,7 +13,7 @@ _GROUPS = ("hermes_agent.memory_providers", "hermes.memory_provider")
 _MARKERS = ("MemoryProvider", "register_memory_provider")
 _MARKER_WITHIN_CHARS = 8192
 _OUR_MODULE = "memhub.hermes"
-# Only for saying why such a name leads nowhere.
+# When one of these is not found, the error says where to get it.
 _SHIPPED_WITH_HERMES = (
     "byterover",
     "hindsight",
@@ -28,6 +28,8 @@ _SHIPPED_WITH_HERMES = (
 
 @dataclass(frozen=True)
 class Source:
+    """Where a provider's code is."""
+
     name: str
     place: Path | EntryPoint
     bundled: bool = False
@@ -39,14 +41,14 @@ class Source:
 
 
 def find(name: str, home: Path) -> Source | None:
-    """Look where Hermes does, in its order. Raises for a name that is known but cannot be had."""
+    """Return the provider that Hermes would load by this name. Raises if a known one is missing."""
     if name == "memhub":
         raise mounting_itself(name)
     bundled = hermes.bundled_providers()
-    if bundled and _opening(bundled / name) is not None:
+    if bundled and _source_start(bundled / name) is not None:
         return Source(name, bundled / name, bundled=True)
     folder = home / "plugins" / name
-    if any(marker in (_opening(folder) or "") for marker in _MARKERS):
+    if any(marker in (_source_start(folder) or "") for marker in _MARKERS):
         return Source(name, folder)
     if point := _entry_points().get(name):
         return Source(name, point)
@@ -61,6 +63,7 @@ def find(name: str, home: Path) -> Source | None:
 
 
 def names(home: Path) -> list[str]:
+    """Return the names of all providers that could be mounted."""
     folders = filter(None, (hermes.bundled_providers(), home / "plugins"))
     candidates = {child.name for folder in folders for child in _children(folder)}
     found = []
@@ -80,7 +83,7 @@ def mounting_itself(name: str) -> memhub.MemhubError:
 
 def _is_memhub(source: Source) -> bool:
     if isinstance(source.place, Path):
-        return f"from {_OUR_MODULE} import" in (_opening(source.place) or "")
+        return f"from {_OUR_MODULE} import" in (_source_start(source.place) or "")
     return source.place.module.startswith(_OUR_MODULE)
 
 
@@ -91,8 +94,8 @@ def _children(folder: Path) -> list[Path]:
         return []
 
 
-def _opening(folder: Path) -> str | None:
-    """The start of a package's source; None if the folder is no package."""
+def _source_start(folder: Path) -> str | None:
+    """Return the start of a package's `__init__.py`, or None if the folder has none."""
     try:
         with (folder / "__init__.py").open(encoding="utf-8", errors="replace") as file:
             return file.read(_MARKER_WITHIN_CHARS)

@@ -21,6 +21,7 @@ def is_installed() -> bool:
 
 
 def missing(need: str) -> memhub.MemhubError:
+    """Return the error for something that needs Hermes, where it is not installed."""
     return memhub.MemhubError(
         f"{need}, and Hermes is not installed for {sys.executable}. "
         "Run `memhub install`, then use `hermes memhub ...`."
@@ -60,6 +61,9 @@ def profile_name(home: Path) -> str:
 
 @cache
 def names_session_in_prefetch() -> bool:
-    """Whether Hermes does. Given the id, some providers answer the previous message."""
-    # It cannot be seen in the contract, but came with the naming of each turn's author.
+    """Return True if this Hermes passes `session_id` to `prefetch`.
+
+    Some providers answer the previous message when they are given it.
+    """
+    # The contract does not show it, but the same release added this module.
     return is_installed() and find_spec("agent.turn_author") is not None

@@ -1,6 +1,6 @@
-"""From a source to a provider, in any of the forms that Hermes accepts.
+"""Loading a provider, in any of the forms that Hermes accepts.
 
-Hermes's own loader will not do: it hides why a provider failed, and it keeps user plugins by name
+Hermes's own loader is not used: it hides why a provider failed, and it keeps user plugins by name
 alone, so a second profile would run the first one's code.
 """
 
@@ -27,6 +27,7 @@ _import_locks: dict[str, threading.Lock] = {}
 
 
 def load(source: Source, home: Path) -> Provider:
+    """Import and build a provider. Raises a `MemhubError` that says why if that fails."""
     if is_inside_provider():  # A composite provider has loaded memhub, which would load it again.
         raise mounting_itself(source.name)
     try:
@@ -35,7 +36,7 @@ def load(source: Source, home: Path) -> Provider:
             own_name = getattr(instance, "name", "")
     except (Exception, SystemExit) as error:
         log.warning("Cannot load %s", source, exc_info=True)
-        raise _explained(source, error) from error
+        raise _load_error(source, error) from error
     if instance is None:
         raise memhub.MemhubError(
             f"There is no memory provider in {source}. It needs a `register(ctx)` that calls "
@@ -46,15 +47,15 @@ def load(source: Source, home: Path) -> Provider:
     return Provider(source.name, instance, home)
 
 
-def _explained(source: Source, error: BaseException) -> memhub.MemhubError:
-    cure = "Update or reinstall it"
+def _load_error(source: Source, error: BaseException) -> memhub.MemhubError:
+    fix = "Update or reinstall it"
     if isinstance(error, ModuleNotFoundError) and error.name:
         if error.name.partition(".")[0] in _HERMES_PACKAGES and not hermes.is_installed():
             return hermes.missing(f"`{source.name}` imports Hermes")
-        cure = f"Install the package that provides `{error.name}` for {sys.executable}"
+        fix = f"Install the package that provides `{error.name}` for {sys.executable}"
     fault = f"{type(error).__name__}: {str(error).rstrip('.')}"
     return memhub.MemhubError(
-        f"Loading {source} failed: {fault}. {cure}, or run `memhub disable {source.name}`."
+        f"Loading {source} failed: {fault}. {fix}, or run `memhub disable {source.name}`."
     )
 
 
@@ -77,7 +78,7 @@ def _import_folder(folder: Path) -> ModuleType:
         try:
             spec.loader.exec_module(module)
         except BaseException:
-            # Leave nothing half made, so that a gateway finds the provider once it is mended.
+            # Drop the partly imported modules, so that a gateway can load it once it is fixed.
             for loaded in list(sys.modules):
                 if loaded.partition(".")[0] == name:
                     del sys.modules[loaded]

@@ -20,6 +20,7 @@ _SETTING_UP = frozenset({"initialize", "post_setup", "save_config"})
 
 @contextmanager
 def running_provider(home: Path) -> Iterator[None]:
+    """Run a provider's code in this home's profile, and note that it is running."""
     token = _inside_provider.set(True)
     try:
         with hermes.profile(home):
@@ -34,6 +35,8 @@ def is_inside_provider() -> bool:
 
 @dataclass(frozen=True)
 class Provider:
+    """A loaded provider, whose methods may be missing or take fewer arguments."""
+
     name: str
     """The name that it was enabled under, which may not be its own."""
     instance: object
@@ -45,13 +48,15 @@ class Provider:
         return callable(getattr(self.instance, method, None))
 
     def call(self, method: str, /, *args: object, **keywords: object) -> Any:
-        """Call it with the keywords that it takes. A method that it lacks returns None."""
+        """Call a method with the keywords that it takes. Return None if there is no such method."""
         if not self.has(method):
             return None
         function = getattr(self.instance, method)
         if method not in _SETTING_UP:
             args, keywords = tuple(self.mask(args)), self.mask(keywords)
-        args, taken = _fitted(function, args, keywords, _ALSO_BY_POSITION.get(method, ""))
+        args, taken = accepted_arguments(
+            function, args, keywords, _ALSO_BY_POSITION.get(method, "")
+        )
         with running_provider(self.home):
             return function(*args, **taken)
 
@@ -68,13 +73,14 @@ class Provider:
         return not self.has("is_available") or bool(self.call("is_available"))
 
 
-def _fitted(
+def accepted_arguments(
     function: Callable[..., object],
     args: tuple[object, ...],
     keywords: Mapping[str, object],
     by_position: str,
 ) -> tuple[tuple[object, ...], Mapping[str, object]]:
-    # Trying again after a TypeError instead could store a write twice.
+    """Return the arguments that the function accepts."""
+    # The signature is read first, since a retry after a TypeError could store a write twice.
     try:
         parameters = list(inspect.signature(function).parameters.values())
     except (TypeError, ValueError):

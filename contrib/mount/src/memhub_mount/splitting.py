@@ -1,4 +1,4 @@
-"""A provider's prefetch text as items: one for each entry, under the headings above it."""
+"""Splitting a provider's prefetch text into items, each with the headings above it."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -7,9 +7,9 @@ from functools import cached_property
 
 import memhub
 
-# An entry this long is a document, and its first lines are worth more than nothing.
+# A longer entry may be cut to fit the budget, which is better than dropping it.
 _MAY_BE_CUT_CHARS = 1000
-# "Relevant memories:" with nothing under it says nothing. A longer line may.
+# A short label with nothing under it, such as "Relevant memories:", is dropped.
 _MOST_WORDS_IN_LABEL = 3
 # Headings are repeated with every entry under them, so longer or deeper ones are read as entries.
 _LONGEST_HEADING = 300
@@ -28,16 +28,16 @@ _REPLY = re.compile(r"(?:a|ai|answer|assistant):", re.IGNORECASE)
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _BULLET = re.compile(r"(?:[-*+•]|\d{1,3}[.)])\s+")
 
-# Only what is known to be bookkeeping: `[false]` or `(status=retracted)` changes the fact.
-_LEADING_NOTES = re.compile(
+# These match only scores, dates and ids. A tag such as `[false]` changes the fact, and must stay.
+_LEADING_TAGS = re.compile(
     r"""(?:(?:
         \[ (?: [01]\.\d+ | \d{1,3}% | \d{4}-\d\d-\d\d[\dT :.+Z-]* ) \]
         | \( (?: memory | user | importance\ [01]\.\d+ (?:,\ source\ [\w.:-]+)? ) \)
     )\s+)+""",
     re.VERBOSE,
 )
-_NOTE = r"(?:(?:confidence|id|kind|score|source)=[^\s(),]+|evidence=\[[\d, ]*\])"
-_TRAILING_NOTES = re.compile(rf" \({_NOTE}(?:,? {_NOTE})*\)$")
+_FIELD = r"(?:(?:confidence|id|kind|score|source)=[^\s(),]+|evidence=\[[\d, ]*\])"
+_TRAILING_TAGS = re.compile(rf" \({_FIELD}(?:,? {_FIELD})*\)$")
 
 
 _Entry = tuple[list[str], str]
@@ -65,28 +65,29 @@ class _Block:
 
 
 def split(text: str) -> list[memhub.Item]:
+    """Return an item for each line, bullet or paragraph of the text."""
     items = []
-    for titles, entry in _told_apart(_entries(list(_blocks(text)))):
-        bare = _bare(entry)
+    for titles, entry in _disambiguated(_entries(list(_blocks(text)))):
+        fact = _without_tags(entry)
         items.append(
             memhub.Item(
                 entry,
                 " > ".join(titles[1:]),
                 section=titles[0] if titles else "",
-                short="" if bare == _without_bullet(entry) else f"- {bare}",
-                key=_key(bare),
+                short="" if fact == _without_bullet(entry) else f"- {fact}",
+                key=_key(fact),
                 plain=len(entry) > _MAY_BE_CUT_CHARS,
             )
         )
     return items
 
 
-def _told_apart(entries: Iterable[_Entry]) -> list[_Entry]:
-    """The hub compares text alone, so a repeated line that says something new needs context."""
+def _disambiguated(entries: Iterable[_Entry]) -> list[_Entry]:
+    """Add context to a repeated line that means something new, or it would count as a duplicate."""
     distinct: list[tuple[list[str], list[str]]] = []
     first: dict[str, tuple[list[str], list[str]]] = {}
     for titles, entry in entries:
-        key, dates = _key(_bare(entry)), _DATE.findall(entry)
+        key, dates = _key(_without_tags(entry)), _DATE.findall(entry)
         is_repeat = key in first
         first_titles, first_dates = first.setdefault(key, (titles, dates))
         is_same_point = dates == first_dates and _BULLET.match(entry) and not entry[0].isdigit()
@@ -106,25 +107,30 @@ def _without_bullet(entry: str) -> str:
     return entry[bullet.end() :] if (bullet := _BULLET.match(entry)) else entry
 
 
-def _bare(entry: str) -> str:
-    """The fact without the scores and dates that providers put around it."""
+def _without_tags(entry: str) -> str:
+    """Return the entry without its bullet, and without the scores and dates around it."""
     text = _without_bullet(entry)
-    if notes := _LEADING_NOTES.match(text):
-        text = text[notes.end() :]
-    return _TRAILING_NOTES.sub("", text) or entry
+    if tags := _LEADING_TAGS.match(text):
+        text = text[tags.end() :]
+    return _TRAILING_TAGS.sub("", text) or entry
 
 
-def _key(bare: str) -> str:
-    return f"mount:{' '.join(bare.casefold().split())}"
+def _key(fact: str) -> str:
+    return f"mount:{' '.join(fact.casefold().split())}"
 
 
 def _entries(blocks: list[_Block]) -> Iterator[_Entry]:
+    """Yield each block that is not a heading, with the titles of the headings above it."""
     above: list[_Block] = []
     in_list = False
     for block, following in zip(blocks, [*blocks[1:], None], strict=False):
         if block.rank is None and following and _names_a_list(block, following):
             block.rank, block.title = _LEAD_IN, block.text
-        if block.rank is not None and block.rank >= _TITLE and not _heads(block.rank, following):
+        if (
+            block.rank is not None
+            and block.rank >= _TITLE
+            and not _has_content(block.rank, following)
+        ):
             if block.rank == _LEAD_IN and len(block.title.split()) <= _MOST_WORDS_IN_LABEL:
                 continue
             block.rank = None  # With nothing under it, a bold line is the fact itself.
@@ -147,15 +153,17 @@ def _entries(blocks: list[_Block]) -> Iterator[_Entry]:
 
 
 def _names_a_list(block: _Block, following: _Block) -> bool:
+    """Return True if the block is a short name directly above a bullet."""
     is_list = following.rank is None and not following.after_gap and _BULLET.match(following.text)
     return bool(is_list) and _is_name(block.text)
 
 
-def _heads(rank: int, following: _Block | None) -> bool:
+def _has_content(rank: int, following: _Block | None) -> bool:
     return following is not None and (following.rank is None or following.rank > rank)
 
 
 def _blocks(text: str) -> Iterator[_Block]:
+    """Yield the headings and entries of the text, in order."""
     lines = [line.rstrip() for line in re.split(r"\r\n?|\n", text)]
     tags = _paired_tags(lines)
     block: _Block | None = None
@@ -185,7 +193,7 @@ def _blocks(text: str) -> Iterator[_Block]:
 
 
 def _underlines(content: str, block: _Block) -> bool:
-    """A short rule is more often a separator between two facts."""
+    """Return True if this line underlines the block as a title. A short line only separates."""
     if block.rank is not None or len(block.lines) > 1 or content[:1] not in ("-", "="):
         return False
     return len(content) >= max(4, len(block.text)) and _is_name(block.text)
@@ -196,7 +204,7 @@ def _is_name(text: str) -> bool:
 
 
 def _paired_tags(lines: list[str]) -> dict[int, str]:
-    """The lines that open and close a wrapper, each with its title."""
+    """Return the numbers of the lines with paired tags, each with its title, or "" if it closes."""
     waiting: dict[str, list[tuple[int, str]]] = {}
     paired: dict[int, str] = {}
     for number, line in enumerate(map(str.strip, lines)):
@@ -213,6 +221,7 @@ def _paired_tags(lines: list[str]) -> dict[int, str]:
 
 
 def _heading(content: str) -> tuple[int | None, str]:
+    """Return a line's rank and title as a heading. The rank is None for an ordinary line."""
     if len(content) > _LONGEST_HEADING:
         return None, ""
     if atx := _ATX.fullmatch(content):
@@ -225,7 +234,7 @@ def _heading(content: str) -> tuple[int | None, str]:
 
 
 def _continues(block: _Block, line: str, gap: bool) -> bool:
-    """Whether the line would lose or change its meaning apart from the entry before it."""
+    """Return True if the line belongs to the block, because it would mean less on its own."""
     content, previous = line.strip(), block.lines[-1].strip()
     is_nested = _indent(line) > block.indent
     if block.rank is not None:  # Fields that are indented under a key make one record.

@@ -25,7 +25,7 @@ _CHILD = "import runpy, sys; sys.path.append(sys.argv[1]); runpy.run_path(sys.ar
 
 
 def sweep(folder: Path, phrase: Phrase) -> dict[str, str]:
-    """Map each path that holds the phrase to "", and each that was not searched to the reason.
+    """Return each path that holds the phrase with "", and each unsearched one with the reason.
 
     It runs in a child process, because closing a database file here would drop our locks on it.
     """
@@ -41,6 +41,7 @@ def sweep(folder: Path, phrase: Phrase) -> dict[str, str]:
 
 
 def main() -> None:
+    """Run the search in the child process."""
     folder, text = json.load(sys.stdin)
     json.dump(list(_search(Path(folder), Phrase(text))), sys.stdout)
 

@@ -30,9 +30,9 @@ def correct(vault: Vault, note: str, content: str) -> Result:
     content = files.checked("content", content)
     with vault.writing():
         old = _captured(vault, note)
-        # Not the title, which may well state what was wrong.
+        # The title is not kept, since it may state what was wrong.
         tags = parse_page(memhub.read_text(vault.root / old.path)).values("tags")
-        # The new note comes first: a crash in between then leaves too much, never too little.
+        # The new note is saved first, so that a crash in between loses nothing.
         id = capture.id_of(str(old.audience or ""), content)
         new = capture.save(
             vault, id, content, {"tags": tags, "audience": old.audience or ""}, content
@@ -69,6 +69,7 @@ def restore(vault: Vault, path: str) -> bool:
 
 
 def _captured(vault: Vault, name: str) -> Note:
+    """Return the captured note of this name. Raises for one that may not be changed."""
     note = vault.ask(lambda view: view.named(name))
     if not files.was_written_by_mindpouch(vault, note.path):
         raise memhub.MemhubError(
