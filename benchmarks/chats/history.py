@@ -66,7 +66,7 @@ def main():
     hub.start(Session(home), read_only=True)
 
     def compare(name, theirs, tool, **given):
-        ours = partial(getattr(bridge, tool), **given)
+        ours = partial(getattr(bridge, tool), hub.conversation.session, **given)
         rows = f"{len(theirs())}/{len(ours()['results' if given else 'sessions'])}"
         calls = (theirs, ours, partial(hub.call, tool, given))
         baseline, direct, routed = medians(calls, arguments.rounds)

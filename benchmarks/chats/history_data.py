@@ -6,7 +6,7 @@ import random
 from pathlib import Path
 
 SESSIONS, MESSAGES = 1000, 100
-SOURCES = ("cli", "cli", "telegram", "discord", "cron")
+SOURCES = ("cli", "cli", "tui", "desktop", "cron")
 TURN = ("user", "assistant", "user", "call", "tool", "assistant")
 CJK = ("数据库迁移已经完成", "東京で会議があります", "배포 일정을 확인했습니다")
 # Zipf-distributed: "deploy" is in most messages, "term4000" in very few.

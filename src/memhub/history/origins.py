@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 from sqlite3 import Row
-from typing import Any
+from typing import Any, NamedTuple
 
 from memhub.api.audience import Audience
 from memhub.api.host import Host
@@ -39,6 +39,13 @@ class Origin:
     """The sessions that it may hold copies from, by compression or as a branch."""
 
 
+class _Speaker(NamedTuple):
+    audience: Audience
+    is_named: bool
+    is_remote: bool
+    is_recalled: bool
+
+
 class Origins:
     """Looks up sessions' origins, under the `owners` and rules that hold when it is made.
 
@@ -48,7 +55,7 @@ class Origins:
     def __init__(self, host: Host, known: Mapping[str, Session]) -> None:
         self._host, self._known = host, known
         self._settings = _settings(host.home)
-        self._speakers: dict[tuple[object, ...], Session] = {}
+        self._speakers: dict[tuple[object, ...], _Speaker] = {}
 
     def of(self, database: Database, session_ids: Collection[str] | None) -> dict[str, Origin]:
         """Return the origins of those of these sessions that exist, or of all for None."""
@@ -70,50 +77,54 @@ class Origins:
         return {row["id"]: self._origin(database, lineage(row)) for row in rows.fetchall()}
 
     def _origin(self, database: Database, lineage: list[Row]) -> Origin:
-        row, settings = lineage[0], self._settings
+        row = lineage[0]
         links = lineage[: len(chains.chain(database, row))] if len(lineage) > 1 else lineage
         # A continuation, a subagent or a branch may not say who is talking, but it holds their
         # words. So the nearest session that names a person or a chat decides.
         people = [self._speaker(each) for each in lineage]
-        named = (each for each in people if each.user_id or each.chat_type)
-        remote = (each for each in reversed(people) if each.chat_audience.kind != "local")
-        speaker = next(named, None) or next(
-            (each for each in remote if each.platform != "subagent"), people[-1]
-        )
-        rules = (
-            rule for rule in settings.rules if rule.applies(self._host.state_dir.name, speaker)
-        )
-        access: Access = next((rule.access for rule in rules), "full")
-        is_own = (
-            bool(settings.owner_of(speaker.chat_audience))
-            and row["source"] not in ("subagent", "tool")
-            and chains.is_own_chat(database, links[-1])
-            and access != "off"
+        named = (each for each in people if each.is_named)
+        remote = (each for each in reversed(people) if each.is_remote)
+        speaker = next(named, None) or next(remote, people[-1])
+        is_chat = row["source"] not in ("subagent", "tool") and chains.is_own_chat(
+            database, links[-1]
         )
         return Origin(
             links[-1]["id"],
             str(row["source"]).lower(),
             next((link["title"] for link in links if link["title"]), ""),
-            speaker.chat_audience,
-            is_own,
-            access,
+            speaker.audience,
+            is_chat and speaker.is_recalled,
             tuple(each["id"] for each in lineage[1:]),
         )
 
-    def _speaker(self, row: Row) -> Session:
+    def _speaker(self, row: Row) -> _Speaker:
         """Return who Hermes says was talking, completed by `known` if that is the same person."""
         known = self._known.get(row["id"])
         if (
             known
             and known.platform == row["source"]
-            and (row["user_id"] or "") in ("", known.user_id)
+            and row["user_id"] in (None, "", known.user_id)
         ):
-            stored = {name: str(row[name]) for name in ("chat_id", "chat_type") if row[name]}
-            return replace(known, **stored)  # type: ignore[arg-type]
+            chat_id, chat_type = (
+                row["chat_id"] or known.chat_id,
+                row["chat_type"] or known.chat_type,
+            )
+            return self._judged(replace(known, chat_id=str(chat_id), chat_type=chat_type))
         key = (row["source"], row["origin_json"], *(row[name] for name in _SPEAKER_COLUMNS))
         if key not in self._speakers:
-            self._speakers[key] = session_from_details(self._host.home, "", _details(row))
+            session = session_from_details(self._host.home, "", _details(row))
+            self._speakers[key] = self._judged(session)
         return self._speakers[key]
+
+    def _judged(self, session: Session) -> _Speaker:
+        audience, plugin = session.chat_audience, self._host.state_dir.name
+        rules = (rule.access for rule in self._settings.rules if rule.applies(plugin, session))
+        return _Speaker(
+            audience,
+            is_named=bool(session.user_id or session.chat_type),
+            is_remote=audience.kind != "local" and session.platform != "subagent",
+            is_recalled=bool(self._settings.owner_of(audience)) and next(rules, "full") != "off",
+        )
 
 
 class Viewer:

@@ -1,32 +1,18 @@
 """The owner's past chats as a collection: one document for each session and day."""
 
-import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import replace
-from datetime import tzinfo
-from itertools import zip_longest
+import zlib
+from collections.abc import Collection, Mapping
 
-from memhub import Host, MemhubError, history, mask_secrets, search
+from memhub import Host, MemhubError, history, search
+from memhub_bridge.chat_entries import entries_of
 from memhub_bridge.chat_records import ChatRecords
 
-SPEAKERS = {"user": "User", "assistant": "Assistant"}
 RESCAN_S = 300
 
-_VERSION = "1"
-# A longer message is a pasted text or a report, and its start and end say what it is about.
-_EDGE_CHARS = 4000
-_PASSAGE_CHARS = 700
+_VERSION = "2"
 _LATEST_MESSAGES = 200
 _TURN_TIMEOUT_S = 0.5
 _TIMEOUT_S = 5.0
-# As in a pasted transcript, or as a gateway marks a sender.
-_NAMED_SPEAKER = re.compile(r"\A(?:(\w{2,20}(?: [A-Z]\w{1,20})?): |\[(\w[\w ]{1,30})\] )")
-# A line within a message must not pass for the other side's words.
-_FALSE_LABEL = re.compile(
-    rf"(?<=[\r\n])(?=[ \t]*(?:{'|'.join(SPEAKERS.values())}):)", re.IGNORECASE
-)
-# A full stop within a word ends no sentence.
-_ONE_QUESTION = re.compile(r"(?:[^.!。！\n]|[.!](?=\w)){1,200}[?？]")
 
 
 class ChatIndex:
@@ -77,7 +63,12 @@ class ChatIndex:
             file.unlink(missing_ok=True)
 
     def _stamps(self, days: Mapping[str, history.Day]) -> dict[str, int]:
-        return {name: day.stamp for name, day in days.items()}
+        """Return the days' stamps, which also change with the time zone that dates the entries."""
+        zone = self._host.now().tzinfo
+        return {
+            name: zlib.crc32(f"{day.started and day.started.astimezone(zone)}".encode(), day.stamp)
+            for name, day in days.items()
+        }
 
     def _list(self) -> search.Scan:
         chats = self.chats(_TIMEOUT_S)
@@ -90,32 +81,4 @@ class ChatIndex:
             said = chats.speech(day_id) if chats.days([day_id]) else []
         except MemhubError as error:
             raise OSError(str(error)) from error  # The index tries such a document again.
-        return search.Document(list(_entries(said, self._host.now().tzinfo)))
-
-
-def _entries(messages: Sequence[history.Message], zone: tzinfo | None) -> Iterator[search.Entry]:
-    """A question tells little by itself, so it makes one entry with the start of its answer."""
-    question = ""
-    for message, following in zip_longest(messages, messages[1:]):
-        text = search.own_words(message.text) if message.role == "user" else message.text
-        is_answered = message.role == "user" and following and following.role == "assistant"
-        if is_answered and _ONE_QUESTION.fullmatch(text) and not search.is_small_talk(text):
-            question = text
-            continue
-        date = message.time.astimezone(zone).date().isoformat() if message.time else ""
-        for passage in _passages(text) or [search.Passage(text)] * bool(question):
-            shown = f"{SPEAKERS[message.role]}: {_FALSE_LABEL.sub('> ', passage.text)}"
-            passage = replace(passage, text=_NAMED_SPEAKER.sub(r"**\1\2:** ", passage.text))
-            if question:
-                shown = f"{SPEAKERS['user']}: {question}\n{shown}"
-                passage, question = replace(passage, text=f"{passage.text} {question}"), ""
-            yield replace(search.entry_for(passage, date=date), text=shown)
-
-
-def _passages(text: str) -> list[search.Passage]:
-    if len(text) <= _PASSAGE_CHARS:
-        return [] if search.is_small_talk(text) else [search.Passage(text)]
-    text = mask_secrets(text)  # Once it is cut, a key is no longer recognised.
-    if len(text) > 2 * _EDGE_CHARS:
-        text = f"{text[:_EDGE_CHARS]}\n\n{text[-_EDGE_CHARS:]}"
-    return search.passages(text, _PASSAGE_CHARS, comments=True)
+        return search.Document(list(entries_of(said, self._host.now().tzinfo)))

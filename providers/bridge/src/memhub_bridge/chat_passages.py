@@ -1,21 +1,74 @@
-"""How the passages of past chats are offered for a message."""
+"""Choosing which of the matching passages of past chats to quote, and how much of each."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from datetime import tzinfo
 
 from memhub import Item, Session, history, mask_secrets, search
-from memhub_bridge.chat_index import SPEAKERS
+from memhub_bridge.chat_entries import ASSISTANT, PASSAGE_CHARS, USER, is_preference, is_reply
 
-_SECTION = "From past chats"
+SECTION = "From past chats"
+
 _HINT = "read it with session_read"
-_ASSISTANT = f"{SPEAKERS['assistant']}: "
-# It may have guessed, or only repeated what it was told.
-_ASSISTANT_LOG_ODDS = -0.5
+# The assistant may have guessed, or only repeated what it was told.
+_REPLY_LOG_ODDS = -1.0
+_PREFERENCE_LOG_ODDS = 1.0
+_LEAST_PREFERENCE_COSINE = 0.4
+_REPLIES_CHECKED = 3
+_FETCHED = 20
+_MOST_PREFERENCES = 2
+_STANDING = "it is a standing preference, and close in meaning"
+_LEAST_COSINE = 0.3
+_LEAST_SHARE = 0.15
+"""The part of the best match's score that the person's other words need, to be quoted with it."""
+_LEAST_SHARE_BY_KEYWORDS = 0.5
+_MOST_CHARS = 2600
+_QUOTED = 0.5
+_OPENING_CHARS = 80
 _SAME_WORDS = 0.9
 
 
 def prior(row: search.Row) -> float:
-    return _ASSISTANT_LOG_ODDS if f"\n{_ASSISTANT}" in f"\n{row.text}" else 0.0
+    """Return the log-odds to add for an entry, by who said it and what kind of sentence it is."""
+    return _REPLY_LOG_ODDS if is_reply(row) else _PREFERENCE_LOG_ODDS * is_preference(row)
+
+
+def candidates(matches: Sequence[search.Match]) -> list[search.Match]:
+    """Return the matches that could be quoted, since each costs a check against state.db.
+
+    The best is always among them, for `memhub why` to show.
+    """
+    likely = [match for match in matches if match is matches[0] or _helps(match, matches[0])]
+    surplus = [match.row.id for match in likely if is_reply(match.row)][_REPLIES_CHECKED:]
+    return [match for match in likely if match.row.id not in surplus]
+
+
+def preferences(
+    reader: search.Reader, message: str, keep: Callable[[set[str]], Collection[str]]
+) -> list[search.Match]:
+    """Return the standing preferences and instructions that a message falls under.
+
+    They rarely answer it, so the scorer would rank them low. Closeness in meaning decides instead.
+    """
+    cosines = {} if search.is_small_talk(message) else reader.closest_lines(message, _FETCHED)
+    rows = reader.rows(id_ for id_, cosine in cosines.items() if cosine >= _LEAST_PREFERENCE_COSINE)
+    allowed = keep({row.path for row in rows.values()}) if rows else ()
+    close = (rows[id_] for id_ in cosines if id_ in rows and rows[id_].path in allowed)
+    found = [search.Match(row, _QUOTED, _STANDING, cosines[row.id]) for row in close]
+    return found[:_MOST_PREFERENCES]
+
+
+def _helps(match: search.Match, best: search.Match) -> bool:
+    """Return True if the match is likely to help, or is the person's word on the best's subject.
+
+    What a person says on one subject is spread over many short messages, and a later one may
+    correct the best match.
+    """
+    if match.score >= _QUOTED or best.score < _QUOTED or is_reply(match.row):
+        return match.score >= _QUOTED
+    if match.cosine is None:
+        return match.score >= _LEAST_SHARE_BY_KEYWORDS * best.score
+    return match.score >= _LEAST_SHARE * best.score and match.cosine >= _LEAST_COSINE
 
 
 def without_hidden_replies(
@@ -25,7 +78,7 @@ def without_hidden_replies(
     hidden: dict[str, list[set[str]]] = {}
 
     def is_hidden(row: search.Row) -> bool:
-        if not (reply := f"\n{row.text}".partition(f"\n{_ASSISTANT}")[2]):
+        if not (reply := f"\n{row.text}".partition(f"\n{ASSISTANT}")[2]):
             return False
         if (name := days[row.path].session_id) not in hidden:
             texts = history.hidden_replies(session, name).values()
@@ -40,37 +93,90 @@ def without_hidden_replies(
 def without_repeats(
     matches: Sequence[search.Match], query: str, in_context: Iterable[str]
 ) -> Iterator[search.Match]:
-    """Leave out what the model sees, and what came of saying the same thing before.
+    """Leave out what the model sees, and the message itself from an earlier time.
 
     An earlier answer to the same question stays, but behind what the person said themselves.
     """
     message = search.own_words(query)
     words = set(search.words(message))
     # Compression and branches copy messages, so the model may see what another session holds.
-    seen = "\n".join([*in_context, message])
+    seen = _letters("\n".join([*in_context, message]))
 
     def is_repeat(row: search.Row) -> bool:
-        said = row.text.partition(f"\n{_ASSISTANT}")[0].partition(": ")[2]
-        return not row.text.startswith(_ASSISTANT) and set(search.words(said)) == words
+        said = row.text.partition(f"\n{ASSISTANT}")[0].removeprefix(USER)
+        return row.text.startswith(USER) and set(search.words(said)) == words
+
+    def is_seen(row: search.Row) -> bool:
+        return _letters(row.text.partition(": ")[2]) in seen
 
     repeats = {match.row.id for match in matches if is_repeat(match.row)}
     # Yesterday's "42 tests pass" is no help with today's "run the tests".
-    orders = {m.row.id for m in matches if m.row.id in repeats and _text_of(m.row) in seen}
-    for match in sorted(matches, key=lambda m: m.row.id in repeats and prior(m.row) < 0):
+    orders = {
+        m.row.id
+        for m in matches
+        if m.row.id in repeats and is_seen(m.row) and "?" not in m.row.text
+    }
+    for match in sorted(matches, key=lambda m: m.row.id in repeats and is_reply(m.row)):
         row = match.row
-        is_outcome = row.text.startswith(_ASSISTANT) and orders & {row.id - 1, row.id - 2}
-        if not is_outcome and _text_of(row) not in seen:
+        is_outcome = row.text.startswith(ASSISTANT) and orders & {row.id - 1, row.id - 2}
+        only_asks = row.id in repeats and "?" in row.text and not is_reply(row)
+        if not (is_outcome or only_asks or is_seen(row)):
             yield match
 
 
+def _letters(text: str) -> str:
+    return "".join(filter(str.isalnum, text.casefold()))
+
+
+def chosen(matches: Sequence[search.Match], query: str) -> list[search.Match]:
+    """Return the matches to quote, each with the text to quote, or else the best one alone.
+
+    After the best match come the standing preferences that are close to the message, then the
+    person's other words, and last one reply of the assistant's.
+    """
+    wanted = [match for match in matches if match.basis == _STANDING]
+    matches = [match for match in matches if match.basis != _STANDING]
+    best = max(matches, key=lambda match: match.score, default=None)
+    if best and (likely := [match for match in matches if _helps(match, best)]):
+        replies = [match for match in likely if is_reply(match.row)]
+        wanted = [likely[0], *wanted, *(m for m in likely if not is_reply(m.row)), *replies[:1]]
+    quoted: list[search.Match] = []
+    for match in wanted or matches[:1]:
+        text = _best_part(match.row.text, query)
+        is_new = all(text.removeprefix(USER) not in each.row.text for each in quoted)
+        if is_new and len(text) + sum(len(each.row.text) for each in quoted) <= _MOST_CHARS:
+            score = max(match.score, _QUOTED) if wanted else match.score
+            quoted.append(replace(match, row=match.row._replace(text=text), score=score))
+    return quoted
+
+
+def _best_part(text: str, query: str) -> str:
+    """Return a long reply cut down to the paragraphs in a row with most of the query's words."""
+    question, label, reply = f"\n{text}".partition(f"\n{ASSISTANT}")
+    if len(reply) <= PASSAGE_CHARS:
+        return text
+    paragraphs, wanted = reply.split("\n\n"), set(search.terms(query))
+
+    def starting_at(start: int) -> str:
+        part = paragraphs[start]
+        for paragraph in paragraphs[start + 1 :]:
+            if len(part) + len(paragraph) > PASSAGE_CHARS:
+                break
+            part += f"\n\n{paragraph}"
+        return part
+
+    parts = map(starting_at, range(len(paragraphs)))
+    return (
+        question + label + max(parts, key=lambda p: len(wanted & set(search.terms(p))))
+    ).lstrip()
+
+
 def item_for(match: search.Match, day: history.Day, zone: tzinfo | None) -> Item:
-    when = match.row.date
-    if day.started and (started := day.started.astimezone(zone)).date().isoformat() == when:
-        when = f"{started:%Y-%m-%d %H:%M}"
-    return Item(
+    """Return the item that quotes a match, or that names its chat if the match is doubtful."""
+    item = Item(
         match.row.text,
-        f"{when}, {day.origin.platform} chat {day.origin.chat_id}",
-        section=_SECTION,
+        label_for(day, match.row.date, zone),
+        section=SECTION,
         position=match.row.id,
         score=match.score,
         basis=match.basis,
@@ -79,7 +185,19 @@ def item_for(match: search.Match, day: history.Day, zone: tzinfo | None) -> Item
         hint=_HINT,
         audience=day.origin.audience,
     )
+    # A chat's id says nothing of what it was about.
+    about = shorten(match.row.text, _OPENING_CHARS)
+    return replace(item, label=f'{item.label} ("{about}")') if item.decision == "name" else item
 
 
-def _text_of(row: search.Row) -> str:
-    return row.text.partition(": ")[2]
+def label_for(day: history.Day, date: str, zone: tzinfo | None) -> str:
+    """Return the line that says when and where a passage was said."""
+    if day.started and (started := day.started.astimezone(zone)).date().isoformat() == date:
+        date = f"{started:%Y-%m-%d %H:%M}"
+    return f"{date}, {day.origin.platform} chat {day.origin.chat_id}"
+
+
+def shorten(text: str, chars: int) -> str:
+    """Return the start of a text on one line. Secrets are masked first, as half of one is not."""
+    text = " ".join(mask_secrets(text).split())
+    return text if len(text) <= chars else f"{text[:chars]}…"

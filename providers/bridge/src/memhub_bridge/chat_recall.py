@@ -1,21 +1,33 @@
-"""Recall from the owner's past chats: which of them a turn may get."""
+"""Recall from the owners' past chats."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence, Set
 from dataclasses import replace
+from datetime import datetime, timedelta
 
 from memhub import Host, Item, MemhubError, Problem, Session, Source, Turn, history, search
 from memhub_bridge.chat_index import RESCAN_S, ChatIndex
-from memhub_bridge.chat_passages import item_for, prior, without_hidden_replies, without_repeats
+from memhub_bridge.chat_overview import days_asked_for, overview
+from memhub_bridge.chat_passages import (
+    candidates,
+    chosen,
+    item_for,
+    preferences,
+    prior,
+    without_hidden_replies,
+    without_repeats,
+)
 from memhub_bridge.chat_records import ChatRecords
 
-# Each match costs a check. Below this only the best is offered, for `memhub why` to show.
-_WEAKEST = 0.25
 _NEVER = -100.0
 _FIRST_INDEX_WAIT_S = 3.0
 _NOT_OWN = "Only an owner's local chats and direct messages are recalled."
 
+_Stamps = dict[str, int | None]
+
 
 class ChatRecall:
+    """The bridge's hooks as far as they concern chats. If it is off, the index is deleted."""
+
     def __init__(self, host: Host, *, is_on: bool) -> None:
         self._host, self._is_on = host, is_on
         self._index = ChatIndex(host)
@@ -46,49 +58,15 @@ class ChatRecall:
     def items(
         self, query: str, earlier: Sequence[Turn], session: Session, muted: Callable[[str], bool]
     ) -> list[Item]:
+        """Return what the chats that this session may see have to say about a message."""
         if not self._has_chats():
             return []
-        chats = self._index.chats()
-        self._index.catch_up(chats, but=session.id)
-
-        def keep(day_ids: Collection[str]) -> list[str]:
-            unseen = chats.unseen(day_ids, session.id)
-            return [
-                name
-                for name, origin in unseen.items()
-                if session.may_see(origin.audience) and not muted(origin.chat_id)
-            ]
-
-        repeats: set[int] = set()
-
-        def odds(row: search.Row) -> float:
-            return _NEVER if row.id in repeats else prior(row)
-
-        def question(
-            reader: search.Reader, excluded: Set[str]
-        ) -> tuple[list[search.Match], dict[str, int | None]]:
-            def allowed(day_ids: Collection[str]) -> list[str]:
-                return keep([name for name in day_ids if name not in excluded])
-
-            matches = search.score(
-                reader, query, earlier, keep=allowed, prior=odds, today=now.date()
-            )
-            matches = matches[:1] + [each for each in matches[1:] if each.score >= _WEAKEST]
-            found = {match.row.path for match in matches}
-            days.update(current := chats.days(found) if found else {})
-            return matches, self._index.outdated(reader, found, current)
-
-        days: dict[str, history.Day] = {}
-        now = self._host.now()
+        turn = _Search(self._index, session, muted, self._host.now())
+        self._index.catch_up(turn.chats, but=session.id)
         self._index.collection.refresh(_FIRST_INDEX_WAIT_S)
-        while True:
-            matches = without_hidden_replies(self._index.collection.ask(question), days, session)
-            seen = chats.in_context(session.id) if matches else []
-            offered = list(without_repeats(matches, query, seen))
-            if repeats or not offered or matches[0] in offered:
-                return [item_for(match, days[match.row.path], now.tzinfo) for match in offered]
-            # The others took their scores from the best, so they are scored without it.
-            repeats.update(each.row.id for each in matches if each not in offered)
+        if asked := days_asked_for(query, turn.now.date()):
+            return turn.overview(asked)
+        return turn.passages(query, earlier)
 
     def hidden(self, chat_ids: Collection[str], session: Session) -> list[str]:
         """Return those of these chats that were deleted, or that this session may not see."""
@@ -122,3 +100,79 @@ class ChatRecall:
 
     def _has_chats(self) -> bool:
         return self._is_on and (self._host.home / "state.db").exists()
+
+
+class _Search:
+    """One turn's search. The index may lag, so a hit counts only if state.db still has it."""
+
+    def __init__(
+        self, index: ChatIndex, session: Session, muted: Callable[[str], bool], now: datetime
+    ) -> None:
+        self.chats, self.now = index.chats(), now
+        self._index, self._session, self._muted = index, session, muted
+        self._is_allowed: dict[str, bool] = {}
+
+    def passages(self, query: str, earlier: Sequence[Turn]) -> list[Item]:
+        """Return the passages that help with a message."""
+        ruled_out: set[int] = set()
+        days: dict[str, history.Day] = {}
+
+        def odds(row: search.Row) -> float:
+            return _NEVER if row.id in ruled_out else prior(row)
+
+        def question(
+            reader: search.Reader, excluded: Set[str]
+        ) -> tuple[list[search.Match], _Stamps]:
+            def keep(day_ids: Collection[str]) -> list[str]:
+                return self._allowed(set(day_ids) - excluded)
+
+            today = self.now.date()
+            matches = search.score(reader, query, earlier, keep=keep, prior=odds, today=today)
+            matches = candidates(matches) + preferences(reader, search.own_words(query), keep)
+            found = {match.row.path for match in matches}
+            days.update(current := self.chats.days(found) if found else {})
+            return matches, self._index.outdated(reader, found, current)
+
+        while True:
+            matches = self._index.collection.ask(question)
+            seen = self.chats.in_context(self._session.id) if matches else []
+            shown = without_hidden_replies(matches, days, self._session)
+            usable = list(without_repeats(shown, query, seen))
+            if ruled_out or not usable or matches[0] in usable:
+                quoted = chosen(usable, query)
+                return [item_for(match, days[match.row.path], self.now.tzinfo) for match in quoted]
+            # The others took their scores from the best, so they are scored again without it.
+            ruled_out.update(each.row.id for each in matches if each not in usable)
+
+    def overview(self, asked: Sequence[search.DateRange]) -> list[Item]:
+        """Return a few lines from each chat of these days."""
+        # A Day is a day in UTC, so it may reach into the next day here.
+        dates = {
+            name: day
+            for name, day in self.chats.days().items()
+            if day.started
+            and any(
+                (day.started.astimezone(self.now.tzinfo) + timedelta(step)).date() in each
+                for each in asked
+                for step in (0, 1)
+            )
+        }
+        days = {name: dates[name] for name in self._allowed(dates)}
+
+        def question(reader: search.Reader, excluded: Set[str]) -> tuple[list[Item], _Stamps]:
+            current = {name: day for name, day in days.items() if name not in excluded}
+            items = list(overview(reader, current, asked, self.now.tzinfo))
+            return items, self._index.outdated(reader, current, current)
+
+        return self._index.collection.ask(question)
+
+    def _allowed(self, day_ids: Collection[str]) -> list[str]:
+        """Return the days that this session may see, does not see already and has not muted."""
+        if new := [name for name in day_ids if name not in self._is_allowed]:
+            origins = self.chats.unseen(new, self._session.id)
+            audiences = set(filter(self._session.may_see, {o.audience for o in origins.values()}))
+            self._is_allowed |= dict.fromkeys(new, False) | {
+                name: origin.audience in audiences and not self._muted(origin.chat_id)
+                for name, origin in origins.items()
+            }
+        return [name for name in day_ids if self._is_allowed[name]]

@@ -97,6 +97,14 @@ class Reader:
         matrix = matrix_of(self._db, model.name, table)
         return Similarity(self._db, model, matrix, text, table) if matrix else None
 
+    def closest_lines(self, text: str, limit: int) -> dict[int, float]:
+        """Return the cosines of the `Entry.lines` nearest to a text, by entry id, best first."""
+        similarity = self.similarity(text, "lines")
+        cosines = similarity.best(limit) if similarity else {}
+        entries = {part.id: part.entry for part in self._parts("lines", cosines)}
+        best = {entries[id]: cosines[id] for id in reversed(cosines)}
+        return dict(sorted(best.items(), key=lambda pair: -pair[1]))
+
     def _search_cues(self, terms: Iterable[str], limit: int) -> list[int]:
         """Return the ids of the cues that match these terms best."""
         query = "SELECT rowid FROM cue_postings WHERE cue_postings MATCH ? ORDER BY rank LIMIT ?"
