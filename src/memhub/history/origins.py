@@ -43,7 +43,8 @@ class _Speaker(NamedTuple):
     audience: Audience
     is_named: bool
     is_remote: bool
-    is_recalled: bool
+    is_owner: bool
+    access: Access
 
 
 class Origins:
@@ -93,7 +94,8 @@ class Origins:
             str(row["source"]).lower(),
             next((link["title"] for link in links if link["title"]), ""),
             speaker.audience,
-            is_chat and speaker.is_recalled,
+            is_chat and speaker.is_owner and speaker.access != "off",
+            speaker.access,
             tuple(each["id"] for each in lineage[1:]),
         )
 
@@ -123,7 +125,8 @@ class Origins:
             audience,
             is_named=bool(session.user_id or session.chat_type),
             is_remote=audience.kind != "local" and session.platform != "subagent",
-            is_recalled=bool(self._settings.owner_of(audience)) and next(rules, "full") != "off",
+            is_owner=bool(self._settings.owner_of(audience)),
+            access=next(rules, "full"),
         )
 
 
