@@ -13,7 +13,7 @@ def cost(
     days: Annotated[int, typer.Option(help="How many days to add up, today included.")] = 30,
     as_json: AsJson = False,
 ) -> None:
-    """Show what each plugin added to requests, what cost most, and what looks wasted."""
+    """Show what memhub adds to requests, and what looks wasted."""
     from memhub.cli import hubs
     from memhub.manage import cost as costs
 

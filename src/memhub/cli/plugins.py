@@ -1,4 +1,4 @@
-"""The commands that look after plugins."""
+"""`memhub status`, `enable`, `disable`, `setup`, `index` and `retry`."""
 
 import sys
 from collections import Counter
@@ -16,7 +16,7 @@ Name = Annotated[str, typer.Argument(help="A plugin's name, as in `memhub status
 
 
 def status(context: typer.Context, as_json: AsJson = False) -> None:
-    """Show each plugin's state, problems, timings and waiting writes."""
+    """Show each plugin's state and problems."""
     from memhub.cli import hubs, overview
     from memhub.hub import Hub
 
@@ -41,9 +41,8 @@ def enable(context: typer.Context, name: Name) -> None:
     if slot.shim_dir(context.obj).exists() and keep_mounted_packages(context.obj):
         echo(f"{name} is now in Hermes's `plugins.enabled`, so that it keeps its packages.")
     plugin = hubs.load(context.obj).plugins[name]
-    echo(f"{name} is enabled{'' if plugin.state == 'on' else f', but {plugin.state}'}.")
-    for problem in plugin.problems:
-        echo(f"{name}: {problem}")
+    Page().line(f"{name} is enabled{'' if plugin.state == 'on' else f', but {plugin.state}'}.")
+    Page().lines(f"{name}: {problem}" for problem in plugin.problems)
 
 
 def disable(context: typer.Context, name: Name) -> None:
@@ -69,8 +68,7 @@ def setup(context: typer.Context, name: Name = "") -> None:
     hub = hubs.load(context.obj)
     chosen = [maintenance.find(hub, name)] if name else list(hub.plugins.values())
     if name and chosen[0].state in ("broken", "disabled"):
-        cure = " ".join(map(str, chosen[0].problems)) or f"Run `memhub enable {name}`."
-        raise MemhubError(f"{name} is {chosen[0].state}. {cure}")
+        raise MemhubError(maintenance.inactive(hub)[name])
     if not (chosen := list(filter(maintenance.can_set_up, chosen))):
         echo("There is nothing to set up.")
     for plugin in chosen:
@@ -93,7 +91,7 @@ def retry(
     discard: Annotated[bool, typer.Option("--discard", help="Delete them instead.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Send the writes that were set aside, or whose chat never came back."""
+    """Send or delete the writes that are still waiting."""
     from memhub.cli import hubs
     from memhub.manage import maintenance
     from memhub.manage import retry as writes
@@ -110,6 +108,5 @@ def retry(
         echo(f"Discarded: {done.discarded}.")
     else:
         echo(f"Delivered: {done.delivered}. Superseded by a later write: {done.superseded}.")
-        for reason, count in Counter(done.left).items():
-            echo(f"Still waiting: {count}, for {reason}")
+        Page().lines(f"Still waiting: {n}, for {why}" for why, n in Counter(done.left).items())
     raise typer.Exit(int(bool(done.left)))

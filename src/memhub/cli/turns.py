@@ -21,7 +21,7 @@ def prefetch(
     user_id: Annotated[str, typer.Option(help="... for this person.")] = "",
     chat_id: Annotated[str, typer.Option(help="... in this chat.")] = "",
 ) -> None:
-    """Print what Hermes would be given for a message at the start of a chat."""
+    """Print what a new chat would be given for a message."""
     from memhub.api.hub_settings import ChatType
     from memhub.cli import hubs
     from memhub.cli.turn_tables import show_trial
@@ -62,7 +62,7 @@ def why(
     plugin: OfPlugin = "",
     as_json: AsJson = False,
 ) -> None:
-    """Explain what was recalled in the last turns, or why one note was or was not."""
+    """Explain what was recalled, or why one note was not."""
     from memhub.cli import hubs
     from memhub.manage.why import about, recent_turns
     from memhub.manage.why_report import source_lines

@@ -25,7 +25,7 @@ class _NewChat(InstalledHermes):
         return configured_tools("cli")
 
 
-def try_message(hub: Hub, text: str, **who: str) -> dict[str, Any]:
+def try_message(hub: Hub, text: str, **who: Any) -> dict[str, Any]:
     """Return the block for a message, and what each plugin did. `who` are a session's fields."""
     with started(hub, read_only=True, agent=_NewChat(hub.home), **who):
         recall = hub.prefetch(text)
