@@ -244,6 +244,15 @@ def memhub_sources() -> Iterable[Source] | None:
 
 
 @hookspec
+def memhub_read(source: str, section: str, session: Session) -> Iterable[Item] | None:
+    """Return the passages of a pinned document, or of one section of it.
+
+    Return nothing if it is hidden or gone, and raise `MemhubError` if it has no such section. It
+    runs just before `memhub_prefetch`, and also without a start for `memhub pin`.
+    """
+
+
+@hookspec
 def memhub_review() -> Iterable[Review] | None:
     """List what waits for the owner's decision, for `memhub review` and the dashboard.
 

@@ -215,6 +215,7 @@ class HubSettings(Settings):
     owners: _People = Field(default_factory=dict)
     trusted_agents: Annotated[list[Annotated[str, _Folded]], _Listed] = Field(default=[])
     rules: list[Rule] = Field(default=[])
+    pinned: dict[PluginName, Annotated[list[str], _Listed]] = Field(default_factory=dict)
     muted: dict[PluginName, Annotated[list[str], _Listed]] = Field(default_factory=dict)
 
     @property

@@ -8,7 +8,7 @@ from memhub.api.forgetting import Trace
 from memhub.api.session import Session
 from memhub.hermes import off_record
 from memhub.hub.access import describe
-from memhub.manage import cost, muting, why, why_report
+from memhub.manage import cost, muting, pinning, why, why_report
 from memhub.manage import forget as forgetting
 from memhub.manage.forget import report as forget_report
 from memhub.manage.hubs import load_hub
@@ -18,6 +18,7 @@ USAGE = """/memhub why: what the last turn was given
 /memhub why NOTE: why a note did not come up
 /memhub cost: what memhub adds to requests
 /memhub mute WHAT, unmute WHAT: stop injecting a note, folder, skill or chat
+/memhub pin WHAT, unpin WHAT: give a note or a section to every conversation
 /memhub forget TEXT: list what holds the text
 /memhub off, on: keep this chat off the record, or put it back"""
 
@@ -30,7 +31,7 @@ def reply(session: Session, text: str) -> list[str]:
     """Return the lines that answer what the owner typed after `/memhub`."""
     command, *rest = text.split(maxsplit=1) or [""]
     commands = {"why": _why, "cost": _cost, "mute": _mute, "unmute": _unmute, "forget": _forget}
-    commands |= {"off": _off, "on": _on}
+    commands |= {"pin": _pin, "unpin": _unpin, "off": _off, "on": _on}
     if not (run := commands.get(command.lower())):
         return USAGE.splitlines()
     try:
@@ -92,6 +93,20 @@ def _mute(session: Session, text: str) -> Iterator[str]:
 def _unmute(session: Session, text: str) -> Iterator[str]:
     for each in muting.unmute(load_hub(session.home), *_source_and_plugin(text), session):
         yield f"Unmuted {each.source} in {each.plugin}."
+
+
+def _pin(session: Session, text: str) -> Iterator[str]:
+    hub = load_hub(session.home)
+    if text:
+        yield f"Pinned {pinning.pin(hub, *_source_and_plugin(text), session).name}."
+    pins = pinning.pinned(hub, session)
+    yield from (f"{each.name}: {each.problem or each.chars}" for each in pins if not text)
+    yield pinning.summary(pins)
+
+
+def _unpin(session: Session, text: str) -> Iterator[str]:
+    for each in pinning.unpin(load_hub(session.home), *_source_and_plugin(text), session):
+        yield f"Unpinned {each.name}."
 
 
 def _forget(session: Session, text: str) -> Iterator[str]:

@@ -49,6 +49,7 @@ class Conversation:
         self.mask = mask_for(settings)
         self.given: set[Given] = set()
         """What private plugins have given the model in this turn."""
+        self.pins_sent: set[str] = set()
         self._joining = threading.Lock()
         self._settings = settings
         self._sessions: dict[Plugin, Session] = {}

@@ -64,7 +64,7 @@ def mute(hub: Hub, what: str, plugin: str = "", viewer: Session | None = None) -
 
 def add(home: Path, wanted: Mute) -> None:
     """Mute a source whose plugin and exact name are known."""
-    with _editing(home) as entries:
+    with editing_names(home, "muted") as entries:
         if normalised(wanted.source) not in map(normalised, entries.get(wanted.plugin, ())):
             entries.setdefault(wanted.plugin, []).append(wanted.source)
 
@@ -82,17 +82,18 @@ def unmute(hub: Hub, what: str, plugin: str = "", viewer: Session | None = None)
         if normalised(entry) != normalised(match.name):
             fix = named[0].command("unmute")
             raise MemhubError(f"`{match.name}` is muted with its folder. Run `{fix}`.")
-    with _editing(hub.home) as stored:
+    with editing_names(hub.home, "muted") as stored:
         for each in named:
             stored[each.plugin] = [entry for entry in stored[each.plugin] if entry != each.source]
     return named
 
 
 @contextmanager
-def _editing(home: Path) -> Iterator[dict[str, list[str]]]:
+def editing_names(home: Path, setting: str) -> Iterator[dict[str, list[str]]]:
+    """Yield `muted` or `pinned` under a lock, and save the changes that the block makes."""
     with edit_lock(settings_file(home)):
-        before = load_hub_settings(home)[0].muted
+        before = getattr(load_hub_settings(home)[0], setting)
         entries = {plugin: list(names) for plugin, names in before.items()}
         yield entries
         if changes := {key: value for key, value in entries.items() if value != before.get(key)}:
-            update_json(settings_file(home), {"muted": changes})
+            update_json(settings_file(home), {setting: changes})

@@ -38,10 +38,13 @@ class Match:
     source: Source | None = None
 
 
-def catalog(hub: Hub, viewer: Session | None = None) -> tuple[Catalog, dict[str, str]]:
+def catalog(
+    hub: Hub, viewer: Session | None = None, *, everyones: bool = False
+) -> tuple[Catalog, dict[str, str]]:
     """Return the sources that the viewer may see, and why any plugin could not list its own.
 
     They are those that the plugins list, and those that came up in the turns on record.
+    `everyones` includes other people's too, which must then not be shown.
     """
     viewer = identify(viewer or terminal_session(hub.home), hub.settings)
     failures = maintenance.inactive(hub)
@@ -62,7 +65,11 @@ def catalog(hub: Hub, viewer: Session | None = None) -> tuple[Catalog, dict[str,
                         source, state="not indexed" if why else "indexed", detail=why
                     )
     return {
-        name: [each for each in listed.values() if viewer.may_see(each.audience, on_request=True)]
+        name: [
+            each
+            for each in listed.values()
+            if everyones or viewer.may_see(each.audience, on_request=True)
+        ]
         for name, listed in found.items()
     }, failures
 

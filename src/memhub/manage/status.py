@@ -19,7 +19,7 @@ from memhub.hub.plugins.plugin import Plugin
 from memhub.hub.records import Record
 from memhub.hub.writes.journal import Journal, JournalError, Row
 from memhub.hub.writes.overflow import markers
-from memhub.manage import maintenance, muting
+from memhub.manage import maintenance, muting, pinning
 from memhub.manage.hubs import terminal_session
 from memhub.manage.learn.status import learning_problems
 
@@ -39,7 +39,7 @@ def status(hub: Hub, install_problems: Iterable[Problem] = ()) -> dict[str, Any]
         rows = []
         problems.append(Problem(str(error)))
     problems += [*_absent_plugins(hub, rows), *_unsaved_writes(hub.home), *install_problems]
-    problems += [*muting.unmatched(hub), *learning_problems(hub)]
+    problems += [*muting.unmatched(hub), *pinning.problems(hub), *learning_problems(hub)]
     records = list(hub.records.newest_first())
     checks = _checks(hub)
     return {

@@ -204,6 +204,12 @@ class Mindpouch:
             )
 
     @memhub.hookimpl
+    def memhub_read(self, source: str, section: str, session: memhub.Session) -> list[memhub.Item]:
+        params = {"note": source, "section": section}
+        found = self.transport.call("passages", params, _REPORT_WAIT_S, Viewer(session))
+        return list(map(labels.passage, found["blocks"]))
+
+    @memhub.hookimpl
     def memhub_review(self) -> Iterator[memhub.Review]:
         call = partial(self.transport.call, timeout=20)
         yield from reviews.entries(call)

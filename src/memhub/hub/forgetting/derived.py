@@ -10,6 +10,7 @@ from memhub.api.given import Given
 from memhub.hub.conversation import Conversation
 from memhub.hub.recall.merge import NAMED, SEEN
 from memhub.hub.recall.mutes import Mutes
+from memhub.hub.recall.pins import is_pinned
 from memhub.hub.recall.prefetch import Recall
 
 
@@ -20,7 +21,8 @@ def given_by(recall: Recall, conversation: Conversation) -> set[Given]:
         Given(name, result.item.source, result.item.audience)
         for name in private.intersection(recall.outcomes)
         for result in recall.outcomes[name].results
-        if result.reason == SEEN or (result.included and result.reason != NAMED)
+        if (result.included and result.reason != NAMED)
+        or (result.reason == SEEN and not is_pinned(result.item))
     }
 
 

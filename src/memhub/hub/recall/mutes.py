@@ -33,10 +33,10 @@ class Muted:
 
 
 class Mutes:
-    """The mutes in memhub.json. Unlike other settings, they are read again when it changes."""
+    """The mutes and pins in memhub.json. Unlike other settings, they follow its changes."""
 
     def __init__(self, home: Path, settings: HubSettings) -> None:
-        self.entries = settings.muted
+        self.entries, self.pinned = settings.muted, settings.pinned
         self._file = settings_file(home)
         self._version = self._stat()
 
@@ -44,7 +44,8 @@ class Mutes:
         if (version := self._stat()) not in (None, self._version):
             self._version = version
             with suppress(SettingsError):  # A file that is being edited unmutes nothing.
-                self.entries = load_hub_settings(self._file.parent)[0].muted
+                settings = load_hub_settings(self._file.parent)[0]
+                self.entries, self.pinned = settings.muted, settings.pinned
 
     def of(self, plugin: str) -> Muted:
         return Muted(self.entries.get(plugin, ()))

@@ -2,12 +2,14 @@
 
 import math
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import islice
 from typing import Any
 
-from memhub.api.block import sanitized
+from memhub.api.block import lay_out, sanitized
+from memhub.api.errors import MemhubError
 from memhub.api.forgotten import Forgotten
 from memhub.api.values import Deadline, Item, Turn
 from memhub.hub.access import RECALLS
@@ -16,9 +18,10 @@ from memhub.hub.forgetting.filtering import filter_items
 from memhub.hub.masking import mask_item
 from memhub.hub.plugins.dispatch import MAX_ITEMS, Pending, as_items
 from memhub.hub.plugins.plugin import LONGEST_PREFETCH_S, Plugin
+from memhub.hub.recall import pins
 from memhub.hub.recall.duplicates import Seen
 from memhub.hub.recall.merge import MUTED, TOO_WEAK, ItemResult, Part, merge
-from memhub.hub.recall.mutes import Muted, Mutes
+from memhub.hub.recall.mutes import Mutes
 from memhub.hub.recall.ordering import by_precedence
 from memhub.hub.recall.ranking import rank
 
@@ -100,11 +103,12 @@ class Recall:
 
 @dataclass
 class _Notes:
-    """Collects what one plugin passes to `explain`."""
+    """Collects what one plugin gives besides its items: its explanations and its pins."""
 
     mask: Callable[[str], str]
     lines: list[str] = field(default_factory=list)
     left_out: dict[str, str] = field(default_factory=dict)
+    pins: dict[str, list[Item]] = field(default_factory=dict)
 
     def add(self, text: object, /, source: str = "") -> None:
         self.lines.append(line := " ".join(self.mask(str(text)).splitlines()))
@@ -145,20 +149,18 @@ def recall(
                 outcomes[plugin.name] = outcome
             else:
                 outcomes[plugin.name] = Outcome("silent")  # Holds its place in the order.
-                asked.append(
-                    _ask(conversation, plugin, query, earlier, budget, latest, muted[plugin])
-                )
+                asked.append(_ask(conversation, plugin, query, earlier, budget, latest, mutes))
     answers = [(pending.plugin, pending.answer(), notes) for pending, notes in asked]
     offered = {
         plugin: items
         for plugin, answer, _ in answers
         if (items := [item for item in answer.value or () if not muted[plugin](item.source)])
     }
+    ranked = by_precedence(rank(conversation, offered, query, earlier, latest))
+    pinned = _pinned(conversation, mutes, [(plugin, notes) for plugin, _, notes in answers])
     parts = {
-        each.name: Part(each.name, _judged(each, items), each.entry.weight, each.budget_chars)
-        for each, items in by_precedence(
-            rank(conversation, offered, query, earlier, latest)
-        ).items()
+        each.name: _part(each, pinned.get(each, []), ranked.get(each, []))
+        for each in {**ranked, **pinned}
     }
     text = ""
     if parts:
@@ -186,6 +188,35 @@ def recall(
     return Recall(text, outcomes, budget, round((time.monotonic() - began) * 1000, 2))
 
 
+def _pinned(
+    conversation: Conversation, mutes: Mutes, notes: Sequence[tuple[Plugin, _Notes]]
+) -> dict[Plugin, list[Item]]:
+    """Return each plugin's pinned passages, within the limit that all pins share."""
+    read = {
+        (plugin, pin): items
+        for name in mutes.pinned
+        for plugin, each in notes
+        if plugin.name == name
+        for pin, items in list(each.pins.items())
+    }
+    pinned: dict[Plugin, list[Item]] = {}
+    for plugin, pin in pins.within_limit(read):
+        # Elsewhere the transcript shows what the model still has, but an MCP client has none.
+        if pin not in conversation.pins_sent:
+            pinned.setdefault(plugin, []).extend(read[plugin, pin])
+        if conversation.session.door == "mcp":
+            conversation.pins_sent.add(pin)
+    return pinned
+
+
+def _part(plugin: Plugin, pinned: list[Item], items: list[Item]) -> Part:
+    """Return a plugin's part. Its pins come first, and do not count against its own budget."""
+    budget = plugin.budget_chars
+    if pinned and budget is not None:
+        budget += len(lay_out(plugin.name, pinned))
+    return Part(plugin.name, [*pinned, *_judged(plugin, items)], plugin.entry.weight, budget)
+
+
 def _judged(plugin: Plugin, items: list[Item]) -> list[Item]:
     """Return the items, without their scores if the plugin's `judge` setting is off."""
     return items if plugin.entry.judge else [replace(item, score=None, basis="") for item in items]
@@ -209,7 +240,7 @@ def _ask(
     earlier: Sequence[Turn],
     budget: int,
     latest: Deadline,
-    muted: Muted,
+    mutes: Mutes,
 ) -> tuple[Pending, _Notes]:
     """Start a plugin's prefetch. Return the pending call, and the notes that it will add to."""
     notes = _Notes(conversation.mask)
@@ -219,6 +250,13 @@ def _ask(
         conversation.wait_for_turn(plugin)
         if not deadline.remaining:
             return []  # The turn went on without it; an answer now would only be thrown away.
+        muted = mutes.of(plugin.name)
+        for pin in mutes.pinned.get(plugin.name, ()) if plugin.implements("memhub_read") else ():
+            try:
+                items = shown(pins.read_pin(partial(conversation.invoke, plugin), pin))
+                notes.pins[pin] = [item for item in items if not muted(item.source)]
+            except MemhubError as error:
+                notes.add(f"A pin is left out. {error}")
         values = conversation.invoke(
             plugin,
             "memhub_prefetch",
@@ -230,7 +268,11 @@ def _ask(
         )
         if len(values) > MAX_ITEMS:
             notes.add(f"Only the first {MAX_ITEMS:,} of its items were read.")
-        items = (sanitized(item) for item in as_items(values[:MAX_ITEMS]))
+        return shown(as_items(values[:MAX_ITEMS]))
+
+    def shown(offered: Iterable[Item]) -> list[Item]:
+        """Return what this session may be shown of the items, masked and cut to the budget."""
+        items = (sanitized(item) for item in offered)
         if plugin.audience and conversation.session.may_see(plugin.audience):
             # What is derived from these items must know whose they are.
             items = (replace(item, audience=item.audience or plugin.audience) for item in items)

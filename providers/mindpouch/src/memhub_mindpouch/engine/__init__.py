@@ -32,6 +32,7 @@ _FUNCTIONS: tuple[Callable[..., Result], ...] = (
     lookup.search,
     listing.list_notes,
     opening.open_note,
+    opening.passages,
     capture.remember,
     corrections.correct,
     corrections.retract,

@@ -46,6 +46,28 @@ def open_note(vault: Vault, note: str, start: int = 0) -> Result:
     return result
 
 
+def passages(vault: Vault, note: str, section: str = "") -> Result:
+    """List the passages of a note or a section, if it may be recalled. The hub pins these."""
+    gone = reconciling.retire_missing(vault)
+
+    def listing(view: View) -> list[Result] | memhub.MemhubError:
+        if not vault.is_note(note) or vault.layout.is_search_only(note) or note in gone:
+            return []
+        (found,) = map(view.cite, view.load([vault.layout.file(note)]))
+        if not view.is_current(found):
+            return []
+        try:
+            ids = [id for id, _ in _passages(view, found, _section(found, section))]
+        except memhub.MemhubError as error:
+            return error
+        rows = view.reader.rows(ids)
+        return [view.block(rows[id]) | {"lane": found.status} for id in ids]
+
+    if isinstance(result := vault.ask(listing), memhub.MemhubError):
+        raise result
+    return {"blocks": result}
+
+
 def _note_of(view: View, label: str) -> tuple[Note, str]:
     """Return the note that a label names, and the rest of the label."""
     if link := re.fullmatch(r"!?\[\[([^|]*)(?:\|.*)?\]\]", label):
