@@ -19,7 +19,7 @@ from memhub_mindpouch.engine.note import LARGEST_NOTE, RETIRED, Note
 from memhub_mindpouch.engine.vault import Result, Vault
 from memhub_mindpouch.engine.view import View
 
-# Every captured file has these, so a word of theirs must not make it match.
+# Every captured file has these, so their names and values must not count as a match.
 _BOOKKEEPING = frozenset(
     {"mindpouch", "version", "id", "created", "changed", "reviewed", "status", "store", "home"}
     | {"kind", "answers", "superseded_digests", "retracted_from", "audience", "decided", "result"}
@@ -33,7 +33,7 @@ _INDEXED = "The index of those notes. It holds the text for as long as they do."
 
 @dataclass(frozen=True)
 class _Captured:
-    """A file that Mindpouch wrote, read from the disk: the index leaves out what is hidden."""
+    """A file that Mindpouch wrote. It is read from disk, as the index leaves out hidden files."""
 
     path: str
     kind: str
@@ -156,7 +156,7 @@ def hidden(vault: Vault, paths: Sequence[str] = ()) -> Result:
 
 
 def _erasable(vault: Vault, captured: list[_Captured], phrase: Phrase) -> list[_Captured]:
-    """Those that hold the phrase, behind the records that link to them by their opening words."""
+    """Return the files that hold the phrase, and the relationships and proposals that name them."""
     holders = [
         each
         for each in captured
@@ -173,7 +173,7 @@ def _erasable(vault: Vault, captured: list[_Captured], phrase: Phrase) -> list[_
 
 
 def _is_only_copy(vault: Vault, file: _Captured) -> bool:
-    """A merged note, of which the person has deleted an original of their own."""
+    """Return True for a merged note, if the person has deleted an original of their own."""
     return any(
         not _ID_IN_NAME.search(link) and not (vault.root / f"{link}.md").exists()
         for link in links_in(file.page.text("supersedes"))
@@ -181,6 +181,7 @@ def _is_only_copy(vault: Vault, file: _Captured) -> bool:
 
 
 def _captured(vault: Vault) -> list[_Captured]:
+    """Return every file that Mindpouch wrote. No other file may be deleted."""
     found = []
     folder = vault.root / vault.settings.capture_dir
     for file in sorted([*folder.rglob("*.[mM][dD]"), *folder.rglob(".memhub-*.tmp")]):
@@ -238,7 +239,7 @@ def _indexed_text(path: str, view: View) -> str:
 
 
 def _indexed(vault: Vault, paths: list[str]) -> set[str]:
-    """Those of these notes that can be recalled."""
+    """Return those of these paths that are in the index, and so may be recalled."""
     if not (paths := list(filter(vault.is_note, paths))):
         return set()
     vault.put(paths)
@@ -247,6 +248,7 @@ def _indexed(vault: Vault, paths: list[str]) -> set[str]:
 
 
 def _text(file: Path) -> str | None:
+    """Return a file's text, or None if it cannot be read or is too large."""
     try:
         is_note = file.is_file() and file.stat().st_size <= LARGEST_NOTE
         text = memhub.read_text(file) if is_note else None
