@@ -111,7 +111,8 @@ def test_why_shows_real_turns_only(make_hub):
 
 def test_tools_are_listed_and_called():
     assert "Tell the cone" in run_memhub("tools").stdout
-    assert [(tool["name"], tool["read_only"]) for tool in as_json("tools")] == [("kiln_cone", True)]
+    listed = {tool["name"]: tool["read_only"] for tool in as_json("tools")}
+    assert listed == {"kiln_cone": True, "memhub_forget": False}
     assert json.loads(run_memhub("call", "kiln_cone", '{"plus": 2}').stdout) == {"cone": 2}
 
 

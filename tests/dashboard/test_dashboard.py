@@ -232,6 +232,17 @@ def test_cost_is_charted_by_plugin_with_the_commands_figures(screen, main_home):
     expect(tab.locator(".memhub-bar")).to_have_count(7)
 
 
+def test_a_note_is_pinned_and_unpinned(screen, main_home):
+    ask(tab := screen("Pins"), "A note, or", "No such note")
+    expect(tab.get_by_role("alert")).to_contain_text("No note, folder, skill or chat is called")
+    ask(tab, "A note, or", NOTE)
+    expect(row(tab, NOTE)).to_contain_text(MARKUP)
+    assert memhub.read_json(main_home / "memhub.json")["pinned"] == {"mindpouch": [NOTE]}
+    check_looks(tab)
+    press(tab, f"Unpin {NOTE}")
+    expect(tab).to_contain_text("Pins take 0 of 2,000 characters.")
+
+
 def test_what_was_learned_is_kept_edited_discarded_and_undone(screen, main_home):
     note = main_home / "vault/Mindpouch/Notes/0.md"
     tab = screen("Review")

@@ -82,6 +82,7 @@ def test_only_a_source_that_the_answers_do_not_use_looks_wasted(make_hub, home):
 def test_an_answer_uses_a_passage_if_it_takes_words_from_it(passage, message, answer, used):
     assert looks_useful([Item(passage, score=0.6)], Turn(message, answer)) == used
     assert looks_useful([Item(passage, score=0.95)], Turn(message, answer))
+    assert looks_useful([Item(passage, section="Pinned: Your notes")], Turn(message, answer))
 
 
 def test_a_turn_that_asked_for_no_recall_still_pays_for_replay(make_hub):

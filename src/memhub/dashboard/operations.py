@@ -15,7 +15,7 @@ from memhub.hermes.install.clones import adopt_if_copied
 from memhub.hub import Hub
 from memhub.manage import cost as costs
 from memhub.manage import forget as forgetting
-from memhub.manage import maintenance, muting
+from memhub.manage import maintenance, muting, pinning
 from memhub.manage import retry as writes
 from memhub.manage import review as reviewing
 from memhub.manage import status as health
@@ -71,6 +71,18 @@ def unmute(home: Path, plugin: str, source: str) -> Json:
     return muted(home)
 
 
+def pinned(home: Path) -> Json:
+    return {"pinned": list(map(asdict, pinning.pinned(load_hub(home)))), "limit": pinning.MAX_CHARS}
+
+
+def pin(home: Path, what: str) -> Json:
+    return asdict(pinning.pin(load_hub(home), what))
+
+
+def unpin(home: Path, plugin: str, what: str) -> Json:
+    return {"unpinned": list(map(asdict, pinning.unpin(load_hub(home), what, plugin)))}
+
+
 def cost(home: Path, days: int = 30) -> Json:
     report = costs.cost(load_hub(home), days)
     return report | {"summary": costs.summary(report)}
@@ -103,9 +115,9 @@ def forget(home: Path, text: str, search: Sequence[str] = (), ids: list[str] | N
     return {"erased": ids is not None, "traces": listed, "skipped": skipped}
 
 
-READS = (status, inactive, turns, muted, cost, review)
+READS = (status, inactive, turns, muted, pinned, cost, review)
 # These change something, or take text that must stay out of URLs and access logs.
-POSTS = (switch, retry, why, prefetch, mute, unmute, decide, decide_all, forget)
+POSTS = (switch, retry, why, prefetch, mute, unmute, pin, unpin, decide, decide_all, forget)
 _CHECKED: Mapping[str, Callable[..., Json]] = {
     each.__name__: validate_call(each) for each in (*READS, *POSTS)
 }

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from memhub.api.values import Item, Turn
+from memhub.hub.recall.pins import is_pinned
 
 # Thai, Japanese, Chinese and Korean are compared by pairs of characters, the rest by long words.
 _PAIRED = "\u0e00-\u0e7f\u3040-\u9fff\uac00-\ud7af"
@@ -14,11 +15,11 @@ _SURE_SCORE = 0.8
 
 
 def looks_useful(items: Sequence[Item], turn: Turn) -> bool:
-    """Return True if the items matched the message very well, or the answer took words from them.
+    """Return True if the items are pinned, scored very well, or gave the answer some words.
 
     It also returns True when there are no words to judge by, since False leads to advice to mute.
     """
-    if any((item.score or 0) >= _SURE_SCORE for item in items):
+    if any(is_pinned(item) or (item.score or 0) >= _SURE_SCORE for item in items):
         return True
     passages = " ".join(item.text for item in items)
     offered, said = (_terms(text) - _terms(turn.user) for text in (passages, turn.assistant))

@@ -3,6 +3,7 @@ import { Cost } from "./cost.js";
 import { Forget } from "./forget.js";
 import { Health } from "./health.js";
 import { withMutes } from "./mutes.js";
+import { Pins } from "./pins.js";
 import { Profile, shownProfile } from "./requests.js";
 import { Review } from "./review.js";
 import { Try, Turns } from "./turns.js";
@@ -13,6 +14,7 @@ const SCREENS = {
   Turns: withMutes(Turns),
   Try: withMutes(Try),
   Cost: withMutes(Cost),
+  Pins,
   Review,
   Forget: withMutes(Forget),
 };
