@@ -214,7 +214,8 @@ def test_only_the_first_vault_is_written_to(pouch, work):
     assert "never changed" in pouch.tool("retract", note="work:/Birds.md")["error"]
     assert "work:" not in str(pouch.tool("propose_consolidation"))
     call = pouch.plugin.transport.call
-    call("forget", {"query": "four nests", "action": "erase"})
+    listed = call("find", {"query": "four nests"})["traces"]
+    call("erase", {"query": "four nests", "digests": [each["digest"] for each in listed]})
     trace = call("find", {"query": "four nests"})["traces"][0]
     assert (trace["place"], trace["source"]) == (str(work / "Birds.md"), "work:/Birds.md")
     assert {file: file.read_bytes() for file in work.rglob("*") if file.is_file()} == before

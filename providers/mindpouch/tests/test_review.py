@@ -139,3 +139,16 @@ def test_all_can_be_decided_at_once_and_undone_at_once(pouch, at_terminal):
     assert list(pouch.sections("otter")) == ["Your notes"]
     at_terminal("y\n", "--undo", "--all", "undo")
     assert len(json.loads(at_terminal("", "--json"))["entries"]) == 3
+
+
+def test_at_the_terminal_a_note_that_changed_is_shown_again(pouch, at_terminal, monkeypatch):
+    file = pouch.vault / pouch.start().tool("remember", content=MONDAY)["path"]
+    edited = memhub.read_text(file).replace("Monday.", "Sunday.")
+
+    def keep_after_an_edit(choices):
+        memhub.write_text(file, edited)
+        return "keep"
+
+    monkeypatch.setattr("memhub.cli.review._choose", keep_after_an_edit)
+    before, after = at_terminal("").split("has changed since it was shown")
+    assert (MONDAY in before, "on Sunday." in after, "Decided: 1." in after) == (True, True, True)

@@ -24,7 +24,8 @@ def test_the_plugin_keeps_the_contract(pouch):
 
 
 def test_the_tools_are_small(pouch):
-    schemas = pouch.start().hub.tools()
+    hub = pouch.start(hub={"plugins": {"mindpouch": {"everyday_tools": "*"}}}).hub
+    schemas = [each for each in hub.tools() if each["name"].startswith("mindpouch_")]
     assert len(schemas) == 20
     assert len(json.dumps(schemas, separators=(",", ":"))) < 6000
 

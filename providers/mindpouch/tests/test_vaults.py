@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-from memhub_mindpouch.engine import note
+from memhub_mindpouch.engine import note, reading
 
 
 def test_an_edit_or_a_deletion_counts_at_once(pouch):
@@ -48,8 +48,8 @@ def test_without_auto_index_a_new_note_waits_for_the_command(pouch):
 
 
 def test_a_slow_first_index_is_waited_for_only_once(pouch, monkeypatch, release):
-    read = note.read
-    monkeypatch.setattr(note, "read", lambda *arguments: release.wait() and read(*arguments))
+    read = reading.read
+    monkeypatch.setattr(reading, "read", lambda *arguments: release.wait() and read(*arguments))
     transport = pouch.start({"a.md": "Heron census."}).plugin.transport
     transport.call("recall", {"query": "heron census"}, 0.05)
     an_hour_on = time.monotonic() + 3600

@@ -57,8 +57,9 @@ def _ask_each(hub: "Hub", entries: Sequence[Json]) -> int:
     """Ask about one entry after another, and return how many were decided."""
     count = 0
     for entry in entries:
-        shown: Json | None = entry
-        while shown:
+        to_show = [entry]
+        while to_show:
+            shown = to_show.pop()
             _show(shown)
             choices = [each for each in shown["choices"] if each != "follow-up"]
             if (choice := _choose([*choices, "skip", "quit"])) == "quit":
@@ -67,10 +68,9 @@ def _ask_each(hub: "Hub", entries: Sequence[Json]) -> int:
                 if choice != "skip":
                     _decide(hub, shown, choice, _text_for(shown, choice))
                     count += 1
-                shown = None
             except MemhubError as error:
                 Page().line(str(error), "error")
-                shown = _if_changed(hub, shown)
+                to_show = _if_changed(hub, shown)
     return count
 
 
@@ -112,14 +112,12 @@ def _offer_follow_up(hub: "Hub", entry: Json) -> None:
         Page().line(str(error), "error")
 
 
-def _if_changed(hub: "Hub", entry: Json) -> Json | None:
-    """Return the entry as it is now, if it still waits but no longer reads as it was shown."""
+def _if_changed(hub: "Hub", entry: Json) -> list[Json]:
+    """Return the entry as it is now, in a list, if it still waits but has changed."""
     from memhub.manage.review import pending
 
-    for now in pending(hub)["entries"]:
-        if (now["plugin"], now["id"]) == (entry["plugin"], entry["id"]):
-            return dict(now) if now["digest"] != entry["digest"] else None
-    return None
+    same = (e for e in pending(hub)["entries"] if e["id"] == entry["id"])
+    return [e for e in same if e["plugin"] == entry["plugin"] and e["digest"] != entry["digest"]]
 
 
 def _show(entry: Json) -> None:

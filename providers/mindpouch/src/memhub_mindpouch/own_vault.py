@@ -48,7 +48,10 @@ def move_captured(settings: MindpouchSettings, host: memhub.Host) -> None:
         return
     own = host.path(OWN_VAULT)
     # The person may have changed `capture_dir` together with `vault`.
-    folders = [own / settings.capture_dir, own / MindpouchSettings().capture_dir]
+    folders = [
+        own / settings.capture_dir,
+        own / MindpouchSettings.model_fields["capture_dir"].default,
+    ]
     for file in files_left(settings, host):
         if file == own / _FIRST_NOTE:
             with suppress(OSError):

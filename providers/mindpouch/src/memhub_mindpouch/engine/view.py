@@ -88,7 +88,8 @@ class View:
     def block(self, row: Row) -> dict[str, Any]:
         """Return a passage, with all that its label needs."""
         note = self.note_of(row)
-        block = {"path": note.path, "title": note.title, "date": note.date, "snippet": row.text}
+        block: dict[str, Any] = {"path": note.path, "title": note.title, "date": note.date}
+        block["snippet"] = row.text
         # A further vault's name is in the path already.
         if len(self.layout.roots) > 1 and not self.layout.split(note.path)[0]:
             block["vault"] = self.layout.roots[""].name
