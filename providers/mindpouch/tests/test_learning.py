@@ -175,3 +175,10 @@ def test_discarding_a_fact_does_not_have_the_rest_of_its_message_read_again(lear
     learner.learn()
     decide(learner, "I keep bees.", "discard")
     assert learner.learn().requests == 0
+
+
+def test_the_pins_come_with_that_list(learner):
+    learner.write({"Shed.md": "The roof leaks.", "Mindpouch/Notes/Tea.md": "Drinks oolong."})
+    learner.set(pinned={"mindpouch": ["Shed.md"]})
+    block = learner.recall("Tell me everything you remember about me")
+    assert ("The roof leaks." in block, "- Drinks oolong." in block) == (True, True)

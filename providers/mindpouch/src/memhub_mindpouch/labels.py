@@ -63,7 +63,7 @@ def items(recall: Record) -> list[memhub.Item]:
 
 def profile(lines: Sequence[Record]) -> list[memhub.Item]:
     """Return one list of all that was captured and learned, under a label that counts it."""
-    label = f"{len(lines)} in all, newest first. The user sees any more with `memhub review`"
+    label = f"{len(lines)} in all, newest first. List anything under Pinned with them"
     return [
         memhub.Item(
             _listed(
