@@ -9,6 +9,7 @@ import pytest
 from typer.testing import CliRunner
 
 import memhub
+import state_db
 from memhub.cli import hubs
 from memhub.cli.app import app
 from memhub.hub import Hub
@@ -241,3 +242,16 @@ def test_killed_at_any_change_and_run_again_it_ends_the_same(home, tmp_path):
     assert len(ends) >= 10
     assert all(end == ends[0] for end in ends)
     assert holders(copies) == set()
+
+
+def test_a_note_that_restates_a_forgotten_message_is_retracted_and_its_neighbour_is_not(home):
+    state_db.unpack(home)
+    chats = state_db.Chats(home)
+    chats.start("job", "I was made redundant from Vexley today, and my kayak is yellow.")
+    for content in ("Lost their job", "The kayak is yellow"):
+        call = {"name": "mindpouch_remember", "arguments": json.dumps({"content": content})}
+        chats.say("job", None, "assistant", tool_calls=json.dumps([{"function": call}]))
+        ask(home, "mindpouch_remember", content=content)
+    erase(home, "made redundant from Vexley")
+    notes = {path.name[:9]: path.read_text() for path in home.glob("vault/Mindpouch/Notes/*")}
+    assert "status: discarded" in notes["Lost thei"] and "status" not in notes["The kayak"]

@@ -14,7 +14,7 @@ from memhub.history.own_chats import Day, OwnChats
 from memhub.history.reading import read
 from memhub.history.scanning import Mention, forget, mentions
 from memhub.history.searching import search
-from memhub.history.withdrawing import withdraw
+from memhub.history.withdrawing import saved_from, withdraw
 
 __all__ = [
     "Chat",
@@ -30,6 +30,7 @@ __all__ = [
     "mentions",
     "read",
     "recent",
+    "saved_from",
     "search",
     "tool_calls",
     "withdraw",

@@ -27,6 +27,8 @@ class Mention:
     shown: list[str] = field(default_factory=list)
     """What memhub must stop showing: the messages that hold the phrase, and all that follow them
     in the turn."""
+    is_said: bool = False
+    """True if `text` is the person's own message."""
 
 
 def mentions(home: Path, phrase: Phrase) -> list[Mention]:
@@ -48,6 +50,7 @@ def mentions(home: Path, phrase: Phrase) -> list[Mention]:
             if not (holder := next(filter(holds, [readable, *unshown]), None)):
                 continue
             found.append(open_turns.setdefault(session_id, Mention(session_id, holder)))
+            found[-1].is_said = row["role"] == "user" and holder == text
         # If only the block that came with a message holds the phrase, the reply alone is derived.
         if text and (row["role"] != "user" or holds(text)):
             open_turns[session_id].shown += dict.fromkeys([text, speech_of(row) or text])

@@ -1,7 +1,10 @@
-"""Finding the sentences that a note or a memory entry came from, to take them out of recall."""
+"""Linking saved texts, such as notes and memory entries, to the messages that they came from.
+
+Hermes stores the tool call that saved a text after the message that led to it.
+"""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 from sqlite3 import Row
@@ -11,6 +14,7 @@ from memhub.api.forgotten import Forgotten
 from memhub.api.phrases import Phrase, has_negation, sentences, words_of
 from memhub.history.database import Database, opened
 from memhub.history.messages import COLUMNS, text_of
+from memhub.history.scanning import mentions
 from memhub.history.speech import speech_of
 
 _MAX_CHARS = 2_000
@@ -42,6 +46,24 @@ def withdraw(home: Path, text: str, *, undo: bool = False) -> None:
             record.unmark(record.digest(text))
             for session_id, texts in found.items():
                 record.mark(session_id, texts, record.digest(text))
+
+
+def saved_from(home: Path, phrase: Phrase, saved: Mapping[str, tuple[str, str]]) -> set[str]:
+    """Return the names of the saved texts that restate, in other words, a message with the phrase.
+
+    `saved` maps each name to the text and to the quotation that it was learned from, if any.
+    """
+    found, phrase_words = set(), _key_words(phrase.text)
+    for mention in (each for each in mentions(home, phrase) if each.is_said) if saved else ():
+        calls = " ".join(each for each in mention.shown if "[calls " in each)
+        calls = " ".join(words_of(calls.replace("\\n", " ")))
+        for name, (text, quotation) in saved.items():
+            if quotation in mention.text if quotation else " ".join(words_of(text)) in calls:
+                # A text that shares only other words with the message is about another part of it.
+                shared = _key_words(text) & _key_words(mention.text)
+                if shared & phrase_words or not (shared or quotation):
+                    found.add(name)
+    return found
 
 
 def _sources(database: Database, text: str) -> Iterator[tuple[str, str]]:

@@ -40,8 +40,8 @@ def hide(home: Path, finders: Sequence[Finder], phrase: Phrase) -> list[Trace]:
         found = finder.find(phrase)
         traces += found + finder.forget(phrase, "retract", found)
     with Forgotten.editing(home) as forgotten:
-        # What erasing would delete is hidden whole, and so is a note that is named by the phrase.
-        whole = [t for t in traces if t.source and (t.state == "found" or phrase.is_in(t.source))]
+        # What forgetting would take is hidden whole, and so is a note that is named by the phrase.
+        whole = [t for t in traces if t.source and (t.can_be_chosen or phrase.is_in(t.source))]
         entry = forgotten.add(phrase)
         digests = (forgotten.digest(f"{trace.plugin}/{trace.source}") for trace in whole)
         entry.sources = sorted({*entry.sources, *digests})

@@ -9,9 +9,9 @@ from functools import partial
 from pathlib import Path
 
 import memhub
-from memhub import Phrase, Trace
+from memhub import Phrase, Trace, history
 from memhub.search import LearnedCues, Page, Scan, parse_page, scan
-from memhub_mindpouch.engine import files
+from memhub_mindpouch.engine import corrections, files
 from memhub_mindpouch.engine.attachments import Canvas
 from memhub_mindpouch.engine.layout import SUFFIXES
 from memhub_mindpouch.engine.links import links_in, name_of, without_suffix
@@ -28,6 +28,9 @@ _BOOKKEEPING = frozenset(
 _ID_IN_NAME = re.compile(r"\b[nmqpr]-[0-9a-f]{8,12}\b( again)*")
 _OWN = "Your own note, which memhub never edits."
 _ONLY_COPY = "It is the only copy of a note of yours that was merged into it. Edit it."
+_DERIVED = "It was saved from a message that holds the text. Forgetting retracts it."
+_DERIVED_AND_CLOSED = "It was saved from a message that holds the text, and is retracted."
+_EXCERPT_CHARS = 200
 _INDEXED = "The index of those notes. It holds the text for as long as they do."
 
 
@@ -60,24 +63,37 @@ class _Captured:
     def is_closed(self) -> bool:
         return self.page.text("status").lower() in (*RETIRED, "dropped", "rejected")
 
+    def trace(self, vault: Vault, excerpt: str) -> Trace:
+        return Trace(
+            str(vault.root / self.path),
+            excerpt,
+            state="retracted" if self.is_closed else "found",
+            source=self.path,
+            digest=self.digest,
+            audience=self.audience,
+        )
+
 
 def find(vault: Vault, query: str, hidden: bool = False) -> Result:
     """List the files that hold a text. With --hidden, your excluded and private notes too."""
     phrase, captured = Phrase(query), _captured(vault)
     erasable = _erasable(vault, captured, phrase)
     traces = [
-        Trace(
-            str(vault.root / each.path),
-            phrase.excerpt(next(filter(phrase.is_in, each.texts), "")),
-            state="retracted" if each.is_closed else "found",
-            source=each.path,
-            digest=each.digest,
-            audience=each.audience,
-        )
+        each.trace(vault, phrase.excerpt(next(filter(phrase.is_in, each.texts), "")))
         for each in erasable
     ]
+    traces += [
+        replace(
+            each.trace(vault, " ".join(each.page.body.split())[:_EXCERPT_CHARS]),
+            state="remains",
+            advice=_DERIVED_AND_CLOSED if each.is_closed else _DERIVED,
+            source="" if each.is_closed else each.path,
+            selectable=not each.is_closed,
+        )
+        for each in _derived(vault, captured, phrase)
+    ]
     if not hidden:  # A captured note may be excluded too, and then its words stay unshown.
-        shown = _indexed(vault, [each.path for each in erasable])
+        shown = _indexed(vault, [each.source for each in traces if each.source])
         traces = [each if each.source in shown else replace(each, excerpt="") for each in traces]
     skipped = {each.path for each in captured if not _is_only_copy(vault, each)}
     merged = {each.path for each in captured} - skipped
@@ -110,10 +126,13 @@ def find(vault: Vault, query: str, hidden: bool = False) -> Result:
 
 
 def erase(vault: Vault, query: str, digests: Sequence[str] = ()) -> Result:
-    """Delete for good the captured files that `find` listed with these digests."""
+    """Delete the files that `find` listed with these digests, or retract them if only derived."""
     with vault.writing():
-        found = _erasable(vault, _captured(vault), Phrase(query))
-        paths = [each.path for each in found if each.digest in digests]
+        phrase, captured = Phrase(query), _captured(vault)
+        paths = [each.path for each in _erasable(vault, captured, phrase) if each.digest in digests]
+        for each in _derived(vault, captured, phrase):
+            if each.digest in digests and not each.is_closed:
+                corrections.retire(vault, each.path, "discarded")
         for path in paths:
             (vault.root / path).unlink(missing_ok=True)
     remove_cues(vault, query)
@@ -170,6 +189,14 @@ def _erasable(vault: Vault, captured: list[_Captured], phrase: Phrase) -> list[_
         and names & {name_of(link) for link in links_in(each.page.header)}
     ]
     return list({each.path: each for each in (*dependents, *holders)}.values())
+
+
+def _derived(vault: Vault, captured: list[_Captured], phrase: Phrase) -> list[_Captured]:
+    """Return the notes that lack the phrase, but were saved from a message that holds it."""
+    notes = [e for e in captured if e.kind == "note" and not any(map(phrase.is_in, e.texts))]
+    saved = {e.path: (e.page.body, e.page.text("quote")) for e in notes if e.page.body.strip()}
+    found = history.saved_from(vault.host.home, phrase, saved)
+    return [each for each in notes if each.path in found]
 
 
 def _is_only_copy(vault: Vault, file: _Captured) -> bool:
