@@ -45,7 +45,7 @@ def reach(make_hub, settings=None, **session):
     hub.write(Write("add", "user", "x"))
     hub.event(Event("end", {"messages": []}))
     assert hub.flush()
-    got = {schema["name"] for schema in hub.tools()}
+    got = {schema["name"] for schema in hub.tools()} - {"memhub_forget"}
     for tool in ("diary_read", "diary_erase"):
         direct, folded = hub.call(tool), hub.call("memhub_tool", {"name": tool, "arguments": {}})
         assert ("error" not in direct) == ("error" not in folded) == (tool in got)

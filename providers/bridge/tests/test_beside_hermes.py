@@ -131,7 +131,7 @@ def test_random_operations_leave_the_file_that_hermes_would(home, memory, config
     from tools.memory_tool import MemoryStore
 
     configure(memory_char_limit=LIMIT)
-    store = stores_of(memhub.Host(home, home / "state"))["memory"]
+    store = stores_of(home)["memory"]
     for action, entry, old_text in steps:
         memory.save(*held)
         arguments = {"add": [entry], "replace": [old_text, entry], "remove": [old_text]}[action]

@@ -277,7 +277,8 @@ def test_real_hermes_hears_of_outside_edits_but_not_of_its_own(hermes_home, memo
     memory.save("Likes tea", "Has a cat", "Owns a bike")
     with HermesChat(hermes_home) as hermes:
         calls = memory_call("add", content="Mine"), memory_call("remove", old_text="bike")
-        first = hermes.say("hello", *calls, ("memory_status", {}))
+        status = {"name": "memory_status", "arguments": {}}
+        first = hermes.say("hello", *calls, ("memhub_tool", status))
         assert first.context == "" and "Has a cat" in first.system_prompt
         assert '"entry_count": 3' in first.tool_results[2]
         assert hermes.say("and?").context == ""

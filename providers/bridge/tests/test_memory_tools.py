@@ -51,7 +51,7 @@ def test_the_seven_tools_keep_their_arguments_and_stay_small(make_hub):
 
 def test_the_model_is_not_offered_what_hermes_already_has(make_hub):
     offered = {schema["name"] for schema in make_hub("bridge").tools()}
-    assert offered == {"memhub_tool", "session_read", "recent_sessions"}
+    assert offered == {"memhub_forget", "memhub_tool", "session_read", "recent_sessions"}
 
 
 def test_a_stranger_gets_no_tool(make_hub, memory):
