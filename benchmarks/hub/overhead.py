@@ -90,6 +90,8 @@ def dispatch(home):
     compare("Three providers of 300 ms in MemoryManager", "the slowest", slowest, plain, 5)
     compare("Three plugins of 300 ms in the hub", "the slowest", slowest, hub, 5)
     compare("Three idle plugins", "MemoryManager", *managers(home, delay=0), rounds=2000)
+    # Real turns are far enough apart that no thread of the last one is still there.
+    compare("The same, in turns that are apart", "MemoryManager", *managers(home, 0), 200, 0.1)
 
 
 def journalling(home):

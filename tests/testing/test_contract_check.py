@@ -32,7 +32,7 @@ NEEDS_X = {"type": "object", "properties": {"x": {"type": "string"}}, "required"
 
 
 @pytest.mark.parametrize(
-    ("plugin", "breach"),
+    ("plugin", "failure"),
     [
         (ReadsInConstructor, "constructor does I/O"),
         (Slow, "it was late"),
@@ -48,7 +48,7 @@ NEEDS_X = {"type": "object", "properties": {"x": {"type": "string"}}, "required"
         (with_tool(NEEDS_X, lambda arguments, session: arguments["x"].upper()), "crashed"),
     ],
 )
-def test_a_deliberately_bad_plugin_fails_the_contract(home, plugin, breach):
+def test_a_deliberately_bad_plugin_fails_the_contract(home, plugin, failure):
     (home / "memhub.json").write_text('{"plugins": {"slow": {"deadline_s": 0.05}}}')
-    with pytest.raises(AssertionError, match=breach):
+    with pytest.raises(AssertionError, match=failure):
         check_plugin(plugin, home)

@@ -166,6 +166,7 @@ class Forgotten:
         return found
 
 
+@lru_cache(maxsize=32)  # Building a path takes longer than the `stat` that each turn makes.
 def _file(home: Path) -> Path:
     return home / "memhub" / "forgotten.json"
 

@@ -15,6 +15,7 @@ from typing import Any
 
 from memhub.api.commands import qualify_commands
 from memhub.api.errors import MemhubError, SettingsError
+from memhub.api.forgotten import Forgotten
 from memhub.api.hub_settings import load_hub_settings
 from memhub.api.values import Event, Turn, Write
 from memhub.compat.features import active_home
@@ -137,14 +138,16 @@ class MemhubProvider(MemoryProvider):
         self._follow_off_record(query)
         hub = self._turn_hub
         recall = hub.prefetch(query)
+        self._recalled = 0
         for name, outcome in recall.outcomes.items():
-            whole = [
-                result.item for result in outcome.results if result.included and not result.reason
+            included = [result for result in outcome.results if result.included]
+            self._recalled += len(included)
+            # An item that was cut, shortened or only named has a reason.
+            sources = [
+                each.item.source for each in included if each.item.source and not each.reason
             ]
-            if hub.conversation and (sources := [item.source for item in whole if item.source]):
+            if hub.conversation and sources:
                 hub.conversation.notify(hub.plugins[name], Event("quoted", {"sources": sources}))
-        results = (result for outcome in recall.outcomes.values() for result in outcome.results)
-        self._recalled = sum(result.included for result in results)
         return recall.text
 
     def _follow_off_record(self, message: str = "") -> bool:
@@ -154,6 +157,9 @@ class MemhubProvider(MemoryProvider):
             return False
         session = hub.conversation.session
         try:
+            if not Forgotten.read(session.home).off_record:
+                hub.off_record = False
+                return False
             hub.off_record = off_record.is_off_record(session, self._opened, message)
             # Plugins then get only the turns that they were given, and not Hermes's transcript.
             self._agent.mixed = self._agent.mixed or off_record.was_off_record(session)

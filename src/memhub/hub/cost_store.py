@@ -40,12 +40,17 @@ class CostStore:
 
     def __init__(self, db: sqlite3.Connection, today: date) -> None:
         self._db, self._today = db, today
+        self._counts: Counter[tuple[str, str]] = Counter()
 
     def count(self, plugin: str, what: str, amount: int) -> None:
-        self._db.execute(
+        """Add to one of today's counts. `save` writes them all at once."""
+        self._counts[plugin, what] += amount
+
+    def save(self) -> None:
+        self._db.executemany(
             "INSERT INTO counts VALUES (?, ?, ?, ?) ON CONFLICT (day, plugin, what)"
             " DO UPDATE SET amount = amount + excluded.amount",
-            [str(self._today), plugin, what, amount],
+            [(str(self._today), *key, amount) for key, amount in self._counts.items()],
         )
 
     def describe_part(self, part: str, sources: Mapping[str, int]) -> None:
@@ -132,6 +137,7 @@ def open_store(home: Path, today: date, write: bool = False) -> Iterator[CostSto
     try:
         with closing(sqlite3.connect(path if path.exists() else ":memory:", 2)) as db, db:
             db.executescript(f"{_SCHEMA} BEGIN {'IMMEDIATE' if write else ''};")
-            yield CostStore(db, today)
+            yield (store := CostStore(db, today))
+            store.save()
     except sqlite3.Error as error:
         raise MemhubError(f"{path}: {error}. Delete it to start counting afresh.") from error

@@ -59,7 +59,7 @@ class WrapsAndAnswers(Says):
 
 
 @pytest.mark.parametrize(
-    ("source", "cure"),
+    ("source", "fix"),
     [
         (WrapsAndAnswers, "Make those two plugins"),
         (Misspelt, "Did you mean `memhub_prefetch`?"),
@@ -75,10 +75,10 @@ class WrapsAndAnswers(Says):
         (EntryPoint("bad", "json", "memhub"), "must name a class"),
     ],
 )
-def test_a_plugin_that_cannot_work_is_refused_with_the_cure(make_hub, source, cure):
+def test_a_plugin_that_cannot_work_is_refused_with_a_fix(make_hub, source, fix):
     recall = make_hub({"bad": source}, Says("fine")).prefetch("x")
     assert recall.text == "## [says]\nfine"
-    assert cure in recall.outcomes["bad"].detail
+    assert fix in recall.outcomes["bad"].detail
 
 
 def test_a_load_that_hangs_holds_up_only_the_first_hub(make_hub, release, monkeypatch):

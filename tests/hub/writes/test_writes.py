@@ -264,7 +264,7 @@ def test_of_a_superseded_replacement_the_removal_is_still_sent(make_hub, home):
     assert mended.got == [Write("remove", "user", old_text="Leeds")]
 
 
-def test_a_chat_with_no_ids_keeps_its_lane_across_a_switch(make_hub, home):
+def test_a_chat_with_no_ids_keeps_its_queue_across_a_switch(make_hub, home):
     hub = make_hub({"a": (plugin := Refuses("poison"))}, platform="api_server")
     hub.switch("rotated", {})
     say(hub, "poison", "after")

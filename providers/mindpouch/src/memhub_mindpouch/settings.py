@@ -36,13 +36,13 @@ class MindpouchSettings(memhub.Settings):
     scope: Strings = ()
     search_only: Strings = ()
     auto_index: bool = True
-    reindex_seconds: float = Field(300, ge=0)
+    reindex_seconds: float = Field(default=300, ge=0)
 
-    recall_chars: int = Field(4000, ge=200)
-    recall_limit: int = Field(40, ge=1)
+    recall_chars: int = Field(default=4000, ge=200)
+    recall_limit: int = Field(default=40, ge=1)
     inject_questions: bool = True
     inject_questions_alone: bool = True
-    inject_questions_max: int = Field(3, ge=0)
+    inject_questions_max: int = Field(default=3, ge=0)
     auto_capture: bool = False
 
     config_path: str = ""

@@ -39,6 +39,8 @@ class Call(Future[Any]):
     def __init__(self, name: str, function: Callable[[], Any], context: Context) -> None:
         super().__init__()
         self.began = time.monotonic()
+        self.error: BaseException | None = None
+        """What the function raised, or None if it succeeded or is still running."""
         self._ended = 0.0
         if not spawn(run := partial(self._run, name, function), context):
             context.copy().run(run)
@@ -48,20 +50,18 @@ class Call(Future[Any]):
             finish = partial(self.set_result, function())
         except BaseException as error:  # A plugin may even raise SystemExit.
             log_failure(name, error)
+            self.error = error
             finish = partial(self.set_exception, error)
         self._ended = time.monotonic()
         finish()
 
     def wait(self, deadline: Deadline | None) -> bool:
         """Wait until the call ends or the deadline passes. Return True if it has ended."""
-        with suppress(TimeoutError):
+        try:
             self.exception(deadline.remaining if deadline else None)
-        return self.done()
-
-    @property
-    def error(self) -> BaseException | None:
-        """What the function raised, or None if it succeeded or is still running."""
-        return self.exception() if self.done() else None
+        except TimeoutError:
+            return False
+        return True
 
     @property
     def milliseconds(self) -> float:

@@ -173,7 +173,8 @@ def as_items(values: Iterable[object]) -> Iterator[Item]:
     """Yield what `memhub_prefetch` returned as items, with strings turned into plain ones."""
     for value in values:
         if isinstance(value, str):
-            yield Item(value, plain=True)
+            if value:
+                yield Item(value, plain=True)
         elif isinstance(value, Item):
             yield value
         elif value is not None:

@@ -73,6 +73,9 @@ class Outcome:
         }
 
 
+_SILENT = Outcome("silent")
+
+
 def _excerpt(item: Item) -> str:
     """Return the start of an item for the records, but never text that was removed from memory."""
     if item.standing.startswith("removed"):
@@ -142,13 +145,11 @@ def recall(
     muted = {plugin: mutes.of(plugin.name) for plugin in conversation.plugins}
     asked: list[tuple[Pending, _Notes]] = []
     for plugin in conversation.plugins:
-        if plugin.state == "broken" or (
-            plugin.state == "on" and plugin.implements("memhub_prefetch")
-        ):
-            if outcome := _outcome_if_skipped(plugin):
-                outcomes[plugin.name] = outcome
-            else:
-                outcomes[plugin.name] = Outcome("silent")  # Holds its place in the order.
+        recalls = plugin.state == "on" and plugin.implements("memhub_prefetch")
+        if recalls or plugin.state == "broken":
+            # Every plugin gets an entry now, so that the outcomes keep the plugins' order.
+            outcomes[plugin.name] = (skipped := _outcome_if_skipped(plugin)) or _SILENT
+            if not skipped:
                 asked.append(_ask(conversation, plugin, query, earlier, budget, latest, mutes))
     answers = [(pending.plugin, pending.answer(), notes) for pending, notes in asked]
     offered = {
@@ -156,7 +157,7 @@ def recall(
         for plugin, answer, _ in answers
         if (items := [item for item in answer.value or () if not muted[plugin](item.source)])
     }
-    ranked = by_precedence(rank(conversation, offered, query, earlier, latest))
+    ranked = by_precedence(rank(conversation, offered, query, earlier, latest)) if offered else {}
     pinned = _pinned(conversation, mutes, [(plugin, notes) for plugin, _, notes in answers])
     parts = {
         each.name: _part(each, pinned.get(each, []), ranked.get(each, []))
@@ -266,6 +267,8 @@ def _ask(
             explain=notes.add,
             muted=muted,
         )
+        if not values:
+            return []
         if len(values) > MAX_ITEMS:
             notes.add(f"Only the first {MAX_ITEMS:,} of its items were read.")
         return shown(as_items(values[:MAX_ITEMS]))
