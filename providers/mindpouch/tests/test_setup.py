@@ -154,8 +154,9 @@ def test_recall_tools_and_the_mirror_work_in_real_hermes(pouch):
     activate(pouch.home)
     add = ("memory", {"action": "add", "target": "user", "content": "Drinks oolong tea"})
     remove = ("memory", {"action": "remove", "target": "user", "old_text": "oolong"})
+    ask = ("memhub_tool", {"name": "mindpouch_ask", "arguments": {"question": "Borax?"}})
     with HermesChat(pouch.home) as chat:
-        turn = chat.say("What is the gate code?", add, ("mindpouch_ask", {"question": "Borax?"}))
+        turn = chat.say("What is the gate code?", add, ask)
         assert "> The gate code is 4417." in turn.context
         assert "vault has 1 note," in turn.system_prompt
         assert "Open questions" in chat.say("I bought borax").context
