@@ -147,7 +147,7 @@ def test_setup_asks_and_stores_and_index_runs(home):
     assert (home / "indexed").exists()
 
 
-def test_status_names_a_plugin_that_fails_to_import_with_the_cure(site):
+def test_status_names_a_plugin_that_fails_to_import_with_the_fix(site):
     toys.install(site, "cracked", "import not_installed_anywhere")
     output = run_memhub("status").stdout
     assert "No module named 'not_installed_anywhere'" in output
