@@ -5,6 +5,7 @@ DATA has these folders. Each is optional.
 | Folder | Holds |
 |---|---|
 | `notes` | A JSON file for each vault: `notes` by path, `questions` with `evidence`, `offtopic` |
+| `personal` | More vaults like those in `recall/personal`, and any `NAME-bad-cues.json` |
 | `vault` | LoCoMo as `conv-*.json`, in the same way, and one `offtopic.json` |
 | `skills`, `everyday` | `skills.jsonl.gz`, and messages with their `gold` skills in `SPLIT.jsonl` |
 | `everyday` | Also `facts.json`: one-line `facts`, and `questions` with their `fact` |
@@ -29,6 +30,7 @@ from memhub_skillsearch.settings import CATALOG_TITLES
 
 MODEL = "Xenova/all-MiniLM-L6-v2"
 VAULT_BUDGET = 4000
+PERSONAL = Path(__file__).with_name("personal")
 
 
 @dataclass(frozen=True)
@@ -40,10 +42,14 @@ class Case:
     earlier: tuple[memhub.Turn, ...] = ()
     needs_all: bool = False
     """Each evidence text counts for its share, where otherwise any one is enough."""
+    stale: str = ""
+    """An outdated text, which must not come before the evidence."""
 
     def credit(self, text):
         """How much of the evidence a text holds, by letters and digits alone."""
         forms = [_letters(text), _letters(re.sub(r"\]\([^)]*\)", "", text))]
+        if self.stale:
+            forms = [form.partition(_letters(self.stale))[0] for form in forms]
         held = [any(_letters(each) in form for form in forms) for each in self.gold]
         return mean(held) if self.needs_all else float(any(held))
 
@@ -95,11 +101,24 @@ def fold_of(data_set, case):
 
 def data_sets(data, split="dev") -> Iterator[DataSet]:
     offtopic = [Case(each["query"], "offtopic") for each in _json(data / "vault/offtopic.json", [])]
+    files = [*PERSONAL.glob("*.json"), *data.glob("personal/*.json")]
+    vaults = sorted(
+        (file for file in files if "-cues" not in file.stem), key=lambda file: file.stem
+    )
     everyday = []
     for file in sorted(data.glob("notes/*.json")):
         whole, *small = _notes(file, [case for case in offtopic if len(case.query) < 100])
         everyday += [case for case in whole.cases if case.kind == "everyday"]
         yield from (whole, *small)
+        if vaults:
+            # Somebody else's notes cannot answer a question about a person's own life.
+            asked = [c for file in vaults[:2] for c in _vault(file, "").cases if c.kind == "lookup"]
+            cases = [Case(case.query, "stranger") for case in asked]
+            yield replace(whole, cases=cases, family="notes, asked about a stranger")
+    tasks = [Case(q["query"], "task") for q in _lines(data / f"everyday/{split}.jsonl")]
+    for number, file in enumerate(vaults):
+        short = [case for case in offtopic if len(case.query) < 100]
+        yield from _personal(file, short[number % 2 :: 2] + tasks[number::5])
     yield from _locomo(sorted(data.glob("vault/conv-*.json")), offtopic)
     for name in ("everyday", "skills"):
         if (data / name / "skills.jsonl.gz").exists():
@@ -109,10 +128,16 @@ def data_sets(data, split="dev") -> Iterator[DataSet]:
         yield from _facts(facts, offtopic, [*offtopic, *everyday])
 
 
-def _notes(file, short):
+def _vault(file, family):
     vault = _json(file, None)
     questions = [
-        Case(q["query"], q["kind"], tuple(each["text"] for each in q["evidence"]), _earlier(q))
+        Case(
+            q["query"],
+            q["kind"],
+            tuple(each["text"] for each in q["evidence"]),
+            _earlier(q),
+            stale=q.get("stale", ""),
+        )
         for q in vault["questions"]
     ]
     kinds = {"followup": "moved on"}
@@ -120,7 +145,40 @@ def _notes(file, short):
         Case(q["query"], kinds.get(q["kind"], q["kind"]), (), _earlier(q))
         for q in vault["offtopic"]
     ]
-    whole = DataSet(file.stem, file.stem, "mindpouch", vault["notes"], questions + idle, "notes")
+    return DataSet(file.stem, file.stem, "mindpouch", vault["notes"], questions + idle, family)
+
+
+def _personal(file, short):
+    """Yield a vault without cues, with its cues, with half of them, and with bad ones."""
+    plain = _vault(file, "personal")
+    plain = replace(plain, cases=plain.cases + short)
+    yield plain
+    good = _json(file.with_stem(f"{file.stem}-cues"), {})
+    paths = sorted(good)
+    kinds = {
+        "cues": good,
+        "some cues": {path: good[path] for path in paths[::2]},
+        "bad cues": _json(file.with_stem(f"{file.stem}-bad-cues"), {}),
+        "misplaced cues": dict(zip(paths, map(good.get, paths[7:] + paths[:7]), strict=True)),
+    }
+    for kind, cues in kinds.items():
+        files = {path: _with_cues(text, cues.get(path)) for path, text in plain.files.items()}
+        if cues:
+            name = f"{plain.name}-{kind.replace(' ', '-')}"
+            yield replace(plain, name=name, files=files, family=f"personal with {kind}")
+
+
+def _with_cues(text, cues):
+    if not cues:
+        return text
+    line = f"cues: {json.dumps(cues, ensure_ascii=False)}\n"
+    return f"---\n{line}{text[4:]}" if text.startswith("---\n") else f"---\n{line}---\n{text}"
+
+
+def _notes(file, short):
+    vault, whole = _json(file, None), _vault(file, "notes")
+    questions = [case for case in whole.cases if case.gold]
+    idle = [case for case in whole.cases if not case.gold]
     yield whole
     needed = [{each["note"] for each in q["evidence"]} for q in vault["questions"]]
     for small in _small(whole, dict(zip(questions, needed, strict=True)), 10, size=10, own=5):
@@ -149,13 +207,16 @@ def _locomo(files, offtopic):
 def _skills(folder, split):
     with gzip.open(folder / "skills.jsonl.gz", "rt", encoding="utf-8") as lines:
         skills = {f"{each['id']}/SKILL.md": each["text"] for each in map(json.loads, lines)}
-    with (folder / f"{split}.jsonl").open(encoding="utf-8") as lines:
-        cases = [
-            Case(q["query"], q["set"], tuple(q["gold"]), _earlier(q))
-            for q in map(json.loads, lines)
-        ]
+    cases = [
+        Case(q["query"], q["set"], tuple(q["gold"]), _earlier(q))
+        for q in _lines(folder / f"{split}.jsonl")
+    ]
     whole = DataSet(folder.name, folder.name, "skillsearch", skills, cases, folder.name)
     yield whole
+    if folder.name == "everyday":
+        # Any edit takes the shipped cues from a skill.
+        edited = {path: f"{text}\n.\n" for path, text in skills.items()}
+        yield replace(whole, name="everyday-edited", files=edited, family="everyday without cues")
     needed = {case: {f"{name}/SKILL.md" for name in case.gold} for case in cases if case.gold}
     chance = random.Random(0)
     for small in _small(whole, needed, -(-len(needed) // 3), size=20, own=3):
@@ -230,6 +291,10 @@ def _earlier(question):
 
 def _json(file, default):
     return json.loads(file.read_bytes()) if file.exists() else default
+
+
+def _lines(file):
+    return list(map(json.loads, file.read_bytes().splitlines())) if file.exists() else []
 
 
 def _letters(text):

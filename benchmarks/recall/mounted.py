@@ -2,7 +2,7 @@
 
     python -m recall.mounted DATA [--folds FILE]
 
-DATA is described in recall_data.py. Needs a Hermes that bundles holographic, such as 0.19.
+DATA is described in data.py. Needs a Hermes that bundles holographic, such as 0.19.
 """
 
 import argparse
@@ -15,7 +15,7 @@ import memhub
 from memhub import search
 from memhub.hub import Hub
 from memhub.hub.plugins import discovery
-from memhub.search.scoring import scorer
+from memhub.search.scoring import ranking
 from recall.data import MODEL
 
 
@@ -38,7 +38,7 @@ def main():
     options = parser.parse_args()
     search.fetch_model(MODEL)
     if options.folds:
-        scorer.fitted().update(json.loads(options.folds.read_bytes())["facts"])
+        ranking.fitted().update(json.loads(options.folds.read_bytes())["facts"])
     data = json.loads((options.data / "everyday/facts.json").read_bytes())
     answers = {each["query"]: each["fact"] for each in data["questions"]}
     idle = [

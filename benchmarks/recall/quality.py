@@ -2,8 +2,8 @@
 
     python -m recall.quality DATA [--model NAME] [--folds FILE] [--only FAMILY]
 
-DATA is described in recall_data.py. Without --model, the search is by keywords. With --folds, from
-recall_fit.py, each data set is scored by weights that were fitted without it.
+DATA is described in data.py. Without --model, the search is by keywords. With --folds, from
+fit.py, each data set is scored by weights that were fitted without it.
 """
 
 import argparse
@@ -15,7 +15,8 @@ from statistics import mean
 
 import memhub
 from memhub import search
-from memhub.search.scoring import scorer
+from memhub.search.scoring import ranking
+from recall.cache import cache_embeddings
 from recall.data import data_sets, fold_of
 
 
@@ -33,13 +34,13 @@ def block(hub, case):
 
 
 def measure(data_set, hub, folds, figures):
-    is_notes = data_set.family == "notes"
+    by_kind = data_set.family.startswith("personal") or data_set.family == "notes"
     for case in data_set.cases:
         if folds:
-            scorer.fitted().update(folds[fold_of(data_set, case)])
+            ranking.fitted().update(folds[fold_of(data_set, case)])
         last, every = block(hub, case)
         if not case.gold:
-            figures[f"silence, {case.kind}" if is_notes else "silence"].append(100 * (not last))
+            figures[f"silence, {case.kind}" if by_kind else "silence"].append(100 * (not last))
             figures["characters when off topic"].append(len(last))
             continue
         if data_set.plugin == "mindpouch":
@@ -48,8 +49,11 @@ def measure(data_set, hub, folds, figures):
             folders = (f"/skills/{name}{end}" for name in case.gold for end in "\n:")
             credit = 100 * any(folder in every.replace("\\", "/") for folder in folders)
         figures["recall, first person" if case.kind == "first person" else "recall"].append(credit)
-        figures["characters when answerable"].append(len(last))
-        if data_set.family in ("notes", "everyday"):
+        if last:
+            figures["characters in an answer"].append(len(last))
+        if data_set.family.startswith("personal"):
+            figures[f"recall, in {data_set.source}"].append(credit)
+        if by_kind or data_set.family == "everyday":
             figures[f"recall, {case.kind}"].append(credit)
 
 
@@ -59,17 +63,21 @@ def main():
     parser.add_argument("--split", default="dev")
     parser.add_argument("--model", default="", help="an embedding model")
     parser.add_argument("--folds", type=Path, help="weights that leave each data set out")
-    parser.add_argument("--only", action="append", help="a family of data sets; may be repeated")
+    parser.add_argument("--only", action="append", help="a family or a vault; may be repeated")
+    parser.add_argument("--skip", action="append", default=[], help="one to leave out")
     parser.add_argument("--keep", type=Path, help="keep the indexes here between runs")
     options = parser.parse_args()
     search.fetch_model(options.model)
     folds = options.folds and json.loads(options.folds.read_bytes())
     families = defaultdict(lambda: defaultdict(list))
     with tempfile.TemporaryDirectory() as scratch:
+        work = (options.keep or Path(scratch)).absolute()
+        cache_embeddings(work / "embeddings.db")
         for data_set in data_sets(options.data, options.split):
-            if options.only and data_set.family not in options.only:
+            names = {data_set.family, data_set.source}
+            if names & set(options.skip) or (options.only and not names & set(options.only)):
                 continue
-            hub = data_set.hub((options.keep or Path(scratch)).absolute(), options.model)
+            hub = data_set.hub(work, options.model)
             hub.start(memhub.Session(hub.home))
             measure(data_set, hub, folds, families[data_set.family])
             hub.stop()

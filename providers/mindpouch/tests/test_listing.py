@@ -47,7 +47,7 @@ def test_both_tools_work_on_each_transport_and_give_pages(either):
 def test_a_section_opens_by_the_line_that_named_it(pouch, path):
     pouch.start({path: "Top.\n## Kiln\nHot.\n## Kiln (old)\nCold. %%SECRET%%\n### Door\nStuck."})
     block = {"path": path, "heading": "Kiln (old)", "date": "2024-03-02", "via": "X (y)"}
-    item = labels.passage(block | {"snippet": "word " * 20, "score": 0.45})
+    item = labels.passage(block | {"snippet": "word " * 80, "score": 0.45})
     for label in (item.label, memhub.render("mindpouch", [item]).splitlines()[-1]):
         text = pouch.tool("open_note", note=label)["text"]
         assert text == "## Kiln (old)\n\nCold.\n\n## Kiln (old) › Door\n\nStuck."

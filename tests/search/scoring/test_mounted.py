@@ -1,5 +1,8 @@
+from pathlib import Path
+
 import pytest
 
+import memhub
 from memhub import Turn, search
 from memhub_mount.judging import judged
 from memhub_mount.splitting import split
@@ -10,7 +13,9 @@ needs_model = pytest.mark.skipif(bool(search.model_problem(MODEL)), reason="need
 
 
 def kept(text, message, model=MODEL, earlier=()):
-    items = judged(split(text), message, earlier, model)
+    items = judged(
+        split(text), message, earlier, memhub.Host(Path(), Path(), embedding_model=model)
+    )
     return " ".join(item.text for item in items if item.decision == "quote")
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from memhub import Turn
-from memhub.search.scoring import scorer
+from memhub.search.scoring import ranking
 
 EXAMPLE = Path(__file__).parents[3] / "examples/home"
 MESSAGES = json.loads(Path(__file__).with_name("messages.json").read_bytes())
@@ -39,9 +39,10 @@ def test_notes_answer_their_questions_and_no_others(vault):
 
 
 @pytest.mark.parametrize("stage", ["rank", "gate"])
-def test_the_set_catches_a_stage_whose_weights_are_lost(vault, monkeypatch, stage):
-    for weights in scorer.fitted().values():
-        monkeypatch.setitem(weights, stage, {})
+def test_the_set_catches_a_stage_whose_weights_are_reversed(vault, monkeypatch, stage):
+    for weights in ranking.fitted().values():
+        reversed_ = {name: -value for name, value in weights["passages"][stage].items()}
+        monkeypatch.setitem(weights["passages"], stage, reversed_)
     assert not is_good(*faults(vault))
 
 

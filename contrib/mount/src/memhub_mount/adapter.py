@@ -99,7 +99,7 @@ class Mounted:
         items = split(self._provider.text("prefetch", query, session_id=session_id))
         if not items and (context := _agent_context(session)) != "primary":
             explain(f"It was started as a {context} run, in which some providers recall nothing.")
-        return judged(items, query, earlier, self._host.embedding_model)
+        return judged(items, query, earlier, self._host)
 
     @memhub.hookimpl
     def memhub_write(self, write: memhub.Write) -> None:

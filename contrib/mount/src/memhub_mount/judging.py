@@ -26,12 +26,13 @@ _FIELD = re.compile(r"[-*\s]*((?:\w+ ){0,2}\w+)\**:")
 
 
 def judged(
-    items: Sequence[memhub.Item], query: str, earlier: Sequence[memhub.Turn], model: str
+    items: Sequence[memhub.Item], query: str, earlier: Sequence[memhub.Turn], host: memhub.Host
 ) -> list[memhub.Item]:
     """The items, with a score on each search result that can be judged.
 
     Keywords cannot overrule a provider that searches by meaning, so that takes embeddings.
     """
+    model, today = host.embedding_model, host.now().date()
     results = [item for item in items if _is_search_result(item)][:MOST_JUDGED]
     if not results or search.model_problem(model):
         return list(items)
@@ -39,7 +40,7 @@ def judged(
         f"{item.label} {item.short or item.text}".strip().removeprefix("- ") for item in results
     ]
     entries = [search.Entry({"text": text}, text) for text in texts]
-    matches = search.judge(entries, query, earlier, model=model, prior=PRIOR)
+    matches = search.judge(entries, query, earlier, model=model, prior=PRIOR, today=today)
     is_small_talk = search.is_small_talk(search.own_words(query))
     scored = {
         item: replace(item, score=match.score, basis=match.basis)

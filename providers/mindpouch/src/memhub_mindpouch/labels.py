@@ -9,9 +9,11 @@ from memhub_mindpouch import task_list
 Record = Mapping[str, Any]
 
 HINT = "`mindpouch_open_note` opens it"
+# A line that names a doubtful passage is not worth its room if the passage itself is this short.
+_LONGEST_UNNAMED_CHARS = 300
 QUESTIONS = "Open questions"
 _GAPS = "Coverage gaps"
-_LANES = {
+_PASSAGE_SECTIONS = {
     "yours": "Your notes",
     "captured": "Captured, unreviewed",
     "linked": "Linked notes",
@@ -20,11 +22,11 @@ _LANES = {
 _RELATIONSHIPS = {
     "accepted": ("Accepted relationships", ""),
     "open": ("Unreviewed proposals", "unconfirmed"),
-    "false": (_LANES["false"], "false"),
+    "false": (_PASSAGE_SECTIONS["false"], "false"),
 }
 _SECTIONS = (
     task_list.SECTION,
-    *(_LANES[lane] for lane in ("yours", "captured", "linked")),
+    *(_PASSAGE_SECTIONS[lane] for lane in ("yours", "captured", "linked")),
     *(section for section, _ in _RELATIONSHIPS.values()),
     _GAPS,
     QUESTIONS,
@@ -41,7 +43,7 @@ HOW_TO_READ = (
 
 
 def items(recall: Record) -> list[memhub.Item]:
-    """Everything in the result of a recall.
+    """Return the items for everything in the result of a recall.
 
     The hub prints a section or a label where its first item stands, and when room is short drops
     the last items. So one item of each leads, in reading order, and the rest follow best first.
@@ -80,7 +82,7 @@ def profile(lines: Sequence[Record]) -> list[memhub.Item]:
 
 
 def _headings_in_order(blocks: Sequence[Record]) -> list[Record]:
-    """A note's headings stay together as it has them: a recipe's method follows its ingredients."""
+    """Keep a note's headings in their own order, so that a method follows its ingredients."""
     openers: dict[str, dict[str, Record]] = {}
     for block in blocks:
         openers.setdefault(block.get("path", ""), {}).setdefault(block.get("heading", ""), block)
@@ -96,7 +98,7 @@ def _headings_in_order(blocks: Sequence[Record]) -> list[Record]:
 
 def passage(block: Record) -> memhub.Item:
     # Another engine may not say whose words these are, and then they are not the user's.
-    lane = block["lane"] if block.get("lane") in _LANES else "captured"
+    lane = block["lane"] if block.get("lane") in _PASSAGE_SECTIONS else "captured"
     path, date = block.get("path") or block.get("title", ""), block.get("date", "")
     label = f"{path} › {block['heading']}" if block.get("heading") else path
     remarks = [date] if date not in path else []
@@ -106,6 +108,8 @@ def passage(block: Record) -> memhub.Item:
         )
     if block.get("contradicted"):
         remarks.append("a later note contradicts it")
+    elif block.get("earlierThan"):
+        remarks.append(f"earlier: the note of {block['earlierThan']} may replace it")
     if block.get("vault"):
         remarks.append(f"in {block['vault']}")
     if block.get("via"):
@@ -117,7 +121,7 @@ def passage(block: Record) -> memhub.Item:
         # A file may be named "## Your notes.md".
         ("./" if label.startswith(("#", ">")) else "")
         + (f"{label} ({', '.join(remarks)})" if remarks else label),
-        section=_LANES[lane],
+        section=_PASSAGE_SECTIONS[lane],
         standing="false" if lane == "false" else "",
         position=block.get("position", 0),
         aside=lane == "linked",
@@ -126,7 +130,7 @@ def passage(block: Record) -> memhub.Item:
         precedence=block.get("precedence", 0),
         source=path,
         audience=audience_of(block),
-        hint=HINT,
+        hint=HINT if len(block.get("snippet", "")) > _LONGEST_UNNAMED_CHARS else "",
     )
 
 

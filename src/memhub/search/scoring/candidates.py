@@ -1,12 +1,14 @@
-"""Fetching the entries that might answer a query, and what each has of it."""
+"""Fetching the entries that might answer a query, and measuring how each matches it."""
 
 import math
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
+from typing import NamedTuple
 
 from memhub.search.models.files import ENGLISH_MODEL
+from memhub.search.scoring.cues import CueMatch, matching_cues
 from memhub.search.scoring.query import Query
 from memhub.search.store.reader import Reader, Row
 from memhub.search.store.vectors import Similarity
@@ -18,11 +20,16 @@ FIELDS = {"title": 2.0, "context": 1.0, "lead": 0.5, "text": 1.0, "body": 0.1}
 Keep = Callable[[Collection[str]], Collection[str]]
 """Given paths, returns those that may be matched."""
 
-_BY_KEYWORDS = 50
-_BY_MEANING = 40
-_WITH_NEIGHBOURS = 25
+_BY_KEYWORDS = 40
+_BY_MEANING = 30
+_BY_LINE = 20
+_DEPTH = 10
+"""How many times as far a search looks if its first results are hidden or repeat each other."""
+_OF_A_DOCUMENT = 10
+_WITH_NEIGHBOURS = 20
 _STEPS = (-2, -1, 1, 2)
 _ASSUMED_MEANING = 0.7
+_LONGEST_AMBIGUOUS_CHARS = 40
 
 # BM25's saturation and length normalisation.
 _K1 = 1.2
@@ -48,67 +55,148 @@ class Candidate:
     cosine: float | None = None
     meaning: float = 0.0
     """The cosine on the collection's scale: 0 is usual for an unrelated message, and 1 is equal."""
+    line_meaning: float = 0.0
+    """The same for its closest line, if that is among the closest of the collection."""
     neighbours: dict[int, "Candidate"] = field(default_factory=dict)
     """The entries around it in its document, by their distance."""
+
+    @property
+    def best_meaning(self) -> float:
+        return max(self.meaning, self.line_meaning)
+
+
+class Line(NamedTuple):
+    """A part of a candidate that can be quoted alone."""
+
+    text: str
+    terms: str
+    meaning: float
 
 
 class Candidates:
     def __init__(
         self, reader: Reader, query: Query, keep: Keep | None = None, also: Iterable[int] = ()
     ) -> None:
-        self.query, self._reader = query, reader
+        self.query, self._reader, self._keep = query, reader, keep
         self.by_id: dict[int, Candidate] = {}
+        self.without_cues: list[Candidate] = []
+        """The candidates that there would be if no document had cues."""
+        self.cues: dict[str, CueMatch] = {}
+        """The best matching cue of each document that has one, by path."""
         self.background: float | None = None
         """The `meaning` that an unrelated message's best entry has. None without embeddings."""
-        self._similarity: Similarity | None = None
+        self._entries: Similarity | None = None
+        self._lines: Similarity | None = None
         self._mean = 0.0
-        if query.asks_about_days and query.dated:
-            self._add(query.dated, keep)
+        self._texts: set[str] = set()
+        self._add([*also, *query.dated], skip_copies=False)
+        if query.is_about_days:
             return
         calibration = reader._calibration()
         if calibration and (reader.model != ENGLISH_MODEL or is_latin(query.meaning)):
-            self._similarity, self._mean = reader.similarity(query.meaning), calibration.mean
-            self.background = self._scaled(calibration.best) if self._similarity else None
-        # The wider search is for when most of the nearest documents are hidden.
-        for depth in (1, 15):
-            ids = {*also, *query.dated, *reader.search(query.searched, _BY_KEYWORDS * depth)}
-            ids.update(self._similarity.best(_BY_MEANING * depth) if self._similarity else ())
-            self._add(ids, keep)
-            if len(self.by_id) >= len(ids) / 4:
-                break
+            self._entries, self._mean = reader.similarity(query.meaning), calibration.mean
+        self._add_best(reader.search(query.searched, _DEPTH * _BY_KEYWORDS), _BY_KEYWORDS)
+        self._add_documents(query.named)
+        if calibration and self._entries:
+            self.background = self._scaled(calibration.best)
+            self._add_best(self._entries.best(_DEPTH * _BY_MEANING // 2), _BY_MEANING)
+            self._add_by_line()
         self._add_neighbours()
+        self.without_cues = list(self.by_id.values())
+        self._add_by_cue()
+        self._link_neighbours()
+
+    def lines_of(self, candidates: Sequence[Candidate]) -> dict[int, list[Line]]:
+        """Return the lines of each candidate by its id. One that has none is a single line."""
+        parts = self._reader._parts("lines", (each.row.id for each in candidates), by="entry")
+        cosines = self._lines.of(part.id for part in parts) if self._lines else {}
+        lines: dict[int, list[Line]] = {}
+        for part in parts:
+            meaning = self._scaled(cosines.get(part.id, self._mean))
+            lines.setdefault(part.entry, []).append(Line(part.text, part.terms, meaning))
+        return {
+            each.row.id: [Line(each.row.text, each.row.terms["text"], each.meaning)]
+            for each in candidates
+        } | lines
 
     def _scaled(self, cosine: float) -> float:
         return (cosine - self._mean) / (1 - self._mean)
 
-    def _add(self, ids: Iterable[int], keep: Keep | None) -> None:
-        rows = self._reader.rows(sorted(set(ids) - self.by_id.keys()))
-        if keep:
-            kept = set(keep({row.path for row in rows.values()}))
-            rows = {id: row for id, row in rows.items() if row.path in kept}
-        self.by_id |= {id: _matched(self.query, row) for id, row in rows.items()}
-        for id, cosine in self._similarity.of(rows).items() if self._similarity else ():
-            self.by_id[id].cosine, self.by_id[id].meaning = cosine, self._scaled(cosine)
+    def _add(self, ids: Iterable[int], skip_copies: bool = True) -> int:
+        """Add those of these entries that may be matched, and return how many are now there."""
+        ids = list(ids)
+        rows = self._reader.rows(id for id in ids if id not in self.by_id)
+        paths = {row.path for row in rows.values()}
+        kept = set(self._keep(paths)) if self._keep and paths else paths
+        for id, row in rows.items():
+            if row.path in kept and not (skip_copies and self._is_copy(row)):
+                self.by_id[id] = _matched(self.query, row)
+                self._texts.add(row.text)
+        return sum(id in self.by_id for id in ids)
+
+    def _is_copy(self, row: Row) -> bool:
+        """Return True if a candidate has the same text, and says the same thing with it.
+
+        A short text may be about its own document's subject, and a dated one about its own day.
+        """
+        is_ambiguous = row.date or len(row.text) <= _LONGEST_AMBIGUOUS_CHARS
+        return row.text in self._texts and not is_ambiguous and row.path not in self.query.named
+
+    def _add_best(self, ranked: Iterable[int], wanted: int) -> None:
+        ids, start = list(ranked), 0
+        while start < len(ids) and wanted > 0:
+            batch = ids[start : start + max(wanted, start // 2)]
+            start, wanted = start + len(batch), wanted - self._add(batch)
+
+    def _add_documents(self, paths: Iterable[str]) -> None:
+        self._add(id for path in paths for id in self._reader.ids(path)[:_OF_A_DOCUMENT])
+
+    def _add_by_line(self) -> None:
+        self._lines = self._reader.similarity(self.query.meaning, "lines")
+        cosines = self._lines.best(_BY_LINE) if self._lines else {}
+        parts = self._reader._parts("lines", cosines)
+        self._add(part.entry for part in parts)
+        for part in parts:
+            if each := self.by_id.get(part.entry):
+                each.line_meaning = max(each.line_meaning, self._scaled(cosines[part.id]))
+
+    def _add_by_cue(self) -> None:
+        cues = matching_cues(self._reader, self.query, self.background is not None)
+        paths = {id: row.path for id, row in self._reader.rows(cues).items()}
+        self._add_documents(paths.values())
+        kept = {each.row.path for each in self.by_id.values()}
+        self.cues = {paths[id]: cue for id, cue in cues.items() if paths[id] in kept}
+        self._compare_meanings()
+
+    def _compare_meanings(self) -> None:
+        if not self._entries:
+            return
+        new = {id: each for id, each in self.by_id.items() if each.cosine is None}
+        cosines, weights = self._entries.of(new), self.query.weights
+        total = sum(term.weight for term in self.query.terms.values()) or 1
+        for id, each in new.items():
+            if id in cosines:
+                each.cosine, each.meaning = cosines[id], self._scaled(cosines[id])
+            else:  # Until an entry has its vector, its keywords stand in for its meaning.
+                share = sum(map(weights.__getitem__, each.found)) / total
+                each.meaning = _ASSUMED_MEANING * math.sqrt(share)
 
     def _add_neighbours(self) -> None:
-        candidates = self.by_id.values()
+        self._compare_meanings()
+        candidates = [each for each in self.by_id.values() if not each.has_body]
         most = max((each.keywords for each in candidates), default=0) or 1
-        best = sorted(candidates, key=lambda each: -each.meaning - 0.2 * each.keywords / most)
-        ids = (
-            each.row.id + step
-            for each in best[:_WITH_NEIGHBOURS]
-            for step in _STEPS
-            if not each.has_body
+        candidates.sort(key=lambda each: -each.meaning - 0.2 * each.keywords / most)
+        best = [each.row for each in candidates[:_WITH_NEIGHBOURS]]
+        spans = {path: self._reader.ids(path) for path in {row.path for row in best}}
+        near = (
+            row.id + step for row in best for step in _STEPS if row.id + step in spans[row.path]
         )
-        self._add(ids, {each.row.path for each in best}.intersection)
-        total = sum(term.weight for term in self.query.terms.values()) or 1
-        for each in candidates:
+        self._add(dict.fromkeys(near))
+
+    def _link_neighbours(self) -> None:
+        for each in self.by_id.values():
             near = ((step, self.by_id.get(each.row.id + step)) for step in _STEPS)
             each.neighbours = {s: c for s, c in near if c and c.row.path == each.row.path}
-            if self._similarity and each.cosine is None:
-                # An entry that awaits its vector is taken to mean what its words say.
-                share = sum(self.query.weights[stem] for stem in each.found) / total
-                each.meaning = _ASSUMED_MEANING * math.sqrt(share)
 
 
 def _matched(query: Query, row: Row) -> Candidate:

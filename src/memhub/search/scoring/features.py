@@ -1,24 +1,27 @@
-"""The numbers that the weights apply to. They are the same for every kind of document.
-
-Ranking features order the candidates. Gate features say whether the best of them helps at all.
-Follow-up features say whether the message goes on with the exchange before it.
-"""
+"""The numbers that the fitted weights apply to, with one function for each stage."""
 
 import math
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
-from memhub.search.scoring.candidates import Candidate, Candidates
+from memhub.search.scoring.candidates import Candidate, Candidates, Line
+from memhub.search.scoring.cues import CueMatch
+from memhub.search.scoring.query import Query
 from memhub.search.text import speech
+from memhub.search.text.languages import specificity
 from memhub.search.text.message import Message
 
 Features = dict[str, float]
+Cues = Mapping[str, CueMatch]
 
+_NO_CUE = CueMatch("", 0.0, 0.0, frozenset())
 _NEARNESS = {-1: 0.8, 1: 0.6, -2: 0.5, 2: 0.4}
 """What a term is worth when it stands so many entries further on in the document."""
 _LEADING = 5
-_BEYOND_CHANCE = 0.15
+_BEYOND_UNRELATED = 0.15
+_CUE_MEANING = 0.15
+"""The meaning that a document has at least if one of its cues stands out at all."""
 _TIME = re.compile(
     r"\b(?:yesterday|tomorrow|tonight|ago|last|next|since|week|weekend|month|years?|\w{2,6}day"
     r"|\d{4}|\d\d?:\d\d)\b",
@@ -26,9 +29,10 @@ _TIME = re.compile(
 )
 
 
-def rank_features(found: Candidates) -> list[Features]:
-    """The features of each candidate, in the order of `found.by_id`."""
-    weights, candidates = found.query.weights, found.by_id.values()
+def rank_features(found: Candidates, candidates: Sequence[Candidate], cues: Cues) -> list[Features]:
+    """Return the features that order these candidates."""
+    query = found.query
+    weights = query.weights
     most = max(each.keywords for each in candidates) or 1
     total = sum(weights.values()) or 1
     length = math.log1p(len(weights))
@@ -38,96 +42,125 @@ def rank_features(found: Candidates) -> list[Features]:
     of_document = {
         path: {
             # A long message has many words to go by, and a blurred meaning.
-            "keywords_by_length": max(each.keywords for each in entries) / most * length,
+            "document_keywords": max(each.keywords for each in entries) / most * length,
             "document_meaning": max(each.meaning for each in entries),
-            "document_coverage": sum(map(weights.__getitem__, _terms_in(entries))) / total,
+            "cue_meaning": cues.get(path, _NO_CUE).meaning,
+            "cue_keywords": cues.get(path, _NO_CUE).keywords,
         }
         for path, entries in by_document.items()
     }
-    asks_when = speech.asks_when(found.query.text)
+    asks_when = speech.asks_when(query.text)
 
     def features(each: Candidate) -> Features:
-        near = dict.fromkeys(each.found, 1.0)
+        near = dict.fromkeys([*each.found, *each.in_body], 1.0)
         for step, share in _NEARNESS.items():
             if other := each.neighbours.get(step):
                 near = dict.fromkeys(other.found, share) | near
-        before = each.neighbours.get(-1)
         return of_document[each.row.path] | {
-            "meaning": each.meaning,
+            "meaning": each.best_meaning,
             "keywords": each.keywords / most,
             "coverage": sum(weights[stem] * share for stem, share in near.items()) / total,
-            # Only a whole document's opening is embedded, so words must speak for the rest.
-            "whole_keywords": each.has_body * each.keywords / most,
+            "named": (each.row.path in query.named) + bool(each.found & query.name_terms),
             "phrases": math.log1p(each.phrases),
             "title": each.title_share,
             "lead": each.lead_matches,
-            "previous_meaning": (before or each).meaning,
-            "date": found.query.nearness(each.row.date),
+            "date": query.nearness(each.row.date),
             "says_when": asks_when and bool(_TIME.search(each.row.text)),
-            "opening": not before,
-            "only_asks": each.row.text.endswith("?"),
+            "length": math.log(len(each.row.text) + 50),
+            "open": _is_open(each.row.text),
+            "dated": bool(each.row.date),
+            "previous_meaning": each.neighbours.get(-1, each).meaning,
         }
 
     return list(map(features, candidates))
 
 
-def gate_features(found: Candidates, ranked: Sequence[Candidate], message: Message) -> Features:
+def line_features(query: Query, each: Candidate, line: Line) -> Features:
+    """Return the features that order the lines of one candidate."""
+    has = {query.forms.get(term) for term in line.terms.split()} - each.in_headings
+    weight = sum(value for stem, value in query.weights.items() if stem in has)
+    return {
+        "meaning": line.meaning,
+        "keywords": math.sqrt(weight / (sum(query.weights.values()) or 1)),
+        "length": math.log(len(line.text) + 10),
+        "open": _is_open(line.text),
+    }
+
+
+def update_features(query: Query, each: Candidate, line: Line, older: Line) -> Features:
+    """Return the features that say whether a line of this candidate replaces an older line."""
+    shared = set(line.terms.split()).intersection(older.terms.split())
+    return line_features(query, each, line) | {
+        "bias": 1.0,
+        "overlap": math.log1p(sum(specificity(term, query.language) for term in shared)),
+        "same_kind": bool(speech.kinds_of_value(line.text) & speech.kinds_of_value(older.text)),
+        "change": speech.states_change(line.text),
+    }
+
+
+def gate_features(
+    found: Candidates, ranked: Sequence[Candidate], share: float, message: Message, cues: Cues
+) -> Features:
+    """Return the features that say whether the first of these candidates helps at all.
+
+    `share` is the share of the probability that the ranking gives to its document.
+    """
     query, best, leading = found.query, ranked[0], ranked[:_LEADING]
     terms, text = query.terms, query.text
-    in_document = _terms_in(each for each in ranked if each.row.path == best.row.path)
-    missing = terms.keys() - in_document
+    cue = cues.get(best.row.path, _NO_CUE)
 
-    def specificity(stems: Iterable[str]) -> float:
+    def total(stems: Iterable[str]) -> float:
         return sum(terms[stem].specificity for stem in stems)
 
     def held(each: Candidate) -> float:
         near = (other.found for step, other in each.neighbours.items() if abs(step) == 1)
-        return (specificity(each.found) + specificity(each.found.union(*near))) / 2
+        return (total(each.found) + total(each.found.union(*near))) / 2
 
-    most_held = max(map(held, leading))
-    corrected = sum(bool(terms[stem].correction) for stem in best.found)
+    most_held = max(total(cue.found), *map(held, leading))
     is_question = speech.is_question(text)
+    is_own = speech.asks_about_self(text)
+    is_one_word = len(best.found | cue.found) <= 1 < len(terms) and not (is_question or is_own)
+    smallness = 100 / (100 + query.size)
     is_remark = message.refers_back and not query.context and len(terms) <= 3
-    is_complete = best.found == terms.keys() and not is_remark
-    is_related = bool(best.found) or best.meaning > (found.background or 0) + _BEYOND_CHANCE
-    # A whole document, such as a skill, serves a request. A passage answers a question.
-    is_whole = best.has_body
+    is_complete = best.found | cue.found == terms.keys() and not is_remark
+    is_related = bool(best.found) or best.meaning > (found.background or 0) + _BEYOND_UNRELATED
+    personal = speech.personal_signs(text) + (is_related and is_own)
     features = {
         "bias": 1.0,
-        "size": math.log(min(query.size, 20_000) + 10),
         # A word that every entry has weighs nothing in BM25, yet may be what the message is about.
         "keywords": math.log1p(max(1.5 * most_held, *(each.keywords for each in leading))),
+        "coverage": math.log1p(most_held),
         "phrases": math.log1p(max(each.phrases for each in leading)),
-        "complete": is_complete * (1 if best.in_headings == best.found else min(1, most_held)),
-        "lead": any(each.lead_matches for each in leading[:3]),
-        "typos": min(0.5, corrected / (len(terms) or 1)),
-        "absent": math.log1p(specificity(stem for stem in terms if not terms[stem].entries)),
-        "missing": specificity(missing) / (specificity(terms) + 0.1),
-        "missing_name": any(terms[stem].is_name for stem in missing),
-        "one_word_for_task": len(best.found) <= 1 < len(terms) and not (is_whole or is_question),
-        "about_self": is_related and not is_whole and speech.asks_about_self(text),
-        "about_assistant": speech.is_about_assistant(text),
         "remark": is_remark,
-        "whole": is_whole,
-        "whole_sparse": is_whole * math.log((1 + len(terms)) / (1 + len(best.found))),
+        "complete": is_complete * (1 if best.in_headings == best.found else min(1, most_held)),
+        "absent": math.log1p(total(s for s in terms.keys() - cue.found if not terms[s].entries)),
+        "lead": any(each.lead_matches for each in leading[:3]),
+        "named": bool(query.named),
+        "cue_keywords": cue.keywords,
+        "share": share,
         # Among a few documents, every word of a long task looks rare, and one of them has some.
-        "long_task_in_few": is_whole * math.log1p(len(terms)) * 100 / (100 + query.size),
-        "whole_for_statement": is_whole and speech.is_statement(text),
-        "whole_for_question": is_whole and is_question,
+        "long_in_few": math.log1p(len(terms)) * smallness,
+        "personal": personal * (1 - is_one_word * smallness),
+        "about_assistant": speech.is_about_assistant(text),
+        "question": is_question,
+        "statement": speech.is_statement(text),
+        "one_word": is_one_word * smallness,
+        "size": math.log(min(query.size, 20_000) + 10),
     }
     if found.background is None:
         return features
+    by_cue = cue.meaning and cue.meaning + _CUE_MEANING
     return features | {
-        "meaning": best.meaning,
+        "meaning": max(by_cue, *(each.best_meaning for each in leading)),
+        "cue_meaning": cue.meaning,
         "background": found.background,
-        # A long message is close to nothing by chance, and a short one to anything with its word.
-        "meaning_by_length": (max(each.meaning for each in leading) - 0.4) * math.log1p(len(terms)),
     }
 
 
 def follow_up_features(
     found: Candidates, ranked: Sequence[Candidate], message: Message
 ) -> Features:
+    """Return the features that say whether the message continues the exchange before it."""
     own = {stem: term.specificity for stem, term in found.query.terms.items() if term.is_own}
     in_document = _terms_in(each for each in ranked if each.row.path == ranked[0].row.path)
     return {
@@ -142,3 +175,8 @@ def follow_up_features(
 
 def _terms_in(candidates: Iterable[Candidate]) -> set[str]:
     return {stem for each in candidates for stem in (*each.found, *each.in_body)}
+
+
+def _is_open(text: str) -> bool:
+    """Return True for a question or a to-do item, neither of which states a fact."""
+    return text.endswith("?") or text.startswith("- [ ]")

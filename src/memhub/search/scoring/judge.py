@@ -1,4 +1,4 @@
-"""Scoring a few texts that somebody else has found, and that are in no collection."""
+"""Scoring a few texts that are in no collection, such as another provider's results."""
 
 from collections.abc import Sequence
 from datetime import date
@@ -6,7 +6,8 @@ from datetime import date
 from memhub.api.values import Turn
 from memhub.search.models.embedding import load_model
 from memhub.search.scoring.candidates import FIELDS
-from memhub.search.scoring.scorer import Match, Ranking, readings, weights_for
+from memhub.search.scoring.ranking import Ranking
+from memhub.search.scoring.scorer import Match, searches
 from memhub.search.store import embedder
 from memhub.search.store.documents import Document, Entry
 from memhub.search.store.reader import Reader
@@ -23,10 +24,12 @@ def judge(
     *,
     model: str = "",
     prior: float = 0.0,
+    today: date | None = None,
 ) -> list[Match]:
     """Score each entry on its own, in the order given. `prior` is log-odds to add to each.
 
-    `model` is `Host.embedding_model`. Each entry takes some milliseconds to embed.
+    `model` is `Host.embedding_model`, and `today` the date of `Host.now()`. Each entry takes some
+    milliseconds to embed.
     """
     message = read_message(query, earlier)
     with in_memory(len(FIELDS)) as db:
@@ -43,10 +46,9 @@ def judge(
             id: Match(row, 0.0, "it has none of the message's key words")
             for id, row in rows.items()
         }
-        for found in readings(reader, message, date.today(), also=rows):
-            ranking = Ranking(found, message, weights_for(found), lambda _: prior)
+        for found in searches(reader, message, today or date.today(), also=rows):
+            judged = Ranking(found, message, lambda _: prior)
             for each in found.by_id.values():
-                chance = ranking.chance_of([each])
-                if chance >= best[each.row.id].score:
-                    best[each.row.id] = Match(each.row, chance, ranking.basis(each), each.cosine)
+                if (score := judged.probability([each])) >= best[each.row.id].score:
+                    best[each.row.id] = Match(each.row, score, judged.basis(each), each.cosine)
     return list(best.values())

@@ -1,31 +1,27 @@
 """How common a word is in a language, and which language a collection is written in."""
 
-import gzip
 import math
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cache, lru_cache
-from importlib.util import find_spec
-from itertools import chain, islice
-from pathlib import Path
+from functools import cache
+from importlib.resources import files
 
 from memhub.search.text.english import STOP_WORDS
 from memhub.search.text.folding import fold, script_language, split_words
 
-UNLISTED_ZIPF = 2.5
-"""The frequency given to a word that the lists, which end at 3, do not have."""
-
-_COMMON_ZIPF = 5.0
+_COMMON_RANK = 1000
+# Specificity grows with the logarithm of a word's rank, from 0 to 1 between these ranks.
+_SPECIFICITY_RANKS = (60, 20_000)
+_STOP_WORD_SPECIFICITY = 0.05
 _SAMPLE_WORDS = 300
 _FEWEST_WORDS = 6
-_TOP_WORDS = 300
-_TIE_BREAKING_WORDS = 3000
-# Prose has about half of its words from its language's top list, and notes far fewer.
+# Prose has about half of its words from its language's stop words, and notes far fewer.
 _ENGLISH_SHARE = 0.1
 _FOREIGN_SHARE = 0.2
 _FOREIGN_DOCUMENTS = 0.2
 _LEAD_OVER_ENGLISH = 1.5
+_LATIN = "ca cs da de es et fi fr hr hu id it lt lv nl no pl pt ro sk sl sv tl tr vi".split()  # noqa: SIM905
 # Other languages use these as often as English does: Dutch "is", Portuguese "do", German "was".
 _HOMOGRAPHS = {
     *("also", "am", "an", "as", "at", "be", "by", "do", "for", "had", "has", "he", "her", "in"),
@@ -33,7 +29,7 @@ _HOMOGRAPHS = {
 }
 # The first of each is assumed when the words do not tell. "und" is ISO 639's "undetermined".
 _BY_ALPHABET = {
-    "CYRILLIC": ("ru", "uk", "bg", "mk"),
+    "CYRILLIC": ("ru", "uk", "bg"),
     "ARABIC": ("ar", "fa", "ur"),
     "GREEK": ("el",),
     "HEBREW": ("he",),
@@ -44,34 +40,49 @@ _BY_ALPHABET = {
 _UNDETERMINED = ("und",)
 
 
-@lru_cache(maxsize=6)
-def zipf_table(language: str) -> Mapping[str, float]:
-    """Each folded word's Zipf frequency: the base-10 logarithm of its uses in a billion words."""
-    table: dict[str, float] = {}
-    for centibels, bucket in enumerate(_word_list(language)):
-        for word in bucket:
-            table.setdefault(fold(word), 9 - centibels / 100)
-    return table
+@cache
+def english_ranks() -> Mapping[str, int]:
+    """Return the rank by frequency of about 13,000 English words, none of them a proper name."""
+    lines = files(__package__).joinpath("english_words.txt").read_text("utf-8").splitlines()
+    words = " ".join(line for line in lines if not line.startswith("#")).split()
+    return {word: rank for rank, word in enumerate(words, 1)}
 
 
-def zipf(word: str, language: str) -> float:
-    """The word's frequency in this language, or in English, which turns up in all of them."""
-    languages = {"en", language, script_language(word) or language}
-    return max(zipf_table(each).get(word, UNLISTED_ZIPF) for each in languages)
+@cache
+def stop_words(language: str) -> frozenset[str]:
+    """Return a language's folded stop words, or none if there is no list for it."""
+    if language == "en":
+        return STOP_WORDS
+    from stopwordsiso import stopwords
+
+    return frozenset(map(fold, stopwords(language)))
+
+
+def specificity(word: str, language: str) -> float:
+    """Rate a folded word from near 0 if any text may have it, to 1 if it names a subject.
+
+    English words are rated in every language, because they turn up in notes of all of them.
+    """
+    if word in stop_words(script_language(word) or language):
+        return _STOP_WORD_SPECIFICITY
+    lowest, highest = _SPECIFICITY_RANKS
+    rank = english_ranks().get(word, highest)
+    return max(_STOP_WORD_SPECIFICITY, math.log(rank / lowest, highest / lowest))
 
 
 def is_common(word: str) -> bool:
-    """Whether a folded word turns up in texts on any subject, so that sharing it says little."""
-    return zipf(word, "en") >= _COMMON_ZIPF
+    """Return True for a folded word that turns up in texts on any subject."""
+    is_stop_word = word in stop_words(script_language(word) or "en")
+    return is_stop_word or english_ranks().get(word, math.inf) <= _COMMON_RANK
 
 
 def is_rare(word: str) -> bool:
-    """Return True for a folded word that is not an ordinary English word, such as a name."""
-    return zipf(word, "en") < 4
+    """Return True for a folded word that is no ordinary English word, such as a name."""
+    return word not in english_ranks()
 
 
 def detect_language(documents: Iterable[str]) -> str:
-    """The commonest language other than English, if a fifth of the text is not English."""
+    """Return the commonest other language if a fifth of the text is not English, or else "en"."""
     votes: Counter[str] = Counter()
     for document in documents:
         words = split_words(document[: 10 * _SAMPLE_WORDS])[:_SAMPLE_WORDS]
@@ -98,43 +109,16 @@ def _language_of(words: Sequence[str]) -> str:
     is_short = len(words) < _FEWEST_WORDS and all(map(str.isascii, words))
     if is_short or english >= _ENGLISH_SHARE * len(words):
         return "en"
-    # Chinese and Japanese lists hold English words too, and their scripts tell them anyway.
-    hits = {name: _hits(words, name) for name in sorted(_word_lists().keys() - {"zh", "ja", "ko"})}
-    most = max(hits.values())
-    if most < max(_FOREIGN_SHARE * len(words), _LEAD_OVER_ENGLISH * hits["en"]):
-        return "en"
-    tied = (name for name in hits if hits[name] == most)
-    best = max(tied, key=lambda name: _hits(words, name, _TIE_BREAKING_WORDS))
-    return best if _hits(set(words), best) > 1 else "en"
+    best = max(_LATIN, key=lambda name: _hits(words, name))
+    needed = max(_FOREIGN_SHARE * len(words), _LEAD_OVER_ENGLISH * _hits(words, "en"))
+    return best if _hits(words, best) >= needed and _hits(set(words), best) > 1 else "en"
 
 
 def _alphabet(word: str) -> str:
-    """Unicode's name for the alphabet of a word's first letter, such as LATIN."""
+    """Return Unicode's name for the alphabet of a word's first letter, such as LATIN."""
     return unicodedata.name(word[0], "").partition(" ")[0]
 
 
-def _hits(words: Iterable[str], language: str, top: int = _TOP_WORDS) -> int:
-    """How many of the words are among the language's commonest."""
-    return sum(map(_top_words(language, top).__contains__, words))
-
-
-@cache
-def _top_words(language: str, count: int) -> frozenset[str]:
-    return frozenset(map(fold, islice(chain.from_iterable(_word_list(language)), count)))
-
-
-def _word_list(language: str) -> list[list[str]]:
-    """The words by frequency, in steps of a centibel."""
-    import msgpack
-
-    file = _word_lists().get(language)
-    return msgpack.unpackb(gzip.decompress(file.read_bytes()))[1:] if file else []
-
-
-@cache
-def _word_lists() -> dict[str, Path]:
-    # wordfreq's own files: importing it would take twenty times as long as reading one.
-    spec = find_spec("wordfreq")
-    assert spec and spec.origin, "wordfreq is a dependency"
-    files = Path(spec.origin).with_name("data").glob("small_*.msgpack.gz")
-    return {file.name.partition(".")[0].removeprefix("small_"): file for file in files}
+def _hits(words: Iterable[str], language: str) -> int:
+    """Count the words that are stop words of the language."""
+    return sum(map(stop_words(language).__contains__, words))

@@ -20,9 +20,15 @@ _CONTEXT_CHARS = 240
 _LONGEST_FOLLOW_UP = 12
 _LONGEST_PLAIN_MESSAGE = 24
 _LONGEST_REQUEST_CHARS = 300
+_MOST_QUESTIONS = 3
 _IN_TOKENS = string.ascii_letters + string.digits + string.punctuation
 
 _SENTENCE_END = re.compile(r"(?<=[.!?:])\s+|(?<=[。！？])|\n+")
+_NEXT_QUESTION = re.compile(
+    r"(?<=\?)\s+|[,.;] (?:and )?also,? |,? (?:and|und|plus) (?:also )?"
+    r"(?=(?:wh(?:at|en|ere|o|ich)|how|is|does|my|our|the|remind|w(?:as|ann|o|er|ie))\b)",
+    re.IGNORECASE,
+)
 _FIRST_CLAUSE = re.compile(r"(.{1,40}?)(?:[,.!;]+\s+|[，。！]|\s[-–—]\s)(.+)", re.DOTALL)
 _NAME = re.compile(
     r"(?<=[\w,] )[^\W\d_a-z]\w+"
@@ -79,9 +85,13 @@ class Message:
 
     @cached_property
     def requests(self) -> list[str]:
-        """Of a long message, the last and the first sentence: one may ask about what was pasted."""
+        """The parts that may each ask for something.
+
+        These are the questions of a short message, or the last and first sentence of a long one.
+        """
         if len(set(words(self.text))) <= _LONGEST_PLAIN_MESSAGE * (1 if "\n" in self.text else 2):
-            return []
+            parts = [part for part in _NEXT_QUESTION.split(self.text) if not is_small_talk(part)]
+            return parts if 1 < len(parts) <= _MOST_QUESTIONS else []
         sentences = [each for each in _SENTENCE_END.split(self.text) if words(each)]
         edges = dict.fromkeys([sentences[-1], sentences[0]])
         return [text for text in edges if len(text) <= _LONGEST_REQUEST_CHARS]

@@ -1,9 +1,8 @@
 """The names by which a message can refer to a document: titles, aliases and relations."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
-from memhub.search.text.english import STOP_WORDS
 from memhub.search.text.folding import split_words
 from memhub.search.text.languages import is_common, is_rare
 
@@ -76,11 +75,10 @@ def keys_in(message: str) -> dict[str, str]:
     return keys
 
 
-def spellings_of(key: str) -> list[list[str]]:
-    """Return the ways in which a text may spell the name of this key, each as its key words."""
-    name = key.removeprefix(KEY_PREFIX).lower()
-    synonyms = [[word] for word, relation in _RELATIONS.items() if relation == name]
-    return synonyms or [[word for word in name.split() if word not in STOP_WORDS]]
+def single_words(keys: Iterable[str]) -> str:
+    """Return the names of these keys that any text can be searched for, with spaces between."""
+    names = (key.removeprefix(KEY_PREFIX) for key in keys)
+    return " ".join(name for name in names if name.isalpha() and name.islower())
 
 
 def stated_relations(opening: str) -> list[str]:

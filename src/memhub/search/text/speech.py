@@ -1,6 +1,10 @@
 """What kind of sentence a message is. In other languages, only a question mark tells."""
 
 import re
+from functools import lru_cache
+
+from memhub.search.text.folding import split_words
+from memhub.search.text.names import POSSESSIVE
 
 _LONGEST_CHARS = 200
 _ASKING = r"(?:what|when|where|who|which|why|how|is|are|do|does|did|has|have|was|were|am)\b"
@@ -30,6 +34,51 @@ _NEED = re.compile(
 )
 _WHEN = re.compile(r"\b(?:when|how long|what (?:time|day|date))\b", re.IGNORECASE)
 _WHAT_HAPPENED = re.compile(r"\b(?:happened|what(?:['’]s| is| was) on)\b", re.IGNORECASE)
+_FIRST_PERSON = {"i", "we", "us", "ich", "wir", "uns", "io", "noi", "je", "nous", "tengo", "ik"}
+_MONTH = r"(?:jan|feb|m[aä]r|apr|ma[iy]|ju[nl]|aug|sep|o[ck]t|nov|de[cz])"
+_VALUE = re.compile(
+    r"(?P<price>[$£€]|\beuro)|(?P<weekday>\b(?:mon|tues|wednes|thurs|fri|satur|sun)day"
+    r"|\b(?:mon|diens|donners|frei|sams|sonn)tag|\bmittwoch)"
+    rf"|(?P<date>\b{_MONTH}\w{{0,6}} \d|\d\.? {_MONTH})"
+    r"|(?P<time>\d[:.]\d\d|\d ?(?:[ap]m|uhr))"
+    r"|(?P<code>\b\d{4}\b)",
+    re.IGNORECASE,
+)
+_CHANGE = re.compile(
+    r"\b(?:now|new|moved?|switch\w+|chang\w+|swapped|replaced|quit|stopped|instead|reset"
+    r"|no (?:longer|more)|(?:up|down) to"
+    r"|jetzt|neue?[mnrs]?|statt|ab|nicht mehr|nuov[aeio]|nuev[ao]|nouve\w+)\b",
+    re.IGNORECASE,
+)
+# Not "how old", "what do I use to" or "before I leave".
+_PAST = re.compile(
+    r"\b(?:earliest|originally|initially|previous(?:ly)?|former(?:ly)?|(?:my|our) (?:old|original)"
+    r"|(?<!is )(?<!are )(?<!be )used to|did \w+ use to)\b"
+    r"|\b(?:was|were|did|had)\b.*\b(?:first|original|initial|before|the old)\b",
+    re.IGNORECASE,
+)
+
+
+def asks_about_past(text: str) -> bool:
+    """Return True if a message asks how something used to be."""
+    return bool(_PAST.search(text[:_LONGEST_CHARS]))
+
+
+def personal_signs(text: str) -> int:
+    """Return 2 if a short message has a word like "my", 1 if only one like "I", and else 0."""
+    said = split_words(text) if len(text) <= _LONGEST_CHARS else []
+    return 2 if any(map(POSSESSIVE.fullmatch, said)) else int(not _FIRST_PERSON.isdisjoint(said))
+
+
+@lru_cache(maxsize=256)
+def kinds_of_value(text: str) -> frozenset[str]:
+    """Return which of a price, a weekday, a date, a time and a code a passage has."""
+    return frozenset(match.lastgroup or "" for match in _VALUE.finditer(text))
+
+
+def states_change(text: str) -> bool:
+    """Return True if a passage has a word such as "now" or "switched"."""
+    return bool(_CHANGE.search(text))
 
 
 def is_question(text: str) -> bool:

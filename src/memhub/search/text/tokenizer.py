@@ -8,7 +8,7 @@ import Stemmer
 
 from memhub.search.text.english import IRREGULAR, STOP_WORDS
 from memhub.search.text.folding import script_language, split_words
-from memhub.search.text.languages import zipf_table
+from memhub.search.text.languages import is_rare, stop_words
 
 HYPHENATED = re.compile(r"\b([A-Za-z]{1,2})-([A-Za-z]{2,})\b")
 """Words that are as often written without their hyphen: wi-fi, e-mail, co-op."""
@@ -62,7 +62,7 @@ def terms_of(word: str, language: str) -> tuple[str, ...]:
     if len(word) > _LONGEST_WORD or not word.isalpha():
         return (word[:_LONGEST_WORD],)
     # Notes mix their language with English, so each word goes to the stemmer that it belongs to.
-    if language == "en" or zipf_table("en").get(word, 0) > zipf_table(language).get(word, 0):
+    if language == "en" or not (is_rare(word) or word in stop_words(language)):
         word, language = IRREGULAR.get(word, word), "en"
     with _stemming:
         return (((stemmer := _stemmer(language)) and stemmer.stemWord(word)) or word,)

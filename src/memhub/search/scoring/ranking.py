@@ -1,0 +1,193 @@
+"""Ranking one query's candidates, and choosing how much of each to quote.
+
+The rank weights give each candidate its share of the probability, and the line weights divide that
+among its lines. The gate weights give the probability that the best candidate helps at all, which
+is its score. Every other text scores less if its share is small for its length.
+"""
+
+import json
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
+from importlib.resources import files
+from operator import mul
+
+from memhub.search.scoring.candidates import Candidate, Candidates, Line
+from memhub.search.scoring.features import (
+    Features,
+    follow_up_features,
+    gate_features,
+    line_features,
+    rank_features,
+    update_features,
+)
+from memhub.search.store.reader import Row
+from memhub.search.text.message import Message
+
+Prior = Callable[[Row], float]
+
+_FOLLOW_UP_BONUS = 1.0
+"""Log-odds for a follow-up, since the exchange before it adds words that no answer needs."""
+_KEYWORD_HANDICAP = 2.5
+"""Keywords overrule a model that does not know a word, if they are this sure or all are found."""
+_PART_PENALTY = 1.0
+"""Log-odds against one sentence of a message, since each is another try at a match by accident."""
+_OUT_OF_REACH = 20.0
+_MOST_WORDS_SHOWN = 5
+
+_SHARE_PER_CHAR = 2e-4
+"""The share of the probability that pays for one character of the block."""
+_LABEL_CHARS = 60
+_ALLOWANCE = 3.0
+"""How much smaller a share is enough in a conversation, whose answers are spread over its turns,
+and in a document that the message names."""
+_PASSAGE_DECAY = 0.6
+_DOCUMENT_DECAY = 0.12
+"""A doubtful document is only named, which costs little, so its score falls slowly."""
+_LEAST_DOCUMENT_SHARE = 0.03
+
+
+@dataclass
+class Scored:
+    """A candidate with its score, and the score of each of its lines."""
+
+    candidate: Candidate
+    score: float
+    lines: dict[Line, float]
+    ranking: "Ranking"
+    precedence: int = 0
+    earlier_than: str = ""
+    remark: str = ""
+    """What to say before the basis."""
+
+    @property
+    def best_line(self) -> Line:
+        return max(self.lines, key=self.lines.__getitem__)
+
+
+class Ranking:
+    """One query's candidates in order, with or without the help of their documents' cues."""
+
+    def __init__(
+        self, found: Candidates, message: Message, prior: Prior | None = None, cued: bool = False
+    ) -> None:
+        self.found, self.cues = found, found.cues if cued else {}
+        self._message, self._prior = message, prior or (lambda _: 0.0)
+        candidates = list(found.by_id.values()) if cued else found.without_cues
+        rows = rank_features(found, candidates, self.cues)
+        logits = [
+            self._logit("rank", each, features) + self._prior(each.row)
+            for each, features in zip(candidates, rows, strict=True)
+        ]
+        pairs = sorted(zip(logits, candidates, strict=True), key=lambda pair: -pair[0])
+        # One that a prior has ruled out must not lend the gate its matching words.
+        pairs = [pair for pair in pairs if pair[0] > pairs[0][0] - _OUT_OF_REACH]
+        self.ranked = [each for _, each in pairs]
+        self._shares = _softmax([logit for logit, _ in pairs])
+
+    @cached_property
+    def score(self) -> float:
+        """The probability that the best candidate helps."""
+        return self.probability(self.ranked)
+
+    def share_of(self, best: Candidate) -> float:
+        """Return the share of the probability that this candidate's document has."""
+        pairs = zip(self.ranked, self._shares, strict=True)
+        return sum(share for each, share in pairs if each.row.path == best.row.path)
+
+    def probability(self, ranked: Sequence[Candidate]) -> float:
+        """Return the probability that the first of these candidates helps."""
+        found, message, best = self.found, self._message, ranked[0]
+        features = gate_features(found, ranked, self.share_of(best), message, self.cues)
+        odds = self._logit("gate", best, features)
+        if found.background is not None:
+            handicap = _KEYWORD_HANDICAP * (1 - features["complete"])
+            odds = max(odds, self._logit("gate", best, features, "keywords") - handicap)
+        odds += self._prior(best.row) - _PART_PENALTY * (found.query.text != message.text)
+        if not found.query.context:
+            return _sigmoid(odds)
+        follows = self._logit("follow_up", best, follow_up_features(found, ranked, message))
+        return _sigmoid(odds + _FOLLOW_UP_BONUS) * _sigmoid(follows)
+
+    def scores(self, limit: int) -> Iterator[Scored]:
+        """Yield the best candidates with their scores."""
+        lines_by_id = self.found.lines_of(self.ranked[:limit])
+        for each, share in zip(self.ranked[:limit], self._shares, strict=False):
+            worths = self._worth_of_lines(each, share, lines_by_id[each.row.id])
+            # The best candidate is what the gate has judged, so its best line has the full score.
+            scale = self.score / (max(worths.values()) if each is self.ranked[0] else 1)
+            lines = {line: scale * worth for line, worth in worths.items()}
+            yield Scored(each, max(lines.values()), lines, self)
+
+    def replaces(self, each: Candidate, line: Line, older: Line) -> float:
+        """Return the probability that a line of this candidate replaces an older line."""
+        features = update_features(self.found.query, each, line, older)
+        return _sigmoid(self._logit("update", each, features))
+
+    def basis(self, each: Candidate) -> str:
+        """Return what a candidate's score came from, in a line for `memhub why`."""
+        query, background = self.found.query, self.found.background
+        terms, path = query.terms, each.row.path
+
+        def listed(stems: Iterable[str]) -> str:
+            best = sorted(stems, key=lambda stem: (-terms[stem].weight, stem))[:_MOST_WORDS_SHOWN]
+            return " ".join(terms[stem].correction or terms[stem].word for stem in best)
+
+        has, lacks = listed(each.found), listed(terms.keys() - each.found - each.in_body)
+        parts = [
+            path in self.cues and f'cue "{self.cues[path].text}"',
+            path in query.named and f'name "{query.named[path]}"',
+            "keywords only"
+            if background is None
+            else f"meaning {each.best_meaning:.2f} against {background:.2f} for unrelated messages",
+            has and f"has {has}",
+            lacks and f"lacks {lacks}",
+            query.context and "as a follow-up",
+        ]
+        return ", ".join(filter(None, parts))
+
+    def _worth_of_lines(
+        self, each: Candidate, share: float, lines: Sequence[Line]
+    ) -> dict[Line, float]:
+        if each.has_body:
+            return {lines[0]: share**_DOCUMENT_DECAY * min(1, share / _LEAST_DOCUMENT_SHARE)}
+        is_turn = each.row.date and each.row.terms["lead"]
+        if is_turn or each.row.path in self.found.query.named:
+            share *= _ALLOWANCE
+        if len(lines) == 1:
+            return {lines[0]: _worth(share, len(lines[0].text))}
+        rows = (line_features(self.found.query, each, line) for line in lines)
+        shares = _softmax([self._logit("line", each, features) for features in rows])
+        pairs = zip(lines, shares, strict=True)
+        return {line: _worth(share * part, len(line.text)) for line, part in pairs}
+
+    def _logit(self, stage: str, each: Candidate, features: Features, mode: str = "") -> float:
+        mode = mode or ("keywords" if self.found.background is None else "embeddings")
+        weights = fitted()[mode]["documents" if each.has_body else "passages"][stage]
+        return float(sum(map(mul, map(features.__getitem__, weights), weights.values())))
+
+
+@cache
+def fitted() -> dict[str, dict[str, dict[str, Features]]]:
+    """Return the weights by the mode of search, the kind of entry and the stage."""
+    weights: dict[str, dict[str, dict[str, Features]]] = json.loads(
+        files(__package__).joinpath("weights.json").read_bytes()
+    )
+    return weights
+
+
+def _worth(share: float, chars: float) -> float:
+    """Return 1 if a text's share of the probability pays for its length, and less if not."""
+    return float(min(1.0, share / (_SHARE_PER_CHAR * (chars + _LABEL_CHARS))) ** _PASSAGE_DECAY)
+
+
+def _softmax(logits: Sequence[float]) -> list[float]:
+    best = max(logits, default=0)
+    odds = [math.exp(logit - best) for logit in logits]
+    total = sum(odds)
+    return [each / total for each in odds]
+
+
+def _sigmoid(odds: float) -> float:
+    return (1 + math.tanh(odds / 2)) / 2
