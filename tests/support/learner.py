@@ -127,6 +127,9 @@ class Learner:
             state_db.unpack(self.home)
         with closing(sqlite3.connect(self.home / "state.db")) as db, db:
             if is_new:
+                # SQLite 3.54 takes the trigram index that an older version wrote for a damaged one.
+                index = "messages_fts_trigram"
+                db.execute(f"INSERT INTO {index} ({index}) VALUES ('rebuild')")
                 db.executescript("DELETE FROM messages; DELETE FROM sessions")
             start = time.time() - days_ago * 86_400
             row = {"id": id, "source": source, "started_at": start, **who}

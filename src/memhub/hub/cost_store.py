@@ -135,7 +135,7 @@ def open_store(home: Path, today: date, write: bool = False) -> Iterator[CostSto
     if write:
         create_private(path)
     try:
-        with closing(sqlite3.connect(path if path.exists() else ":memory:", 2)) as db, db:
+        with closing(sqlite3.connect(path if path.exists() else ":memory:", timeout=2)) as db, db:
             db.executescript(f"{_SCHEMA} BEGIN {'IMMEDIATE' if write else ''};")
             yield (store := CostStore(db, today))
             store.save()

@@ -44,8 +44,8 @@ def test_only_libraries_are_declared_and_they_keep_their_markers(distribution):
 @pytest.mark.parametrize(
     ("needed", "error"),
     [
-        ("memhub_mindpouch", "no registry"),
-        ("helper @ https://example.org/helper.whl", "no registry"),
+        ("memhub_mindpouch", "cannot come from a registry"),
+        ("helper @ https://example.org/helper.whl", "cannot come from a registry"),
         ("memhub>=2", "this is memhub 1.0"),
     ],
 )
