@@ -1,4 +1,4 @@
-"""Draws docs/explain.svg from a real turn on the example home: python scripts/draw_explain.py"""
+"""Draws docs/explain.svg from a real turn on the example home: python docs/draw_explain.py"""
 
 import io
 import json
