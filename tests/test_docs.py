@@ -13,7 +13,8 @@ from memhub.cli.app import app
 from memhub.hub.plugins.discovery import HOOKS
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = sorted((ROOT / "docs").glob("*.md"))
+ALL_PAGES = [*sorted(ROOT.glob("*.md")), ROOT / "benchmarks/README.md", *PAGES]
 
 
 def read(name):
@@ -64,7 +65,7 @@ def test_the_documented_settings_are_valid(page):
         assert HubSettings(**json.loads(block)).model_fields_set == set(json.loads(block))
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", ALL_PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     prose = re.sub(r"```.*?```|`[^`\n]*`", "", read(page), flags=re.DOTALL)
     targets = re.findall(r"\]\((?!https?:)([^)#]+)", prose)

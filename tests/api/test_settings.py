@@ -11,6 +11,8 @@ from memhub.api.hub_settings import load_hub_settings
 from memhub.hub import Hub
 from memhub.hub.plugins import discovery
 
+pytestmark = pytest.mark.libraries
+
 MESSY = """// my hub
 {
   "budget_chars": 4000, /* plenty */

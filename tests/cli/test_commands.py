@@ -11,6 +11,8 @@ from memhub import Turn, read_json
 from memhub.cli.output import Page
 from toys import run_memhub
 
+pytestmark = pytest.mark.libraries
+
 KILN = '''
 import memhub
 

@@ -6,6 +6,8 @@ import pytest
 
 import toys
 
+pytestmark = pytest.mark.libraries
+
 pty = pytest.importorskip("pty")
 
 MINDPOUCH = "import sys; from memhub_mindpouch.cli import main; sys.exit(main())"

@@ -7,6 +7,8 @@ from memhub import SettingsError
 from memhub.compat.allow_lists import allowed_people
 from memhub.hermes import slot
 
+pytestmark = pytest.mark.libraries
+
 
 @pytest.mark.parametrize(
     ("before", "after"),

@@ -13,6 +13,8 @@ import memhub
 from memhub import search
 from memhub.search.store import refresh
 
+pytestmark = pytest.mark.libraries
+
 
 def collection(home, *names, **options):
     folders = [search.Folder(home / name) for name in names]

@@ -11,6 +11,8 @@ from memhub.hermes.agent import InstalledHermes
 from memhub.testing import check_plugin
 from memhub_bridge import entries, locking
 
+pytestmark = pytest.mark.libraries
+
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX links and modes")
 
 

@@ -13,6 +13,8 @@ from memhub_mindpouch import cli
 from memhub_mindpouch.engine import attachments, layout
 from memhub_mindpouch.engine.days import day_of
 
+pytestmark = pytest.mark.libraries
+
 HERON = "The heron census counted nine nests."
 ASK = "How many nests did the heron census count?"
 

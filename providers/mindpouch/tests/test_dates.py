@@ -9,6 +9,8 @@ import pytest
 import memhub
 from memhub_mindpouch.engine.dates import readings
 
+pytestmark = pytest.mark.libraries
+
 HERON = "The heron census counted nine nests."
 
 

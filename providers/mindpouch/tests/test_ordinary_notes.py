@@ -4,6 +4,8 @@ from datetime import date, timedelta
 
 import pytest
 
+pytestmark = pytest.mark.libraries
+
 
 def test_a_journal_answers_for_its_day_and_no_other(pouch):
     today = date.today()

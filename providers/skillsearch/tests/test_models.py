@@ -8,6 +8,8 @@ import pytest
 import memhub
 from memhub_skillsearch.outgoing import words_to_send
 
+pytestmark = pytest.mark.libraries
+
 ASK = "I need the tide tables for Falmouth"
 THEIRS = "Look the port up in the almanac."
 MINE = "Read the clock in the hall."

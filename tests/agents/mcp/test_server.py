@@ -8,6 +8,8 @@ import yaml
 
 from toys import run_memhub
 
+pytestmark = pytest.mark.libraries
+
 NOISY = '''
 import os, subprocess, sys
 import memhub

@@ -10,6 +10,8 @@ from packaging.version import Version
 
 from environments import ROOT
 
+pytestmark = pytest.mark.libraries
+
 
 @pytest.mark.skipif("LOWEST_VERSIONS" not in os.environ, reason="needs `tox -e hermes-oldest`")
 def test_each_library_is_at_its_lowest_declared_version():

@@ -5,6 +5,8 @@ import pytest
 from memhub import MemhubError
 from memhub.hermes.install.requirements import third_party
 
+pytestmark = pytest.mark.libraries
+
 
 @pytest.fixture
 def distribution(tmp_path):

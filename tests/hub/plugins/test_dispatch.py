@@ -14,6 +14,8 @@ from memhub.hub import Hub
 from memhub.manage.status import status
 from toys import Says
 
+pytestmark = pytest.mark.libraries
+
 QUICK = {"plugins": {"stuck": {"deadline_s": 0.1}}}
 
 

@@ -9,6 +9,8 @@ import memhub
 from memhub.hub.plugins import loading
 from toys import Says
 
+pytestmark = pytest.mark.libraries
+
 
 class Misspelt:
     @memhub.hookimpl

@@ -8,6 +8,8 @@ import pytest
 
 import memhub
 
+pytestmark = pytest.mark.libraries
+
 
 class Glaze(enum.Enum):
     CELADON = "celadon"

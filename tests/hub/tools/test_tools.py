@@ -11,6 +11,8 @@ from memhub.hub import Hub
 from memhub.hub.tools import indirect
 from toys import example_home
 
+pytestmark = pytest.mark.libraries
+
 
 class Offers:
     def __init__(self, *tools):

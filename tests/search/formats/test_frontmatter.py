@@ -6,6 +6,8 @@ from hypothesis import strategies as st
 
 from memhub.search import parse_page
 
+pytestmark = pytest.mark.libraries
+
 
 def page(header, body="Body."):
     return parse_page(f"---\n{header}\n---\n{body}")

@@ -11,6 +11,8 @@ from memhub import MemhubError
 from memhub.search import fetch_model, model_problem
 from memhub.search.models.embedding import load_model
 
+pytestmark = pytest.mark.libraries
+
 onnx, np, tokenizers = map(pytest.importorskip, ("onnx", "numpy", "tokenizers"))
 pytest.importorskip("onnxruntime")
 

@@ -8,6 +8,8 @@ import pytest
 from memhub import Turn
 from memhub.search.scoring import ranking
 
+pytestmark = pytest.mark.libraries
+
 EXAMPLE = Path(__file__).parents[3] / "examples/home"
 MESSAGES = json.loads(Path(__file__).with_name("messages.json").read_bytes())
 

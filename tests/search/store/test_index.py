@@ -21,6 +21,8 @@ from memhub.search import (
 from memhub.search.store import vectors
 from memhub.search.store.index import Index
 
+pytestmark = pytest.mark.libraries
+
 MODEL = "Xenova/all-MiniLM-L6-v2"
 TEXTS = {
     "pots": "Glaze the mugs before firing",

@@ -7,6 +7,8 @@ from hypothesis import strategies as st
 
 from memhub.search import is_small_talk, passages, terms, words
 
+pytestmark = pytest.mark.libraries
+
 
 @pytest.mark.parametrize(
     ("one", "other"),
