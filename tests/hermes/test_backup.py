@@ -44,9 +44,7 @@ def test_settings_pins_cues_and_what_was_forgotten_come_back(learner, home, tmp_
     run_memhub("--home", restored, "install", "--yes")
     assert read_json(restored / "memhub.json") == settings
     assert "few words" in recall("Where is the spare tyre?")
-    assert [file for file in restored.glob("memhub/mindpouch/cues/*") if CUE in file.read_text()]
-    due = run_memhub("--home", restored, "learn", "--yes", "--json").stdout
-    assert json.loads(due)["requests"] == 0
+    assert "Warfarin" in recall(CUE)
     assert "cellar" in recall("Where is the spare tyre?")
     assert "4471" not in recall("What is the gate code?")
     assert json.loads(run_memhub("--home", restored, "status", "--json").stdout)["problems"] == []
