@@ -107,7 +107,7 @@ def test_availability_and_identity_follow_the_settings_without_loading_plugins(p
     assert (provider.is_available(), provider.unavailable_reason()) == (True, "")
     (home / "memhub.json").write_text('{"owners": 5}')
     assert not provider.is_available()
-    assert "`owners.0`" in provider.unavailable_reason()
+    assert "`owners`" in provider.unavailable_reason()
     assert provider.identity_signature() != signature
     assert provider._built is None
 

@@ -39,7 +39,7 @@ class Role:
         """Call the model, and return the value of `key` in its JSON reply. Raises `MemhubError`."""
         if not (client := self.client(agent)):
             raise MemhubError("there is no model")
-        self._calls = [call for call in self._calls if not call.done]
+        self._calls = [call for call in self._calls if not call.done()]
         if len(self._calls) >= MAX_UNANSWERED:
             raise MemhubError("the model's last calls are still running")
         # The data goes as JSON, so that no text in it can be taken for the instructions.
@@ -49,7 +49,7 @@ class Role:
         ]
         call = Task("model", lambda: client(messages, timeout=deadline.remaining, model=self._name))
         self._calls.append(call)
-        return answer_in(call.result(deadline), key)
+        return answer_in(call.result_by(deadline), key)
 
 
 def excerpt(message: str) -> str:

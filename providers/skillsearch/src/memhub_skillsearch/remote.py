@@ -64,7 +64,7 @@ class Remote:
         self, offer: Offer, download: Task[Path], deadline: Deadline, report: Callable[[str], None]
     ) -> Skill:
         try:
-            return replace(offer.skill, path=download.result(deadline) / "SKILL.md")
+            return replace(offer.skill, path=download.result_by(deadline) / "SKILL.md")
         except Unsafe:
             raise
         except MemhubError as error:
@@ -92,7 +92,7 @@ def _offers(
 ) -> Iterator[Offer]:
     for source, task in searches:
         try:
-            inspections = task.result(deadline)
+            inspections = task.result_by(deadline)
         except MemhubError as error:
             report(f"{source} failed: {error}.")
             continue
@@ -100,7 +100,7 @@ def _offers(
             report(f"{source}: no hits")
         for origin, inspection in inspections:
             try:
-                yield inspection.result(deadline)
+                yield inspection.result_by(deadline)
             except MemhubError as error:
                 report(f"{origin} is left out: {error}.")
 

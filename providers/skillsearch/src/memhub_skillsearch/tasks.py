@@ -3,8 +3,9 @@
 import logging
 import threading
 from collections.abc import Callable
+from concurrent.futures import Future
 from contextvars import copy_context
-from typing import Generic, TypeVar
+from typing import TypeVar
 
 from memhub import Deadline, MemhubError
 from memhub.web import Late
@@ -14,14 +15,11 @@ log = logging.getLogger("memhub.skillsearch")
 ResultT = TypeVar("ResultT")
 
 
-class Task(Generic[ResultT]):
+class Task(Future[ResultT]):
     """A function that starts running at once. An executor would wait for a stuck one at exit."""
 
-    _result: ResultT
-
     def __init__(self, name: str, work: Callable[[], ResultT]) -> None:
-        self._error: MemhubError | None = None
-        self._done = threading.Event()
+        super().__init__()
         # Hermes keeps the profile, and with it the model's key, in a context variable.
         run = copy_context().run
         name = f"skillsearch:{name}"
@@ -29,26 +27,20 @@ class Task(Generic[ResultT]):
 
     def _run(self, work: Callable[[], ResultT]) -> None:
         try:
-            self._result = work()
+            self.set_result(work())
         except MemhubError as error:
-            self._error = error
+            self.set_exception(error)
         except (Exception, SystemExit) as error:
             # Only the type is passed on, because a model client's message may quote its key.
             log.warning("%s failed", threading.current_thread().name, exc_info=True)
-            self._error = MemhubError(f"{type(error).__name__} (the log has the details)")
-        self._done.set()
+            self.set_exception(MemhubError(f"{type(error).__name__} (the log has the details)"))
 
-    @property
-    def done(self) -> bool:
-        return self._done.is_set()
-
-    def result(self, deadline: Deadline) -> ResultT:
+    def result_by(self, deadline: Deadline) -> ResultT:
         """Return the function's result. Raises `MemhubError` if it failed or is late."""
-        if not self._done.wait(deadline.remaining):
-            raise Late
-        if self._error:
-            raise self._error
-        return self._result
+        try:
+            return self.result(deadline.remaining)
+        except TimeoutError:
+            raise Late from None
 
 
 def share_of(deadline: Deadline, share: float) -> Deadline:
