@@ -70,7 +70,7 @@ class Forgotten:
         """Return the record as it is now. It is parsed again only when the file has changed."""
         try:
             stat = _file(home).stat()
-        except FileNotFoundError:
+        except (FileNotFoundError, NotADirectoryError):
             return _NOTHING
         return _cached(_file(home), stat.st_ino, stat.st_mtime_ns, stat.st_size)
 

@@ -75,7 +75,8 @@ def _leaves(value: Any) -> Iterator[str]:
 
 def _load(source: str) -> dict[str, Any]:
     """Raises ValueError with the end of a sentence about the frontmatter."""
-    from ruamel.yaml import YAML, YAMLError
+    from ruamel.yaml import YAML
+    from ruamel.yaml.error import YAMLError
     from ruamel.yaml.main import CParser  # type: ignore[attr-defined]
 
     if len(source) > _LARGEST_HEADER:
