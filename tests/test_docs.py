@@ -56,7 +56,7 @@ def test_every_setting_and_command_is_documented():
     for key in (*HubSettings.model_fields, *PluginEntry.model_fields):
         assert f"`{key}`" in read("docs/settings.md")
     for command in app.registered_commands:
-        assert f"`{command.callback.__name__}" in read("docs/commands.md")
+        assert f"`{command.name}" in read("docs/commands.md")
 
 
 @pytest.mark.parametrize("page", ["docs/settings.md", "docs/privacy.md"])

@@ -192,7 +192,8 @@ def test_at_a_terminal_a_notes_text_is_neither_markup_nor_control_codes():
 
 def test_help_loads_nothing_heavy():
     probe = (
-        "import sys, memhub.cli; print({'pydantic', 'pluggy', 'rich', 'mcp'} & set(sys.modules))"
+        "import sys, memhub.cli.app\n"
+        "print({'pydantic', 'pluggy', 'rich', 'mcp'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", probe], text=True).strip() == "set()"
 

@@ -16,7 +16,7 @@ from memhub.hub import Hub
 from memhub.hub.writes.journal import Journal
 from memhub.manage import muting
 from memhub.manage.forget import apply, plan
-from memhub.manage.hubs import terminal_session
+from memhub.manage.hubs import started, terminal_session
 from toys import run_memhub
 
 WORD = "zephyrine"
@@ -68,7 +68,7 @@ def holders(home):
 
 
 def ask(home, tool, **arguments):
-    with hubs.running(home) as hub:
+    with started(hubs.load(home)) as hub:
         return json.loads(hub.call(tool, arguments))
 
 

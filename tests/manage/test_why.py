@@ -7,7 +7,7 @@ import memhub
 from memhub import Item, Source
 from memhub.api.values import NAME_THRESHOLD
 from memhub.cli.output import Page
-from memhub.cli.turn_tables import show_tables
+from memhub.cli.turns import show_tables
 from memhub.hermes import slash_commands
 from memhub.manage import muting, why, why_report
 from toys import Says

@@ -1,7 +1,4 @@
-"""The `memhub` command. It parses arguments, calls the other packages and prints their results.
-
-Command modules import only Typer at the top, so that `memhub --help` starts quickly.
-"""
+"""The `memhub` command. It parses arguments, calls the other packages and prints results."""
 
 import sys
 from collections.abc import Sequence

@@ -7,8 +7,7 @@ from textwrap import shorten
 from memhub.api.errors import MemhubError
 from memhub.api.hub_settings import settings_file
 from memhub.api.jsonfile import update_json
-from memhub.api.values import Question
-from memhub.cli import hubs, interview, overview
+from memhub.cli import hubs, interview, status
 from memhub.cli.indexing import fetch_embedding_model, index_running
 from memhub.cli.output import Page, echo
 from memhub.compat.allow_lists import allowed_people
@@ -47,7 +46,7 @@ def activate(home: Path, target: Interpreter, ask: bool) -> None:
     # Keywords take seconds and serve the very first turn. Embeddings can take an hour.
     index_running(Hub(home, overrides={"embedding_model": ""}), "indexed by keyword")
     echo()
-    overview.show(Page(), overview.report(Hub(home)))
+    status.show(Page(), status.report(Hub(home)))
     _show_first_recall(home)
     _show_next_steps(hub)
 
@@ -105,12 +104,12 @@ def _offer_owners(hub: Hub, ask: bool) -> None:
         echo(f'The gateway lets in {names}. List those who are you under "owners" in')
         echo(f"{settings_file(hub.home)}.")
         return
-    owners = [p for p in people if interview.ask(Question(p, f"Is {p} an owner?", default=False))]
+    owners = [p for p in people if interview.confirm(f"Is {p} an owner?")]
     update_json(settings_file(hub.home), {"owners": _grouped(owners) if owners[1:] else owners})
 
 
 def _grouped(owners: list[str]) -> dict[str, list[str]]:
     """Ask which of the owners' ids belong to the person at the terminal."""
     echo("Owners share the notes, but each one's chats stay their own.")
-    own = [p for p in owners if interview.ask(Question(p, f"Is {p} you?", default=p == owners[0]))]
+    own = [p for p in owners if interview.confirm(f"Is {p} you?", p == owners[0])]
     return {"me": own} | {other: [other] for other in owners if other not in own}

@@ -1,20 +1,22 @@
-"""`memhub hook`, `connect` and `disconnect`."""
+"""`memhub connect` and `disconnect`."""
 
 import json
 from collections.abc import Sequence
 from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
+from memhub.agents.connection import Change, Connection
+from memhub.agents.identity import set_trust
 from memhub.api.errors import MemhubError
+from memhub.api.hub_settings import load_hub_settings
+from memhub.cli import hubs, interview
 from memhub.cli.mcp import require_sdk
-from memhub.cli.output import Page
-
-if TYPE_CHECKING:
-    from memhub.agents.connection import Change
+from memhub.cli.output import Page, Yes
+from memhub.manage import hook_log
 
 AgentName = Annotated[
     str,
@@ -22,30 +24,7 @@ AgentName = Annotated[
 ]
 
 
-def hook(
-    context: typer.Context,
-    agent: Annotated[str, typer.Argument(help="claude-code, codex or gemini.")],
-    worker: Annotated[str, typer.Option(hidden=True)] = "",
-) -> None:
-    """Recall for another agent's prompt. `memhub connect` sets it up."""
-    # `memhub.cli.main` answers an agent's call itself, and starts this command as its worker.
-    from memhub.agents.worker import serve
-
-    serve(context.obj, address=worker)
-
-
-def connect(
-    context: typer.Context,
-    agent: AgentName,
-    yes: Annotated[
-        bool, typer.Option("--yes", "-y", help="Ask nothing, and use the safe defaults.")
-    ] = False,
-) -> None:
-    """Add memhub's prompt hook and MCP server to another agent's user settings."""
-    from memhub.agents.connection import Connection
-    from memhub.api.values import Question
-    from memhub.cli import interview
-
+def connect(context: typer.Context, agent: AgentName, yes: Yes = False) -> None:
     home: Path = context.obj
     connection, page = Connection(home, agent), Page()
     title, has_sdk = connection.target.title, find_spec("mcp") is not None
@@ -53,7 +32,7 @@ def connect(
         require_sdk()
     if changes := connection.plan(with_server=has_sdk):
         _show(page, changes)
-        if not (yes or interview.ask(Question("connect", "Make these changes?", default=False))):
+        if not (yes or interview.confirm("Make these changes?")):
             raise MemhubError("Nothing was changed. To connect without being asked, add --yes.")
         # The questions come first, so that no prompt is answered with unconfirmed defaults.
         _set_up(page, home, ask=not yes)
@@ -74,11 +53,6 @@ def disconnect(
     agent: AgentName,
     yes: Annotated[bool, typer.Option("--yes", "-y", hidden=True)] = False,  # It never asks.
 ) -> None:
-    """Take out of another agent's settings what `memhub connect` put in."""
-    from memhub.agents.connection import Connection
-    from memhub.agents.identity import set_trust
-    from memhub.manage import hook_log
-
     connection, page = Connection(context.obj, agent), Page()
     if changes := connection.disconnect():
         with suppress(MemhubError, OSError):  # A broken or missing home trusts nobody anyway.
@@ -90,18 +64,13 @@ def disconnect(
 
 
 def _ask_about_trust(page: Page, home: Path, agent: str, title: str) -> None:
-    from memhub.agents.identity import set_trust
-    from memhub.api.hub_settings import load_hub_settings
-    from memhub.api.values import Question
-    from memhub.cli import interview
-
     page.line(f"\n{title} gets your notes, and your chats on this machine.")
     prompt = "May it also read your direct chats on messengers, and your mounted providers?"
     is_trusted = agent in load_hub_settings(home)[0].trusted_agents
-    set_trust(home, agent, bool(interview.ask(Question("trust", prompt, is_trusted))))
+    set_trust(home, agent, interview.confirm(prompt, is_trusted))
 
 
-def _show(page: Page, changes: Sequence["Change"]) -> None:
+def _show(page: Page, changes: Sequence[Change]) -> None:
     """Print only memhub's own entries, because the rest of these files may hold API keys."""
     for change in changes:
         page.line(f"{change.file}: {change.action} {change.what}", "bold")
@@ -111,8 +80,6 @@ def _show(page: Page, changes: Sequence["Change"]) -> None:
 
 def _set_up(page: Page, home: Path, ask: bool) -> None:
     """Ask what `memhub install` would, since a person without Hermes never runs that."""
-    from memhub.cli import hubs, interview
-
     home.mkdir(mode=0o700, parents=True, exist_ok=True)
     interview.set_up_unanswered(hubs.load(home), ask)
     for plugin in hubs.load(home).plugins.values():

@@ -5,70 +5,72 @@ import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
+from pkgutil import resolve_name
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
+from typer.main import get_command
 
 from memhub.api.errors import MemhubError
-from memhub.cli import (
-    agents,
-    cost,
-    forget,
-    install,
-    learn,
-    mcp,
-    muting,
-    new,
-    pinning,
-    plugins,
-    review,
-    run,
-    tools,
-    turns,
-)
 from memhub.cli.output import echo
 from memhub.manage.failures import describe_failure
 
-app = typer.Typer(
-    add_completion=False,
-    no_args_is_help=True,
-    rich_markup_mode=None,
-    pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
-for command in (
-    install.install,
-    install.uninstall,
-    install.bundle,
-    plugins.status,
-    plugins.enable,
-    plugins.disable,
-    plugins.setup,
-    plugins.index,
-    plugins.retry,
-    turns.prefetch,
-    turns.why,
-    cost.cost,
-    muting.mute,
-    muting.unmute,
-    pinning.pin,
-    pinning.unpin,
-    learn.learn,
-    review.review,
-    forget.forget,
-    tools.tools,
-    tools.call,
-    agents.connect,
-    agents.disconnect,
-    agents.hook,
-    mcp.mcp,
-    new.new,
-):
-    app.command()(command)
-app.command(context_settings=run.SETTINGS)(run.run)
-
+# Each command's module and function, with its line in `--help`.
+_COMMANDS = {
+    "install:install": "Put memhub into Hermes and activate it. Repeat it to upgrade.",
+    "install:uninstall": "Switch Hermes back to its earlier memory provider. No data is deleted.",
+    "install:bundle": "Write a plugin folder that `hermes plugins install` can install from git.",
+    "status:status": "Show each plugin's state and problems.",
+    "plugins:enable": "Switch a plugin on, or mount a Hermes memory provider.",
+    "plugins:disable": "Switch a plugin off. Its data stays.",
+    "plugins:setup": "Ask for a plugin's settings, or for every plugin's.",
+    "indexing:index": "Fetch the embedding model, and bring every index up to date.",
+    "plugins:retry": "Send or delete the writes that are still waiting.",
+    "turns:prefetch": "Print what a new chat would be given for a message.",
+    "turns:why": "Explain what was recalled, or why one note was not.",
+    "cost:cost": "Show what memhub adds to requests, and what looks wasted.",
+    "steering:mute": "Stop injecting a note, folder, skill or chat. With no name, list the mutes.",
+    "steering:unmute": "Let a muted note, folder, skill or chat be injected again.",
+    "steering:pin": "Give a note or a section to every conversation. With no name, list the pins.",
+    "steering:unpin": "Remove a pin. The note is still recalled when it is relevant.",
+    "learn:learn": "Have your model write cues for notes and skills, and learn from your chats.",
+    "review:review": "Go through captured notes, proposals and questions. --json only lists them.",
+    "forget:forget": "List everything that holds a text, and erase what you choose.",
+    "tools:tools": "List the plugins' tools.",
+    "tools:call": "Call a tool and print its JSON result. Exits 1 if that is an error.",
+    "agents:connect": "Add memhub's prompt hook and MCP server to another agent's user settings.",
+    "agents:disconnect": "Take out of another agent's settings what `memhub connect` put in.",
+    "run:hook": "Recall for another agent's prompt. `memhub connect` sets it up.",
+    "mcp:mcp": "Serve the plugins' tools to an MCP client over stdio.",
+    "new:new": "Write a working plugin, with tests.",
+    "run:run": "Run a program that a plugin installs, in this home.",
+}
+_PLACES = {place.partition(":")[2]: place for place in _COMMANDS}
 # These must work when memhub has gone from Hermes's environment, and need nothing from it.
 _RUN_ANYWHERE = ("install", "uninstall", "bundle", "disconnect", "new")
+_PLAIN: dict[str, Any] = {"add_completion": False, "rich_markup_mode": None}
+
+
+class _LazyCommand(TyperCommand):
+    """Imports a command's module only when it runs, so that `memhub --help` starts quickly."""
+
+    def make_context(self, info_name: Any, args: list[str], parent: Any = None, **more: Any) -> Any:
+        command = typer.Typer(**_PLAIN)
+        command.command(help=self.help)(resolve_name(f"memhub.cli.{_PLACES[info_name]}"))
+        if info_name == "run":  # Everything after the program's name is its own, `--help` included.
+            more |= {"allow_extra_args": True, "allow_interspersed_args": False}
+        return get_command(command).make_context(info_name, args, parent, **more)
+
+
+app = typer.Typer(
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+    **_PLAIN,
+)
+for name, place in _PLACES.items():
+    app.command(name, cls=_LazyCommand, help=_COMMANDS[place])(lambda: None)
 
 
 def main(arguments: Sequence[str], inside_hermes: bool) -> None:

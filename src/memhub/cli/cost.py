@@ -5,7 +5,10 @@ from typing import Annotated, Any
 
 import typer
 
+from memhub.cli import hubs
 from memhub.cli.output import AsJson, Page, print_json
+from memhub.manage import cost as costs
+from memhub.manage.cost import KINDS, summary
 
 
 def cost(
@@ -13,10 +16,6 @@ def cost(
     days: Annotated[int, typer.Option(help="How many days to add up, today included.")] = 30,
     as_json: AsJson = False,
 ) -> None:
-    """Show what memhub adds to requests, and what looks wasted."""
-    from memhub.cli import hubs
-    from memhub.manage import cost as costs
-
     with hubs.loaded(context.obj) as hub:
         report = costs.cost(hub, days)
     if as_json:
@@ -27,8 +26,6 @@ def cost(
 
 def show(page: Page, report: Mapping[str, Any]) -> None:
     """Print the total, a table by plugin, a table by source, and what might be muted."""
-    from memhub.manage.cost import KINDS, summary
-
     page.line(summary(report), "bold")
     if not report["requests"]:
         return

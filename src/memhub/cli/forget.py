@@ -5,15 +5,19 @@ import sys
 from collections.abc import Sequence
 from contextlib import redirect_stdout
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from memhub.api.errors import MemhubError
-from memhub.cli.output import AsJson, Page, echo, print_json, printable
-
-if TYPE_CHECKING:
-    from memhub.api.forgetting import Trace
+from memhub.api.forgetting import Trace
+from memhub.cli import hubs
+from memhub.cli.output import AsJson, Page, echo, print_json
+from memhub.manage import forget as forgetting
+from memhub.manage import muting
+from memhub.manage.escaping import printable
+from memhub.manage.forget import report
+from memhub.manage.hubs import terminal_session
 
 _QUESTION = "\nErase for good? Type y, n, or the numbers of what to keep"
 
@@ -36,12 +40,6 @@ def forget(
     ] = False,
     as_json: AsJson = False,
 ) -> None:
-    """List everything that holds a text, and erase what you choose."""
-    from memhub.cli import hubs
-    from memhub.manage import forget as forgetting
-    from memhub.manage.forget import report
-    from memhub.manage.hubs import terminal_session
-
     home, can_ask = context.obj, sys.stdin.isatty() and not (as_json or yes)
     text, session = sys.stdin.read() if text == "-" else text, terminal_session(home)
     if undo:
@@ -74,7 +72,7 @@ def forget(
 
 
 def _show(
-    traces: Sequence["Trace"],
+    traces: Sequence[Trace],
     text: str,
     as_json: bool,
     *,
@@ -82,9 +80,6 @@ def _show(
     skipped: int | None = None,
 ) -> None:
     """Print a plan or, if `skipped` is given, the outcome of erasing."""
-    from memhub.manage import forget as forgetting
-    from memhub.manage.forget import report
-
     if as_json:
         listed = [forgetting.as_json(trace, text) for trace in traces]
         print_json({"erased": skipped is not None, "traces": listed, "skipped": skipped or 0})
@@ -94,10 +89,8 @@ def _show(
         (page.quote if report.QUOTE in line else page.line)(printable(line))
 
 
-def _ask(traces: Sequence["Trace"]) -> list[str] | None:
+def _ask(traces: Sequence[Trace]) -> list[str] | None:
     """Return the ids of what the person wants erased, or None if they decline."""
-    from memhub.manage.forget import report
-
     while True:
         answer = typer.prompt(_QUESTION, "n").strip().lower()
         if answer in ("n", "no"):
@@ -110,10 +103,7 @@ def _ask(traces: Sequence["Trace"]) -> list[str] | None:
             echo(error)
 
 
-def _offer_to_mute(home: Path, traces: Sequence["Trace"]) -> None:
-    from memhub.manage import muting
-    from memhub.manage.forget import report
-
+def _offer_to_mute(home: Path, traces: Sequence[Trace]) -> None:
     mutes = [each for each in report.mutes(traces) if each not in muting.muted(home)]
     if mutes and typer.confirm(f"\nMute the {len(mutes)} that can still be recalled?"):
         for mute in mutes:

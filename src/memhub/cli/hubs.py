@@ -4,13 +4,10 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
-from typing import Any
 
 from memhub.cli.output import echo
 from memhub.hub import Hub
-from memhub.manage.hubs import load_hub, require_home, started, terminal_session
-
-__all__ = ["load", "loaded", "require_home", "running", "terminal_session"]
+from memhub.manage.hubs import load_hub
 
 
 def load(home: Path) -> Hub:
@@ -27,10 +24,3 @@ def loaded(home: Path) -> Iterator[Hub]:
     """Yield a hub that is not started. Print results after the block, not inside it."""
     with redirect_stdout(sys.stderr):
         yield load(home)
-
-
-@contextmanager
-def running(home: Path, **options: Any) -> Iterator[Hub]:
-    """Yield a hub that is started with these options. Print results after the block."""
-    with loaded(home) as hub, started(hub, **options):
-        yield hub

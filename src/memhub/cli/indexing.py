@@ -1,17 +1,31 @@
-"""Fetching the embedding model and building indexes, with progress bars at a terminal."""
+"""`memhub index`: fetching the embedding model and building indexes, with progress bars."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
 
+import typer
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TextColumn
 
 from memhub.api.errors import MemhubError
-from memhub.cli.output import echo, printable
+from memhub.cli import hubs
+from memhub.cli.output import echo
 from memhub.hermes.install.packages import add_embeddings_to_clone
 from memhub.hub import Hub
 from memhub.manage import maintenance
+from memhub.manage.escaping import printable
 from memhub.search import fetch_model
+
+
+def index(context: typer.Context) -> None:
+    hub = hubs.load(context.obj)
+    fetch_embedding_model(hub)
+    for plugin in hub.plugins.values():
+        if plugin.state in ("broken", "unavailable"):
+            echo(f"{plugin.name}: {' '.join(map(str, plugin.problems))}", err=True)
+    is_any_broken = any(plugin.state == "broken" for plugin in hub.plugins.values())
+    if not index_running(hub, "up to date") or is_any_broken:
+        raise typer.Exit(1)
 
 
 def fetch_embedding_model(hub: Hub) -> None:
@@ -23,17 +37,6 @@ def fetch_embedding_model(hub: Hub) -> None:
             fetch_model(hub.settings.embedding_model)
     except MemhubError as error:
         echo(f"memhub: {error}", err=True)
-
-
-def index_all(hub: Hub) -> bool:
-    """Fetch the model and index every plugin. Return False if any is broken or fails."""
-    fetch_embedding_model(hub)
-    succeeded = True
-    for plugin in hub.plugins.values():
-        if plugin.state in ("broken", "unavailable"):
-            echo(f"{plugin.name}: {' '.join(map(str, plugin.problems))}", err=True)
-            succeeded &= plugin.state != "broken"
-    return index_running(hub, "up to date") and succeeded
 
 
 def index_running(hub: Hub, done: str) -> bool:

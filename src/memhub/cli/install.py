@@ -6,16 +6,23 @@ from collections.abc import Callable
 from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from memhub.api.errors import MemhubError
-from memhub.cli.output import echo
-
-if TYPE_CHECKING:
-    from memhub.hermes.install.interpreter import Interpreter
-    from memhub.hermes.install.record import InstallRecord
+from memhub.api.hub_settings import load_hub_settings
+from memhub.cli.output import Yes, echo
+from memhub.hermes import slot
+from memhub.hermes.install import bundle as bundles
+from memhub.hermes.install import launch, packages
+from memhub.hermes.install.bundle import export
+from memhub.hermes.install.interpreter import Interpreter, find_interpreter
+from memhub.hermes.install.ownership import kept_for_owner
+from memhub.hermes.install.record import InstallRecord
+from memhub.hermes.install.switching import switch_back
+from memhub.hub.writes.journal import Journal
+from memhub.manage.hubs import require_home
 
 Plugins = Annotated[
     list[str] | None,
@@ -30,23 +37,11 @@ def install(
     python: Annotated[
         Path | None, typer.Option(metavar="PATH", help="Hermes's interpreter, if it is not found.")
     ] = None,
-    yes: Annotated[
-        bool, typer.Option("--yes", "-y", help="Ask nothing, and use the safe defaults.")
-    ] = False,
+    yes: Yes = False,
     bundle: Annotated[
         bool, typer.Option("--bundle", help="Install into the home, which outlives updates.")
     ] = False,
 ) -> None:
-    """Put memhub into Hermes and activate it. Repeat it to upgrade."""
-    from memhub.api.hub_settings import load_hub_settings
-    from memhub.cli.activation import activate
-    from memhub.hermes import slot
-    from memhub.hermes.install import bundle as bundles
-    from memhub.hermes.install import launch, packages
-    from memhub.hermes.install.interpreter import find_interpreter
-    from memhub.hermes.install.ownership import kept_for_owner
-    from memhub.hermes.install.record import InstallRecord
-
     home: Path = context.obj
     references = [packages.plugin_reference(given) for given in plugins or ()]
     # These raise for a broken file, and it is better to hear that before anything has changed.
@@ -61,6 +56,8 @@ def install(
     # A bundle reinstalls its libraries, unless this is the last step below, which passes --python.
     is_in_place = is_own_copy and (not to_home or (python and not bundle))
     if target.is_running and is_in_place and not references:
+        from memhub.cli.activation import activate  # It needs libraries that `uninstall` does not.
+
         activate(home, target, ask=not yes)
         return
     if to_home:
@@ -83,9 +80,7 @@ def install(
     raise typer.Exit(subprocess.call([*launch.command(home, target.python), *again]))
 
 
-def _needs_bundle(home: Path, target: "Interpreter", record: "InstallRecord") -> bool:
-    from memhub.hermes.install import launch
-
+def _needs_bundle(home: Path, target: Interpreter, record: InstallRecord) -> bool:
     is_sealed = not (target.is_running or os.access(target.site_packages, os.W_OK))
     was_bundled = launch.is_bundled(home) or Path(record.package).parent == launch.bundle_dir(home)
     return target.is_managed or is_sealed or was_bundled or launch.runs_from_bundle()
@@ -93,9 +88,6 @@ def _needs_bundle(home: Path, target: "Interpreter", record: "InstallRecord") ->
 
 def _with_extras(install: Callable[[list[str]], None], home: Path) -> None:
     """Install with the libraries for embeddings if they are available, and else without."""
-    from memhub.api.hub_settings import load_hub_settings
-    from memhub.hermes import slot
-
     extras = [extra for extra, module in (("mcp", "mcp"), ("pdf", "pypdf")) if find_spec(module)]
     if slot.is_cloned_by_hermes(home):
         extras = list(_ALL_BUT_EMBEDDINGS)  # The committed declaration must stay as it is.
@@ -115,11 +107,6 @@ def bundle(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where to write it.")],
     plugins: Plugins = None,
 ) -> None:
-    """Write a plugin folder that `hermes plugins install` can install from git."""
-    from memhub.api.hub_settings import load_hub_settings
-    from memhub.hermes.install import packages
-    from memhub.hermes.install.bundle import export
-
     folder = Path(os.path.abspath(folder.expanduser()))
     references = [packages.plugin_reference(given) for given in plugins or ()]
     semantic = ["semantic"] if load_hub_settings(context.obj)[0].embedding_model else []
@@ -129,14 +116,6 @@ def bundle(
 
 
 def uninstall(context: typer.Context) -> None:
-    """Switch Hermes back to its earlier memory provider. No data is deleted."""
-    from memhub.cli.hubs import require_home
-    from memhub.hermes import slot
-    from memhub.hermes.install import launch
-    from memhub.hermes.install.record import InstallRecord
-    from memhub.hermes.install.switching import switch_back
-    from memhub.hub.writes.journal import Journal
-
     home: Path = context.obj
     require_home(home)
     record, was_bundled = InstallRecord.load(home), launch.is_bundled(home)

@@ -9,10 +9,11 @@ import typer
 
 from memhub.api.errors import MemhubError
 from memhub.api.values import Question
-from memhub.cli.output import echo, escaped
+from memhub.cli.output import echo
 from memhub.hub import Hub
 from memhub.hub.plugins.plugin import Plugin
 from memhub.manage import maintenance
+from memhub.manage.escaping import escaped
 from memhub.manage.learn import consent
 
 
@@ -47,9 +48,13 @@ def set_up(hub: Hub, plugin: Plugin, questions: Sequence[Question]) -> None:
             maintenance.set_up(hub, plugin, answers)
             return
         except MemhubError as error:
-            again = Question("again", f"{error}\nTry again?", default=True)
-            if not (questions and sys.stdin.isatty() and ask(again)):
+            if not (questions and sys.stdin.isatty() and confirm(f"{error}\nTry again?", True)):
                 raise
+
+
+def confirm(prompt: str, default: bool = False) -> bool:
+    """Ask a yes-or-no question of memhub's own."""
+    return bool(ask(Question("", prompt, default)))
 
 
 def ask(question: Question) -> str | bool:

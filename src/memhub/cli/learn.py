@@ -3,15 +3,15 @@
 import sys
 from datetime import datetime
 from functools import partial
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 from memhub.api.errors import MemhubError
+from memhub.cli import hubs, indexing
 from memhub.cli.output import AsJson, Page, echo, print_json
-
-if TYPE_CHECKING:
-    from memhub.manage.learn.job import Report
+from memhub.manage.learn import job
+from memhub.manage.learn.job import Report
 
 
 def learn(
@@ -26,10 +26,6 @@ def learn(
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Have your model write cues for notes and skills, and learn facts from your chats."""
-    from memhub.cli import hubs, indexing
-    from memhub.manage.learn import job
-
     first_day = since.date() if since else None
     with hubs.loaded(context.obj) as hub:
         preview = job.preview(hub, first_day)
@@ -75,7 +71,7 @@ def _print_preview(preview: dict[str, Any]) -> None:
         page.line("Each new fact is then sent again with the notes that it may repeat or replace.")
 
 
-def _print_report(report: "Report") -> None:
+def _print_report(report: Report) -> None:
     page = Page()
     kept = ", ".join(f"{count:,} for {kind}" for kind, count in report.kept.items()) or "none"
     page.line(f"Requests: {report.requests:,}, with {report.tokens:,} tokens.")

@@ -10,8 +10,11 @@ from typing import Annotated, Any
 import typer
 
 from memhub.agents.command import mcp_server
+from memhub.agents.documents import toml_table
+from memhub.agents.targets import find_target
 from memhub.api.errors import MemhubError
 from memhub.cli.output import echo
+from memhub.manage.hubs import require_home
 
 
 class Client(StrEnum):
@@ -52,9 +55,6 @@ def mcp(
         typer.Option(case_sensitive=False, help="Print the entry that registers this server."),
     ] = None,
 ) -> None:
-    """Serve the plugins' tools to an MCP client over stdio."""
-    from memhub.cli.hubs import require_home
-
     home: Path = context.obj
     require_home(home)
     require_sdk()
@@ -88,8 +88,6 @@ def _config(client: Client, server: dict[str, Any]) -> str:
         )
         return "\n".join(["mcp_servers:", "  memhub:", *pairs])
     if client is Client.codex:
-        from memhub.agents.documents import toml_table
-
         return toml_table(("mcp_servers", "memhub"), server)
     if client is Client.vscode:
         return json.dumps({"servers": {"memhub": {"type": "stdio"} | server}}, indent=2)
@@ -97,6 +95,4 @@ def _config(client: Client, server: dict[str, Any]) -> str:
 
 
 def _where_connect_puts_it(client: Client) -> str:
-    from memhub.agents.targets import find_target
-
     return f"Merge this into {find_target(client).server_file}, or run `memhub connect {client}`."

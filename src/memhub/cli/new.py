@@ -2,6 +2,7 @@
 
 import json
 import re
+from importlib.metadata import distribution, entry_points
 from pathlib import Path
 from string import Template
 from typing import Annotated
@@ -11,6 +12,7 @@ import typer
 from memhub.api.commands import memhub_command
 from memhub.api.errors import MemhubError
 from memhub.cli.output import echo
+from memhub.hermes.install.origin import origin_of
 
 _RESERVED = ("auth", "config", "locks", "memhub")
 _FILES = {
@@ -29,9 +31,6 @@ def new(
         Path | None, typer.Option("--dir", help="Where to write it. [default: memhub-NAME]")
     ] = None,
 ) -> None:
-    """Write a working plugin, with tests."""
-    from importlib.metadata import entry_points
-
     name = name.removeprefix("memhub-")
     if not re.fullmatch(r"[a-z][a-z0-9]*([_-][a-z0-9]+)*", name):
         raise MemhubError(f"`{name}` is not valid. Use lower-case words, such as `team-wiki`.")
@@ -64,10 +63,6 @@ def new(
 
 def _where_uv_finds_memhub() -> str:
     """Return the line for [tool.uv.sources], which is needed since memhub is on no registry."""
-    from importlib.metadata import distribution
-
-    from memhub.hermes.install.origin import origin_of
-
     origin = origin_of(distribution("memhub"))
     if origin is None:
         source = 'path = "../memhub"'

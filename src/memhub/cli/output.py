@@ -14,9 +14,9 @@ from memhub.manage.escaping import escaped, printable
 if TYPE_CHECKING:
     from rich.console import Console
 
-__all__ = ["AsJson", "Page", "echo", "escaped", "print_json", "printable"]
-
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, for programs.")]
+OfPlugin = Annotated[str, typer.Option(metavar="NAME", help="The plugin that it belongs to.")]
+Yes = Annotated[bool, typer.Option("--yes", "-y", help="Ask nothing, and use the safe defaults.")]
 
 _STYLES = {
     **dict.fromkeys(("on", "ok", "in"), "green"),

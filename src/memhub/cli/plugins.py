@@ -1,4 +1,4 @@
-"""`memhub status`, `enable`, `disable`, `setup`, `index` and `retry`."""
+"""`memhub enable`, `disable`, `setup` and `retry`."""
 
 import sys
 from collections import Counter
@@ -10,33 +10,18 @@ from typing import Annotated
 import typer
 
 from memhub.api.errors import MemhubError
+from memhub.cli import hubs, interview
 from memhub.cli.output import AsJson, Page, echo, print_json
+from memhub.hermes import slot
+from memhub.hermes.install.switching import keep_mounted_packages
+from memhub.manage import maintenance
+from memhub.manage import retry as writes
+from memhub.manage.hubs import require_home
 
 Name = Annotated[str, typer.Argument(help="A plugin's name, as in `memhub status`.")]
 
 
-def status(context: typer.Context, as_json: AsJson = False) -> None:
-    """Show each plugin's state and problems."""
-    from memhub.cli import hubs, overview
-    from memhub.hub import Hub
-
-    hubs.require_home(context.obj)
-    with redirect_stdout(sys.stderr):
-        hub = Hub(context.obj)
-        report = overview.report(hub)
-    if as_json:
-        print_json(report)
-    else:
-        overview.show(Page(), report)
-    raise typer.Exit(int(bool(hub.refusal)))
-
-
 def enable(context: typer.Context, name: Name) -> None:
-    """Switch a plugin on, or mount a Hermes memory provider."""
-    from memhub.cli import hubs
-    from memhub.hermes import slot
-    from memhub.hermes.install.switching import keep_mounted_packages
-
     _switch(context.obj, name, enabled=True)
     if slot.shim_dir(context.obj).exists() and keep_mounted_packages(context.obj):
         echo(f"{name} is now in Hermes's `plugins.enabled`, so that it keeps its packages.")
@@ -46,25 +31,17 @@ def enable(context: typer.Context, name: Name) -> None:
 
 
 def disable(context: typer.Context, name: Name) -> None:
-    """Switch a plugin off. Its data stays."""
     _switch(context.obj, name, enabled=False)
     echo(f"{name} is disabled.")
 
 
 def _switch(home: Path, name: str, enabled: bool) -> None:
-    from memhub.cli import hubs
-    from memhub.manage import maintenance
-
-    hubs.require_home(home)
+    require_home(home)
     with redirect_stdout(sys.stderr):
         maintenance.switch(home, name, enabled)
 
 
 def setup(context: typer.Context, name: Name = "") -> None:
-    """Ask for a plugin's settings, or for every plugin's."""
-    from memhub.cli import hubs, interview
-    from memhub.manage import maintenance
-
     hub = hubs.load(context.obj)
     chosen = [maintenance.find(hub, name)] if name else list(hub.plugins.values())
     if name and chosen[0].state in ("broken", "disabled"):
@@ -77,27 +54,14 @@ def setup(context: typer.Context, name: Name = "") -> None:
         interview.ask_about_learning(hub.home, again=True)
 
 
-def index(context: typer.Context) -> None:
-    """Fetch the embedding model, and bring every index up to date."""
-    from memhub.cli import hubs, indexing
-
-    if not indexing.index_all(hubs.load(context.obj)):
-        raise typer.Exit(1)
-
-
 def retry(
     context: typer.Context,
     name: Annotated[str, typer.Argument(help="Only this plugin's writes.")] = "",
     discard: Annotated[bool, typer.Option("--discard", help="Delete them instead.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Send or delete the writes that are still waiting."""
-    from memhub.cli import hubs
-    from memhub.manage import maintenance
-    from memhub.manage import retry as writes
-
     home = context.obj
-    hubs.require_home(home)
+    require_home(home)
     with redirect_stdout(sys.stderr):
         done = (writes.discard if discard else writes.retry)(home, name)
     if name and done == writes.Retried():

@@ -6,16 +6,18 @@ import sys
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 from memhub.api.errors import MemhubError
 from memhub.api.files import read_text, write_text
+from memhub.api.values import Question
+from memhub.cli import hubs
+from memhub.cli.interview import ask, confirm
 from memhub.cli.output import AsJson, Page, print_json
-
-if TYPE_CHECKING:
-    from memhub.hub import Hub
+from memhub.hub import Hub
+from memhub.manage.review import decide, decide_all, pending
 
 Json = dict[str, Any]
 
@@ -31,12 +33,8 @@ Undo = Annotated[bool, typer.Option("--undo", help="Go through the last week's d
 def review(
     context: typer.Context, all_at_once: All = "", undo: Undo = False, as_json: AsJson = False
 ) -> None:
-    """Go through captured notes, proposals and open questions. --json only lists them."""
-    from memhub.cli import hubs
-    from memhub.manage import review as reviewing
-
     with hubs.loaded(context.obj) as hub:
-        found = reviewing.pending(hub)
+        found = pending(hub)
     if as_json:
         print_json(found)
         return
@@ -53,7 +51,7 @@ def review(
     raise typer.Exit(int(bool(found["problems"])))
 
 
-def _ask_each(hub: "Hub", entries: Sequence[Json]) -> int:
+def _ask_each(hub: Hub, entries: Sequence[Json]) -> int:
     """Ask about one entry after another, and return how many were decided."""
     count = 0
     for entry in entries:
@@ -74,48 +72,42 @@ def _ask_each(hub: "Hub", entries: Sequence[Json]) -> int:
     return count
 
 
-def _decide_all(hub: "Hub", entries: Sequence[Json], choice: str) -> int:
+def _decide_all(hub: Hub, entries: Sequence[Json], choice: str) -> int:
     """Show the entries that have this choice, ask once, and return how many were decided."""
-    from memhub.manage import review as reviewing
-
     if not (fitting := [entry for entry in entries if choice in entry["choices"]]):
         choices = dict.fromkeys(each for entry in entries for each in entry["choices"])
         raise MemhubError(f"No entry has the choice `{choice}`. There are: {', '.join(choices)}.")
     for entry in fitting:
         _show(entry)
-    if not _ask(f"\n{choice.capitalize()} all {len(fitting)}?", False):
+    if not confirm(f"\n{choice.capitalize()} all {len(fitting)}?"):
         return 0
-    result = reviewing.decide_all(hub, choice, fitting)
+    result = decide_all(hub, choice, fitting)
     for problem in result["problems"]:
         Page().line(problem, "error")
     ids = {entry["id"] for entry in fitting}
-    for entry in reviewing.pending(hub)["decided"]:
+    for entry in pending(hub)["decided"]:
         if entry["id"] in ids and entry["follow_up"]:
             _show(entry)
             _offer_follow_up(hub, entry)
     return int(result["count"])
 
 
-def _decide(hub: "Hub", entry: Json, choice: str, text: str = "") -> None:
-    from memhub.manage.review import decide
-
+def _decide(hub: Hub, entry: Json, choice: str, text: str = "") -> None:
     after = decide(hub, entry["plugin"], entry["id"], choice, text, digest=entry["digest"])
     if after and after["follow_up"] and choice != "follow-up":
         _offer_follow_up(hub, after)
 
 
-def _offer_follow_up(hub: "Hub", entry: Json) -> None:
+def _offer_follow_up(hub: Hub, entry: Json) -> None:
     try:
-        if _ask(entry["follow_up"], False):
+        if confirm(entry["follow_up"]):
             _decide(hub, entry, "follow-up")
     except MemhubError as error:
         Page().line(str(error), "error")
 
 
-def _if_changed(hub: "Hub", entry: Json) -> list[Json]:
+def _if_changed(hub: Hub, entry: Json) -> list[Json]:
     """Return the entry as it is now, in a list, if it still waits but has changed."""
-    from memhub.manage.review import pending
-
     same = (e for e in pending(hub)["entries"] if e["id"] == entry["id"])
     return [e for e in same if e["plugin"] == entry["plugin"] and e["digest"] != entry["digest"]]
 
@@ -137,7 +129,7 @@ def _text_for(entry: Json, choice: str) -> str:
     if choice == "edit" and "\n" in entry["text"] and sys.stdin.isatty():
         return _in_editor(entry["text"])
     prompt = {"answer": "Your answer", "edit": "The new text"}.get(choice)
-    return str(_ask(prompt, "")) if prompt else ""
+    return str(ask(Question(choice, prompt))) if prompt else ""
 
 
 def _in_editor(text: str) -> str:
@@ -154,14 +146,7 @@ def _in_editor(text: str) -> str:
 def _choose(choices: Sequence[str]) -> str:
     """Ask for a choice, of which any unambiguous start will do. No answer means "skip"."""
     while True:
-        typed = str(_ask(", ".join(choices), "skip")).lower() or "skip"
+        typed = str(ask(Question("choice", ", ".join(choices), "skip"))).lower() or "skip"
         fitting = [choice for choice in choices if choice.lower().startswith(typed)]
         if typed in choices or len(fitting) == 1:
             return typed if typed in choices else fitting[0]
-
-
-def _ask(prompt: str, default: str | bool) -> str | bool:
-    from memhub.api.values import Question
-    from memhub.cli.interview import ask
-
-    return ask(Question("review", prompt, default))

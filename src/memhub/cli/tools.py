@@ -6,15 +6,15 @@ from typing import Annotated
 
 import typer
 
+from memhub.cli import hubs
 from memhub.cli.output import AsJson, Page, echo, print_json
+from memhub.hub.tools.indirect import summary
+from memhub.hub.tools.routing import error_json, is_error
+from memhub.manage.hubs import started
 
 
 def tools(context: typer.Context, as_json: AsJson = False) -> None:
-    """List the plugins' tools."""
-    from memhub.cli import hubs
-    from memhub.hub.tools.indirect import summary
-
-    with hubs.running(context.obj) as hub:
+    with hubs.loaded(context.obj) as hub, started(hub):
         hub.tools()  # This waits for the plugins to start, since some add tools then.
         routes = hub.toolbox.routes()
     if as_json:
@@ -38,16 +38,12 @@ def call(
         str, typer.Argument(help="A JSON object, or - for standard input.")
     ] = "{}",
 ) -> None:
-    """Call a tool and print its JSON result. Exits 1 if that is an error."""
-    from memhub.cli import hubs
-    from memhub.hub.tools.routing import error_json, is_error
-
     try:
         parsed = json.loads(sys.stdin.buffer.read() if arguments == "-" else arguments)
     except ValueError as error:
         result = error_json(f"The arguments are not JSON: {error}. Quote them: '{{\"key\": 1}}'")
     else:
-        with hubs.running(context.obj, backlog=True) as hub:
+        with hubs.loaded(context.obj) as hub, started(hub, backlog=True):
             result = hub.call(tool, parsed)
     echo(result)
     raise typer.Exit(int(is_error(result)))

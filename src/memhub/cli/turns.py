@@ -1,14 +1,28 @@
 """`memhub prefetch` and `memhub why`."""
 
 import sys
-from collections.abc import Mapping
-from typing import Annotated, Any, get_args
+from typing import Annotated, get_args
 
 import typer
 
 from memhub.api.errors import MemhubError
-from memhub.cli.muting import OfPlugin
-from memhub.cli.output import AsJson, Page, echo, print_json
+from memhub.api.hub_settings import ChatType
+from memhub.cli import hubs
+from memhub.cli.output import AsJson, OfPlugin, Page, echo, print_json
+from memhub.hub.recall.prefetch import MAX_MESSAGE_CHARS
+from memhub.manage.hubs import require_home
+from memhub.manage.trial import try_message
+from memhub.manage.why import about, recent_turns
+from memhub.manage.why_report import (
+    Json,
+    clock,
+    heading,
+    item_name,
+    shortened,
+    source_lines,
+    turn_lines,
+    turn_summary,
+)
 
 
 def prefetch(
@@ -21,13 +35,6 @@ def prefetch(
     user_id: Annotated[str, typer.Option(help="... for this person.")] = "",
     chat_id: Annotated[str, typer.Option(help="... in this chat.")] = "",
 ) -> None:
-    """Print what a new chat would be given for a message."""
-    from memhub.api.hub_settings import ChatType
-    from memhub.cli import hubs
-    from memhub.cli.turn_tables import show_trial
-    from memhub.hub.recall.prefetch import MAX_MESSAGE_CHARS
-    from memhub.manage.trial import try_message
-
     if text == "-":
         # Enough bytes to be sure of passing the limit, without reading on for ever.
         text = sys.stdin.buffer.read(4 * MAX_MESSAGE_CHARS + 8).decode("utf-8-sig", "replace")
@@ -62,12 +69,7 @@ def why(
     plugin: OfPlugin = "",
     as_json: AsJson = False,
 ) -> None:
-    """Explain what was recalled, or why one note was not."""
-    from memhub.cli import hubs
-    from memhub.manage.why import about, recent_turns
-    from memhub.manage.why_report import source_lines
-
-    hubs.require_home(context.obj)
+    require_home(context.obj)
     if what:
         with hubs.loaded(context.obj) as hub:
             found = about(hub, what, plugin, last)
@@ -81,10 +83,7 @@ def why(
         _show_turns(Page(), found, detail)
 
 
-def _show_turns(page: Page, found: Mapping[str, Any], detail: bool) -> None:
-    from memhub.cli.turn_tables import show_kept_out, show_tables
-    from memhub.manage.why_report import heading, turn_lines, turn_summary
-
+def _show_turns(page: Page, found: Json, detail: bool) -> None:
     if not (turns := found["turns"]):
         page.line("No turn is on record yet. To try one, run `memhub prefetch TEXT --explain`.")
     elif detail:
@@ -99,3 +98,61 @@ def _show_turns(page: Page, found: Mapping[str, Any], detail: bool) -> None:
         page.lines(turn_lines(turns[-1]))
         page.line("\nName a note to ask about it, or add --detail to see every score.", "note")
     show_kept_out(page, found["kept_out"])
+
+
+def show_trial(page: Page, trial: Json) -> None:
+    """Print a trial's block, and then how it came about."""
+    page.quote(trial["text"] or "(nothing to inject)")
+    page.line()
+    show_tables(page, trial)
+    page.lines(trial["inactive"].values(), "note")
+    show_kept_out(page, trial["kept_out"])
+
+
+def show_tables(page: Page, turn: Json) -> None:
+    """Print one table of the turn's plugins, and one of the items that they offered."""
+    budget, plugins = turn["budget_chars"], turn["plugins"]
+    page.line(turn["refusal"] or f"{turn['chars']:,} of {budget:,} characters, {turn['ms']:.0f} ms")
+    page.table(
+        ("plugin", "outcome", "time", "characters", "of budget", "items in"),
+        [
+            (
+                name,
+                outcome["status"],
+                f"{outcome['ms']:.0f} ms",
+                f"{outcome['chars']:,}",
+                f"{outcome['chars'] / (budget or 1):.0%}",
+                f"{sum(item['included'] for item in outcome['items'])} of {len(outcome['items'])}",
+            )
+            for name, outcome in plugins.items()
+        ],
+    )
+    for name, outcome in plugins.items():
+        if outcome["detail"]:
+            page.line(f"{name}: {outcome['detail']}", outcome["status"])
+        page.lines((f"{name}: {note}" for note in outcome["notes"]), "note")
+    if rows := [_item_row(name, item) for name in plugins for item in plugins[name]["items"]]:
+        page.line()
+        page.table(("plugin", "", "score", "item", "why"), rows)
+
+
+def _item_row(plugin: str, item: Json) -> tuple[str, ...]:
+    name = item_name(item)
+    # Only the excerpt is cut, because the name is what `memhub mute` takes.
+    excerpt = shortened(item["excerpt"], max(24, 60 - len(name))) if item.get("source") else ""
+    return (
+        plugin,
+        "in" if item["included"] else "out",
+        "" if item.get("score") is None else f"{item['score']:.2f}",
+        f"{name}  {excerpt}".strip(),
+        "; ".join(filter(None, (item["reason"], item.get("basis")))),
+    )
+
+
+def show_kept_out(page: Page, kept_out: Json | None) -> None:
+    """Print who was refused the private plugins, and how to let them in."""
+    if kept_out:
+        when = f" at {clock(kept_out['time'])}" if "time" in kept_out else ""
+        plugins = ", ".join(kept_out["plugins"])
+        page.line(f"Kept out{when}: {kept_out['who']}, from {plugins}.", "warning")
+        page.line(kept_out["cure"])

@@ -10,7 +10,7 @@ import yaml
 import toys
 from environments import run
 from memhub import read_json, write_text
-from memhub.cli import overview
+from memhub.cli.status import report
 from memhub.hermes import slot
 from memhub.hermes.install import ownership
 from memhub.hub import Hub
@@ -75,7 +75,7 @@ def test_status_names_what_hermes_will_not_load_memhub_for(home):
     (home / "config.yaml").write_text(config)
     for name, text in {"work": config, "plain": "model: x"}.items():
         write_text(home / "profiles" / name / "config.yaml", text)
-    disabled, cloned = map(str, overview.report(Hub(home))["problems"])
+    disabled, cloned = map(str, report(Hub(home))["problems"])
     assert "plugins.disabled" in disabled
     assert f"{home / 'profiles/work'} install" in cloned
 

@@ -1,20 +1,37 @@
-"""Printing the report of `memhub status`."""
+"""`memhub status`."""
 
+import sys
 from collections.abc import Mapping
+from contextlib import redirect_stdout
 from typing import Any
 
+import typer
+
 from memhub.api.values import Problem
-from memhub.cli.output import Page
-from memhub.cli.turn_tables import show_kept_out
+from memhub.cli.output import AsJson, Page, print_json
+from memhub.cli.turns import show_kept_out
 from memhub.hermes.exposure import exposure_problems
 from memhub.hermes.install.checks import install_problems
 from memhub.hub import Hub
-from memhub.manage.status import status
+from memhub.manage import status as health
+from memhub.manage.hubs import require_home
+
+
+def status(context: typer.Context, as_json: AsJson = False) -> None:
+    require_home(context.obj)
+    with redirect_stdout(sys.stderr):
+        hub = Hub(context.obj)
+        found = report(hub)
+    if as_json:
+        print_json(found)
+    else:
+        show(Page(), found)
+    raise typer.Exit(int(bool(hub.refusal)))
 
 
 def report(hub: Hub) -> dict[str, Any]:
     """Return the hub's status, with the problems of its installation."""
-    return status(hub, [*install_problems(hub.home), *exposure_problems(hub.home)])
+    return health.status(hub, [*install_problems(hub.home), *exposure_problems(hub.home)])
 
 
 def show(page: Page, report: Mapping[str, Any]) -> None:
