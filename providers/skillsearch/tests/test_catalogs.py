@@ -215,12 +215,12 @@ def test_a_download_that_is_rate_limited_waits_its_time(start, catalog, model, h
 
 def test_a_pause_is_read_from_any_of_its_headers():
     soon = time.time() + 100
-    assert pause_asked({"retry-after": "15", "ratelimit-reset": "9"}) == 15
-    assert pause_asked({"ratelimit-reset": "9"}) == 9
-    assert 50 < pause_asked({"retry-after": formatdate(soon, usegmt=True)}) <= 100
-    assert 50 < pause_asked({"x-ratelimit-reset": str(int(soon))}) <= 100
-    assert pause_asked({"retry-after": "9" * 400}) == 3600
-    assert pause_asked({"retry-after": "soon"}) == 30
+    assert pause_asked({"retry-after": "15", "ratelimit-reset": "9"}, 30) == 15
+    assert pause_asked({"ratelimit-reset": "9"}, 30) == 9
+    assert 50 < pause_asked({"retry-after": formatdate(soon, usegmt=True)}, 30) <= 100
+    assert 50 < pause_asked({"x-ratelimit-reset": str(int(soon))}, 30) <= 100
+    assert pause_asked({"retry-after": "9" * 400}, 30) == 3600
+    assert pause_asked({"retry-after": "soon"}, 30) == 30
 
 
 def test_a_bundle_is_fetched_only_after_the_gate_keeps_it(start, catalog, model):
