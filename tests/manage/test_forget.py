@@ -102,7 +102,7 @@ def test_a_plugin_that_raises_or_hangs_costs_only_its_own_part(run, home, releas
         def memhub_prefetch(self):
             release.wait()
 
-    memhub.update_json(home / "memhub.json", {"plugins": {"hangs": {"tool_deadline_s": 0.05}}})
+    memhub.update_json(home / "memhub.json", {"deadline_s": 0.2})
     traces = run("erase", raises=Raises(SECRET), hangs=Hangs(), holds=Holds(SECRET))
     found = {trace.plugin: trace.state for trace in traces}
     assert found == {"raises": "failed", "hangs": "unchecked", "holds": "erased", "": "waiting"}
@@ -236,6 +236,15 @@ def test_a_removal_waits_for_a_provider_that_is_down(run, home, make_hub):
     reader.stop()
     done = retry.retry(home, load=lambda home: Hub(home, sources={"provider": provider}))
     assert (done.left, provider.facts) == ([], ["Likes tea"])
+
+
+def test_a_removal_also_waits_for_a_provider_that_answers_nothing_while_it_is_down(run):
+    class Quiet(Provider):
+        @memhub.hookimpl
+        def memhub_write(self):
+            raise ConnectionError("The service is down.")
+
+    assert "waiting" in states(run("erase", "sertraline", quiet=Quiet())).values()
 
 
 def test_a_plugin_that_cannot_erase_singly_is_left_alone_unless_all_of_it_is_ticked(run):

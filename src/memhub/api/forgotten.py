@@ -161,6 +161,8 @@ class Forgotten:
     def _sentences(self, entry: ForgottenPhrase, text: str) -> list[tuple[int, int]]:
         found: list[tuple[int, int]] = []
         for span in self._spans(entry, text):
+            if found and span[1] <= found[-1][1]:
+                continue
             start, end = sentence_around(text, *span)
             found.append((found.pop()[0] if found and start < found[-1][1] else start, end))
         return found

@@ -45,8 +45,8 @@ _NEGATION = re.compile(
     re.IGNORECASE,
 )
 # A full stop ends no sentence after an initial or a title, as in "Dr. Okafor", or in "no. 5".
-_FULL_STOP = r"(?<!\b[A-Z])(?<!\b[DMS][rst])(?<!\bMrs)(?<!\bProf)(?<!\b[Nn]o(?=\.\s*\d))[.!?]+"
-_SENTENCE_END = rf"{_FULL_STOP}[\"'”’)*_]*\s+|[。！？।]+\s*"
+_FULL_STOP = r"(?<!\b[A-Z])(?<!\b[DMS][rst])(?<!\bMrs)(?<!\bProf)(?<!\b[Nn]o(?=\.\s*\d))[.!?]{1,9}"
+_SENTENCE_END = rf"{_FULL_STOP}[\"'”’)*_]{{0,9}}\s+|[。！？।]+\s*"
 _BREAK_IN_GAP = re.compile(rf"{_SENTENCE_END}|\n\s*(?:\n|[-*+§#] ?|\d+\. )")
 _BREAK = re.compile(rf"{_SENTENCE_END}|\n\s*")
 
@@ -92,8 +92,8 @@ class Phrase:
         for start, end in self.spans(text):
             if len(shown) == _MAX_SENTENCES_SHOWN:
                 break
-            first, last = sentence_around(text, start, end)
             if not any(a <= start and end <= b for a, b in shown):
+                first, last = sentence_around(text, start, end)
                 # Cut at spaces: half of a key would not be recognised, and so not be masked.
                 left = _cut(text, first, start - _CONTEXT_CHARS, -1)
                 right = _cut(text, last, end + _CONTEXT_CHARS, 1)
@@ -141,8 +141,12 @@ class Pattern:
                 ):
                     yield index
 
+        # A match cannot start behind the last place from which all the words still follow in order.
+        latest = len(keys)
+        for word in reversed(self.words):
+            latest = next((at for at in range(latest - 1, -1, -1) if keys[at] == word), -1)
         done = -1
-        for first in (index for index, each in enumerate(keys) if each == self.words[0]):
+        for first in (at for at in range(latest + 1) if keys[at] == self.words[0]):
             ends = {first} if first > done else set()
             for word, may_skip in zip(self.words[1:], self.gaps[1:], strict=True):
                 if not ends:

@@ -16,6 +16,8 @@ from memhub.hub.plugins.dispatch import as_items
 from memhub.hub.plugins.plugin import Plugin
 
 _REQUEST = "memhub_forget"
+# A shorter text could be a part of unrelated words, so it is removed only where it was found.
+_MIN_UNSEEN_CHARS = 8
 
 
 def removal_request(phrase: Phrase, ids: Collection[str] = ()) -> Write:
@@ -28,29 +30,36 @@ def resolve(conversation: Conversation, plugin: Plugin, write: Write) -> list[Wr
     if (ids := write.metadata.get(_REQUEST)) is None:
         return [write]
     phrase = Phrase(write.old_text)
-    found = _results(conversation, plugin, phrase)
+    answer = _ask(conversation, plugin, phrase)
+    found = filter(phrase.is_in, answer)
     chosen = [text for text in found if not ids or _trace(plugin, phrase, text).id in ids]
+    fragments = dict.fromkeys(_fragment(phrase, text) for text in chosen)
+    # Many providers answer nothing while they are down. The removal then shows whether it is.
+    is_silent = plugin.implements("memhub_prefetch") and not (answer or ids)
+    if is_silent and len(phrase.text) >= _MIN_UNSEEN_CHARS:
+        fragments[phrase.text] = None
     return [
-        Write("remove", target, "", fragment)
-        for fragment in dict.fromkeys(_fragment(phrase, text) for text in chosen)
-        for target in ("memory", "user")
+        Write("remove", target, "", each) for each in fragments for target in ("memory", "user")
     ]
 
 
 def search(conversation: Conversation, plugin: Plugin, phrase: Phrase) -> list[Trace]:
     """Send the phrase to a started plugin as a search, and return the results that hold it."""
     conversation.wait_for_start(plugin)
-    return [_trace(plugin, phrase, text) for text in _results(conversation, plugin, phrase)]
+    found = filter(phrase.is_in, _ask(conversation, plugin, phrase))
+    return [_trace(plugin, phrase, text) for text in found]
 
 
 def _trace(plugin: Plugin, phrase: Phrase, text: str) -> Trace:
     # A provider may put a score or an age beside the text, which changes between searches.
     digest = Trace.digest_of(_fragment(phrase, text))
-    about = {"state": "remains", "selectable": True, "digest": digest, "plugin": plugin.name}
-    return Trace(plugin.name, phrase.excerpt(text), **about)  # type: ignore[arg-type]
+    excerpt, name = phrase.excerpt(text), plugin.name
+    return Trace(name, excerpt, state="remains", selectable=True, digest=digest, plugin=name)
 
 
-def _results(conversation: Conversation, plugin: Plugin, phrase: Phrase) -> list[str]:
+def _ask(conversation: Conversation, plugin: Plugin, phrase: Phrase) -> list[str]:
+    """Return each text that the plugin recalls for the phrase, and its prompt if that holds it."""
+
     def ask(hook: str, **arguments: object) -> list[object]:
         return conversation.invoke(plugin, hook, **arguments) if plugin.implements(hook) else []
 
@@ -65,8 +74,9 @@ def _results(conversation: Conversation, plugin: Plugin, phrase: Phrase) -> list
         explain=lambda text, source="": None,
         muted=lambda source: False,
     )
-    items = as_items([*offered, *ask("memhub_system_prompt")])
-    return [text for item in items for text in (item.text, item.label) if phrase.is_in(text)]
+    prompts = [each for each in ask("memhub_system_prompt") if phrase.is_in(str(each))]
+    items = as_items([*offered, *prompts])
+    return [text for item in items for text in (item.text, item.label) if text]
 
 
 def _fragment(phrase: Phrase, text: str) -> str:

@@ -22,7 +22,6 @@ from memhub.hub.writes.journal import Journal
 
 _DELETES = re.compile("forget|delete|remove|erase|purge|retract", re.IGNORECASE)
 _MAX_TOOLS = 3
-_DELIVERY_WAIT_S = 30.0
 _POLL_S = 0.25
 _NOT_SEARCHED = (
     "memhub cannot see into its store. Forgetting there sends it the text as a search, and then "
@@ -81,7 +80,8 @@ class Plugins:
 
     def deliver(self, names: Collection[str]) -> None:
         """Wait until the started plugins have taken their removals, or have failed to."""
-        give_up = time.monotonic() + _DELIVERY_WAIT_S
+        told = (each for name, each in self._hub.plugins.items() if name in names)
+        give_up = time.monotonic() + max((each.slow_deadline_s for each in told), default=0)
         while not self._hub.flush(_POLL_S) and time.monotonic() < give_up:
             rows = [row for row in Journal.of(self._hub.home).rows() if row.plugin in names]
             if rows and {row.plugin for row in rows} == {r.plugin for r in rows if r.failures}:
