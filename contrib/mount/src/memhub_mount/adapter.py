@@ -18,6 +18,8 @@ Messages = Sequence[Mapping[str, Any]]
 
 
 class Mounted:
+    """Translates each of memhub's hooks into a call of the provider."""
+
     private = True
     # A provider hears turns, and cannot say whose a result is.
     audience = memhub.Audience("personal")
@@ -41,7 +43,7 @@ class Mounted:
     def memhub_check(self) -> Iterator[memhub.Problem]:
         if self._provider.is_available() and (nameless := self._schemas().count(None)):
             yield memhub.Problem(
-                f"{nameless} of its tool schemas cannot be offered, for want of a name.",
+                f"{nameless} of its tool schemas have no name, so they are not offered.",
                 "Update the provider.",
                 "warning",
             )
@@ -151,7 +153,7 @@ class Mounted:
 
 
 def _agent_context(session: memhub.Session) -> str:
-    """A context other than "primary" is the contract's one way to say: do not write."""
+    """Return the `agent_context` to start with. Any but "primary" asks a provider not to write."""
     if session.access == "full":
         return str(session.details.get("agent_context") or session.agent_context)
     # Of those contexts, this is the one in which most providers still recall.
@@ -159,6 +161,7 @@ def _agent_context(session: memhub.Session) -> str:
 
 
 def _unwrapped(schema: object) -> Mapping[str, Any] | None:
+    """Return a tool's schema without OpenAI's `function` wrapper, or None if it has no name."""
     if isinstance(schema, Mapping) and isinstance(schema.get("function"), Mapping):
         schema = schema["function"]
     if isinstance(schema, Mapping) and isinstance(schema.get("name"), str) and schema["name"]:
@@ -167,5 +170,5 @@ def _unwrapped(schema: object) -> Mapping[str, Any] | None:
 
 
 def _copied(messages: Messages | None) -> list[dict[str, Any]]:
-    """Alone in the slot, a provider may think the list its own. Here the others get it too."""
+    """Return a copy of the messages, since a provider may change them and others get them too."""
     return [dict(message) for message in messages or ()]

@@ -1,4 +1,4 @@
-"""Scoring a provider's search results, and leaving its standing text alone."""
+"""Scoring a provider's search results. Text that it always sends, such as a profile, stays."""
 
 import re
 from collections.abc import Sequence
@@ -11,7 +11,7 @@ from memhub import search
 PRIOR = 2.5
 MOST_JUDGED = 30
 
-_STANDING = re.compile(
+_ALWAYS_SENT = re.compile(
     r"\b(?:profile|persona|preferences?|identity|representation|cards?|summary|synthesis|self"
     r"|about|bio|core|pinned|persistent\)|standing|always|rules|instructions|directives|guidelines"
     r"|recent context|reminders)(?!\w)",
@@ -28,9 +28,9 @@ _FIELD = re.compile(r"[-*\s]*((?:\w+ ){0,2}\w+)\**:")
 def judged(
     items: Sequence[memhub.Item], query: str, earlier: Sequence[memhub.Turn], host: memhub.Host
 ) -> list[memhub.Item]:
-    """The items, with a score on each search result that can be judged.
+    """Return the items, with a score on each search result.
 
-    Keywords cannot overrule a provider that searches by meaning, so that takes embeddings.
+    Nothing is scored without embeddings, since the provider may have searched by meaning.
     """
     model, today = host.embedding_model, host.now().date()
     results = [item for item in items if _is_search_result(item)][:MOST_JUDGED]
@@ -51,9 +51,9 @@ def judged(
 
 
 def _is_search_result(item: memhub.Item) -> bool:
-    """Providers do not mark them, so the headings tell. Under an unknown one, the text stands."""
+    """Return True if the item has no heading, or one that names search results."""
     headings = f"{item.section} {item.label}".strip()
     field = found[1] if (found := _FIELD.match(item.text)) else ""
-    if _STANDING.search(f"{headings} {field}"):
+    if _ALWAYS_SENT.search(f"{headings} {field}"):
         return False
     return not headings or bool(_RESULTS.search(headings))
