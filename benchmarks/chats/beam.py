@@ -33,8 +33,8 @@ from recall.cache import cache_embeddings
 BUDGET = 4000
 RUN = 80
 THRESHOLDS = {
-    "_REPLY_LOG_ODDS": (-1.0, -2.0),
-    "_LEAST_SHARE": (0.15, 0.5),
+    "_REPLY_LOG_ODDS": (-1.0, -1.5),
+    "_LEAST_SHARE": (0.15, 0.3),
     "_LEAST_PREFERENCE_COSINE": (0.4, 0.5),
 }
 LEAST_SILENCE, MOST_CHARS = 92, 3000

@@ -86,3 +86,13 @@ def test_a_chat_that_is_only_named_says_what_it_was_about(chats, start, monkeypa
     text = start().prefetch("What is our landlord called?").text
     assert 'cli chat flat ("User: Our landlord is called Ottoline' in text
     assert text.endswith("read it with session_read")
+
+
+def test_the_current_fact_leads_and_the_outdated_one_is_marked(chats, start):
+    chats.start("before", "Our rent is 900 pounds a month.")
+    chats.time += 60 * 86_400
+    chats.start("after", "Our rent is now 975 pounds a month.")
+    text = start().prefetch("How much is our rent?").text
+    assert (
+        text.index("975") < text.index("(earlier: what was said on 2025-05-03") < text.index("900")
+    )

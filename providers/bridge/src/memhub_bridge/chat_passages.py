@@ -11,7 +11,7 @@ SECTION = "From past chats"
 
 _HINT = "read it with session_read"
 # The assistant may have guessed, or only repeated what it was told.
-_REPLY_LOG_ODDS = -1.0
+_REPLY_LOG_ODDS = -1.5
 _PREFERENCE_LOG_ODDS = 1.0
 _LEAST_PREFERENCE_COSINE = 0.4
 _REPLIES_CHECKED = 3
@@ -21,7 +21,6 @@ _STANDING = "it is a standing preference, and close in meaning"
 _LEAST_COSINE = 0.3
 _LEAST_SHARE = 0.15
 """The part of the best match's score that the person's other words need, to be quoted with it."""
-_LEAST_SHARE_BY_KEYWORDS = 0.5
 _MOST_CHARS = 2600
 _QUOTED = 0.5
 _OPENING_CHARS = 80
@@ -33,12 +32,13 @@ def prior(row: search.Row) -> float:
     return _REPLY_LOG_ODDS if is_reply(row) else _PREFERENCE_LOG_ODDS * is_preference(row)
 
 
-def candidates(matches: Sequence[search.Match]) -> list[search.Match]:
+def candidates(matches: Sequence[search.Match], query: str) -> list[search.Match]:
     """Return the matches that could be quoted, since each costs a check against state.db.
 
     The best is always among them, for `memhub why` to show.
     """
-    likely = [match for match in matches if match is matches[0] or _helps(match, matches[0])]
+    terms = set(search.terms(query))
+    likely = [match for match in matches if match is matches[0] or _helps(match, matches[0], terms)]
     surplus = [match.row.id for match in likely if is_reply(match.row)][_REPLIES_CHECKED:]
     return [match for match in likely if match.row.id not in surplus]
 
@@ -58,7 +58,7 @@ def preferences(
     return found[:_MOST_PREFERENCES]
 
 
-def _helps(match: search.Match, best: search.Match) -> bool:
+def _helps(match: search.Match, best: search.Match, terms: set[str]) -> bool:
     """Return True if the match is likely to help, or is the person's word on the best's subject.
 
     What a person says on one subject is spread over many short messages, and a later one may
@@ -66,9 +66,11 @@ def _helps(match: search.Match, best: search.Match) -> bool:
     """
     if match.score >= _QUOTED or best.score < _QUOTED or is_reply(match.row):
         return match.score >= _QUOTED
+    if match.score < _LEAST_SHARE * best.score:
+        return False
     if match.cosine is None:
-        return match.score >= _LEAST_SHARE_BY_KEYWORDS * best.score
-    return match.score >= _LEAST_SHARE * best.score and match.cosine >= _LEAST_COSINE
+        return not terms.isdisjoint(match.row.terms["text"].split())
+    return match.cosine >= _LEAST_COSINE
 
 
 def without_hidden_replies(
@@ -137,7 +139,8 @@ def chosen(matches: Sequence[search.Match], query: str) -> list[search.Match]:
     wanted = [match for match in matches if match.basis == _STANDING]
     matches = [match for match in matches if match.basis != _STANDING]
     best = max(matches, key=lambda match: match.score, default=None)
-    if best and (likely := [match for match in matches if _helps(match, best)]):
+    terms = set(search.terms(query))
+    if best and (likely := [match for match in matches if _helps(match, best, terms)]):
         replies = [match for match in likely if is_reply(match.row)]
         wanted = [likely[0], *wanted, *(m for m in likely if not is_reply(m.row)), *replies[:1]]
     quoted: list[search.Match] = []
@@ -175,7 +178,7 @@ def item_for(match: search.Match, day: history.Day, zone: tzinfo | None) -> Item
     """Return the item that quotes a match, or that names its chat if the match is doubtful."""
     item = Item(
         match.row.text,
-        label_for(day, match.row.date, zone),
+        label_for(day, match.row.date, zone, match.earlier_than),
         section=SECTION,
         position=match.row.id,
         score=match.score,
@@ -190,10 +193,11 @@ def item_for(match: search.Match, day: history.Day, zone: tzinfo | None) -> Item
     return replace(item, label=f'{item.label} ("{about}")') if item.decision == "name" else item
 
 
-def label_for(day: history.Day, date: str, zone: tzinfo | None) -> str:
-    """Return the line that says when and where a passage was said."""
+def label_for(day: history.Day, date: str, zone: tzinfo | None, later: str = "") -> str:
+    """Return the line that says when and where a passage was said, and if it may be outdated."""
     if day.started and (started := day.started.astimezone(zone)).date().isoformat() == date:
         date = f"{started:%Y-%m-%d %H:%M}"
+    date += f" (earlier: what was said on {later} may replace it)" if later else ""
     return f"{date}, {day.origin.platform} chat {day.origin.chat_id}"
 
 

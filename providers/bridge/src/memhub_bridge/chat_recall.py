@@ -128,7 +128,9 @@ class _Search:
 
             today = self.now.date()
             matches = search.score(reader, query, earlier, keep=keep, prior=odds, today=today)
-            matches = candidates(matches) + preferences(reader, search.own_words(query), keep)
+            matches = candidates(matches, query) + preferences(
+                reader, search.own_words(query), keep
+            )
             found = {match.row.path for match in matches}
             days.update(current := self.chats.days(found) if found else {})
             return matches, self._index.outdated(reader, found, current)
