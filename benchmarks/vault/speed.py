@@ -1,11 +1,12 @@
 """Mindpouch's speed and memory in a large vault, each beside a bare baseline in the same run.
 
-    python -m vault.speed DATA [--notes 10000] [--passages 8] [--model NAME] [--keep DIR]
+    python -m vault.speed DATA [--notes 10000] [--passages 8] [--cues 0] [--model NAME] [--keep DIR]
 
-DATA is the `vault` folder of recall_data.py. Each note is some consecutive paragraphs from a random
+DATA is the `vault` folder of `recall.data`. Each note is some consecutive paragraphs from a random
 place in it. The vocabulary is therefore small and every term is common, which is hard on any index.
-Each passage has a vector of its own in the index, but the model runs once for each distinct
-paragraph, without the note's number. index_speed.py measures embedding.
+A note's cues are drawn from LoCoMo's other questions, so they compete with the ones that are asked.
+Each passage and cue has a vector of its own in the index, but the model runs once for each distinct
+text, without the note's number. `vault.index_speed` measures embedding.
 """
 
 import argparse
@@ -37,16 +38,18 @@ PAGES = 30
 PAGE_CHARS = 3000
 
 
-def write_vault(folder, paragraphs, count, each):
-    """Returns every passage."""
+def write_vault(folder, paragraphs, count, each, cue_pool=(), cues=0):
+    """Write the notes, and return every passage."""
     chance, passages = random.Random(0), []
     for number in range(count):
         start = chance.randrange(len(paragraphs) - each)
         passages += (chosen := paragraphs[start : start + each])
         file = folder / f"{number // 500:03}" / f"Entry {number}.md"
+        own_cues = [f"{cue} Entry {number}" for cue in chance.sample(cue_pool, cues)]
+        header = f"---\ncues: {json.dumps(own_cues)}\n---\n" if cues else ""
         if not file.exists():
             file.parent.mkdir(parents=True, exist_ok=True)
-            file.write_text("\n\n".join(chosen), encoding="utf-8")
+            file.write_text(header + "\n\n".join(chosen), encoding="utf-8")
     return passages
 
 
@@ -110,12 +113,14 @@ def run(options, work):
     offtopic = json.loads((options.data / "offtopic.json").read_text(encoding="utf-8"))
     texts = [text for vault in vaults for text in vault["notes"].values()]
     paragraphs = [line for text in texts for line in re.findall(r"^\*\*.*", text, re.MULTILINE)]
-    bare = bare_search(
-        work / "bare.db", write_vault(work / "vault", paragraphs, options.notes, options.passages)
-    )
     chance = random.Random(1)
     questions = chance.sample([each for vault in vaults for each in vault["questions"]], QUESTIONS)
     asked = [question["query"] for question in questions]
+    others = sorted({each["query"] for vault in vaults for each in vault["questions"]} - set(asked))
+    passages = write_vault(
+        work / "vault", paragraphs, options.notes, options.passages, others, options.cues
+    )
+    bare = bare_search(work / "bare.db", passages)
     pages = [" ".join(chance.sample(paragraphs, 40))[:PAGE_CHARS] for _ in range(PAGES)]
 
     was_indexed, before = (work / "index.db").exists(), psutil.Process().memory_info().rss
@@ -164,15 +169,14 @@ def main():
     parser.add_argument("data", type=Path)
     parser.add_argument("--notes", type=int, default=10_000)
     parser.add_argument("--passages", type=int, default=8, help="in each note")
+    parser.add_argument("--cues", type=int, default=0, help="on each note")
     parser.add_argument("--model", default="", help="also measure with this embedding model")
     parser.add_argument("--keep", type=Path, help="keep the vault and indexes here between runs")
     options = parser.parse_args()
     fetch_model(options.model)
     with tempfile.TemporaryDirectory() as scratch:
-        run(
-            options,
-            (options.keep or Path(scratch)).absolute() / f"{options.notes}x{options.passages}",
-        )
+        shape = f"{options.notes}x{options.passages}x{options.cues}"
+        run(options, (options.keep or Path(scratch)).absolute() / shape)
 
 
 if __name__ == "__main__":
