@@ -14,13 +14,13 @@ from pathlib import Path
 from typing import Any
 
 from memhub.agents.command import hook_command, mcp_server, uses_powershell
-from memhub.agents.documents import Document, Keys, open_document
+from memhub.agents.documents import open_document
 from memhub.agents.protocols import PROTOCOLS
 from memhub.agents.targets import find_target
 from memhub.api.errors import MemhubError
 from memhub.api.files import write_text
 from memhub.api.hub_settings import state_dir
-from memhub.api.jsonfile import read_json
+from memhub.api.jsonfile import Document, Keys, read_json
 
 _HOOK, _SHELL, _SERVER = "the prompt hook", "the hook's shell", "the MCP server"
 _MEMHUB = r"""memhub(?:\.exe|/__main__\.py)?["']?\s(?:.*\s)?"""

@@ -10,8 +10,6 @@ from typing import Any
 from memhub.api.errors import SettingsError
 from memhub.api.jsonfile import Document, JsonDocument, Keys
 
-__all__ = ["Document", "Keys", "open_document", "toml_table"]
-
 
 def open_document(path: Path) -> Document:
     return TomlDocument(path) if path.suffix == ".toml" else JsonDocument(path)

@@ -23,12 +23,13 @@ from mcp.shared import exceptions
 
 from memhub.agents.identity import client_name, server_session
 from memhub.api.commands import qualify_commands
-from memhub.api.errors import MemhubError, SettingsError
+from memhub.api.errors import MemhubError
 from memhub.api.hub_settings import load_hub_settings
 from memhub.api.values import Event, Prompt
 from memhub.hub import Hub
 from memhub.hub.tools.routing import error_json, is_error
 from memhub.manage.escaping import escaped
+from memhub.manage.hubs import load_hub
 
 RECALL = "memhub_recall"
 _RECALL_SCHEMA: dict[str, Any] = {
@@ -62,9 +63,7 @@ _IS_SDK_1 = hasattr(Server, "call_tool")
 def load(home: Path, only: Collection[str] | None) -> Hub:
     """Return a hub that is not started yet. Raises if the settings or `only` are wrong."""
     with redirect_stdout(sys.stderr):
-        hub = Hub(home, door="mcp", reserved=[RECALL])
-    if hub.refusal:
-        raise SettingsError(hub.refusal)
+        hub = load_hub(home, door="mcp", reserved=[RECALL])
     enabled = [name for name, plugin in hub.plugins.items() if plugin.state != "disabled"]
     for name in only or ():
         if name not in enabled:

@@ -3,14 +3,12 @@
 It holds salted digests and never the words.
 """
 
-import hashlib
 import json
 import secrets
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
-from datetime import datetime
-from functools import lru_cache, partial
+from functools import lru_cache
 from pathlib import Path
 from typing import Self
 
@@ -18,6 +16,7 @@ from memhub.api.errors import MemhubError
 from memhub.api.files import write_text
 from memhub.api.jsonfile import edit_lock
 from memhub.api.phrases import Pattern, Phrase, sentence_around
+from memhub.api.stores import digest
 
 FORMAT = 1
 PLACEHOLDER = "[forgotten]"
@@ -108,7 +107,7 @@ class Forgotten:
 
     def digest(self, text: str) -> str:
         """Return the salted digest of a text, whatever its spacing."""
-        return _digest(self.salt, " ".join(text.split()))
+        return digest(self.salt + " ".join(text.split()))
 
     def key_of(self, phrase: Phrase) -> str:
         """Return the phrase's key in `phrases`, which is the same for every way to type it."""
@@ -130,13 +129,9 @@ class Forgotten:
         for causes in self.messages.values():
             causes.pop(cause, None)
 
-    def holds(self, text: str, said: datetime | None = None) -> bool:
-        """Return True if the text holds a phrase that is hidden or was erased.
-
-        With `said`, a phrase that was erased before then does not count: it was told again.
-        """
-        earliest = said.timestamp() if said else 0
-        entries = (each for each in self.phrases.values() if each.hidden or each.erased > earliest)
+    def holds(self, text: str) -> bool:
+        """Return True if the text holds a phrase that is hidden or was erased."""
+        entries = (each for each in self.phrases.values() if each.hidden or each.erased)
         return any(any(self._spans(each, text)) for each in entries)
 
     def redact(self, text: str, plugin: str = "") -> str:
@@ -156,7 +151,7 @@ class Forgotten:
         )
 
     def _spans(self, entry: ForgottenPhrase, text: str) -> Iterator[tuple[int, int]]:
-        return Pattern(entry.words, entry.gaps).spans(text, partial(_word_digest, self.salt))
+        return Pattern(entry.words, entry.gaps).spans(text, lambda w: _word_digest(self.salt + w))
 
     def _sentences(self, entry: ForgottenPhrase, text: str) -> list[tuple[int, int]]:
         found: list[tuple[int, int]] = []
@@ -173,11 +168,7 @@ def _file(home: Path) -> Path:
     return home / "memhub" / "forgotten.json"
 
 
-def _digest(salt: str, text: str) -> str:
-    return hashlib.blake2b(f"{salt}{text}".encode(errors="replace"), digest_size=8).hexdigest()
-
-
-_word_digest = lru_cache(maxsize=20_000)(_digest)
+_word_digest = lru_cache(maxsize=20_000)(digest)
 _NOTHING = Forgotten("")
 
 

@@ -4,12 +4,12 @@ The files do not say who wrote an entry. So the hub leaves an empty file, named 
 each entry that it withheld, and for each that was there before it began to keep track.
 """
 
-import hashlib
 import logging
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Literal
 
+from memhub.api import stores
 from memhub.api.errors import MemhubError
 from memhub.api.files import create_private
 from memhub.api.memory_file import FILES, MemoryFile
@@ -106,5 +106,4 @@ def _read(home: Path, target: str) -> list[str] | None:
 
 
 def _digest(entry: str) -> str:
-    text = " ".join(entry.split())
-    return hashlib.blake2b(text.encode(errors="replace"), digest_size=8).hexdigest()
+    return stores.digest(" ".join(entry.split()))

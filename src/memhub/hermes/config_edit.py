@@ -20,13 +20,6 @@ def read_section(home: Path, section: str) -> dict[str, Any]:
     return settings
 
 
-def read_list(home: Path, section: str, key: str) -> list[str]:
-    names = read_section(home, section).get(key) or []
-    if not (isinstance(names, list) and all(isinstance(name, str) for name in names)):
-        raise SettingsError(f"{home / 'config.yaml'}: `{section}.{key}` must be a list of names.")
-    return names
-
-
 def set_value(home: Path, section: str, key: str, value: Value) -> None:
     """Set `section.key`. Raises `SettingsError` if that would change any other setting."""
     settings = read_section(home, section)

@@ -3,13 +3,13 @@
 import json
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 from memhub.api.errors import MemhubError
 from memhub.api.hub_settings import HubSettings, load_hub_settings
 from memhub.api.memory_file import FILES, MemoryFile
 from memhub.api.values import Problem
 from memhub.compat.allow_lists import allowed_people, open_platforms
+from memhub.compat.config import section
 from memhub.compat.config_file import read_hermes_config
 from memhub.history.origins import speakers
 
@@ -46,27 +46,22 @@ def guest_platforms(home: Path, settings: HubSettings) -> list[str]:
 def _gaps(home: Path, platforms: list[str]) -> Iterator[tuple[str, str]]:
     """Yield what Hermes shows a guest whatever memhub's rules say, and the setting that ends it."""
     config = read_hermes_config(home)
-
-    def setting(section: str, key: str, default: Any) -> Any:
-        values = config.get(section) if section else config
-        return values.get(key, default) if isinstance(values, dict) else default
-
     for file in (MemoryFile(home, target) for target in FILES):
         if file.is_enabled():
             yield f"shows {file.path.name} to every chat", f"set `memory.{file.switch}: false`"
 
     def has_history_tool(platform: str) -> bool:
-        toolsets = str(setting("platform_toolsets", platform, None) or "hermes-default")
+        toolsets = str(section(config, "platform_toolsets").get(platform) or "hermes-default")
         return "session_search" in toolsets or "hermes-" in toolsets
 
-    is_disabled = "session_search" in str(setting("agent", "disabled_toolsets", ""))
+    is_disabled = "session_search" in str(section(config, "agent").get("disabled_toolsets"))
     if not is_disabled and any(map(has_history_tool, platforms)):
         yield (
             "lets its session_search tool read everyone's chats",
             "add session_search to `agent.disabled_toolsets`",
         )
     defaults = {"group_sessions_per_user": True, "thread_sessions_per_user": False}
-    if shared := [f"`{key}: true`" for key in defaults if not setting("", key, defaults[key])]:
+    if shared := [f"`{key}: true`" for key in defaults if not config.get(key, defaults[key])]:
         yield (
             "replays what was recalled for one person to all who share their session",
             f"set {' and '.join(shared)}",

@@ -14,7 +14,7 @@ from memhub.api.session import Session
 from memhub.compat.profiles import profile_home
 from memhub.hermes import slash_commands
 from memhub.hermes.sessions import opening_session
-from memhub.hub.access import is_owner
+from memhub.hub.access import identify
 from memhub.manage.escaping import printable
 from memhub.manage.installed_hermes import InstalledHermes
 
@@ -53,7 +53,8 @@ def _owner_session(event: Any, text: str) -> Session | None:
         home = profile_home(getattr(source, "profile", None) or "")
         session = opening_session(home, "", details | {"platform": source.platform.value})
         is_direct = session.user_id and session.chat_type == "dm"
-        return session if is_direct and is_owner(session, load_hub_settings(home)[0]) else None
+        is_owner = is_direct and identify(session, load_hub_settings(home)[0]).owner
+        return session if is_owner else None
     except Exception:
         log.warning("Cannot tell who sent /memhub", exc_info=True)
         return None

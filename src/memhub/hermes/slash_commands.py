@@ -24,7 +24,7 @@ USAGE = """/memhub why: what the last turn was given
 
 _MOST_LISTED = 5
 _last_plans: dict[tuple[object, ...], tuple[str, list[Trace]]] = {}
-"""The text and the list that each person was last shown, which is all that `--yes` may erase."""
+"""The text and the list last shown to each person. `--yes` for that text erases nothing else."""
 
 
 def reply(session: Session, text: str) -> list[str]:

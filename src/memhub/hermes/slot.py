@@ -8,6 +8,7 @@ import tempfile
 from collections.abc import Collection
 from pathlib import Path
 
+from memhub.api.errors import SettingsError
 from memhub.api.files import replace_file
 from memhub.compat.config import effective_config, section
 from memhub.hermes import config_edit
@@ -81,7 +82,10 @@ def set_provider(home: Path, provider: str) -> None:
 
 def listed_plugins(home: Path, key: str) -> list[str]:
     """Return the names in `plugins.enabled` or `plugins.disabled`."""
-    return config_edit.read_list(home, "plugins", key)
+    names = config_edit.read_section(home, "plugins").get(key) or []
+    if not (isinstance(names, list) and all(isinstance(name, str) for name in names)):
+        raise SettingsError(f"{home / 'config.yaml'}: `plugins.{key}` must be a list of names.")
+    return names
 
 
 def enable_plugins(home: Path, names: Collection[str]) -> list[str]:

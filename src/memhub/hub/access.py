@@ -71,11 +71,6 @@ def identify(session: Session, settings: HubSettings) -> Session:
     )
 
 
-def is_owner(session: Session, settings: HubSettings) -> bool:
-    """Return True if nobody but owners gets the answer."""
-    return all(_person(reader, settings) for reader in _readers(session, settings))
-
-
 def _person(session: Session, settings: HubSettings) -> str:
     """Return the name of the owner who is alone in this chat, or "" if there is none."""
     if session.platform == "cron":

@@ -1,17 +1,15 @@
 """The store behind `memhub cost`: counts by day, in SQLite. Sources appear only as hashes."""
 
-import hashlib
 import json
 import sqlite3
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from datetime import date, timedelta
 from pathlib import Path
 
-from memhub.api.errors import MemhubError
-from memhub.api.files import create_private
 from memhub.api.hub_settings import state_dir
+from memhub.api.stores import digest, open_database
 
 KEPT_DAYS = 90
 MAX_ROWS = 10_000
@@ -25,10 +23,6 @@ CREATE TABLE IF NOT EXISTS answers (day, plugin, source, used);
 CREATE TABLE IF NOT EXISTS parts (day, part UNIQUE, sources);
 CREATE TABLE IF NOT EXISTS prompts (plugin PRIMARY KEY, first_line, chars);
 """
-
-
-def digest(text: str) -> str:
-    return hashlib.blake2b(text.encode(errors="replace"), digest_size=8).hexdigest()
 
 
 def cost_file(home: Path) -> Path:
@@ -131,13 +125,8 @@ class CostStore:
 @contextmanager
 def open_store(home: Path, today: date, write: bool = False) -> Iterator[CostStore]:
     """Open the store for one transaction. Reading creates no file."""
-    path = cost_file(home)
-    if write:
-        create_private(path)
-    try:
-        with closing(sqlite3.connect(path if path.exists() else ":memory:", timeout=2)) as db, db:
-            db.executescript(f"{_SCHEMA} BEGIN {'IMMEDIATE' if write else ''};")
-            yield (store := CostStore(db, today))
-            store.save()
-    except sqlite3.Error as error:
-        raise MemhubError(f"{path}: {error}. Delete it to start counting afresh.") from error
+    fix = "Delete it to start counting afresh."
+    with open_database(cost_file(home), _SCHEMA, fix, write=write, timeout=2) as db:
+        db.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+        yield (store := CostStore(db, today))
+        store.save()

@@ -8,8 +8,9 @@ from typing import Any
 from memhub.api.errors import MemhubError
 from memhub.api.host import Host
 from memhub.api.session import Session
+from memhub.api.stores import digest
 from memhub.hub.core import Hub
-from memhub.hub.cost_store import KEPT_DAYS, digest, open_store
+from memhub.hub.cost_store import KEPT_DAYS, open_store
 from memhub.hub.meter import HUB
 from memhub.hub.recall.mutes import Muted
 from memhub.manage import sources

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from memhub.hub import Hub
-from memhub.manage.hubs import terminal_session
+from memhub.manage.hubs import started
 from memhub.manage.sources import catalog
 
 _TRIES_PER_PLUGIN = 3
@@ -19,14 +19,10 @@ def sample_recall(home: Path) -> tuple[str, str] | None:
         indexed = [source for source in sources[name] if source.state == "indexed"]
         if not indexed:
             continue
-        hub = Hub(home, overrides=keywords_only)
         # Only this plugin is asked, so that no title is sent to another plugin's service.
-        hub.start(terminal_session(home), read_only=True, only=[name], backlog=False)
-        try:
+        with started(Hub(home, overrides=keywords_only), read_only=True, only=[name]) as hub:
             for source in indexed[:_TRIES_PER_PLUGIN]:
                 message = f"What do I know about {source.title or Path(source.name).stem}?"
                 if block := hub.prefetch(message).text:
                     return message, block
-        finally:
-            hub.stop()
     return None

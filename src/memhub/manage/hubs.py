@@ -18,10 +18,10 @@ def require_home(home: Path) -> None:
         raise MemhubError(f"The home {home} is not a folder. Name one with --home or $HERMES_HOME.")
 
 
-def load_hub(home: Path) -> Hub:
+def load_hub(home: Path, **options: Any) -> Hub:
     """Return a hub that is not started. Raises if its settings are broken."""
     require_home(home)
-    if (hub := Hub(home)).refusal:
+    if (hub := Hub(home, **options)).refusal:
         raise SettingsError(hub.refusal)
     return hub
 
@@ -33,13 +33,13 @@ def terminal_session(home: Path, **fields: Any) -> Session:
 
 @contextmanager
 def started(
-    hub: Hub, *, read_only: bool = False, backlog: bool = False, **fields: Any
+    hub: Hub, session: Session | None = None, *, backlog: bool = False, **options: Any
 ) -> Iterator[Hub]:
-    """Start the hub in a terminal session with these fields, and stop it after the block.
+    """Start the hub for the block, by default at the terminal. `options` are for `Hub.start`.
 
     With `backlog`, the writes that are already waiting are delivered too, which can be slow.
     """
-    hub.start(terminal_session(hub.home, **fields), read_only=read_only, backlog=backlog)
+    hub.start(session or terminal_session(hub.home), backlog=backlog, **options)
     try:
         yield hub
     finally:

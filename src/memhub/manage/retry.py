@@ -8,7 +8,6 @@ from pathlib import Path
 
 from memhub.api.memories import memory_entries
 from memhub.api.memory_file import FILES
-from memhub.api.session import Session
 from memhub.api.values import Turn, Write
 from memhub.hub.core import Hub
 from memhub.hub.plugins.calls import describe_error
@@ -16,8 +15,7 @@ from memhub.hub.records import Records
 from memhub.hub.writes.journal import Journal, Row
 from memhub.hub.writes.overflow import markers
 from memhub.hub.writes.superseding import Undone, remainder, undone_by
-from memhub.manage.hubs import load_hub
-from memhub.manage.installed_hermes import InstalledHermes
+from memhub.manage.hubs import load_hub, started, terminal_session
 
 _WAIT_PER_WRITE_S = 10.0
 
@@ -59,13 +57,11 @@ def retry(home: Path, plugin: str = "", load: Callable[[Path], Hub] = load_hub) 
     reasons: dict[int, str] = {}
     for scope, chat in chats.items():
         journal.revive(chat)
-        hub = load(home)
-        session = Session(home, **chat[-1].session, agent=InstalledHermes(home))
-        hub.start(session, only={row.plugin for row in chat}, scope=scope)
-        waiting = journal.count(scope)
-        while not hub.flush(_WAIT_PER_WRITE_S) and waiting > (waiting := journal.count(scope)):
-            pass
-        hub.stop()
+        session, only = terminal_session(home, **chat[-1].session), {row.plugin for row in chat}
+        with started(load(home), session, backlog=True, only=only, scope=scope) as hub:
+            waiting = journal.count(scope)
+            while not hub.flush(_WAIT_PER_WRITE_S) and waiting > (waiting := journal.count(scope)):
+                pass
         reasons |= {row.id: _why_undelivered(hub, row.plugin) for row in chat}
     left = [row for row in journal.rows() if row.id in reasons]
     for name in {row.plugin for row in pending} - {row.plugin for row in left}:

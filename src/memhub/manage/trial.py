@@ -8,7 +8,7 @@ from memhub.api.memory_file import FILES, MemoryFile
 from memhub.compat.tools import configured_tools
 from memhub.hub import Hub
 from memhub.manage import maintenance
-from memhub.manage.hubs import started
+from memhub.manage.hubs import started, terminal_session
 from memhub.manage.installed_hermes import InstalledHermes
 
 
@@ -27,7 +27,7 @@ class _NewChat(InstalledHermes):
 
 def try_message(hub: Hub, text: str, **who: Any) -> dict[str, Any]:
     """Return the block for a message, and what each plugin did. `who` are a session's fields."""
-    with started(hub, read_only=True, agent=_NewChat(hub.home), **who):
+    with started(hub, terminal_session(hub.home, agent=_NewChat(hub.home), **who), read_only=True):
         recall = hub.prefetch(text)
         kept_out = hub.conversation and hub.conversation.kept_out()
     if recall.refusal:

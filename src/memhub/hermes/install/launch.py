@@ -9,6 +9,7 @@ import sys
 from collections.abc import Sequence
 from importlib.metadata import distributions
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import NoReturn
 
 import memhub
@@ -82,9 +83,10 @@ def restore_libraries(home: Path, arguments: Sequence[str]) -> NoReturn:
     """Install the bundle's missing libraries, and then run the command again."""
     target = find_interpreter(home)
     (host,) = distributions(name="memhub", path=[str(bundle_dir(home))])
-    with kept_for_owner(home):
+    with kept_for_owner(home), TemporaryDirectory(prefix=".memhub-", dir=home) as scratch:
         needed = [line for line in host.requires or () if "extra ==" not in line]
-        libraries.provide(home, target, needed)
+        libraries.stage(Path(scratch), target, needed, pins=())
+        libraries.commit(home, Path(scratch), target)
         target.recorded_in(InstallRecord.load(home)).save(home)
     _replace_process([*command(home, target.python), *arguments])
 

@@ -1,7 +1,6 @@
 """Installing a bundle's third-party libraries. This runs when they are missing, so it uses none."""
 
 import shutil
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -13,15 +12,6 @@ from memhub.hermes.install.interpreter import Interpreter
 
 def _folder(home: Path) -> Path:
     return home / "memhub-libraries"
-
-
-def provide(
-    home: Path, target: Interpreter, requirements: Sequence[str], pins: Sequence[str] = ()
-) -> None:
-    """Install the libraries for the bundle that is in the home."""
-    with tempfile.TemporaryDirectory(prefix=".memhub-", dir=home) as scratch:
-        stage(Path(scratch), target, requirements, pins)
-        commit(home, Path(scratch), target)
 
 
 def stage(

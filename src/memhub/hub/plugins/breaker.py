@@ -93,17 +93,14 @@ class Breaker:
             return [at for at in self._deadlines.values() if at <= now]
 
 
-class Breakers:
+class Breakers(dict[str, Breaker]):
     """One plugin's breakers, by hook or tool."""
 
-    def __init__(self) -> None:
-        self._breakers: dict[str, Breaker] = {}
-
-    def __getitem__(self, what: str) -> Breaker:
-        return self._breakers.get(what) or self._breakers.setdefault(what, Breaker(what))
+    def __missing__(self, what: str) -> Breaker:
+        return self.setdefault(what, Breaker(what))
 
     def reset_all_but(self, kept: Breaker) -> None:
-        for breaker in set(self._breakers.values()) - {kept}:
+        for breaker in set(self.values()) - {kept}:
             breaker.reset()
 
 

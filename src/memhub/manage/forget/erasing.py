@@ -22,6 +22,7 @@ from memhub.hub.writes.journal import Journal, JournalError
 from memhub.manage.forget import other_files, stores
 from memhub.manage.forget.planning import listed, masked, require_owner
 from memhub.manage.forget.plugins import Plugins
+from memhub.manage.hubs import started
 
 _KEPT = "It was not chosen, or it has changed since it was listed."
 _ALL_OR_NOTHING = "This plugin can only erase all of its matches at once. Choose all, or none."
@@ -43,7 +44,7 @@ def apply(hub: Hub, session: Session, text: str, ids: Collection[str] | None = N
     """
     phrase, session = Phrase(text), require_owner(hub, session)
     plugins = Plugins(hub, session)
-    before = listed(plugins, session, phrase) + list(map(plugins.unsearched, plugins.providers))
+    before = listed(plugins, phrase) + list(map(plugins.unsearched, plugins.providers))
     chosen = [each for each in before if each.can_be_chosen and (ids is None or each.id in ids)]
     unknown = set(ids or ()) - {each.id for each in before}
     requests = _removal_requests(plugins, chosen, unknown)
@@ -75,7 +76,7 @@ def apply(hub: Hub, session: Session, text: str, ids: Collection[str] | None = N
     # Last, because the plugins' removals and errors pass through these stores.
     stores.erase_from_logs(hub.home, phrase, {e.source for e in chosen if e.state == "found"})
     prune_origins(hub.home)
-    after += listed(plugins, session, phrase)
+    after += listed(plugins, phrase)
     after += other_files.find(hub.home, phrase, after, erasers=None)
     traces = _compare(before, chosen, failures, after)
     skipped = [each for each in unknown if each.partition(":")[0] not in {*requests, "files"}]
@@ -116,7 +117,7 @@ def _deliver(
     yield from (plugins.unsearched(p) for p in plugins.providers if p.name not in searched)
     if not (told or searched):
         return
-    with plugins.started({*told, *searched}, read_only=False):
+    with started(plugins.hub, plugins.session, backlog=True, only={*told, *searched}):
         plugins.deliver({*told, *searched})
         for provider in filter(lambda each: each.name in searched, plugins.providers):
             for trace in plugins.search(provider, phrase):

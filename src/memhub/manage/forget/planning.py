@@ -13,6 +13,7 @@ from memhub.hub.core import Hub
 from memhub.hub.masking import mask_for
 from memhub.manage.forget import other_files, stores
 from memhub.manage.forget.plugins import Plugins
+from memhub.manage.hubs import started
 
 
 def plan(hub: Hub, session: Session, text: str, search: Collection[str] = ()) -> list[Trace]:
@@ -25,21 +26,21 @@ def plan(hub: Hub, session: Session, text: str, search: Collection[str] = ()) ->
     plugins = Plugins(hub, session)
     if unknown := sorted(set(search) - {each.name for each in plugins.providers}):
         raise MemhubError(f"`{unknown[0]}` is not a provider. `memhub status` lists the plugins.")
-    traces = listed(plugins, session, phrase)
+    traces = listed(plugins, phrase)
     traces += [plugins.unsearched(each) for each in plugins.providers if each.name not in search]
     if search:
-        with plugins.started(search, read_only=True):
+        with started(hub, session, backlog=True, only=search, read_only=True):
             for provider in filter(lambda each: each.name in search, plugins.providers):
                 traces += plugins.search(provider, phrase)
     erasers = [finder.plugin.name for finder in plugins.finders]
     return masked(hub, traces + other_files.find(hub.home, phrase, traces, erasers))
 
 
-def listed(plugins: Plugins, session: Session, phrase: Phrase) -> list[Trace]:
+def listed(plugins: Plugins, phrase: Phrase) -> list[Trace]:
     """Return what the plugins and the hub's own stores say that they hold."""
     traces = [trace for finder in plugins.finders for trace in finder.find(phrase)]
     names = {trace.source for trace in traces if trace.source and trace.state == "found"}
-    return traces + stores.find(session, phrase, names)
+    return traces + stores.find(plugins.session, phrase, names)
 
 
 def require_owner(hub: Hub, session: Session) -> Session:

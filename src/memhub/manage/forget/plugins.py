@@ -2,8 +2,7 @@
 
 import re
 import time
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection
 from dataclasses import replace
 from functools import partial
 
@@ -33,7 +32,7 @@ class Plugins:
     """A hub's plugins as one forgetting sees them. Disabled ones count, as their files remain."""
 
     def __init__(self, hub: Hub, session: Session) -> None:
-        self._hub, self._session = hub, session
+        self.hub, self.session = hub, session
         off = {name for name, plugin in hub.plugins.items() if plugin.state == "disabled"}
         sources = {name: each for name, each in discovery.installed().items() if name in off}
         enabling = hub.settings.model_copy(update={"plugins": {}, "rules": ()})
@@ -69,36 +68,27 @@ class Plugins:
             return replace(trace, selectable=True)
         return _about(provider, "unchecked", "It is off here, or takes no removals.")
 
-    @contextmanager
-    def started(self, names: Collection[str], *, read_only: bool) -> Iterator[None]:
-        """Start these plugins for the length of the block. A hub can be started only once."""
-        self._hub.start(self._session, only=names, read_only=read_only)
-        try:
-            yield
-        finally:
-            self._hub.stop()
-
     def deliver(self, names: Collection[str]) -> None:
         """Wait until the started plugins have taken their removals, or have failed to."""
-        told = (each for name, each in self._hub.plugins.items() if name in names)
+        told = (each for name, each in self.hub.plugins.items() if name in names)
         give_up = time.monotonic() + max((each.slow_deadline_s for each in told), default=0)
-        while not self._hub.flush(_POLL_S) and time.monotonic() < give_up:
-            rows = [row for row in Journal.of(self._hub.home).rows() if row.plugin in names]
+        while not self.hub.flush(_POLL_S) and time.monotonic() < give_up:
+            rows = [row for row in Journal.of(self.hub.home).rows() if row.plugin in names]
             if rows and {row.plugin for row in rows} == {r.plugin for r in rows if r.failures}:
                 return
 
     def search(self, provider: Plugin, phrase: Phrase) -> list[Trace]:
         """Search a started provider, and return the results that hold the phrase."""
-        if not (self._hub.conversation and provider.active):
+        if not (self.hub.conversation and provider.active):
             return [self.unsearched(provider)]
-        work = partial(removals.search, self._hub.conversation, provider, phrase)
+        work = partial(removals.search, self.hub.conversation, provider, phrase)
         nothing = "Its search does not return the text, but memhub cannot see into its store."
-        found = traces_from(provider, self._hub.dispatcher, work, "unchecked")
+        found = traces_from(provider, self.hub.dispatcher, work, "unchecked")
         return found or [_about(provider, "unchecked", nothing)]
 
     def delete_hint(self, provider: Plugin) -> str:
         """Return a sentence on how to delete a text with the provider's own tools."""
-        schemas = [r.schema for r in self._hub.toolbox.routes() if r.plugin is provider]
+        schemas = [r.schema for r in self.hub.toolbox.routes() if r.plugin is provider]
         names = [each["name"] for each in schemas if _DELETES.search(each["name"])]
         names = names or [each["name"] for each in schemas if _DELETES.search(str(each))]
         if not names:
@@ -107,7 +97,7 @@ class Plugins:
         return f"Delete it with its tool {tools}, through `memhub call`."
 
     def _access(self, plugin: Plugin) -> Access:
-        return access.decide(plugin, self._session, self._hub.settings).access
+        return access.decide(plugin, self.session, self.hub.settings).access
 
 
 def _about(plugin: Plugin, state: State, advice: str) -> Trace:

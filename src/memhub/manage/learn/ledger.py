@@ -7,24 +7,22 @@ import json
 import sqlite3
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from datetime import date
 from pathlib import Path
 from typing import Any
 
-from memhub.api.errors import MemhubError
-from memhub.api.files import create_private
 from memhub.api.hub_settings import state_dir
+from memhub.api.stores import FORMAT, open_database
 from memhub.hub import Hub
 
-_FORMAT = 1
 _SCHEMA = f"""
 CREATE TABLE IF NOT EXISTS done (plugin, key, PRIMARY KEY (plugin, key)) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS usage (
     day, kind, background, requests, tokens, PRIMARY KEY (day, kind, background)
 );
 CREATE TABLE IF NOT EXISTS state (key PRIMARY KEY, value);
-PRAGMA user_version = {_FORMAT};
+PRAGMA user_version = {FORMAT};
 """
 
 
@@ -78,20 +76,9 @@ def ledger_file(home: Path) -> Path:
 @contextmanager
 def open_ledger(home: Path, write: bool = False) -> Iterator[Ledger]:
     """Open the ledger. Without `write`, a home that has none gets an empty one in memory."""
-    path = ledger_file(home)
-    if write:
-        create_private(path)
-    try:
-        with closing(sqlite3.connect(path if path.exists() else ":memory:")) as db:
-            version = db.execute("PRAGMA user_version").fetchone()[0]
-            if version > _FORMAT:
-                raise MemhubError(f"A newer memhub wrote {path}. Upgrade with `memhub install`.")
-            if not version:
-                db.executescript(_SCHEMA)
-            yield Ledger(db)
-    except sqlite3.Error as error:
-        fix = "If it is damaged, delete it. What was learned stays."
-        raise MemhubError(f"{path} cannot be used: {error}. {fix}") from error
+    fix = "If it is damaged, delete it. What was learned stays."
+    with open_database(ledger_file(home), _SCHEMA, fix, write=write) as db:
+        yield Ledger(db)
 
 
 def record_consent(hub: Hub) -> dict[str, float]:

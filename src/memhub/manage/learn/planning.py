@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from functools import partial
 from itertools import chain, islice, zip_longest
 
+from memhub.api import stores
 from memhub.api.audience import Audience
 from memhub.api.errors import MemhubError
 from memhub.api.host import Host
@@ -147,8 +148,8 @@ class _Learning:
         """Yield digests and texts, taking the newest and the most used documents in turn."""
         seen, uses = self._cues.digests(), self._uses()
         newest = sorted(sources, key=lambda source: (-source.modified, source.name))
-        used = [source for source in newest if uses[cost_store.digest(source.name)]]
-        used.sort(key=lambda source: -uses[cost_store.digest(source.name)])
+        used = [source for source in newest if uses[stores.digest(source.name)]]
+        used.sort(key=lambda source: -uses[stores.digest(source.name)])
         for source in filter(None, chain.from_iterable(zip_longest(newest, used))):
             key = self._no_cues_key(source.digest)
             if source.digest in seen or self._ledger.is_done(self._plugin.name, key):
