@@ -147,3 +147,10 @@ def test_a_missing_model_leaves_keywords(pouch):
     pouch.start({"a.md": "Heron census."}, hub={"embedding_model": "nobody/not-downloaded"})
     assert "Heron" in pouch.recall("heron census")
     assert "by keywords. The " in pouch.problems()
+
+
+def test_a_search_made_only_of_common_words_looks_for_them(pouch):
+    notes = {"a.md": "The well is 12 metres deep.", "b.md": "Her will is with the solicitor."}
+    pouch.start(notes | {"c.md": "Willow and wellies.", "d.md": "private:: true\n\nMy will."})
+    for word, path in (("well", "a.md"), ("will", "b.md")):
+        assert [each["path"] for each in pouch.tool("search", query=word)["results"]] == [path]

@@ -55,3 +55,27 @@ def test_a_line_that_a_journal_repeats_does_not_fill_the_block(serve):
     days = {f"2030-03-{n:02}.md": "Watered the tomato seedlings." for n in range(1, 20)}
     block = serve(days).prefetch("when did I water the tomato seedlings?").text
     assert (block.count("Watered"), block.split("\n")[1]) == (2, "2030-03-19.md")
+
+
+@pytest.mark.parametrize("subject", ["rent", "what we pay"])
+def test_a_later_note_leads_and_the_outdated_one_is_marked(serve, model, subject):
+    if subject != "rent" and not model:
+        pytest.skip("other words need embeddings")
+    notes = {
+        "Flat.md": "- Rent is £825 a month\n- No drilling into the walls",
+        "2030-10-12.md": f"- Baked a loaf\n- The landlord says {subject} goes up to £895 a month",
+        "Birds.md": "Heron census by the weir.",
+    }
+    block = serve(notes, model).prefetch("how much is our rent?").text
+    assert (
+        block.index("£895") < block.index("earlier: the note of 2030-10-12") < block.index("£825")
+    )
+    assert "loaf" not in block
+
+
+@pytest.mark.parametrize(
+    "message", ["How old is our landlord?", "what do I use to pay our landlord?"]
+)
+def test_a_question_about_the_present_is_not_read_as_one_about_the_past(serve, model, message):
+    block = serve(JOURNAL, model).prefetch(message).text
+    assert "Quaye" in block.split("\n")[2]

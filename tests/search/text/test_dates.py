@@ -106,6 +106,7 @@ NO_DATES = [
     "on the 3rd floor",
     "the last week of term",
     "a bean in Spring Boot",
+    "How do I do this in Spring?",
     "31 February, 2031-13-45 or 9000 years ago",
 ]
 

@@ -53,9 +53,16 @@ def entry_for(
 def names_of(page: Page, titles: Sequence[str]) -> list[str]:
     """Return `Document.names` for a page: its titles, its aliases and the relations it states."""
     aliases = [name for key in _NAME_PROPERTIES for name in page.values(key)]
-    tags = filter(is_relation, page.values("tags"))
+    stated = [value for key in page.properties if key != "cues" for value in page.values(key)]
     opening = next((line for line in page.body[:500].split("\n") if line.strip()[:1].isalpha()), "")
-    return list(dict.fromkeys(filter(None, [*titles, *aliases, *tags, *stated_relations(opening)])))
+    return list(
+        dict.fromkeys(
+            filter(
+                None,
+                [*titles, *aliases, *filter(is_relation, stated[:100]), *stated_relations(opening)],
+            )
+        )
+    )
 
 
 def _meaning(subject: str, text: str) -> str:

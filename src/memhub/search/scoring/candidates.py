@@ -61,6 +61,11 @@ class Candidate:
     """The entries around it in its document, by their distance."""
 
     @property
+    def is_turn(self) -> bool:
+        """It is what one speaker said in a dated conversation."""
+        return bool(self.row.date and self.row.terms["lead"])
+
+    @property
     def best_meaning(self) -> float:
         return max(self.meaning, self.line_meaning)
 

@@ -121,7 +121,7 @@ def gate_features(
     is_own = speech.asks_about_self(text)
     is_one_word = len(best.found | cue.found) <= 1 < len(terms) and not (is_question or is_own)
     smallness = 100 / (100 + query.size)
-    is_remark = message.refers_back and not query.context and len(terms) <= 3
+    is_remark = message.refers_back and not (query.context or query.named) and len(terms) <= 3
     is_complete = best.found | cue.found == terms.keys() and not is_remark
     is_related = bool(best.found) or best.meaning > (found.background or 0) + _BEYOND_UNRELATED
     personal = speech.personal_signs(text) + (is_related and is_own)
@@ -171,6 +171,16 @@ def follow_up_features(
         "acknowledges": message.acknowledges,
         "question": speech.is_question(message.text),
     }
+
+
+def terms_by_line(query: Query, each: Candidate, lines: Sequence[Line]) -> dict[Line, set[str]]:
+    """Return the query's terms that each line has, counting those in the headings above it."""
+    if len(lines) == 1:
+        return {lines[0]: each.found}
+    forms = query.forms
+    own = {line: {forms[term] for term in line.terms.split() if term in forms} for line in lines}
+    above = each.in_headings | each.found.difference(*own.values())
+    return {line: stems | above for line, stems in own.items()}
 
 
 def _terms_in(candidates: Iterable[Candidate]) -> set[str]:

@@ -12,7 +12,7 @@ from memhub.search.text import names
 from memhub.search.text.dates import DateRange, find_dates
 from memhub.search.text.english import STOP_WORDS
 from memhub.search.text.folding import script_language, split_words
-from memhub.search.text.languages import is_common, is_rare, specificity
+from memhub.search.text.languages import is_common, is_rare, specificity, stop_words
 from memhub.search.text.message import names_in
 from memhub.search.text.speech import asks_what_happened
 from memhub.search.text.tokenizer import HYPHENATED, camel_parts, terms, terms_of, words
@@ -21,6 +21,7 @@ _JOURNAL_WORDS = {"write", "wrote", "note", "notes", "happen", "happened", "happ
 _MOST_TERMS = 32
 _MOST_CORRECTED = 6
 _SHORTEST_ROOT = 5
+_LONGEST_STOP_WORD = 3
 _MOST_FORMS = 4
 _MOST_NAMESAKES = 3
 _MOST_NAMED = 6
@@ -163,11 +164,18 @@ class Query:
         for word in split_words(re.sub(r"\b[A-Za-z]+[a-z][A-Z]\w+", self._as_indexed_name, text)):
             if script_language(word):
                 yield from self._segments(word)
-            elif word in capitalised or (word not in STOP_WORDS and len(word) > 1):
+            elif word in capitalised or not self._is_ignored(word):
                 rating = specificity(word, self.language)
                 rating = _NUMBER_SPECIFICITY if word.isdigit() and len(word) < 4 else rating
                 rating = max(rating, _NAME_SPECIFICITY) if word in capitalised else rating
                 yield terms_of(word, self.language)[0], word, rating
+
+    def _is_ignored(self, word: str) -> bool:
+        # The lists for other languages also have longer words, such as "year", that carry meaning.
+        is_short = len(word) <= _LONGEST_STOP_WORD
+        return (
+            len(word) < 2 or word in STOP_WORDS or (is_short and word in stop_words(self.language))
+        )
 
     def _segments(self, run: str) -> Iterator[tuple[str, str, float]]:
         """Yield the known bigrams of a text without spaces, and then its other characters."""

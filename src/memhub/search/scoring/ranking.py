@@ -20,6 +20,7 @@ from memhub.search.scoring.features import (
     gate_features,
     line_features,
     rank_features,
+    terms_by_line,
     update_features,
 )
 from memhub.search.store.reader import Row
@@ -42,6 +43,11 @@ _LABEL_CHARS = 60
 _ALLOWANCE = 3.0
 """How much smaller a share is enough in a conversation, whose answers are spread over its turns,
 and in a document that the message names."""
+# Beside a line that has this share of the message's key words, a short one that has only some of
+# them is most likely another entry of the same list, such as the password of another network.
+_EXACT_SHARE = 0.75
+_LONGEST_NEIGHBOUR_CHARS = 120
+_NEIGHBOUR_WORTH = 0.3
 _PASSAGE_DECAY = 0.6
 _DOCUMENT_DECAY = 0.12
 """A doubtful document is only named, which costs little, so its score falls slowly."""
@@ -113,11 +119,21 @@ class Ranking:
     def scores(self, limit: int) -> Iterator[Scored]:
         """Yield the best candidates with their scores."""
         lines_by_id = self.found.lines_of(self.ranked[:limit])
+        best, answer = self.ranked[0], set[str]()
         for each, share in zip(self.ranked[:limit], self._shares, strict=False):
             worths = self._worth_of_lines(each, share, lines_by_id[each.row.id])
-            # The best candidate is what the gate has judged, so its best line has the full score.
-            scale = self.score / (max(worths.values()) if each is self.ranked[0] else 1)
-            lines = {line: scale * worth for line, worth in worths.items()}
+            has = terms_by_line(self.found.query, each, list(worths))
+            if each is best:
+                # The gate has judged the best candidate, so its best line has the full score.
+                line = max(worths, key=lambda line: (worths[line], len(has[line])))
+                worths = {other: worth / worths[line] for other, worth in worths.items()}
+                answer = has[line] if self._is_exact(each, has[line]) else answer
+            for line in worths:
+                is_neighbour = each.row.path == best.row.path and has[line] < answer
+                is_short = len(line.text) <= _LONGEST_NEIGHBOUR_CHARS
+                if is_short and (is_neighbour or not (has[line] or self._is_related(each, line))):
+                    worths[line] *= _NEIGHBOUR_WORTH
+            lines = {line: self.score * worth for line, worth in worths.items()}
             yield Scored(each, max(lines.values()), lines, self)
 
     def replaces(self, each: Candidate, line: Line, older: Line) -> float:
@@ -147,13 +163,28 @@ class Ranking:
         ]
         return ", ".join(filter(None, parts))
 
+    def _is_related(self, each: Candidate, line: Line) -> bool:
+        """Return True if anything but a key word connects a line with the message."""
+        found, before = self.found, each.neighbours.get(-1)
+        is_reply = each.is_turn or bool(before and before.row.text.endswith("?"))
+        is_close = found.background is not None and line.meaning > found.background
+        is_chosen = each.row.path in found.query.named or each.row.path in self.cues
+        return is_reply or is_close or is_chosen or each.has_body or not each.row.date
+
+    def _is_exact(self, each: Candidate, stems: set[str]) -> bool:
+        """Return True if a line with these terms has nearly all that the message asks for."""
+        terms = self.found.query.terms
+        share = sum(terms[stem].weight for stem in stems) / (
+            sum(t.weight for t in terms.values()) or 1
+        )
+        return len(stems) > 1 and share >= _EXACT_SHARE and not each.is_turn
+
     def _worth_of_lines(
         self, each: Candidate, share: float, lines: Sequence[Line]
     ) -> dict[Line, float]:
         if each.has_body:
             return {lines[0]: share**_DOCUMENT_DECAY * min(1, share / _LEAST_DOCUMENT_SHARE)}
-        is_turn = each.row.date and each.row.terms["lead"]
-        if is_turn or each.row.path in self.found.query.named:
+        if each.is_turn or each.row.path in self.found.query.named:
             share *= _ALLOWANCE
         if len(lines) == 1:
             return {lines[0]: _worth(share, len(lines[0].text))}

@@ -2,12 +2,13 @@
 
 import json
 import sqlite3
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from memhub.search.models.embedding import load_model
 from memhub.search.models.files import model_for
 from memhub.search.store.vectors import Similarity, matrix_of
+from memhub.search.text.folding import split_words
 
 
 class Row(NamedTuple):
@@ -76,6 +77,18 @@ class Reader:
             (*by_field, expression, limit),
         )
         return dict(hits)
+
+    def containing(self, text: str) -> Iterator[Row]:
+        """Yield the entries that have every word of a text, stop words included.
+
+        This reads every entry, so it is for a search that somebody asked for, and not for a turn.
+        """
+        wanted = set(split_words(text))
+        query = "SELECT id, text FROM entries WHERE text LIKE ?"
+        longest = max(filter(str.isascii, wanted), key=len, default="")
+        for id, stored in self._db.execute(query, (f"%{longest}%",)) if wanted else ():
+            if wanted.issubset(split_words(stored)):
+                yield self.rows([id])[id]
 
     def frequencies(self, terms: Iterable[str]) -> dict[str, int]:
         """Return how many entries have each of these terms."""

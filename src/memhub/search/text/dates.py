@@ -109,7 +109,9 @@ def _between(start: Phrase, end: Phrase, today: date, tense: Tense) -> DateRange
 def _alone(phrase: Phrase, lead: re.Match[str], today: date, tense: Tense) -> list[DateRange]:
     before = fields_of(lead)
     word = before.get("word", "")
-    if not _reads_as_date(phrase, word):
+    # "How do I do this in Spring?" is about a framework, and "What did I sow in Spring?" is not.
+    is_name = phrase.fields.keys() == {"season", "text"} and phrase.fields["text"].istitle()
+    if (is_name and not tense) or not _reads_as_date(phrase, word):
         return []
     tense = "past" if word == "since" else tense or ("past" if word == "from" else "")
     return [

@@ -118,7 +118,8 @@ def names_in(text: str) -> set[str]:
 def _read(query: str, earlier: tuple[tuple[str, str], ...]) -> Message:
     text, quoted = unwrap(query)
     acknowledges = False
-    if (clauses := _FIRST_CLAUSE.fullmatch(text)) and _is_pleasantry(clauses[1]):
+    clauses = _FIRST_CLAUSE.fullmatch(text)
+    if clauses and _is_pleasantry(clauses[1]) and (is_question(text) or not is_small_talk(text)):
         text, acknowledges = clauses[2], not _CONTINUES.match(clauses[1].lower())
     alone = Message(text, acknowledges=acknowledges)
     # "Why?" has no subject of its own and is a follow-up. "Thanks" and "How are you?" are none.

@@ -10,6 +10,7 @@ KEY_PREFIX = "called:"
 
 _MOST_NAMES = 30
 _MOST_WORDS = 4
+_MOST_RELATION_WORDS = 3
 _MOST_MESSAGE_WORDS = 120
 # Each group is one relation, under its first word.
 _RELATION_GROUPS = """
@@ -22,14 +23,24 @@ _RELATION_GROUPS = """
     niece nichte, nephew neffe, grandson enkel, granddaughter enkelin, boss manager supervisor
     chefin jefe jefa, landlord landlady vermieter vermieterin, neighbour neighbor nachbar nachbarin,
     flatmate roommate housemate, doctor gp hausarzt hausarztin, dentist zahnarzt zahnarztin,
-    therapist, accountant, babysitter nanny, dog hund, cat katze kater
+    therapist, accountant, bestie, babysitter nanny, dog hund,
+    cat katze kater, motherinlaw muminlaw schwiegermutter, fatherinlaw schwiegervater
 """
 _RELATIONS = {
     word: group.split()[0] for group in _RELATION_GROUPS.split(",") for word in group.split()
 }
 POSSESSIVE = re.compile(r"my|our|(?:mein|unser)(?:e[mnrs]?)?|mi[aeos]?|nostr[aeio]|mon|notre|mijn")
 _ARTICLE = re.compile(r"an?|the|d(?:as|e[mnr]|ie)|ein(?:e[mnr]?)?|[ai]m|zu[mr]|il|el|l[ae]|un[ae]?")
-_IN_LAW = re.compile(r"(?<=\w)[- ]in[- ]law", re.IGNORECASE)
+_MODIFIERS = ("my", "big", "little", "older", "younger", "elder", "eldest", "youngest", "new")
+_PHRASES = [
+    (re.compile(pattern, re.IGNORECASE), word)
+    for pattern, word in (
+        (r"(?<=\w)[- ]in[- ]law", "inlaw"),
+        (r"\bex[- ]?(?:husband|wife|partner|mann|frau)\b", "ex"),
+        (r"\bnext door\b", "neighbour"),
+        (r"\bbest(?: friend| mate|e[rn]? freund(?:in)?)\b", "bestie"),
+    )
+]
 _FULL_NAME = re.compile(r"(\w+)(?: [\w'’-]+){1,2}")
 _MARKED = re.compile(r"(?<=[\w,] )[^\W\d_a-z]\w+|\b\w+(?=['’]s\b)")
 _PHRASE_END = re.compile(r"[.,;:!(\n]| (?:since|seit|at|from|and|und|[-–—]) ")
@@ -47,10 +58,9 @@ def name_keys(names: Sequence[str]) -> set[str]:
         if not number and name.istitle() and (full := _FULL_NAME.fullmatch(name)):
             spellings.append(split_words(full[1]))
         for words in spellings:
-            words = words[1:] if words[1:] and POSSESSIVE.fullmatch(words[0]) else words
             if not 0 < len(words) <= _MOST_WORDS or words[0].isdigit():
                 continue
-            key = " ".join(_RELATIONS.get(word, word) for word in words)
+            key = _key_of(words)
             is_ordinary = is_common(key) if number else not is_rare(key)
             is_plain = len(words) > 1 or key in _RELATIONS or not is_ordinary
             keys.add(KEY_PREFIX + (key if is_plain else key.capitalize()))
@@ -60,19 +70,19 @@ def name_keys(names: Sequence[str]) -> set[str]:
 def keys_in(message: str) -> dict[str, str]:
     """Return each key that the message could be using as a name, with the words that it used."""
     words = _words(message)[:_MOST_MESSAGE_WORDS]
-    marked = set(split_words(" ".join(_MARKED.findall(message[:1000])))) - {"it", "what", "that"}
+    marked = set(split_words(" ".join(_MARKED.findall(message[:1000]))))
     keys = {}
     for start, word in enumerate(words):
         for end in range(start + 2, min(start + _MOST_WORDS, len(words)) + 1):
-            key = " ".join(_RELATIONS.get(each, each) for each in words[start:end])
-            keys[KEY_PREFIX + key] = " ".join(words[start:end])
-        if word in _RELATIONS:
-            keys[KEY_PREFIX + _RELATIONS[word]] = word
-        elif not (start and _ARTICLE.fullmatch(words[start - 1])):
-            keys[KEY_PREFIX + word] = word
-            if word in marked:
-                keys[KEY_PREFIX + word.capitalize()] = word
-    return keys
+            keys[_key_of(words[start:end])] = " ".join(words[start:end])
+        has_article = start and _ARTICLE.fullmatch(words[start - 1])
+        # German has no apostrophe in "Annas", and people leave it out in English too.
+        for form in (word, word.removesuffix("s")) if len(word) > 3 else (word,):
+            if form in _RELATIONS or not has_article:
+                keys[_key_of([form])] = word
+        if word in marked and not has_article:
+            keys[word.capitalize()] = word
+    return {KEY_PREFIX + key: said for key, said in keys.items()}
 
 
 def single_words(keys: Iterable[str]) -> str:
@@ -83,21 +93,28 @@ def single_words(keys: Iterable[str]) -> str:
 
 def stated_relations(opening: str) -> list[str]:
     """Return the relations that a note's first line states, as in "Our daughter. Born in May"."""
-    found = []
-    for phrase in _PHRASE_END.split(opening[:80])[:2]:
-        words = _words(phrase)
-        is_someone_elses = re.search(r"['’]s\b|\]\]", phrase)
-        if 0 < len(words) <= 3 and words[-1] in _RELATIONS and not is_someone_elses:
-            is_stated = len(words) == 1 or POSSESSIVE.fullmatch(words[0]) or is_common(words[0])
-            found += words[-1:] if is_stated else []
-    return found
+    return [phrase for phrase in _PHRASE_END.split(opening[:80])[:2] if is_relation(phrase)]
 
 
-def is_relation(word: str) -> bool:
-    """Return True for a word such as "sister" or "landlord"."""
-    return " ".join(split_words(word)) in _RELATIONS
+def is_relation(phrase: str) -> bool:
+    """Return True for a phrase such as "sister", "my accountant" or "our singer"."""
+    words = _words(phrase)
+    if not 0 < len(words) <= _MOST_RELATION_WORDS or re.search(r"['’]s\b", phrase):
+        return False
+    return _key_of(words) in _RELATIONS or (len(words) > 1 and words[0] == "my")
+
+
+def _key_of(words: Sequence[str]) -> str:
+    """Return the same key for "my dad", "our father" and "Dad"."""
+    bare = [word for word in words[:-1] if word not in _MODIFIERS]
+    if not bare and words[-1] in _RELATIONS:
+        return _RELATIONS[words[-1]]
+    return " ".join(_RELATIONS.get(word, word) for word in words)
 
 
 def _words(text: str) -> list[str]:
-    # A mother-in-law is not the mother.
-    return split_words(_IN_LAW.sub("inlaw", text[:1000]))
+    """Return the folded words, with each relation as one word and each possessive as "my"."""
+    text = text[:1000]
+    for pattern, word in _PHRASES:
+        text = pattern.sub(word, text)
+    return ["my" if POSSESSIVE.fullmatch(word) else word for word in split_words(text)]

@@ -1,8 +1,9 @@
 """Searches that somebody asked for. Unlike recall, they do not hold back a weak match."""
 
+from collections.abc import Iterable
 from functools import partial
 
-from memhub.search import Match, own_words, score, terms, words
+from memhub.search import Match, is_small_talk, own_words, score, terms, words
 from memhub_mindpouch.engine import questions, relations
 from memhub_mindpouch.engine.note import Note
 from memhub_mindpouch.engine.vault import Result, Vault
@@ -64,19 +65,28 @@ def probe(vault: Vault, topic: str) -> Result:
 
 
 def _best_of_each(vault: Vault, view: View, query: str, limit: int) -> list[tuple[Note, Match]]:
-    best: dict[str, tuple[Note, Match]] = {}
+    """Return the best matching notes, each with its best match."""
     keep = partial(view.usable, retired=True)
-    for match in score(
-        view.reader, query, keep=keep, today=vault.host.now().date(), limit=5 * limit
-    ):
-        if len(best) < limit:
-            note = view.cite(view.note_of(match.row))
-            if not view.is_outdated(note):  # It may copy a note that is now private.
-                best.setdefault(note.path, (note, match))
+    matches: Iterable[Match]
+    if is_small_talk(query):  # The scorer ignores words such as "well" and "will".
+        rows = view.reader.containing(query)
+        matches = (Match(row, 1.0, "it has these words") for row in rows if keep([row.path]))
+    else:
+        matches = score(
+            view.reader, query, keep=keep, today=vault.host.now().date(), limit=5 * limit
+        )
+    best: dict[str, tuple[Note, Match]] = {}
+    for match in matches:
+        if len(best) >= limit:
+            break
+        note = view.cite(view.note_of(match.row))
+        if not view.is_outdated(note):  # It may copy a note that is now private.
+            best.setdefault(note.path, (note, match))
     return list(best.values())
 
 
 def described(view: View, note: Note) -> Result:
+    """Return a note's path, title, date and standing, as the tools list them."""
     status, label = note.status, _LABELS[note.status]
     if merged := view.successor(note):
         status, label = "superseded", f"superseded by {merged.path}"

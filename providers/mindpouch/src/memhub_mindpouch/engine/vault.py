@@ -25,7 +25,7 @@ from memhub_mindpouch.settings import SET_UP, MindpouchSettings
 Result = dict[str, Any]
 T = TypeVar("T")
 
-_DOCUMENTS = 12
+_DOCUMENTS = 13
 """Raise this number when `reading.read` returns something new, so that indexes are rebuilt."""
 _LOCK_WAIT_S = 30
 _MOST_REDATED_IN_A_TURN = 50
