@@ -5,6 +5,7 @@ from importlib.util import find_spec
 
 import pytest
 
+import memhub
 from memhub.hermes import slot
 from memhub.hub import Hub
 from memhub.hub.plugins import discovery
@@ -118,7 +119,7 @@ def test_two_profiles_in_one_process_each_run_their_own_copy(tmp_path):
         write_package(home, __init__=package, words=f"WORD = {word!r}")
         (home / "memhub.json").write_text(json.dumps({"plugins": {"toy": {}}}))
         hub = Hub(home, sources={"mount": discovery.installed()["mount"]})
-        recalled.append(hub.plugins["toy"].instance.memhub_system_prompt())
+        recalled.append(hub.plugins["toy"].instance.memhub_system_prompt(memhub.Session(hub.home)))
     assert recalled == ["work", "play"]
 
 

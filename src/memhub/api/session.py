@@ -58,6 +58,10 @@ class Agent(SkillSupport):
         """Return the last exchanges of the stored conversation, oldest first."""
         return ()
 
+    def is_off_record(self) -> bool:
+        """Return True while `/memhub off` holds. The hub then calls no hook with what is said."""
+        return False
+
     def objection(self, entry: str) -> str | None:
         """Return why Hermes would keep this memory entry out of its prompt, or else None."""
         return None

@@ -30,6 +30,7 @@ class RunningHermes(InstalledHermes):
         self._transcript: Transcript | None = None
         self.message = ""
         """This turn's message, with any skill that it invokes. It may not be stored yet."""
+        self.ask_off_record: Callable[[], bool] = lambda: False
         self.mixed = False
         """True if the transcript may hold turns that some plugin is not allowed to see."""
 
@@ -44,6 +45,9 @@ class RunningHermes(InstalledHermes):
         with self._reading:
             self._transcript = self._transcript or read_transcript(self._home, self._session_id)
             return self._transcript
+
+    def is_off_record(self) -> bool:
+        return self.ask_off_record()
 
     def system_prompt(self) -> str | None:
         return self._read().system_prompt

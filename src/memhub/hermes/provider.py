@@ -10,6 +10,7 @@ import sys
 import time
 from contextvars import copy_context
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -107,10 +108,26 @@ class MemhubProvider(MemoryProvider):
         self._hub.start(session)
         self._participants = Participants(self._hub, self._agent, session, self._build_hub)
         self._learning = start_learning(self._hub)
+        self._agent.ask_off_record = self._follow_off_record
         self._follow_off_record()
+        warn = kwargs.get("warning_callback") or _warn_once
         if self._hub.refusal:
-            warn = kwargs.get("warning_callback") or log.warning
             warn(qualify_commands(f"memhub stays silent. {self._hub.refusal}", home))
+        elif warning := self.load_warning():
+            warn(warning)
+
+    def load_warning(self) -> str:
+        """Return a warning that names the plugins that failed to load, or "" if none did.
+
+        It names no path, because the shim adds it to a reply that anyone may be reading.
+        """
+        broken = ", ".join(
+            name for name, each in self._hub.plugins.items() if each.state == "broken"
+        )
+        warning = (
+            f"memhub could not load {broken}, so that memory is off. `memhub status` says why."
+        )
+        return qualify_commands(warning, self._home) if broken else ""
 
     def get_tool_schemas(self) -> list[dict[str, Any]]:
         return self._hub.tools()
@@ -274,6 +291,12 @@ class MemhubProvider(MemoryProvider):
         if self._built:
             self._built.stop()
             self._built = None
+
+
+@cache
+def _warn_once(message: str) -> None:
+    log.warning(message)
+    print(message, file=sys.stderr)
 
 
 def _current_home() -> Path:

@@ -46,6 +46,8 @@ class Conversation:
         self.publish: Callable[[Plugin, Sequence[Write]], None] | None = None
         self.on_join: Callable[[Plugin], None] = lambda plugin: None
         """Called when a postponed plugin has started and joins the conversation."""
+        self.wait_for_writes: Callable[[Plugin], None] = lambda plugin: None
+        """Waits a moment for the plugin to take the memory writes that were just reported."""
         self.mask = mask_for(settings)
         self.given: set[Given] = set()
         """What private plugins have given the model in this turn."""
@@ -173,6 +175,7 @@ class Conversation:
 
         def ask(plugin: Plugin) -> str:
             self.wait_for_start(plugin)
+            self.wait_for_writes(plugin)
             text = self.mask(sanitized_text("\n\n".join(self.invoke(plugin, hook, **arguments))))
             return Forgotten.read(self.session.home).redact(text, plugin.name)
 

@@ -6,12 +6,14 @@ Nothing is caught here: the hub contains a failure, reports it, and tries a writ
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import memhub
 from memhub_mount import configuring, hermes
 from memhub_mount.provider import Provider
+from memhub_mount.registrations import Extras, Registrations
 from memhub_mount.splitting import split
 
 Messages = Sequence[Mapping[str, Any]]
@@ -24,9 +26,10 @@ class Mounted:
     # A provider hears turns, and cannot say whose a result is.
     audience = memhub.Audience("personal")
 
-    def __init__(self, provider: Provider, host: memhub.Host) -> None:
+    def __init__(self, provider: Provider, registered: Registrations, host: memhub.Host) -> None:
         self._provider = replace(provider, mask=host.mask)
         self._host = host
+        self._extras = Extras(self._provider, registered, host)
 
     @memhub.hookimpl
     def memhub_unavailable(self) -> memhub.Problem | None:
@@ -47,15 +50,22 @@ class Mounted:
                 "Update the provider.",
                 "warning",
             )
+        if (kinds := self._extras.registered.unsupported) and not self._extras.is_general_plugin():
+            yield memhub.Problem(
+                f"What it registers as {', '.join(kinds)} is left out: it acts on every chat.",
+                "To allow that, also enable it as a plugin with `hermes plugins enable`.",
+                "warning",
+            )
 
     @memhub.hookimpl
     def memhub_tools(self) -> Iterator[memhub.Tool]:
-        for schema in filter(None, self._schemas()):
+        own = ((each, partial(self._call_tool, each["name"])) for each in self._schemas() if each)
+        for schema, handler in chain(own, self._extras.tools()):
             yield memhub.Tool(
                 schema["name"],
                 str(schema.get("description") or ""),
                 schema.get("parameters") or {"type": "object", "properties": {}},
-                partial(self._call_tool, schema["name"]),
+                handler,
             )
 
     def _schemas(self) -> list[Mapping[str, Any] | None]:
@@ -80,11 +90,19 @@ class Mounted:
         }
         if "agent_identity" not in keywords:
             keywords["agent_identity"] = hermes.profile_name(session.home)
-        self._provider.call("initialize", **keywords)
+        try:
+            self._extras.connect(session)
+            self._provider.call("initialize", **keywords)
+        except BaseException:
+            self._extras.session = None
+            raise
+        finally:
+            self._extras.started.set()
 
     @memhub.hookimpl
-    def memhub_system_prompt(self) -> str | None:
-        return self._provider.text("system_prompt_block") or None
+    def memhub_system_prompt(self, session: memhub.Session) -> str | None:
+        texts = [self._provider.text("system_prompt_block"), *self._extras.prompt_sections(session)]
+        return "\n\n".join(filter(None, texts)) or None
 
     @memhub.hookimpl
     def memhub_prefetch(
@@ -123,6 +141,7 @@ class Mounted:
             case "queue_prefetch":
                 call("queue_prefetch", data["query"], session_id=session.id)
             case "switch":
+                self._extras.session = session
                 if not data.get("rewound"):  # Hermes passes it only when it is true.
                     data.pop("rewound", None)
                 call("on_session_switch", session.id, **data)
@@ -137,6 +156,7 @@ class Mounted:
 
     @memhub.hookimpl
     def memhub_stop(self) -> None:
+        self._extras.session = None
         self._provider.call("shutdown")
 
     @memhub.hookimpl

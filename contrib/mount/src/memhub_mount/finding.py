@@ -52,6 +52,11 @@ def find(name: str, home: Path) -> Source | None:
         return Source(name, folder)
     if point := _entry_points().get(name):
         return Source(name, point)
+    if folder.is_symlink() and not folder.exists():
+        raise memhub.MemhubError(
+            f"{folder} is a link to {folder.readlink()}, which does not exist. Reinstall the "
+            f"provider, or run `memhub disable {name}`."
+        )
     if name in _SHIPPED_WITH_HERMES and not hermes.is_installed():
         raise hermes.missing(f"`{name}` comes with Hermes")
     if name in _SHIPPED_WITH_HERMES:

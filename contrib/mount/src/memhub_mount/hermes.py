@@ -67,3 +67,22 @@ def names_session_in_prefetch() -> bool:
     """
     # The contract does not show it, but the same release added this module.
     return is_installed() and find_spec("agent.turn_author") is not None
+
+
+@cache
+def syncs_in_background() -> bool:
+    """Return True if this Hermes runs `sync_turn` beside other calls. Hermes 0.13 does not."""
+    return not is_installed() or find_spec("hermes_cli.managed_scope") is not None
+
+
+@cache
+def forwards_registrations() -> bool:
+    """Return True if this Hermes lets a provider register hooks, skills and tools, as 0.22 does."""
+    return is_installed() and find_spec("hermes_cli.plugins_ledger") is not None
+
+
+def plugin_context(name: str) -> object:
+    """Return the context through which Hermes registers things for the plugin of this name."""
+    from hermes_cli.plugins import PluginContext, PluginManifest, get_plugin_manager
+
+    return PluginContext(PluginManifest(name=name, key=name), get_plugin_manager())

@@ -19,6 +19,7 @@ import memhub
 from memhub_mount import hermes
 from memhub_mount.finding import Source, mounting_itself
 from memhub_mount.provider import Provider, is_inside_provider, running_provider
+from memhub_mount.registrations import Registrations
 
 log = logging.getLogger("memhub")
 
@@ -26,13 +27,13 @@ _HERMES_PACKAGES = ("agent", "hermes_cli", "hermes_constants", "plugins", "tools
 _import_locks: dict[str, threading.Lock] = {}
 
 
-def load(source: Source, home: Path) -> Provider:
-    """Import and build a provider. Raises a `MemhubError` that says why if that fails."""
+def load(source: Source, home: Path) -> tuple[Provider, Registrations]:
+    """Return a provider and what else it registers. Raises a `MemhubError` that says why not."""
     if is_inside_provider():  # A composite provider has loaded memhub, which would load it again.
         raise mounting_itself(source.name)
     try:
         with running_provider(home):
-            instance = _instance_from(_target(source))
+            instance = _instance_from(_target(source), context := Registrations())
             own_name = getattr(instance, "name", "")
     except (Exception, SystemExit) as error:
         log.warning("Cannot load %s", source, exc_info=True)
@@ -44,7 +45,7 @@ def load(source: Source, home: Path) -> Provider:
         )
     if own_name == "memhub":
         raise mounting_itself(source.name)
-    return Provider(source.name, instance, home)
+    return Provider(source.name, instance, home), context
 
 
 def _load_error(source: Source, error: BaseException) -> memhub.MemhubError:
@@ -86,24 +87,27 @@ def _import_folder(folder: Path) -> ModuleType:
         return module
 
 
-def _instance_from(target: object) -> object | None:
+def _instance_from(target: object, context: Registrations) -> object | None:
     if isinstance(target, ModuleType):
-        return _from_module(target)
+        return _from_module(target, context)
     if not callable(target):
         return target if _is_provider(target) else None
     if isinstance(target, type) or not inspect.signature(target).parameters:
         made: object = target()
         return made if _is_provider(made) else None
-    return _registered_by(target)
+    return _registered_by(target, context)
 
 
-def _from_module(module: ModuleType) -> object | None:
+def _from_module(module: ModuleType, context: Registrations) -> object | None:
     failure: Exception | None = None
     if callable(register := getattr(module, "register", None)):
         try:
-            if (instance := _registered_by(register)) is not None:
+            if (instance := _registered_by(register, context)) is not None:
                 return instance
         except Exception as error:
+            if context.provider is not None:  # Hermes keeps what was registered before the error.
+                log.warning("%s failed after it registered a provider", module, exc_info=True)
+                return context.provider
             failure = error
     # Hermes falls back on a class even after `register` has failed, and some providers rely on it.
     for value in list(vars(module).values()):
@@ -118,8 +122,7 @@ def _from_module(module: ModuleType) -> object | None:
     return None
 
 
-def _registered_by(register: Callable[..., object]) -> object | None:
-    context = _Context()
+def _registered_by(register: Callable[..., object], context: Registrations) -> object | None:
     returned = register(context)
     if context.provider is None and _is_provider(returned):
         return returned
@@ -134,17 +137,3 @@ def _is_provider_class(value: object) -> bool:
     if not isinstance(value, type) or inspect.isabstract(value):
         return False
     return any(base.__name__ == "MemoryProvider" for base in value.__mro__[1:])
-
-
-class _Context:
-    """What `register` is handed. As in Hermes, whatever else it registers is ignored."""
-
-    provider: object | None = None
-
-    def register_memory_provider(self, provider: object) -> None:
-        self.provider = provider
-
-    def __getattr__(self, name: str) -> Callable[..., None]:
-        if name.startswith("register_"):
-            return lambda *args, **kwargs: None
-        raise AttributeError(name)

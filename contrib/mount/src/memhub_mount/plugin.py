@@ -26,4 +26,4 @@ class Mount:
         from memhub_mount.adapter import Mounted
         from memhub_mount.loading import load
 
-        return Mounted(load(source, self._host.home), self._host)
+        return Mounted(*load(source, self._host.home), self._host)

@@ -31,7 +31,8 @@ _BULLET = re.compile(r"(?:[-*+•]|\d{1,3}[.)])\s+")
 # These match only scores, dates and ids. A tag such as `[false]` changes the fact, and must stay.
 _LEADING_TAGS = re.compile(
     r"""(?:(?:
-        \[ (?: [01]\.\d+ | \d{1,3}% | \d{4}-\d\d-\d\d[\dT :.+Z-]* ) \]
+        \[ (?: [01]\.\d+ | \d{1,3}% | \d{4}-\d\d-\d\d[\dT :.+Z-]*
+            | just\ now | \d+\ ?[a-z]+\ ago | \d\d?\ [A-Z][a-z]{2}(?:\ \d{4})? ) \]
         | \( (?: memory | user | importance\ [01]\.\d+ (?:,\ source\ [\w.:-]+)? ) \)
     )\s+)+""",
     re.VERBOSE,

@@ -89,7 +89,7 @@ def register_provider(context: Any) -> None:
 def add_notice(
     response_text: str, session_id: str = "", platform: str = "", **_: Any
 ) -> str | None:
-    """Add a warning to a reply if memhub is off. People in a chat cannot see the log."""
+    """Add a warning to a reply if memhub or a plugin is off. A chat cannot see the log."""
     # These have stderr, or a program reads their replies.
     if platform in ("cli", "cron", "subagent", "api_server"):
         return None
@@ -110,8 +110,8 @@ def _notices_due(session_id: str, day: date) -> list[str]:
     try:
         from memhub.hermes.provider import MemhubProvider
 
-        if not MemhubProvider().unavailable_reason():
-            return []
+        if not (provider := MemhubProvider()).unavailable_reason():
+            return [f"\N{WARNING SIGN} {text}" for text in [provider.load_warning()] if text]
         hint = f"A setting is wrong, and `{COMMAND} status` names it."
     except Exception:
         hint = f"It cannot load, perhaps after an update. To get it back, run `{COMMAND} install`."

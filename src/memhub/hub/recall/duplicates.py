@@ -16,10 +16,11 @@ from memhub.api.values import Item
 _DATE = r"\d{4}-\d\d-\d\d"
 _TIME = r"[t ]\d\d:\d\d[\d:.]*(?: ?(?:z|utc|[+-]\d\d:?\d\d))?"
 _SCORE = r"(?:[a-z]+ ?[:=]? ?)?(?:[01]\.\d+|\d{1,3}%)"
+_AGE = r"just now|\d+ ?[a-z]+ ago|\d\d? [a-z]{3}(?: \d{4})?(?=\] \[\d+%)"
 _DECORATION = re.compile(
     rf"""^(?:(?:
         [-*+•>](?=\ |$) | \d{{1,3}}[.)](?=\ )
-        | [\[(](?-x:{_SCORE}|{_DATE}(?:{_TIME})?)[\])]:?
+        | [\[(](?-x:{_SCORE}|{_AGE}|{_DATE}(?:{_TIME})?)[\])]:?
         | (?-x:{_DATE}{_TIME}):?
     )\ ?)+""",
     re.VERBOSE,

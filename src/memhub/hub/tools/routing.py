@@ -160,6 +160,7 @@ def run(route: Route, arguments: Mapping[str, Any], conversation: Conversation) 
 
     def call() -> str:
         conversation.wait_for_start(plugin)
+        conversation.wait_for_writes(plugin)
         if not deadline.remaining:
             return ""  # The caller has been told that it failed, so it must not happen now.
         try:

@@ -17,6 +17,7 @@ from memhub.hub.writes.queue import WriteQueue
 _EVENTS_FOR_READERS = frozenset({"queue_prefetch", "switch"})
 # At exit, a retry that is due this soon is worth waiting for.
 _LONGEST_BACKOFF_AT_EXIT_S = 1.5
+_WRITE_WAIT_S = 2.0
 
 
 class Writes:
@@ -29,6 +30,8 @@ class Writes:
         self._queues: dict[Plugin, WriteQueue] = {}
         self._paused = set() if backlog else set(filter(self._has_backlog, conversation.plugins))
         conversation.publish, conversation.on_join = self._publish, self._catch_up
+        conversation.wait_for_writes = self._wait_for_writes
+        self._just_written: set[Plugin] = set()
 
     def _has_backlog(self, plugin: Plugin) -> bool:
         try:
@@ -72,12 +75,19 @@ class Writes:
     def send(self, change: Write | Turn) -> None:
         """Journal a change. If the journal fails, hold it in memory, so that the turn goes on."""
         plugins = self._recipients("memhub_write" if isinstance(change, Write) else "memhub_turn")
+        self._just_written.update(plugins if isinstance(change, Write) else ())
         try:
             self._store(self._journal.append, [change], plugins)
         except JournalError as error:
             for plugin in plugins:
                 self._conversation.records.fault(plugin.name, Problem(str(error)))
             self._store(self._journal.hold, [change], plugins)
+
+    def _wait_for_writes(self, plugin: Plugin) -> None:
+        """Let a tool that follows a memory write see it, as it would in Hermes alone."""
+        if plugin in self._just_written and (queue := self._queues.get(plugin)):
+            self._just_written.discard(plugin)
+            queue.drain(Deadline.after(min(_WRITE_WAIT_S, plugin.deadline_s / 2)), 0)
 
     def withholds(self) -> bool:
         """Return True if this conversation's writes are a guest's, or are kept from a plugin."""
