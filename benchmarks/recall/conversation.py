@@ -2,7 +2,7 @@
 
     python -m recall.conversation DATA [--baseline PYTHON] [--keep DIR]
 
-DATA is described in recall_data.py. The turns are drawn from its messages, with a fixed seed, and
+DATA is described in recall/data.py. The turns are drawn from its messages, with a fixed seed, and
 the model is scripted. --baseline names the Python of an environment with Hermes and another memhub.
 """
 

@@ -2,7 +2,6 @@
 
 import gzip
 import json
-import re
 from contextlib import contextmanager
 
 from memhub import Session
@@ -40,14 +39,3 @@ def indexed_hub(home, embedding_model):
         yield hub
     finally:
         hub.stop()
-
-
-def injected(hub, message):
-    """The ids of the skills that the block quotes or names, read from their labels."""
-    recall = hub.prefetch(message)
-    assert recall.outcomes["skillsearch"].status in ("ok", "silent"), recall.outcomes
-    root = re.escape(str(hub.home / "skills"))
-    folders = re.findall(
-        rf"^(?:###|-) Skill: .* \[local\] in {root}.([^:\n]+)", recall.text, re.MULTILINE
-    )
-    return [folder.replace("\\", "/") for folder in folders]

@@ -2,7 +2,7 @@
 
     python -m vault.index_speed DATA --baseline PYTHON [--vault handbook]
 
-DATA is described in recall_data.py. PYTHON is that of an environment with the other memhub.
+DATA is described in recall/data.py. PYTHON is that of an environment with the other memhub.
 """
 
 import argparse

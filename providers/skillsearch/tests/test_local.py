@@ -113,7 +113,7 @@ def test_at_most_top_k_go_in(start, write_skill, top_k, count):
     assert len(names(start(top_k=top_k))) == count
 
 
-def test_a_far_weaker_skill_does_not_ride_along(start, write_skill):
+def test_a_far_weaker_skill_is_left_out(start, write_skill):
     write_skill("tides", TIDES)
     write_skill("joinery", "Build chairs and tables.")
     assert names(start()) == ["tides"]

@@ -20,7 +20,7 @@ ASK = "look up the tide tables"
         ("Will is my brother.", "will you help me?"),
     ],
 )
-def test_one_shared_word_is_no_reason_to_speak(serve, model, note, message):
+def test_one_shared_word_injects_nothing(serve, model, note, message):
     assert serve({"a.md": note, **OTHER}, model).prefetch(message).text == ""
 
 

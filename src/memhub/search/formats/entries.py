@@ -1,4 +1,4 @@
-"""From Markdown to the entries of a collection."""
+"""Turning Markdown into the entries of a collection."""
 
 import re
 from collections.abc import Sequence
@@ -25,7 +25,7 @@ def entry_for(
     *,
     by_line: bool = False,
 ) -> Entry:
-    """The entry for a passage of a document with these names, the first being its title.
+    """Return the entry for a passage of a document with these names. The first is its title.
 
     `context` is any other text to find it by, such as tags, and `date` the day that it is about.
     With `by_line`, each line of a list or table is also matched, and quoted, on its own.
@@ -70,12 +70,12 @@ def _meaning(subject: str, text: str) -> str:
 
 
 def _names_a_subject(title: str) -> bool:
-    """A date or a number does not, and would only make one day's passages look alike."""
+    """Return False for a date or a number, which would make one day's passages look alike."""
     return any(map(str.isalpha, title)) and not _DATE.search(title)
 
 
 def read_markdown(path: str) -> Document:
-    """A Markdown file as one entry for each passage. It is what a `Collection` reads by default."""
+    """Read a Markdown file as one entry for each passage, as a `Collection` does by default."""
     page = parse_page(text := read_text(file := Path(path)))
     blocks = passages(page.body)
     heading = re.match(r"\s*# +(.{1,200})", page.body)

@@ -29,11 +29,11 @@ class Page:
     """What was wrong with the frontmatter, if it had to be read line by line."""
 
     def text(self, *keys: str) -> str:
-        """The property at this path of keys as one string; "" if there is none."""
+        """Return the property at this path of keys as one string, or "" if there is none."""
         return ", ".join(self.values(*keys))
 
     def values(self, *keys: str) -> list[str]:
-        """Every string at or below this path of keys, without the empty ones."""
+        """Return every string at or below this path of keys, without the empty ones."""
         value: Any = self.properties
         for key in keys:
             value = value.get(key, "") if isinstance(value, Mapping) else ""
@@ -74,7 +74,7 @@ def _leaves(value: Any) -> Iterator[str]:
 
 
 def _load(source: str) -> dict[str, Any]:
-    """Raises ValueError with the end of a sentence about the frontmatter."""
+    """Parse YAML frontmatter, or raise ValueError with a phrase that says what is wrong."""
     from ruamel.yaml import YAML
     from ruamel.yaml.error import YAMLError
     from ruamel.yaml.main import CParser  # type: ignore[attr-defined]

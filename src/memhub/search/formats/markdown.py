@@ -57,7 +57,7 @@ class Passage:
 
 
 def passages(body: str, chars: int = 1000, *, comments: bool = False) -> list[Passage]:
-    """The blocks of a page's body, without `%%comments%%` or `<!-- comments -->` unless asked.
+    """Return the blocks of a page's body, without `%%` or `<!--` comments unless asked.
 
     A block longer than about `chars` is cut between items, rows, lines or sentences. A heading
     with nothing under it is a passage of its own.
@@ -88,7 +88,7 @@ def passages(body: str, chars: int = 1000, *, comments: bool = False) -> list[Pa
 
 
 def _is_prose_above_a_rule(heading: list[str]) -> bool:
-    """To Markdown, any paragraph with `---` right below it is a heading."""
+    """Return True for a paragraph that Markdown reads as a heading, as `---` is below it."""
     text = heading[0].strip()
     is_sentence = text.endswith((".", "。")) or len(text) > _LONGEST_UNDERLINED_HEADING
     return len(heading) > 2 or (len(heading) == 2 and is_sentence)

@@ -13,7 +13,7 @@ Tense = Literal["past", "future", ""]
 
 @dataclass(frozen=True)
 class DateRange:
-    """Both ends are included. An open end is `date.min` or `date.max`."""
+    """A range of days, with both ends included. An open end is `date.min` or `date.max`."""
 
     first: date
     last: date
@@ -88,7 +88,7 @@ class Phrase(NamedTuple):
 
     @property
     def is_floating(self) -> bool:
-        """Whether it comes round again, like "Friday" or "3 May"."""
+        """True for a phrase that recurs, such as "Friday" or "3 May"."""
         repeats = self.resolve in (_weekday, _written, _day_of_month)
         return repeats and not self.fields.keys() & {"year", "step", "week", "count"}
 
@@ -104,7 +104,7 @@ def fields_of(match: re.Match[str]) -> Fields:
 
 
 def phrases_in(text: str) -> Iterator[Phrase]:
-    """From left to right. Of two that overlap, the earlier wins, and then the longer."""
+    """Yield the phrases in order. Of two that overlap, the earlier wins, then the longer."""
     found = [
         Phrase(*match.span(), fields_of(match), resolve)
         for pattern, resolve in _PATTERNS
@@ -118,7 +118,7 @@ def phrases_in(text: str) -> Iterator[Phrase]:
 
 
 def count_of(fields: Fields) -> tuple[int, int]:
-    """The least and the most that it may mean."""
+    """Return the lowest and highest number that a count such as "a few" may mean."""
     count = fields.get("count", "one")
     return _COUNTS.get(count) or (int(count), int(count))
 
@@ -129,13 +129,13 @@ def _days(today: date, first: float, last: float) -> list[DateRange]:
 
 
 def _months(year: int, month: int, count: int = 1) -> DateRange:
-    """`month` may lie outside 1 to 12."""
+    """Return the days of `count` months. Month 13 is January of the next year."""
     first, after = (date(year + (m - 1) // 12, (m - 1) % 12 + 1, 1) for m in (month, month + count))
     return DateRange(first, after - timedelta(1))
 
 
 def _choose(options: list[DateRange], today: date, tense: Tense, soon_days: int) -> DateRange:
-    """The latest that has begun, or the next. Without a tense, the next only if it is soon."""
+    """Choose the latest range that has begun or, for the future or if it is soon, the next."""
     *_, latest = (days for days in options if days.first <= today)
     coming, *_ = (days for days in options if days.last >= today)
     is_soon = (coming.first - today).days <= soon_days
@@ -164,7 +164,7 @@ def _named_day(fields: Fields, today: date, tense: Tense) -> list[DateRange]:
 
 
 def _distance(fields: Fields, today: date, tense: Tense) -> list[DateRange]:
-    """A distance is as vague as its unit: "a week ago" may be five days, or nine."""
+    """Return the days at a distance, with some slack: "a week ago" may be five days, or nine."""
     sign = -1 if "ago" in fields else 1
     if "in" in fields and tense != "future":
         return []
@@ -240,7 +240,7 @@ def _day_of_month(fields: Fields, today: date, tense: Tense) -> list[DateRange]:
 
 
 def _in_digits(fields: Fields, today: date, tense: Tense) -> list[DateRange]:
-    """Both readings of 03/04/2031, which America and Europe read differently."""
+    """Return both the American and the European reading of a date such as 03/04/2031."""
     year = int(fields["year"])
     if "a" not in fields:
         return [_months(year, 1, 12)]

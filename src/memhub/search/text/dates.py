@@ -52,7 +52,7 @@ class Dates(NamedTuple):
 
 
 def find_dates(text: str, today: date) -> Dates:
-    """The ranges that a text names. Its tense decides which "Friday" or "March" is meant."""
+    """Return the days that a text names. Its tense decides which "Friday" is meant."""
     if not (phrases := list(phrases_in(text))):
         return Dates((), text)
     tense = _tense(text)
@@ -81,7 +81,7 @@ def find_dates(text: str, today: date) -> Dates:
 
 
 def _tense(text: str) -> Tense:
-    """That of the first verb that has one."""
+    """Return the tense of the first verb that shows one."""
     past, future = compiled(_PAST).search(text), compiled(_FUTURE).search(text)
     if past and not (future and future.start() <= past.start()):
         return "past"
@@ -95,7 +95,7 @@ def _is_range(lead: str, joint: str) -> bool:
 
 
 def _between(start: Phrase, end: Phrase, today: date, tense: Tense) -> DateRange:
-    """An end that comes round again is taken beside the other end."""
+    """Return the range between two phrases. An end such as "Friday" is taken near the other."""
     if start.is_floating and not end.is_floating:
         last, *_ = end.resolve(end.fields, today, tense)
         first, *_ = start.resolve(start.fields, last.last, "past")
@@ -120,7 +120,7 @@ def _alone(phrase: Phrase, lead: re.Match[str], today: date, tense: Tense) -> li
 
 
 def _reads_as_date(phrase: Phrase, word: str) -> bool:
-    """Whether the preposition makes a date of what is also a name, a verb or a number."""
+    """Return False for a name, verb or number, such as "May", that no preposition makes a date."""
     named = phrase.fields.keys() - {"text"}
     sure = word in ("in", "during", "since", "until", "till", "before", "after")
     if named == {"month"}:

@@ -26,7 +26,7 @@ _ASCII_WORD = re.compile("[a-z0-9]+")
 
 
 def fold(text: str) -> str:
-    """The text without case or accents, for comparing names."""
+    """Return the text without case or accents, for comparing names."""
     if text.isascii():
         return text.lower()
     bare = _ACCENT.sub("", unicodedata.normalize("NFKD", text).casefold())
@@ -34,7 +34,7 @@ def fold(text: str) -> str:
 
 
 def split_words(text: str) -> list[str]:
-    """Every folded word of a text. A run of an unspaced script counts as one."""
+    """Return every folded word of a text. A run of a script without spaces counts as one."""
     text = fold(text)
     if "'" in text:
         text = _CONTRACTION.sub("", text)
@@ -44,13 +44,13 @@ def split_words(text: str) -> list[str]:
 
 
 def script_language(word: str) -> str:
-    """The language of a word in an unspaced script, and "" for any other word."""
+    """Return the language of a word in a script without spaces, and "" for any other word."""
     if word.isascii():
         return ""
     return next((language for language, script in _SCRIPTS.items() if script.search(word)), "")
 
 
 def is_latin(text: str) -> bool:
-    """Whether it is mostly in Latin letters. To an English model, all other text looks alike."""
+    """Return True if the text is mostly in Latin letters, which an English model needs."""
     letters = [letter for letter in fold(text[:300]) if letter.isalpha()]
     return 2 * sum(map(str.isascii, letters)) >= len(letters)

@@ -103,12 +103,12 @@ def read_message(query: str, earlier: Sequence[Turn] = ()) -> Message:
 
 
 def own_words(query: str) -> str:
-    """What the person wrote, without the notes and the quoted reply that Hermes puts before it."""
+    """Return what the person wrote, without the notes and quotations that Hermes adds."""
     return unwrap(_edges(query))[0]
 
 
 def names_in(text: str) -> set[str]:
-    """The words that a capital marks as names, folded."""
+    """Return the words that a capital marks as names, folded."""
     if not any(word.islower() for word in text.split()):
         return set()  # A heading, or shouting.
     return {word for name in _NAME.findall(text) if name[0].isupper() for word in split_words(name)}
@@ -136,7 +136,7 @@ def _is_pleasantry(text: str) -> bool:
 
 
 def _subject(earlier: Sequence[tuple[str, str]]) -> str:
-    """The last exchange, back to the message that raised its subject."""
+    """Return the openings of the last exchanges, back to the one that raised the subject."""
     parts: list[str] = []
     for asked, answered in reversed(earlier):
         message = _read(asked, ())
@@ -153,7 +153,7 @@ def _opening(text: str) -> str:
 
 
 def _edges(text: str) -> str:
-    """A long text without its middle. No token is cut, since half a secret escapes masking."""
+    """Return a long text without its middle. No token is cut, as half a secret is not masked."""
     if len(text) <= 2 * _EDGE_CHARS:
         return text
     return f"{text[:_EDGE_CHARS].rstrip(_IN_TOKENS)}\n{text[-_EDGE_CHARS:].lstrip(_IN_TOKENS)}"

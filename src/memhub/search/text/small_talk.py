@@ -1,4 +1,4 @@
-"""Telling a message that has no subject."""
+"""Recognising a message that has no subject."""
 
 import re
 
@@ -7,7 +7,7 @@ from memhub.search.text.folding import split_words
 
 
 def is_small_talk(text: str) -> bool:
-    """True for a greeting, thanks or an acknowledgement, and for a message with no key word."""
+    """Return True for a greeting, thanks, an acknowledgement or a text with no key word."""
     if len(text) > 200:
         return not text.strip()
     said = set(re.sub(rf"\b(?:{SET_PHRASES})\b", "ok", " ".join(split_words(text))).split())

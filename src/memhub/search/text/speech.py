@@ -1,4 +1,4 @@
-"""What kind of sentence a message is. In other languages, only a question mark tells."""
+"""Patterns for kinds of sentence. Most are English, and a few cover other languages too."""
 
 import re
 from functools import lru_cache
@@ -87,7 +87,7 @@ def is_question(text: str) -> bool:
 
 
 def is_statement(text: str) -> bool:
-    """It tells something, and names no need or trouble."""
+    """Return True if a short message states something, and names no need or trouble."""
     return len(text) <= _LONGEST_CHARS and bool(_STATEMENT.match(text)) and not _NEED.search(text)
 
 
@@ -104,5 +104,5 @@ def asks_when(text: str) -> bool:
 
 
 def is_about_assistant(text: str) -> bool:
-    """In a long message, "you" only gives instructions."""
+    """Return True if a short message has "you". In a long one, that only gives instructions."""
     return len(text) <= _LONGEST_CHARS and bool(_ABOUT_ASSISTANT.search(text))

@@ -1,4 +1,4 @@
-"""The one tokeniser: what is indexed and what is asked both pass through it."""
+"""The tokeniser for both documents and queries."""
 
 import re
 import threading
@@ -25,17 +25,17 @@ _stemming = threading.Lock()
 
 
 def words(text: str) -> list[str]:
-    """The folded words of a text, in order, without English stop words."""
+    """Return the folded words of a text, in order, without English stop words."""
     return [word for word in split_words(text) if word not in STOP_WORDS]
 
 
 def terms(text: str, language: str = "en") -> list[str]:
-    """What an index holds for a text: its `words`, stemmed, and bigrams for unspaced scripts."""
+    """Return the stems of a text's `words`, and bigrams for scripts without spaces."""
     return [term for word in words(text) for term in terms_of(word, language)]
 
 
 def variants(text: str) -> list[str]:
-    """Further words that a text is found by, beside its own.
+    """Return the further words that a text is found by, beside its own.
 
     These are the parts of camelCase names, hyphenated words joined, single Han characters, and
     stop words with a capital, which may be names: Will, IT.
@@ -50,13 +50,13 @@ def variants(text: str) -> list[str]:
 
 
 def camel_parts(name: str) -> list[str]:
-    """The words in a name such as parseTideTable, and none for any other text."""
+    """Return the words in a name such as parseTideTable, and none for any other text."""
     return words(" ".join(_CAMEL_PART.findall(name))) if _CAMEL_CASE.fullmatch(name) else []
 
 
 @lru_cache(maxsize=100_000)
 def terms_of(word: str, language: str) -> tuple[str, ...]:
-    """The stem of a folded word, or its bigrams."""
+    """Return the stem of a folded word, or its bigrams."""
     if script_language(word):
         return tuple(word[at : at + 2] for at in range(max(1, len(word) - 1)))
     if len(word) > _LONGEST_WORD or not word.isalpha():

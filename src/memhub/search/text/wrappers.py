@@ -32,7 +32,7 @@ _ATTACHMENTS = re.compile(r"\n\n--- (?:Context Warnings|Attached Context) ---\n"
 
 
 def unwrap(query: str) -> tuple[str, str]:
-    """The person's words, and the message that they reply to."""
+    """Return the person's words, and the message that they reply to."""
     text, quoted = _ATTACHMENTS.split(query, maxsplit=1)[0].strip(), ""
     while found := _NOTE.match(text) or _sender(text):
         quoted = found.groupdict().get("quoted") or quoted
@@ -41,7 +41,7 @@ def unwrap(query: str) -> tuple[str, str]:
 
 
 def _sender(text: str) -> re.Match[str] | None:
-    """The `[Name] ` of a group chat, unless it could be a tag that names the message's subject."""
+    """Match the `[Name] ` of a group chat, unless it could be a tag that names a subject."""
     if not (found := _SENDER.match(text)):
         return None
     rest = text[found.end() :]
