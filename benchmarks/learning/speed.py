@@ -2,8 +2,8 @@
 
     python -m learning.speed [--notes 1000] [--answer-s 0.5]
 
-The turns go through the Hermes provider, first with learning off and then with cues being learned.
-The model is played on loopback, and takes `--answer-s` for each answer.
+The turns come 0.3 to 6 seconds apart. They go through the Hermes provider, first with learning off
+and then with cues being learned. The model, on loopback, takes `--answer-s` for each answer.
 """
 
 import argparse
@@ -23,7 +23,7 @@ from memhub.manage.learn import job
 from memhub_skillsearch.settings import CATALOG_TITLES
 
 WORDS = "kiln shed pond gate roof loft yard glaze hive leek oboe tide ferry attic boiler fence"
-TURNS = 40
+TURNS = 25
 
 
 def sentence(chance, length):
@@ -54,7 +54,7 @@ def turn_times(home, chance):
     provider.initialize("benchmark", hermes_home=str(home))
     times = []
     for number in range(TURNS):
-        time.sleep(chance.uniform(0.3, 1.0))
+        time.sleep(chance.uniform(0.3, 6.0))
         message, began = f"where is the {sentence(chance, 3)}", time.perf_counter()
         provider.on_turn_start(number, message)
         provider.prefetch(message)

@@ -1,10 +1,12 @@
 import threading
 import time
+from datetime import date
 
 import pytest
 
 from memhub.hermes import learning
 from memhub.hermes.provider import MemhubProvider
+from memhub.manage.learn.status import usage
 from scripted_hermes import HermesChat, activate
 
 
@@ -23,6 +25,7 @@ def is_idle():
 def provider(learner, monkeypatch):
     monkeypatch.setattr(learning, "AFTER_START_S", 0)
     monkeypatch.setitem(learning.QUIET_AFTER_S, "chat ended", 0)
+    monkeypatch.setitem(learning.PAUSE_S, "turn ended", 0)
     yield (provider := MemhubProvider())
     provider.shutdown()
     wait_for(is_idle)
@@ -47,8 +50,8 @@ def test_the_job_gives_way_to_a_turn_and_reads_its_chat_only_once_it_is_quiet(le
     provider.on_turn_start(1, "I keep bees")
     provider.prefetch("I keep bees")  # It returns while the model is still answering.
     in_turn.set()
-    wait_for(lambda: len(learner.cues()) == 5)
-    assert len(model.requests) == 1
+    wait_for(lambda: usage(learner.home, date.min))
+    assert (len(model.requests), learner.cues()) == (1, [])
     provider.sync_turn("I keep bees", "Noted.")
     wait_for(lambda: len(learner.cues()) == 10)
     assert "bees" not in model.sent

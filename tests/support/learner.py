@@ -154,7 +154,7 @@ class Learner:
         return job.learn(self.hub(), **options)
 
     def background(self, active=()):
-        return job.learn_in_background(self.hub(), active, lambda: True)
+        return job.learn_in_background(self.hub(), active, lambda: False)
 
     def recall(self, message, door="cli", **who):
         hub = self.hub(door)

@@ -14,9 +14,9 @@ import httpx
 import pytest
 
 import memhub
+from memhub.web import pause_asked
 from memhub.web.client import redirected
 from memhub_skillsearch import archive, bundles
-from memhub_skillsearch.catalogs.service import pause_asked
 
 ASK = "When is high tide in Falmouth? I sail with Ines on Sunday."
 BODY = "Look the port up in the almanac."

@@ -14,7 +14,10 @@ from memhub.hub import Hub
 Activity = Literal["turn started", "turn ended", "chat ended"]
 
 # Hermes does not report the end of an interrupted turn, so a turn counts as over in the end.
+PAUSE_S: dict[Activity, float] = {"turn started": 900, "turn ended": 3, "chat ended": 0}
+"""For how long the job does nothing, so that it does not compete with a turn."""
 QUIET_AFTER_S: dict[Activity, float] = {"turn started": 900, "turn ended": 90, "chat ended": 1}
+"""How long it takes until a conversation may be read."""
 AFTER_START_S = 3.0
 _RETRY_S = 900.0
 
@@ -24,7 +27,7 @@ log = logging.getLogger("memhub")
 class _Due(NamedTuple):
     at: float
     session_id: str = ""
-    is_in_turn: bool = False
+    paused_until: float = 0.0
 
 
 class Scheduler:
@@ -37,11 +40,16 @@ class Scheduler:
         self._due: dict[int | None, _Due] = {}
         """When each conversation will be quiet. None stands for the work that was left over."""
         self._has_thread = False
+        self._was_active = False
+        """Something has happened in a conversation since the job last planned its requests."""
 
     def note(self, conversation: int, session_id: str, activity: Activity) -> None:
         """Plan to learn from a conversation once it has been quiet for long enough."""
-        at = time.monotonic() + QUIET_AFTER_S[activity]
-        self._plan(conversation, _Due(at, session_id, activity == "turn started"))
+        now = time.monotonic()
+        self._was_active = True
+        self._plan(
+            conversation, _Due(now + QUIET_AFTER_S[activity], session_id, now + PAUSE_S[activity])
+        )
 
     def resume_in(self, seconds: float) -> None:
         """Plan to do the work that is left over."""
@@ -50,8 +58,7 @@ class Scheduler:
     def _plan(self, key: int | None, due: _Due) -> None:
         with self._changed:
             self._due[key] = due
-            if not due.is_in_turn:
-                self._changed.notify()
+            self._changed.notify()
             if not self._has_thread:
                 self._has_thread = True
                 run = self._context.copy().run
@@ -73,17 +80,23 @@ class Scheduler:
         with self._changed:
             while self._due:
                 now, planned = time.monotonic(), self._due.values()
-                turns = [due.at for due in planned if due.is_in_turn]
-                if (at := max([min(due.at for due in planned), *turns])) <= now:
+                if (at := max(min(due.at for due in planned), self._paused_until())) <= now:
+                    self._was_active = False
                     self._due = {key: due for key, due in self._due.items() if due.at > now}
                     return {due.session_id for due in self._due.values()}
                 self._changed.wait(at - now)
             self._has_thread = False
             return None
 
-    def _is_between_turns(self) -> bool:
+    def _paused_until(self) -> float:
+        return max((due.paused_until for due in self._due.values()), default=0)
+
+    def _give_way(self) -> bool:
+        """Wait until no turn is running, and return True if there was one since the job planned."""
         with self._changed:
-            return not any(due.is_in_turn for due in self._due.values())
+            while (left := self._paused_until() - time.monotonic()) > 0:
+                self._changed.wait(left)
+            return self._was_active
 
     def _learn(self, active: set[str]) -> None:
         from memhub.manage.learn.job import learn_in_background
@@ -91,10 +104,10 @@ class Scheduler:
         # A hub of its own has the present settings, and outlives the conversation's.
         if (hub := Hub(self._home)).refusal:
             return
-        report = learn_in_background(hub, active, self._is_between_turns)
+        report = learn_in_background(hub, active, self._give_way)
         if report.stopped or report.failed:
             self.resume_in(_RETRY_S)
-        elif report.requests or not self._is_between_turns():
+        elif report.requests or self._was_active:
             self.resume_in(0)
 
 

@@ -96,15 +96,19 @@ def learn(
     return run.report
 
 
-def learn_in_background(hub: Hub, active: Collection[str], may_go_on: Callable[[], bool]) -> Report:
-    """Send a few of the requests that the person has agreed to, leaving out `active` sessions."""
+def learn_in_background(hub: Hub, active: Collection[str], give_way: Callable[[], bool]) -> Report:
+    """Send a few of the requests that the person has agreed to, leaving out `active` sessions.
+
+    `give_way` blocks while a turn runs, and returns True if there was one. The run then ends,
+    because the turn may have hidden something that was about to be sent.
+    """
     with _run(hub, True, active=active) as run:
         run.check_not_paused()
         for request in run.due()[:BACKGROUND_TASKS]:
-            if not may_go_on():
+            if give_way():
                 break
             run.check_daily_cap(request)
-            run.send(request)
+            run.send(request, before_saving=give_way)
     return run.report
 
 
@@ -156,11 +160,12 @@ class _Run:
         if used + request.chars // _BYTES_PER_TOKEN > cap:
             raise _Stop(f"Today's {cap:,} tokens (`learn_tokens_per_day`) are used up.")
 
-    def send(self, request: Request) -> None:
+    def send(self, request: Request, before_saving: Callable[[], object] = lambda: None) -> None:
         """Ask the model, and save the entries of its answer that pass the plugin's check."""
         if (answer := self._ask(request)) is None:
             self.report.failed += 1
             return
+        before_saving()
         task, plugin = request.task, request.plugin
         try:
             entries = answer_in(answer, task.kind)
