@@ -228,6 +228,20 @@ def test_at_a_terminal_one_can_untick_and_mute(home):
     assert muting.muted(home) == [muting.Mute("mindpouch", "Hosts.md")]
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
+def test_a_yes_at_the_terminal_erases_no_more_than_only_names(home):
+    traces = plan(hubs.load(home), terminal_session(home), WORD)
+    (entry,) = (each for each in traces if each.can_be_chosen and each.place.endswith("USER.md"))
+    keyboard, terminal = os.openpty()
+    os.write(keyboard, b"y\nn\n")
+    command = [sys.executable, "-Pm", "memhub", "forget", WORD, "--only", entry.id]
+    subprocess.run(command, stdin=terminal, check=True)
+    for descriptor in (keyboard, terminal):
+        os.close(descriptor)
+    assert (home / "memories/USER.md").read_text() == ""
+    assert ENTRY in (home / "memories/MEMORY.md").read_text()
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="needs fork")
 def test_killed_at_any_change_and_run_again_it_ends_the_same(home, tmp_path):
     (copies := tmp_path / "ends").mkdir()

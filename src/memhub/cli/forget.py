@@ -49,7 +49,8 @@ def forget(
 
     with hubs.loaded(home) as hub:
         traces = [] if yes else forgetting.plan(hub, session, text, search or ())
-    ids = only or None
+    if ids := only or None:
+        traces = [each for each in traces if each.id in ids or not each.can_be_chosen]
     if not yes:
         _show(traces, text, as_json, numbered=can_ask)
         if not any(trace.can_be_chosen or trace.is_copy for trace in traces) or as_json:
