@@ -6,6 +6,8 @@ import pytest
 import memhub
 from memhub import Item, Source
 from memhub.api.values import NAME_THRESHOLD
+from memhub.hermes import slash_commands
+from memhub.hub.plugins import discovery
 from memhub.manage import muting
 from memhub.manage.muting import Mute
 from toys import Says
@@ -111,3 +113,25 @@ def test_muting_keeps_the_rest_of_the_file_and_a_broken_file_unmutes_nothing(mak
     assert NAMES[3] not in injected(hub)
     file.write_text(json.dumps({"muted": 3}))
     assert NAMES[3] not in injected(hub)
+
+
+def test_in_a_chat_an_owner_is_not_shown_the_name_of_another_owners_muted_note(home, monkeypatch):
+    class Captured:
+        @memhub.hookimpl
+        def memhub_sources(self):
+            own = memhub.Audience("direct", ("telegram:1",))
+            return [Source("Kiln.md"), Source("Surprise party for Two.md", audience=own)]
+
+    monkeypatch.setattr(discovery, "installed", lambda: {"notes": Captured})
+    settings = {
+        "owners": ["telegram:1", "telegram:2"],
+        "muted": {"notes": ["Kiln.md", "Surprise party for Two.md"]},
+    }
+    (home / "memhub.json").write_text(json.dumps(settings))
+
+    def listed(user_id):
+        session = memhub.Session(home, platform="telegram", user_id=user_id, chat_type="dm")
+        return slash_commands.reply(session, "mute")
+
+    assert listed("1") == ["notes: Kiln.md", "notes: Surprise party for Two.md"]
+    assert listed("2") == ["notes: Kiln.md"]

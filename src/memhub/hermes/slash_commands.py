@@ -86,8 +86,8 @@ def _mute(session: Session, text: str) -> Iterator[str]:
         yield f"Muted {muted.source} in {muted.plugin}. Tools still find it."
         yield f"To undo: /memhub unmute {muted.source}"
     else:
-        lines = [f"{each.plugin}: {each.source}" for each in muting.muted(session.home)]
-        yield from lines or ["Nothing is muted."]
+        mutes = muting.visible(load_hub(session.home), session)
+        yield from [f"{each.plugin}: {each.source}" for each in mutes] or ["Nothing is muted."]
 
 
 def _unmute(session: Session, text: str) -> Iterator[str]:

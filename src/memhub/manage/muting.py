@@ -35,6 +35,12 @@ def muted(home: Path) -> list[Mute]:
     return [Mute(plugin, source) for plugin in entries for source in entries[plugin]]
 
 
+def visible(hub: Hub, viewer: Session) -> list[Mute]:
+    """Return what is muted, without the sources that are another person's."""
+    others = sources.of_others(hub, viewer, on_request=True)
+    return [each for each in muted(hub.home) if each.source not in others]
+
+
 def unmatched(hub: Hub) -> Iterator[Problem]:
     """Yield a warning for each mute that matches nothing, as after its note was moved."""
     asked = [p for p in hub.plugins.values() if p.state == "on" and hub.settings.muted.get(p.name)]

@@ -45,8 +45,7 @@ def pinned(hub: Hub, viewer: Session | None = None) -> list[Pin]:
     names = [Pin(plugin, name) for plugin in stored for name in stored[plugin]]
     read = dict(_read(hub, viewer, each) for each in names)
     if any(each.problem for each in read):  # The note may be another person's.
-        known = sources.catalog(hub, viewer, everyones=True)[0]
-        others = {s.name for each in known.values() for s in each if not viewer.may_see(s.audience)}
+        others = sources.of_others(hub, viewer)
         read = {k: v for k, v in read.items() if _source(k.name) not in others}
     fitting, too_long = pins.within_limit(read), "It has grown, and no longer fits."
     return [each if each in fitting else replace(each, chars=0, problem=too_long) for each in read]

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path, PurePosixPath
 
 from memhub.api.errors import MemhubError
@@ -72,6 +73,13 @@ def catalog(
         ]
         for name, listed in found.items()
     }, failures
+
+
+def of_others(hub: Hub, viewer: Session, *, on_request: bool = False) -> set[str]:
+    """Return the names of the sources that the viewer may not see. A name can reveal the text."""
+    may_see = identify(viewer, hub.settings).may_see
+    known = chain.from_iterable(catalog(hub, viewer, everyones=True)[0].values())
+    return {each.name for each in known if not may_see(each.audience, on_request=on_request)}
 
 
 def find(hub: Hub, what: str, plugin: str = "", viewer: Session | None = None) -> Match:
