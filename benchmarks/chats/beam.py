@@ -33,7 +33,7 @@ from recall.cache import cache_embeddings
 BUDGET = 4000
 RUN = 80
 THRESHOLDS = {
-    "_REPLY_LOG_ODDS": (-1.0, -1.5),
+    "_LONG_REPLY_LOG_ODDS": (-1.0, -1.5),
     "_LEAST_SHARE": (0.15, 0.3),
     "_LEAST_PREFERENCE_COSINE": (0.4, 0.5),
 }

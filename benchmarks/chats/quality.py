@@ -2,7 +2,7 @@
 
     python -m chats.quality DATA WORK [--model NAME]
 
-Needs Hermes. DATA is as in `recall_data.py`, and WORK keeps the homes between runs.
+Needs Hermes. DATA is as for `recall.quality`, and WORK keeps the homes between runs.
 
 LoCoMo's questions name the speakers, whom Hermes's roles do not. So each conversation is stored
 twice: with "Name: " before each message, and without. An evidence turn counts only if all of it is
@@ -23,6 +23,7 @@ from memhub_bridge.plugin import Bridge
 from memhub_mindpouch.plugin import Mindpouch
 from recall import data as recall_data
 from recall import quality as recall_quality
+from recall.cache import cache_embeddings
 
 
 def indexed(home, **sources):
@@ -76,6 +77,7 @@ def main():
     options = parser.parse_args()
     data, work, model = options.data, options.work.absolute(), options.model
     fetch_model(model)
+    cache_embeddings(work / "embeddings.db")
     families = defaultdict(list)
     for each in recall_data.data_sets(data):
         families[each.family].append(each)

@@ -11,7 +11,9 @@ SECTION = "From past chats"
 
 _HINT = "read it with session_read"
 # The assistant may have guessed, or only repeated what it was told.
-_REPLY_LOG_ODDS = -1.5
+_REPLY_LOG_ODDS = -0.5
+# A long reply also has so many words that it matches most messages on its subject.
+_LONG_REPLY_LOG_ODDS = -1.5
 _PREFERENCE_LOG_ODDS = 1.0
 _LEAST_PREFERENCE_COSINE = 0.4
 _REPLIES_CHECKED = 3
@@ -20,7 +22,7 @@ _MOST_PREFERENCES = 2
 _STANDING = "it is a standing preference, and close in meaning"
 _LEAST_COSINE = 0.3
 _LEAST_SHARE = 0.15
-"""The part of the best match's score that the person's other words need, to be quoted with it."""
+"""The part of the best match's score that a short passage needs, to be quoted with it."""
 _MOST_CHARS = 2600
 _QUOTED = 0.5
 _OPENING_CHARS = 80
@@ -29,7 +31,13 @@ _SAME_WORDS = 0.9
 
 def prior(row: search.Row) -> float:
     """Return the log-odds to add for an entry, by who said it and what kind of sentence it is."""
-    return _REPLY_LOG_ODDS if is_reply(row) else _PREFERENCE_LOG_ODDS * is_preference(row)
+    if is_reply(row):
+        return _LONG_REPLY_LOG_ODDS if _is_long_reply(row) else _REPLY_LOG_ODDS
+    return _PREFERENCE_LOG_ODDS * is_preference(row)
+
+
+def _is_long_reply(row: search.Row) -> bool:
+    return len(row.text) > PASSAGE_CHARS and is_reply(row)
 
 
 def candidates(matches: Sequence[search.Match], query: str) -> list[search.Match]:
@@ -39,7 +47,7 @@ def candidates(matches: Sequence[search.Match], query: str) -> list[search.Match
     """
     terms = set(search.terms(query))
     likely = [match for match in matches if match is matches[0] or _helps(match, matches[0], terms)]
-    surplus = [match.row.id for match in likely if is_reply(match.row)][_REPLIES_CHECKED:]
+    surplus = [match.row.id for match in likely if _is_long_reply(match.row)][_REPLIES_CHECKED:]
     return [match for match in likely if match.row.id not in surplus]
 
 
@@ -59,12 +67,12 @@ def preferences(
 
 
 def _helps(match: search.Match, best: search.Match, terms: set[str]) -> bool:
-    """Return True if the match is likely to help, or is the person's word on the best's subject.
+    """Return True if the match is likely to help, or is a short one on the best's subject.
 
     What a person says on one subject is spread over many short messages, and a later one may
     correct the best match.
     """
-    if match.score >= _QUOTED or best.score < _QUOTED or is_reply(match.row):
+    if match.score >= _QUOTED or best.score < _QUOTED or _is_long_reply(match.row):
         return match.score >= _QUOTED
     if match.score < _LEAST_SHARE * best.score:
         return False
@@ -134,15 +142,15 @@ def chosen(matches: Sequence[search.Match], query: str) -> list[search.Match]:
     """Return the matches to quote, each with the text to quote, or else the best one alone.
 
     After the best match come the standing preferences that are close to the message, then the
-    person's other words, and last one reply of the assistant's.
+    other short passages, and last one part of one long reply.
     """
     wanted = [match for match in matches if match.basis == _STANDING]
     matches = [match for match in matches if match.basis != _STANDING]
     best = max(matches, key=lambda match: match.score, default=None)
     terms = set(search.terms(query))
     if best and (likely := [match for match in matches if _helps(match, best, terms)]):
-        replies = [match for match in likely if is_reply(match.row)]
-        wanted = [likely[0], *wanted, *(m for m in likely if not is_reply(m.row)), *replies[:1]]
+        replies = [match for match in likely if _is_long_reply(match.row)]
+        wanted = [likely[0], *wanted, *(m for m in likely if m not in replies), *replies[:1]]
     quoted: list[search.Match] = []
     for match in wanted or matches[:1]:
         text = _best_part(match.row.text, query)
