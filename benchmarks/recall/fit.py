@@ -33,15 +33,15 @@ SHARES = {
     "personal with some cues": (0.5, 0.5),
     "personal with bad cues": (0.2, 0.5),
     "personal with misplaced cues": (0.2, 0.5),
-    "notes": (5, 3),
+    "notes": (5, 4),
     "notes, asked about a stranger": (0, 0.7),
     "notes, 10 at a time": (0.5, 1),
-    "locomo": (3, 2),
+    "locomo": (3, 4),
     "locomo, merged": (0.3, 1),
-    "everyday": (3, 6),
-    "everyday without cues": (2, 1),
+    "everyday": (3, 6.5),
+    "everyday without cues": (2.3, 1),
     "everyday, 20 at a time": (0.3, 0.5),
-    "skills": (4, 5),
+    "skills": (3.5, 7),
     "skills, 20 at a time": (0.8, 1),
     "skills, with the skill absent": (0, 1.8),
     "everyday, with the skill absent": (0, 0.3),
@@ -50,6 +50,8 @@ SHARES = {
     "facts, sharing a word": (0, 0.7),
     "shared words, 4 notes": (1, 3.5),
 }
+# Keywords cannot tell a cue's request from a remark with the same words, so they trust cues less.
+KEYWORD_SHARES = SHARES | {"everyday": (1, 8), "everyday without cues": (3, 1), "skills": (4, 6)}
 # Each family's weight in the fit of the ranking.
 RANK_SHARES = {
     "personal": 2,
@@ -178,7 +180,8 @@ def gate_examples(searches, mode, weights_by_fold):
             row = features.gate_features(
                 found, ranked, order.share_of(ranked[0]), each.message, found.cues
             )
-            yield "gate", each.example((family, helps), SHARES[family][not helps], [row], [helps])
+            share = (KEYWORD_SHARES if mode == "keywords" else SHARES)[family][not helps]
+            yield "gate", each.example((family, helps), share, [row], [helps])
         if family == "personal" and case.gold and each.is_main:
             yield from update_examples(each, ranked[0])
 

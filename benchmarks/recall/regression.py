@@ -11,7 +11,7 @@ KINDS = ("passages", "documents")
 # A feature may only count in the direction that it was meant to. All others count in favour.
 AGAINST = {
     *("open", "size", "absent", "missing", "long_in_few", "background"),
-    *("about_assistant", "one_word", "remark", "acknowledges"),
+    *("about_assistant", "one_word", "cued", "missing_name", "remark", "acknowledges"),
 }
 EITHER_WAY = {"bias", "question", "statement"}
 PENALTY = {"rank": 2e-3, "line": 2e-3, "gate": 5e-4, "follow_up": 3e-3, "update": 1e-5}
@@ -48,8 +48,8 @@ class Stage:
         self._shares = shares / shares.sum()
         self._spread = dict(zip(self._names, self._x.std(axis=0), strict=True))
         self.used = [name for name in self._names if self._spread[name] or name == "bias"]
-        if "background" in self.used:  # It measures what the size only suggests.
-            self.used.remove("size")
+        if "background" in self.used:  # With embeddings, these two add nothing to it.
+            self.used = [name for name in self.used if name not in ("size", "absent")]
 
     def fit(self, without="", dropped=""):
         """Return the weights for each kind of entry, fitted without one fold and one feature."""

@@ -21,7 +21,8 @@ from memhub.search.learned_cues import LearnedCues
 from memhub.search.models.download import fetch_model
 from memhub.search.models.files import model_problem
 from memhub.search.scoring.candidates import FIELDS, Keep
-from memhub.search.scoring.scorer import Match, Prior, score
+from memhub.search.scoring.ranking import Prior
+from memhub.search.scoring.scorer import Match, score
 from memhub.search.store.documents import Document
 from memhub.search.store.embedder import Progress
 from memhub.search.store.folder import Folder, prefix_of, scan_all, stamp_in

@@ -116,6 +116,7 @@ def gate_features(
         near = (other.found for step, other in each.neighbours.items() if abs(step) == 1)
         return (total(each.found) + total(each.found.union(*near))) / 2
 
+    in_document = _terms_in(each for each in ranked if each.row.path == best.row.path) | cue.found
     most_held = max(total(cue.found), *map(held, leading))
     is_question = speech.is_question(text)
     is_own = speech.asks_about_self(text)
@@ -136,11 +137,14 @@ def gate_features(
         "absent": math.log1p(total(s for s in terms.keys() - cue.found if not terms[s].entries)),
         "lead": any(each.lead_matches for each in leading[:3]),
         "named": bool(query.named),
-        "cue_keywords": cue.keywords,
+        # A document has many cues, and each is another try at a match by accident.
+        "cued": cue is not _NO_CUE,
+        "missing_name": any(terms[stem].is_name for stem in terms.keys() - in_document),
         "share": share,
         # Among a few documents, every word of a long task looks rare, and one of them has some.
         "long_in_few": math.log1p(len(terms)) * smallness,
         "personal": personal * (1 - is_one_word * smallness),
+        "personal_question": personal * is_question,
         "about_assistant": speech.is_about_assistant(text),
         "question": is_question,
         "statement": speech.is_statement(text),

@@ -37,7 +37,7 @@ _PART_PENALTY = 1.0
 _OUT_OF_REACH = 20.0
 _MOST_WORDS_SHOWN = 5
 
-_SHARE_PER_CHAR = 2e-4
+_SHARE_PER_CHAR = 1.7e-4
 """The share of the probability that pays for one character of the block."""
 _LABEL_CHARS = 60
 _ALLOWANCE = 3.0
@@ -49,7 +49,7 @@ _EXACT_SHARE = 0.75
 _LONGEST_NEIGHBOUR_CHARS = 120
 _NEIGHBOUR_WORTH = 0.3
 _PASSAGE_DECAY = 0.6
-_DOCUMENT_DECAY = 0.12
+_DOCUMENT_DECAY = 0.1
 """A doubtful document is only named, which costs little, so its score falls slowly."""
 _LEAST_DOCUMENT_SHARE = 0.03
 
@@ -152,8 +152,8 @@ class Ranking:
 
         has, lacks = listed(each.found), listed(terms.keys() - each.found - each.in_body)
         parts = [
-            path in self.cues and f'cue "{self.cues[path].text}"',
-            path in query.named and f'name "{query.named[path]}"',
+            f'cue "{self.cues[path].text}"' if path in self.cues else "",
+            f'name "{query.named[path]}"' if path in query.named else "",
             "keywords only"
             if background is None
             else f"meaning {each.best_meaning:.2f} against {background:.2f} for unrelated messages",

@@ -111,7 +111,8 @@ def recall(
 
 def _blocks(view: View, matches: Sequence[search.Match], eager: bool) -> list[Result]:
     """Return the passages that may be injected, and a few weaker ones for `memhub why`."""
-    blocks, weak = [], 0
+    blocks: list[Result] = []
+    weak = 0
     for match in matches:
         if eager and match.score < matches[0].score / 2:
             break
