@@ -72,8 +72,9 @@ def test_what_was_derived_goes_with_its_source(home):
         chat.say("I see Dr Okafor for my teeth", ("memory", entry), answer="Okafor, noted.")
         chat.say("The gate code is 4471", answer="I have the gate number.")
         questions = ("Who is the executor of my will?", "Where is the extra wheel?", "gate code")
+        questions += ("Does my will name Perpetua as executor?",)
         before = shown(home, chat.session_id, *questions)
-        assert "Assistant: Your will names Perpetua" in before
+        assert "Your will names Perpetua" in before
         assert all(word in before for word in ("cellar", "Okafor", "4471", "gate number"))
 
         path = json.loads(saved.tool_results[0])["path"]

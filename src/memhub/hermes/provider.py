@@ -16,7 +16,6 @@ from typing import Any
 
 from memhub.api.commands import qualify_commands
 from memhub.api.errors import MemhubError, SettingsError
-from memhub.api.forgotten import Forgotten
 from memhub.api.hub_settings import load_hub_settings
 from memhub.api.values import Event, Turn, Write
 from memhub.compat.features import active_home
@@ -167,20 +166,20 @@ class MemhubProvider(MemoryProvider):
                 hub.conversation.notify(hub.plugins[name], Event("quoted", {"sources": sources}))
         return recall.text
 
-    def _follow_off_record(self, message: str = "") -> bool:
-        """Apply `/memhub off` and `on`, and return True if this message is off the record."""
+    def _follow_off_record(self, new_message: str = "", *, answered: str = "") -> bool:
+        """Apply `/memhub off` and `on`, and return True if this turn is off the record.
+
+        Hermes reports an `answered` message late, perhaps after one of those commands.
+        """
         hub = self._turn_hub
         if not (hub.conversation and self._agent):
             return False
         session = hub.conversation.session
         try:
-            if not Forgotten.read(session.home).off_record:
-                hub.off_record = False
-                return False
-            hub.off_record = off_record.is_off_record(session, self._opened, message)
+            hub.off_record = off_record.is_off_record(session, self._opened, new_message)
             # Plugins then get only the turns that they were given, and not Hermes's transcript.
             self._agent.mixed = self._agent.mixed or off_record.was_off_record(session)
-            return hub.off_record or off_record.was_off_record(session, message)
+            return hub.off_record or off_record.was_off_record(session, answered)
         except (MemhubError, OSError) as error:
             log.warning("This turn is treated as off the record. %s", error)
             hub.off_record = self._agent.mixed = True
@@ -190,7 +189,7 @@ class MemhubProvider(MemoryProvider):
         return RecallStatus(self.name, self._recalled) if self._recalled else None
 
     def queue_prefetch(self, query: str, *, session_id: str = "", **kwargs: Any) -> None:
-        if self._participants and not self._follow_off_record(query):
+        if self._participants and not self._follow_off_record(answered=query):
             self._participants.last_answered().hub.event(Event("queue_prefetch", {"query": query}))
 
     def sync_turn(
@@ -204,7 +203,7 @@ class MemhubProvider(MemoryProvider):
         **kwargs: Any,
     ) -> None:
         self._note_activity("turn ended")
-        if self._participants and not self._follow_off_record(_text(user_content)):
+        if self._participants and not self._follow_off_record(answered=_text(user_content)):
             turn = Turn(_text(user_content), _text(assistant_content), messages or ())
             self._participants.end_turn(turn, turn_author)
 
