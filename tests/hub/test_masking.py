@@ -72,6 +72,12 @@ def test_a_key_is_masked_and_the_rest_is_intact(kind):
         "api_key: {}",
         "API key: {}",
         "ACME_TOKEN={}",
+        "NEXT_AUTH_SECRET={}",
+        "PAGE_ACCESS_TOKEN={}",
+        "The token for Claude Code is {}",
+        "The API key for my door camera is {}",
+        "the secret key in the config file is {}",
+        "Our product API key is {}",
         "Authorization: Bearer {}",
         "redis://me:{}@db",
         "our secret key is {} and it expires in May",
@@ -89,10 +95,19 @@ def test_a_key_of_no_known_format_is_masked_by_its_name(frame):
 
 @pytest.mark.parametrize(
     "frame",
-    ["export SMTP_PASSWORD={} && run", 'DB_PASS="{}"', "password={}", "db_password: {}"],
+    [
+        *("export SMTP_PASSWORD={} && run", 'DB_PASS="{}"', "password={}", "db_password: {}"),
+        *("DB_PW    = {}", "mysql --password {} shop", "curl -s -u ines:{} localhost"),
+    ],
 )
 def test_a_password_that_is_assigned_to_a_name_is_masked(frame):
-    assert mask_secrets(frame.format("hunter2!x")) == frame.format(MASK)
+    for password in ("hunter2!x", "/x9Kd82ksLq", "$k9Kd82ksLq", "<k9Kd82ksLq", "a1b(c2d3e4"):
+        assert mask_secrets(frame.format(password)) == frame.format(MASK)
+
+
+@pytest.mark.parametrize("key", ["kdjwqpzmxnvbtrlsyhgfcaeu", "Q7RB2VLP9STK4WMZ"])
+def test_a_key_in_one_case_is_masked(key):
+    assert mask_secrets(f"The key for the shop is {key}.") == f"The key for the shop is {MASK}."
 
 
 @pytest.mark.parametrize(
@@ -110,6 +125,11 @@ def test_a_password_that_is_assigned_to_a_name_is_masked(frame):
         f"WIFI_PASSWORD={made_up(24)}",
         f"Wi-Fi key: {made_up(24)}",
         f"Network: Attic\nPassword: {made_up(63)}",
+        "Pat's parcel is 1Z999AA10123456784. Travis is on booking BA2490LHRJFK20260304.",
+        "The key thing: my IBAN is GB29NWBK60161331926819",
+        "The car key for VIN 1HGCM82633A004352 is in the drawer",
+        "Turkey: TR330006100519786457841326",
+        f"next_page_token={made_up(24)}, and the public key is {made_up(32)}",
         "The secret: more butter. Key: under the mat.",
         f"commit {made_up(40, '0123456789abcdef')}, sha256 {made_up(64, '0123456789abcdef')}",
         "It was incomprehensible... on 2031-02-03T10… in parseTideTable…",

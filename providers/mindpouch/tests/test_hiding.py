@@ -57,6 +57,7 @@ def test_an_excluded_tag_hides_a_note_however_it_is_written(pouch):
         *("| a |\n|---|\n|#money|", "- a\n  tags:: [[home]], [[Money]]", "Paid [tags:: money]."),
         *("(#money)", "#home,#money/bills", "#home#money", "==#money==", "%% #money %%"),
         *("予算#money。", "#money💰", "#[[big plans]]", "- a\n\n\t\t- #money", "“#Money”"),
+        *("bills/#money", "#home/#money."),
     ]
     in_properties = [
         *("tags: [#money]", "tags:\n  - #money", "tags:\n- home\n- #money", "tags: #home #money"),

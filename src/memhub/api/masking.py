@@ -29,36 +29,40 @@ _SWITCH = r"[A-Za-z](?=\d)|\d(?=[A-Za-z])|[a-z](?=[A-Z](?![a-z]{2}))|[A-Z](?=[A-
 
 _KEY_WORD = (
     r"(?i)(?<![a-z])(?:(?:api|access|secret|private|auth)?(?:key|token)s?|secrets?|credentials?"
-    r"|bearer|ssws|pat|twilio|datadog|heroku|okta|confluent|new ?relic|travis|akia\w{16}"
+    r"|bearer|ssws|(?-i:PAT)|twilio|datadog|heroku|okta|confluent|new ?relic|travis|akia\w{16}"
     r"|clé|clave|chave|chiave|schlüssel)(?![a-z])"
     r"|ключ|токен|密钥|令牌|トークン"
 )
 _KEY_WORD_AFTER = r"(?i)\W{1,3}(?:is|as|was) (?:\w+ ){0,4}(?:key|token|secret)\b"
 _WIFI = r"(?i)wi-?fi|wlan|wpa|ssid|(?<![a-z])(?:network|hotspot)(?![a-z])"
-_NOT_A_KEY = _WIFI + (
-    r"|(?<![a-z])(?:door|gate|alarm|lock|locker|next|page|continuation|public|product|licen[cs]e)"
-    r"(?![a-z])"
-)
+# People ask for these keys and codes, unless the name says that one is for a program.
+_ASKED_FOR = _WIFI + r"|(?<![a-z])(?:door|gate|alarm|lock|locker|product|licen[cs]e)(?![a-z])"
+_FOR_A_PROGRAM = r"(?i)token|secret|(?<![a-z])(?:api|access|auth)[ _-]?key"
+_NOT_SECRET = r"(?i)(?<![a-z])(?:next|page|continuation|public)[ _-]?(?:key|token)"
+# What stands between a name and its own value, as in "the key for the shop is".
+_LINK = r"(?i)\W*(?:(?:for|to|of|in|from|on) [^,;:]*?(?:\b(?:is|was)\b|[:=])|is|was)?(?: now)?\W*"
 _OTHER_LABEL = (
     r"(?i)(?<![a-z])(?:commit|sha|md5|hash|checksum|fingerprint|id|serial|number|reference"
     r"|address|password|code|file|ssh-\w+)(?![a-z])"
 )
 
 _ASSIGNMENT = (
-    r"(?i)(?P<kind>pass(?:word|wd|phrase)?|pwd|secret|key|token|credentials?|auth)"
-    r"(?:_(?:key|base|prod|dev|test|\d+)){0,2}(?P<sign>[\"']?[ \t]?[=:][ \t]?)"
+    r"(?i)(?P<kind>pass(?:word|wd|phrase)?|pwd?|secret|key|token|credentials?|auth)"
+    r"(?:_(?:key|base|prod|dev|test|\d+)){0,2}(?P<sign>[\"']?[ \t]{0,20}[=:][ \t]{0,20})"
     r"(?:\"(?P<double>[^\"\n]{4,512})\"|'(?P<single>[^'\n]{4,512})'|(?P<bare>[^\s\"'`=]\S{3,511}))"
 )
 # Variables whose value is a secret even if a person made it up.
-_SECRET_VARIABLE = r"(?:PASS|PWD|SECRET|TOKEN|(?:API|ACCESS|PRIVATE|ENCRYPTION|MASTER)_?KEY)(?:_|$)"
+_SECRET_VARIABLE = r"(?:PASS|PWD?|SECRET|TOKEN|(?:API|ACCESS|PRIVATE|ENCRYPTION|MASTER)_?KEY)(?:_|$)"
 _PLACEHOLDER = (
-    r"(?i)\$\w+|(?:\$[{(]|\{\{|[<\[]|~?\.{0,2}/|\w+://).*|%\w+%|\{\w*\}|[x*]+|[\w.]+[(\[].*|\.\.\..*"
+    r"(?i)\$(?:[a-z_]+|(?-i:[A-Z\d_]+))|<[a-z_ -]+|<.*>|%\w+%|\{\w*\}|[x*]+|\.\.\..*"
+    r"|(?:\$[{(]|\{\{|\[|[~.]+/|/[a-z_.-]+(?:/|$)|\w+://|[a-z_.]+[(\[]).*"
     r"|true|false|none|null|(?:[a-z_.-]*[_.-])?(?:your|here|example|password|secret)(?:[_.-][a-z_.-]*)?"
 )
 # In each of these, the first group is the secret.
 _CREDENTIALS = (
     r"://[^\s/:@]{0,128}:([^\s/@]{3,256})@",
     r"(?i)authorization[\"']?: ?[\"']?(?:basic|bearer|token) ([\w.+/=~-]{12,})",
+    r"(?:--password[ =]|\bcurl\b.{0,200}? (?:-u|--user) [\"']?[^\s:]{1,128}:)([^\s\"']{8,256})",
     r'"(?:d|p|q|dp|dq|qi|k)": ?"([\w-]{22,})"',  # The private parts of a JSON Web Key.
 )
 
@@ -173,7 +177,8 @@ def _is_random(word: str) -> bool:
     """Return True if the word looks generated, unlike a name, a path or a date."""
     switches = len(re.findall(_SWITCH, word))
     longest = max(re.findall(r"[A-Za-z0-9]+", word), key=len, default="")
-    if len(longest) >= 20 and not longest.isalpha() and not longest.isdigit():
+    is_readable = longest.isalpha() and not re.search(r"(?i)[^aeiouy]{6}", longest)
+    if len(longest) >= 20 and not is_readable and not longest.isdigit():
         return True
     is_dense = switches >= 3 and (len(longest) >= 16 or switches >= len(word) / 4)
     return is_dense or bool(re.fullmatch(_UUID, word))
@@ -186,18 +191,28 @@ def _is_called_a_key(text: str, start: int, end: int) -> bool:
     sentence = re.split(r"[.!?] |(?<![:\s])\s*\n", before)[-1]
     if not (names := list(re.finditer(_KEY_WORD, sentence))):
         after = re.match(_KEY_WORD_AFTER, text[end : end + _CONTEXT_CHARS])
-        return bool(after) and not re.search(_NOT_A_KEY, after[0] if after else "")
+        return bool(after and not _may_be_shown(after[0]))
     name = names[-1]
     qualifier = re.split(r"[,;]| and ", sentence[: name.start()])[-1][-30:]
-    if not re.search(r"\w", qualifier) and re.search(_WIFI, before):
+    if not re.search(r"\w", qualifier) and name[0].lower() == "key" and re.search(_WIFI, before):
         return False  # A bare "Key:" under the name of a network.
     between = sentence[name.end() :]
-    return not re.search(_NOT_A_KEY, qualifier + between) and not re.search(_OTHER_LABEL, between)
+    if _may_be_shown(qualifier + name[0] + between):
+        return False
+    # Account, parcel and serial numbers are written in capitals, and keys rarely are.
+    is_labelled = re.search(_OTHER_LABEL, between) or text[start:end].isupper()
+    return bool(re.fullmatch(_LINK, between) or not is_labelled)
+
+
+def _may_be_shown(name: str) -> bool:
+    """Return True for the name of a key that is public, or that people ask for."""
+    is_asked_for = re.search(_ASKED_FOR, name) and not re.search(_FOR_A_PROGRAM, name)
+    return bool(is_asked_for or re.search(_NOT_SECRET, name))
 
 
 def _assigned_spans(text: str) -> Iterator[Span]:
     """Yield the values of `NAME=value` whose name says secret, and those in URLs and headers."""
-    if "=" not in text and ":" not in text:
+    if "=" not in text and ":" not in text and "--" not in text:
         return
     for pattern in _CREDENTIALS:
         for found in re.finditer(pattern, text):
@@ -215,8 +230,10 @@ def _assigned_spans(text: str) -> Iterator[Span]:
 def _is_secret_assignment(found: re.Match[str], value: str) -> bool:
     before = found.string[max(0, found.start() - _CONTEXT_CHARS) : found.start()]
     prefix, kind = re.split(r"[^\w.-]", before)[-1], found["kind"]
-    if len(value) < 4 or re.fullmatch(_PLACEHOLDER, value) or re.search(_NOT_A_KEY, prefix):
+    if len(value) < 4 or re.fullmatch(_PLACEHOLDER, value) or _may_be_shown(prefix + kind):
         return False
+    if prefix.isalpha() and kind in ("key", "pass") and ":" in found["sign"]:
+        return False  # It is the end of a word, as in "Turkey: ...".
     if not prefix and (found["sign"].strip() == ":" or re.search(_WIFI, before)):
         return False  # "Password: ..." is prose, and under a network's name it is the wifi's.
     if re.fullmatch(r"(?i)pass(?:word|wd|phrase)|secret", kind):

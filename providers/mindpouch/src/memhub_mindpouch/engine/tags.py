@@ -36,7 +36,7 @@ def excluded_by(text: str, entries: Sequence[str]) -> set[str]:
     if not entries:
         return set()
     text = without_code(text).replace("＃", "#")
-    tags = [*_split(_listed(text)), *_hashed(text)]
+    tags = [*_split(_listed(text)), *_hashed(text), *_hashed(_after_slashes(text))]
     return {entry for entry in entries if has_tag(tags, entry)}
 
 
@@ -60,6 +60,12 @@ def in_scope(path: str, tags: Sequence[str], scope: Sequence[str]) -> bool:
         if not entry.endswith("/") and has_tag(tags, entry):
             return True
     return False
+
+
+def _after_slashes(text: str) -> str:
+    """Return the words such as `bills/#money` that are no address, with their tags set apart."""
+    words = (word for word in without_links(text).split() if "/#" in word)
+    return " ".join(word.replace("/#", " #") for word in words if not re.search(r"\w[.:]\S", word))
 
 
 def _listed(text: str) -> list[str]:
