@@ -1,13 +1,14 @@
 """What leaves chat recall together with its source. All names and facts are invented."""
 
 import json
+import sys
 
 import pytest
 
 import memhub
-from memhub import Item, Turn, Write
+from memhub import Item, Turn, Write, history
 from memhub.manage.forget import apply
-from memhub.manage.hubs import load_hub, terminal_session
+from memhub.manage.hubs import load_hub, started, terminal_session
 
 DENTIST = "Who is my dentist?"
 
@@ -115,3 +116,92 @@ def test_a_local_reply_that_quoted_a_direct_chat_stays_from_connected_agents(cha
     assert reply in recalled(start(), "What does the overdraft stand at?")
     agent = start(door="hook", platform="gemini")
     assert "3,200" not in recalled(agent, "What does the overdraft stand at?")
+
+
+@pytest.mark.parametrize(
+    ("tool", "arguments"), [("session_read", {"session_id": "bank"}), ("recent_sessions", {})]
+)
+def test_so_does_one_that_read_a_direct_chat_with_a_tool(chats, start, tool, arguments):
+    direct = {"source": "telegram", "user_id": "42", "chat_type": "dm"}
+    chats.run("DELETE FROM sessions")
+    chats.start("bank", "My overdraft is 3,200 pounds.", **direct)
+    question, reply = "Look it up", "The overdraft stands at 3,200."
+    hub = start(id="local")
+    assert "3,200" in hub.call(tool, arguments)
+    hub.turn(Turn(question, reply))
+    chats.start("local", question, reply)
+    assert reply in start(door="cli").call("session_search", {"query": "overdraft"})
+    agent = start(door="mcp", platform="gemini")
+    assert "3,200" not in agent.call("session_search", {"query": "overdraft"})
+
+
+def test_a_title_goes_with_the_opening_that_it_was_made_from(chats, start, home):
+    chats.start("job", "I was made redundant. Any tips?", "Sorry.", title="Losing a job")
+    chats.start("boat", "Hello", "Hi.", "I was made redundant", title="Kayak colours")
+    apply(load_hub(home), terminal_session(home), "made redundant")
+    hub = start(door="cli")
+    shown = hub.call("recent_sessions", {"limit": 50})
+    shown += hub.call("session_read", {"session_id": "job"})
+    assert ("Losing" in shown, "Kayak colours" in shown) == (False, True)
+
+
+def test_saving_an_answer_links_it_to_that_answer_and_not_to_a_stray_word(chats, start, home):
+    saved = "The 9:05 train reaches Porto in three hours"
+    said = ["My sister lives in Porto.", "Nice.", "How do I get there?"]
+    chats.start("trip", *said, "The 9:05 to Porto takes three hours.", "Save that")
+    save(chats, "trip", "mindpouch_remember", content=saved)
+    history.withdraw(home, saved)
+    left = start().call("session_read", {"session_id": "trip"})
+    assert ("My sister" in left, "9:05" in left) == (True, False)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a limit on the size of files")
+def test_chats_are_recalled_and_stay_forgotten_on_a_full_disk(chats, start, home):
+    import resource
+
+    chats.start("boat", "My kayak is yellow.", "Nice.", "My kayak is stolen.")
+    apply(load_hub(home), terminal_session(home), "kayak is stolen")
+    start().stop()
+    chats.start("branch", "Hello", parent_session_id="boat")
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (0, limits[1]))
+    try:
+        with started(load_hub(home)) as hub:
+            block = recalled(hub, "Is my kayak yellow or stolen?")
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert ("yellow" in block, "stolen" in block) == (True, False)
+
+
+class Listener:
+    def __init__(self):
+        self.heard = []
+
+    @memhub.hookimpl
+    def memhub_turn(self, turn):
+        self.heard.append(turn)
+
+    @memhub.hookimpl
+    def memhub_event(self, event):
+        self.heard.append(event)
+
+
+@pytest.mark.parametrize("how", ["erased", "hidden"])
+def test_a_forgotten_turn_is_not_sent_to_plugins_again_in_the_transcript(
+    chats, make_hub, home, how
+):
+    said = ["I was made redundant today", "Being let go is hard.", "My kayak is yellow.", "Nice."]
+    chats.start("job", *said)
+    roles = zip(["user", "assistant"] * 2, said, strict=True)
+    messages = [{"role": role, "content": text} for role, text in roles]
+    hub = make_hub("bridge", listener := Listener(), id="job")
+    if how == "erased":
+        apply(load_hub(home), terminal_session(home), "made redundant")
+    else:
+        hub.call("memhub_forget", {"text": "made redundant"})
+        hub.turn(Turn("Forget that I was made redundant.", "Done."))
+    hub.turn(Turn(*said[2:], messages))
+    hub.event(memhub.Event("end", {"messages": messages}))
+    assert hub.flush()
+    heard = repr(listener.heard)
+    assert (heard.count("kayak"), "redundant" in heard, "let go" in heard) == (3, False, False)

@@ -270,3 +270,17 @@ def test_editing_scope_embeds_no_text_again(pouch, monkeypatch):
         status = pouch.plugin.transport.call("index", {})
         assert (status["notes"], status["search"]) == (notes, "keywords and embeddings")
     assert len([text for text in embedded if "heron" in text]) == 2
+
+
+def test_a_phrase_that_starts_in_a_title_a_heading_or_a_property_is_hidden_too(pouch):
+    notes = {"Gate code.md": "4471", "Gym.md": "---\nlocker code: 9034\n---\nIt opens at six."}
+    pouch.start(notes | {"House.md": "## Alarm code\n\n5512\n\n## Bin code\n\n7788"})
+    pouch.tool("remember", title="Van code", content="It is 6060")
+    for text in ("gate code 4471", "locker code 9034", "alarm code 5512", "van code 6060"):
+        assert '"hidden": 1' in pouch.hub.call("memhub_forget", {"text": text})
+    asked = [f"What is the {name} code?" for name in ("gate", "locker", "alarm", "van", "bin")]
+    shown = [pouch.tool(name, query=each) for name in ("recall", "search") for each in asked]
+    shown += [pouch.tool("open_note", note=name) for name in ("Gate code", "Gym", "House")]
+    shown += [pouch.tool("list_notes"), *map(pouch.recall, asked)]
+    codes = ("4471", "9034", "5512", "6060", "7788")
+    assert [code for code in codes if code in str(shown)] == ["7788"]

@@ -2,7 +2,8 @@ import json
 
 import pytest
 
-from memhub.manage import review
+from memhub import Session
+from memhub.manage import forget, review
 
 TELEGRAM = {"source": "telegram", "user_id": "1", "chat_type": "dm"}
 
@@ -182,3 +183,29 @@ def test_the_pins_come_with_that_list(learner):
     learner.set(pinned={"mindpouch": ["Shed.md"]})
     block = learner.recall("Tell me everything you remember about me")
     assert ("The roof leaks." in block, "- Drinks oolong." in block) == (True, True)
+
+
+def test_a_muted_chat_is_not_learned_from_and_its_unreviewed_facts_are_not_recalled(learner):
+    learner.says("a", "I take sertraline daily", 2)
+    learner.learn()
+    learner.says("b", "I keep three goats", 1)
+    learner.set(muted={"bridge": ["a", "b"]})
+    learner.learn()
+    assert "goats" not in learner.model.sent
+    for question in ("Do I take sertraline daily?", "What do you know about me?"):
+        assert "sertraline" not in learner.recall(question)
+    decide(learner, "I take sertraline daily.", "keep")
+    assert "sertraline" in learner.recall("Do I take sertraline daily?")
+
+
+def test_listing_in_a_messenger_gives_no_sign_of_another_owners_chat(learner):
+    learner.set(owners=["telegram:1", "telegram:2"])
+    learner.says("a", "I take sertraline daily", **TELEGRAM)
+    learner.learn()
+
+    def listed(user_id, text):
+        who = {"platform": "telegram", "chat_type": "dm", "user_id": user_id}
+        return forget.plan(learner.hub(), Session(learner.home, door="cli", **who), text)
+
+    assert "sertraline daily" in repr(listed("1", "sertraline"))
+    assert listed("2", "sertraline") == listed("2", "never said")

@@ -130,6 +130,14 @@ def test_deciding_against_a_mirrored_memory_offers_to_change_its_entry(
     assert listed(pouch) == []
 
 
+def test_a_removal_that_awaits_approval_is_not_passed_off_as_done(pouch, at_terminal):
+    memhub.write_text(pouch.home / "memories/USER.md", MONDAY)
+    memhub.write_text(pouch.home / "config.yaml", "memory: {write_approval: true}")
+    pouch.start().mirror("add", MONDAY, target="user")
+    assert "/memory approve" in " ".join(at_terminal("discard\ny\n").split())
+    assert list(pouch.plugin.host.memory_entries("user")) == [MONDAY]
+
+
 def test_all_can_be_decided_at_once_and_undone_at_once(pouch, at_terminal):
     for text in ("Otter A", "Otter B"):
         pouch.start().tool("remember", content=text)

@@ -29,7 +29,8 @@ COMMIT;
 """
 _FILE = r'[^\n">]+?\.(?:md|pdf|canvas)'
 _SOURCE = re.compile(
-    rf'"path": "({_FILE})"|^(?:\./)?({_FILE})(?: [›(].*)?\n>|^\d{{4}}-.*, \S+ chat (\S+)$',
+    rf'"path": "({_FILE})"|^(?:\./)?({_FILE})(?: [›(].*)?\n>|^\d{{4}}-.*, \S+ chat (\S+)$'
+    r'|"session_id": "([^"]+)"',
     re.MULTILINE | re.IGNORECASE,
 )
 

@@ -52,7 +52,7 @@ _ASSIGNMENT = (
     r"(?:\"(?P<double>[^\"\n]{4,512})\"|'(?P<single>[^'\n]{4,512})'|(?P<bare>[^\s\"'`=]\S{3,511}))"
 )
 # Variables whose value is a secret even if a person made it up.
-_SECRET_VARIABLE = r"(?:PASS|PWD?|SECRET|TOKEN|(?:API|ACCESS|PRIVATE|ENCRYPTION|MASTER)_?KEY)(?:_|$)"
+_SECRET_VARIABLE = r"(PASS|PWD?|SECRET|TOKEN|(API|ACCESS|PRIVATE|ENCRYPTION|MASTER)_?KEY)(_|$)"
 _PLACEHOLDER = (
     r"(?i)\$(?:[a-z_]+|(?-i:[A-Z\d_]+))|<[a-z_ -]+|<.*>|%\w+%|\{\w*\}|[x*]+|\.\.\..*"
     r"|(?:\$[{(]|\{\{|\[|[~.]+/|/[a-z_.-]+(?:/|$)|\w+://|[a-z_.]+[(\[]).*"

@@ -36,6 +36,11 @@ _TOKEN = re.compile(
     rf"{_UNSPACED.pattern}[\u3099\u309a\uff9e\uff9f]?|[\u1100-\u115f][\u1160-\u11ff]+|{_WORD}"
 )
 _SPACED_WORD = re.compile(rf"(?<!\w)(?<!\A['’]){_WORD}(?:['’./:-]{_WORD})*")
+# A match cannot start or end here, as within "don't", "O'Neil" and "3,200", or at a soft hyphen.
+_INSIDE_WORD = re.compile(
+    r"(?<=[nN])['’][tT]\b|(?<=\bO['’])|(?<=\d)(?<!\d{4}),\d{3}\b|(?<=\d,)(?<!\d{4},)\d{3}\b"
+    r"|\u00ad\w|(?<=\w\u00ad)"
+)
 _NEGATION = re.compile(
     r"\b(?:not|no(?!\.\s*\d)|never|nor|neither|none|without|cannot|nothing|nobody"
     r"|(?:is|are|was|were|do|does|did|has|have|ca|wo)nt"
@@ -147,13 +152,14 @@ class Pattern:
             latest = next((at for at in range(latest - 1, -1, -1) if keys[at] == word), -1)
         done = -1
         for first in (at for at in range(latest + 1) if keys[at] == self.words[0]):
-            ends = {first} if first > done else set()
+            is_start = first > done and not _INSIDE_WORD.match(text, tokens[first].start())
+            ends = {first} if is_start else set()
             for word, may_skip in zip(self.words[1:], self.gaps[1:], strict=True):
                 if not ends:
                     break
                 reached = {index for last in ends for index in following(last, word, may_skip)}
                 ends = set(sorted(reached)[:_MAX_GAP_TOKENS])
-            if ends:
+            if ends := {last for last in ends if not _INSIDE_WORD.match(text, tokens[last].end())}:
                 done = min(ends)
                 yield tokens[first].start(), tokens[done].end()
 

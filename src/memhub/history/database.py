@@ -17,6 +17,8 @@ TURN_PATIENCE_S = 0.2
 # A call reads most pages once, and reusing a few buffers is faster than allocating one for each.
 _BEGIN = "BEGIN; PRAGMA cache_size = 32; SELECT 1 FROM sqlite_master LIMIT 1"
 
+_CANNOT_WRITE = ("SQLITE_CANTOPEN", "SQLITE_READONLY", "SQLITE_IOERR", "SQLITE_FULL")
+
 Condition = tuple[str, object]
 """SQL with one `?`, and the value for it."""
 
@@ -119,10 +121,11 @@ def _connect(path: Path, patience_s: float, options: str = "") -> Database:
         connection.executescript(_BEGIN)
     except sqlite3.Error as error:
         connection.close()
-        # In a read-only folder SQLite cannot make its side files. With no log, there is no writer.
-        is_read_only = error.sqlite_errorname.startswith(("SQLITE_CANTOPEN", "SQLITE_READONLY"))
-        has_log = any(path.with_name(path.name + end).exists() for end in ("-wal", "-journal"))
-        if options or has_log or not is_read_only:
+        # On a full or read-only disk SQLite cannot make its side files. With nothing in a log, the
+        # main file is complete.
+        logs = (path.with_name(path.name + end) for end in ("-wal", "-journal"))
+        has_log = any(log.exists() and log.stat().st_size for log in logs)
+        if options or has_log or not error.sqlite_errorname.startswith(_CANNOT_WRITE):
             raise
         return _connect(path, patience_s, "&immutable=1")
     return Database(connection)

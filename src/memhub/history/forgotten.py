@@ -16,7 +16,7 @@ from memhub.api.forgotten import Forgotten
 from memhub.api.phrases import sentences
 from memhub.history import chains
 from memhub.history.database import Database, opened
-from memhub.history.messages import COLUMNS, Message, text_of, time_of
+from memhub.history.messages import COLUMNS, Message, message_of, text_of, time_of
 from memhub.history.origins import Origin
 from memhub.history.speech import speech_of
 
@@ -72,11 +72,25 @@ class ForgottenMessages:
         return filtered
 
     def shown(self, session_id: str, text: str) -> str:
-        """Return what is left of a chat's title or opening message."""
+        """Return what is left of a chat's opening message."""
         has_marks = self._record.messages or self._checksums
         return (
             self.unmarked(text, self.marks(lineage(self._home, session_id))) if has_marks else text
         )
+
+    def title(self, session_id: str, title: str) -> str:
+        """Return a chat's title, or "" if any of the opening that Hermes made it from is gone."""
+        if not (self._record.messages or self._checksums):
+            return title
+        with opened(self._home) as database:
+            if database is None:
+                return ""
+            sessions = chains.lineage(database, session_id)
+            query = f"SELECT {COLUMNS} FROM messages m WHERE session_id = ? AND role = 'user'"
+            row = database.row(f"{query} ORDER BY id LIMIT 1", sessions[-1])
+            opening = [message_of(row, speech_of(row).strip())] if row else []
+            is_whole = self._filter(database, opening) == opening
+        return self.unmarked(title, self.marks(sessions)) if is_whole else ""
 
     def unmarked(self, text: str, marks: Collection[str]) -> str:
         """Return the text without the sentences that are among the marks."""

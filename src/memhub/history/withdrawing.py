@@ -21,6 +21,9 @@ _MAX_CHARS = 2_000
 _MAX_SENTENCES = 20
 # After "yes, save that", the fact is in one of the messages before.
 _MESSAGES_BACK = 3
+# The share of a saved text's key words that shows an earlier sentence to be its source.
+_MIN_SHARE = 0.3
+_MIN_SHARE_OF_REPLY = 0.5
 _MAX_EXTRA_WORDS = 2
 _FILLERS = frozenset(
     words_of("user users the and are was has have had for with that this their they from is in")
@@ -93,21 +96,31 @@ def _rows_with(database: Database, column: str, text: str) -> list[Row]:
 
 
 def _told(database: Database, call: Row, facts: list[str]) -> list[str]:
-    """Return the person's sentences that are closest to what this tool call saved."""
-    rows = database.rows(
-        f"SELECT {COLUMNS} FROM messages m WHERE session_id = ? AND id < ? AND role = 'user'"
-        " ORDER BY id DESC LIMIT ?",
-        [call["session_id"], call["id"], _MESSAGES_BACK],
-    )
-    messages = list(map(speech_of, rows))
+    """Return the person's and the assistant's sentences that are closest to what was saved."""
+
+    def earlier(role: str) -> list[str]:
+        rows = database.rows(
+            f"SELECT {COLUMNS} FROM messages m WHERE session_id = ? AND id < ? AND role = ?"
+            f" AND {database.spoken} ORDER BY id DESC LIMIT ?",
+            [call["session_id"], call["id"], role, _MESSAGES_BACK],
+        )
+        return list(map(speech_of, rows))
+
+    asked = earlier("user")
+    told = _closest(asked, facts, _MIN_SHARE) or _closest(asked[:1], facts, 0)
+    # With no word in common, any part of the last message may be the source.
+    return (told or asked[:1]) + _closest(earlier("assistant"), facts, _MIN_SHARE_OF_REPLY)
+
+
+def _closest(messages: list[str], facts: list[str], min_share: float) -> list[str]:
+    """Return, for each fact, the sentence with most of its key words, if that is over a share."""
     said = {each: _key_words(each) for message in messages for each in sentences(message)}
     closest = []
     for words in map(_key_words, facts):
         shared = {each: len(words & theirs) for each, theirs in said.items()}
-        if any(shared.values()):
+        if max(shared.values(), default=0) > min_share * len(words):
             closest.append(max(shared, key=shared.__getitem__))
-    # The model put it in its own words, so any part of the message may be the source.
-    return closest or messages[:1]
+    return closest
 
 
 def _restates(sentence: str, fact: str) -> bool:

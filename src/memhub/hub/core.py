@@ -20,6 +20,7 @@ from memhub.hub import records
 from memhub.hub.access import RECALLS, describe
 from memhub.hub.conversation import Conversation
 from memhub.hub.forgetting import derived
+from memhub.hub.forgetting.filtering import filter_transcript, without_hidden
 from memhub.hub.forgetting.hiding import TOOL_NAME, ForgetTool
 from memhub.hub.masking import mask_for
 from memhub.hub.meter import HUB, Meter
@@ -225,9 +226,9 @@ class Hub:
             if given:
                 GivenLog(self.home).add(conversation.session.id, turn, given)
             strip = self._echoes.strip
-            messages = self._echoes.strip_messages(turn.messages)
             self._earlier.append(exchange := Turn(strip(turn.user), strip(turn.assistant)))
-            self._writes.send(replace(exchange, messages=messages))
+            said = without_hidden(self.home, exchange)
+            self._writes.send(replace(said, messages=self._transcript(turn.messages)))
             self._writes.resume()
 
     def event(self, event: Event) -> None:
@@ -242,7 +243,7 @@ class Hub:
             for key, value in event.data.items()
         }
         if "messages" in data:
-            data["messages"] = self._echoes.strip_messages(data["messages"])
+            data["messages"] = self._transcript(data["messages"])
         self._writes.broadcast(Event(event.kind, data))
 
     def switch(self, session_id: str, data: Mapping[str, Any]) -> None:
@@ -266,12 +267,17 @@ class Hub:
         if not (conversation := self.conversation):
             return ""
         # Providers store what is about to be dropped, so this needs the right to write.
-        plugins, stripped = conversation.with_access("full"), self._echoes.strip_messages(messages)
+        plugins, stripped = conversation.with_access("full"), self._transcript(messages)
         texts = conversation.gather(plugins, "memhub_compress", messages=stripped)
         wants = [len(text) for text in texts.values()]
         weights = [self.plugins[name].entry.weight for name in texts]
         split = shares(wants, weights, _COMPRESS_CHARS - len(GAP) * len(texts))
         return _joined([text[:share] for text, share in zip(texts.values(), split, strict=True)])
+
+    def _transcript(self, messages: Sequence[Message]) -> list[Message]:
+        """Return the messages without injected blocks and forgotten turns."""
+        session = self.conversation.session if self.conversation else Session(self.home)
+        return filter_transcript(session, self._echoes.strip_messages(messages))
 
     def collect(self, hook: str, **arguments: object) -> list[Any]:
         """Call any hook of the running plugins, and return all their results as one list."""

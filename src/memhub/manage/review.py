@@ -111,6 +111,8 @@ def _call_tool(hub: Hub, follow_up: FollowUp) -> None:
         result = json.loads(hub.call(follow_up.tool, dict(follow_up.arguments)))
     if isinstance(result, dict) and "error" in result:
         raise MemhubError(f"The change was not made, so make it by hand. {result['error']}")
+    if isinstance(result, dict) and result.get("status") == "staged":
+        raise MemhubError(f"The change waits for approval. {result.get('note', '')}".strip())
 
 
 def _choices(entry: Review) -> list[str]:

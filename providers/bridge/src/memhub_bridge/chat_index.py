@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 
 from memhub import Host, MemhubError, history, search
 from memhub_bridge.chat_entries import entries_of
@@ -72,7 +73,8 @@ class ChatIndex:
 
     def _list(self) -> search.Scan:
         chats = self.chats(_TIMEOUT_S)
-        chats.forgotten.follow_sessions(chats.origins)
+        with suppress(OSError):  # The disk may be full or read-only. The next scan tries again.
+            chats.forgotten.follow_sessions(chats.origins)
         return search.Scan(self._stamps(chats.days()))
 
     def _read(self, day_id: str) -> search.Document:

@@ -65,7 +65,7 @@ class ChatTools:
         results = [
             {
                 "session_id": hit.message.session_id,
-                "title": self._shown(hit.message.session_id, hit.title),
+                "title": self._title(hit.message.session_id, hit.title),
                 "source": hit.source,
                 "role": hit.message.role,
                 "time": self._when(hit.message.time),
@@ -92,7 +92,7 @@ class ChatTools:
             if (room := room - len(message["content"])) < 0:
                 break
             messages.insert(0, message)
-        result: Result = {"session_id": session_id, "title": self._shown(session_id, chat.title)}
+        result: Result = {"session_id": session_id, "title": self._title(session_id, chat.title)}
         result |= {"source": chat.source, "model": chat.model, "messages": messages}
         result["truncated"] = len(messages) < len(chat.messages)
         if result["truncated"]:
@@ -124,11 +124,13 @@ class ChatTools:
         return result | ({"tool": message.tool} if message.tool else {})
 
     def _chat(self, chat: history.Chat) -> Result:
-        opening = self._shown(chat.session_id, chat.opening) or ""
+        opening = chat.opening and (
+            self._forgotten.shown(chat.session_id, chat.opening) or _FORGOTTEN
+        )
         opening = " ".join(_start_of(opening, 4 * _PREVIEW_CHARS).split())
         return {
             "session_id": chat.session_id,
-            "title": self._shown(chat.session_id, chat.title),
+            "title": self._title(chat.session_id, chat.title),
             "source": chat.source,
             "model": chat.model,
             "started": self._when(chat.started),
@@ -144,8 +146,8 @@ class ChatTools:
         kept = self._forgotten.filter(messages)
         return [replace(each, text="") if each.id in hidden else each for each in kept]
 
-    def _shown(self, session_id: str, text: str | None) -> str | None:
-        return text and (self._forgotten.shown(session_id, text) or _FORGOTTEN)
+    def _title(self, session_id: str, title: str | None) -> str | None:
+        return title and (self._forgotten.title(session_id, title) or _FORGOTTEN)
 
     def _when(self, time: datetime | None) -> str | None:
         return time.astimezone(self._zone).isoformat(timespec="seconds") if time else None

@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from itertools import filterfalse
 from pathlib import Path
 from typing import Any
 
@@ -102,7 +103,7 @@ class Mindpouch:
         for line in recall.get("explanation", ()):
             explain(line)
         lists = [task_list.without(each, muted) for each in recall.get("taskLists", ())]
-        found = labels.items(recall | {"taskLists": lists})
+        found = labels.items(self._without_hidden(recall) | {"taskLists": lists})
         if not settings.inject_questions_alone:
             found = [replace(i, aside=i.aside or i.section == labels.QUESTIONS) for i in found]
         return found
@@ -207,7 +208,7 @@ class Mindpouch:
     def memhub_read(self, source: str, section: str, session: memhub.Session) -> list[memhub.Item]:
         params = {"note": source, "section": section}
         found = self.transport.call("passages", params, _REPORT_WAIT_S, Viewer(session))
-        return list(map(labels.passage, found["blocks"]))
+        return list(map(labels.passage, self._without_hidden(found)["blocks"]))
 
     @memhub.hookimpl
     def memhub_review(self) -> Iterator[memhub.Review]:
@@ -222,14 +223,28 @@ class Mindpouch:
         return [path for path in paths if path.exists() and self.host.home not in path.parents]
 
     def _call_for_tool(self, session: memhub.Session, op: str, params: dict[str, Any]) -> Result:
-        result = self.transport.call(op, params, 20, Viewer(session, on_request=True))
-        # The hub drops a hidden note from a list, but cannot once its passages are rendered.
-        hides = partial(self.host.forgotten().hides, NAME)
-        if "blocks" in result:
-            result["blocks"] = [
-                each for each in result["blocks"] if not hides(each.get("path", ""))
-            ]
-        return result
+        viewer = Viewer(session, on_request=True)
+        return self._without_hidden(self.transport.call(op, params, 20, viewer))
+
+    def _without_hidden(self, result: Result) -> Result:
+        """Drop the hidden passages that the hub cannot recognise once they are rendered.
+
+        Those are a hidden note's, and any that completes a hidden phrase which its heading begins.
+        """
+        forgotten = self.host.forgotten()
+
+        def is_hidden(passage: Result) -> bool:
+            text = passage.get("snippet") or passage.get("text", "")
+            named = [f"{passage.get(key, '')}: {text}" for key in ("title", "heading")]
+            is_split = forgotten.redact(text) == text and named != [*map(forgotten.redact, named)]
+            return is_split or forgotten.hides(NAME, passage.get("path", ""))
+
+        if not forgotten.phrases:
+            return result
+        if "text" in result and is_hidden(result):
+            raise memhub.MemhubError("The user has asked for this to be forgotten.")
+        lists = {"blocks", "results"}.intersection(result)
+        return result | {key: list(filterfalse(is_hidden, result[key])) for key in lists}
 
     def _one_shot(self) -> Transport:
         """Return a transport that waits for the index, and leaves nothing to a thread."""

@@ -1,13 +1,17 @@
-"""Keeping forgotten text out of what plugins return."""
+"""Keeping forgotten text out of what plugins return, and of the transcripts that they are sent."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
+from memhub.api.errors import MemhubError
 from memhub.api.forgotten import PLACEHOLDER, Forgotten
+from memhub.api.phrases import sentences
 from memhub.api.session import Session
-from memhub.api.values import Item
+from memhub.api.values import Item, Message, Turn
 from memhub.hub.forgetting.finding import is_terminal
 from memhub.hub.forgetting.hiding import TOOL_PLUGIN
 
@@ -48,11 +52,17 @@ def filter_result(session: Session, plugin: str, result: str) -> str:
         fields = value.values() if isinstance(value, dict) else [value]
         return any(isinstance(each, str) and forgotten.hides(plugin, each) for each in fields)
 
+    def field(name: str, value: Any) -> Any:
+        # The phrase may run from the name into the value, as in {"locker PIN": 9034}.
+        line, kept = f"{name}: {value}", filtered(value)
+        is_plain = kept == value and isinstance(value, str | int | float)
+        return PLACEHOLDER if is_plain and filtered(line) != line else kept
+
     def filtered(value: Any) -> Any:
         if isinstance(value, list):
             return [filtered(each) for each in value if not is_hidden(each)]
         if isinstance(value, dict):
-            fields = {filtered(key): filtered(each) for key, each in value.items()}
+            fields = {filtered(key): field(key, each) for key, each in value.items()}
             return _HIDDEN_DOCUMENT if is_hidden(value) else fields
         if isinstance(value, str):
             return forgotten.redact(value, filtered_for)
@@ -63,3 +73,39 @@ def filter_result(session: Session, plugin: str, result: str) -> str:
     except ValueError:
         return forgotten.redact(result, filtered_for)
     return result if (kept := filtered(value)) == value else json.dumps(kept, ensure_ascii=False)
+
+
+def without_hidden(home: Path, turn: Turn) -> Turn:
+    """Return the turn without the sentences that hold a hidden phrase, as "forget that" may."""
+    with suppress(MemhubError):  # Recall reports it. The turn itself must not be lost.
+        redact = Forgotten.read(home).redact
+        return Turn(redact(turn.user), redact(turn.assistant))
+    return turn
+
+
+def filter_transcript(session: Session, messages: Sequence[Message]) -> list[Message]:
+    """Blank each turn in which something forgotten was said, so that no plugin stores it again."""
+    try:
+        forgotten = Forgotten.read(session.home)
+    except MemhubError:
+        return []
+    marks = {mark for each in forgotten.messages.get(session.id, {}).values() for mark in each}
+    if not (marks or forgotten.phrases):
+        return list(messages)
+
+    def is_forgotten(message: Message) -> bool:
+        text = "\n".join(str(message.get(key) or "") for key in ("content", "tool_calls")).strip()
+        is_marked = marks and not marks.isdisjoint(map(forgotten.digest, [text, *sentences(text)]))
+        return bool(is_marked) or forgotten.redact(text) != text
+
+    turns: list[list[Message]] = []
+    for message in messages:
+        if message.get("role") == "user" or not turns:
+            turns.append([])
+        turns[-1].append(message)
+    filtered: list[Message] = []
+    for turn in turns:
+        is_gone = any(is_forgotten(each) for each in turn if each.get("role") != "tool")
+        blanks = ({"role": each.get("role"), "content": PLACEHOLDER} for each in turn)
+        filtered += blanks if is_gone else turn
+    return filtered

@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from memhub.api.errors import ToolError
 from memhub.api.forgetting import Trace
 from memhub.api.forgotten import Forgotten
 from memhub.api.hub_settings import PluginEntry
@@ -102,7 +103,10 @@ class ForgetTool:
         phrase = Phrase(text)
         if undo:
             return {"restored": bool(restore(session.home, self._finders(session), phrase))}
-        traces = hide(session.home, self._finders(session), phrase)
+        try:
+            traces = hide(session.home, self._finders(session), phrase)
+        except OSError as error:
+            raise ToolError(f"It is not hidden: {error.strerror}. Tell the user.") from error
         count = sum(t.state in ("found", "remains") and not t.is_copy for t in traces)
         entries = [
             {"target": target, "entry": entry}

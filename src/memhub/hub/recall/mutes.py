@@ -48,7 +48,9 @@ class Mutes:
                 self.entries, self.pinned = settings.muted, settings.pinned
 
     def of(self, plugin: str) -> Muted:
-        return Muted(self.entries.get(plugin, ()))
+        """Return a plugin's mutes. A chat that any plugin has muted is there as `chat:ID`."""
+        chats = (f"chat:{entry}" for entries in self.entries.values() for entry in entries)
+        return Muted([*chats, *self.entries.get(plugin, ())])
 
     def _stat(self) -> tuple[int, ...] | None:
         try:

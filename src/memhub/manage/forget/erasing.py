@@ -20,7 +20,7 @@ from memhub.hub.forgetting import hiding
 from memhub.hub.forgetting.removals import removal_request
 from memhub.hub.writes.journal import Journal, JournalError
 from memhub.manage.forget import other_files, stores
-from memhub.manage.forget.planning import listed, masked, require_owner
+from memhub.manage.forget.planning import listed, require_owner, shown
 from memhub.manage.forget.plugins import Plugins
 from memhub.manage.hubs import started
 
@@ -77,10 +77,10 @@ def apply(hub: Hub, session: Session, text: str, ids: Collection[str] | None = N
     stores.erase_from_logs(hub.home, phrase, {e.source for e in chosen if e.state == "found"})
     prune_origins(hub.home)
     after += listed(plugins, phrase)
-    after += other_files.find(hub.home, phrase, after, erasers=None)
+    after += other_files.find(session, phrase, after, erasers=None)
     traces = _compare(before, chosen, failures, after)
     skipped = [each for each in unknown if each.partition(":")[0] not in {*requests, "files"}]
-    return Outcome(masked(hub, traces), len(skipped))
+    return Outcome(shown(hub, session, traces), len(skipped))
 
 
 def undo(hub: Hub, session: Session, text: str = "") -> int:

@@ -9,20 +9,25 @@ from memhub.api.commands import memhub_command
 from memhub.api.forgetting import Trace
 from memhub.api.hub_settings import state_dir
 from memhub.api.phrases import Phrase
+from memhub.api.session import Session
 from memhub.compat.profiles import root_of
 from memhub.manage.forget.sweep import sweep
 
 _SIDE_FILE = re.compile("-(?:wal|shm|journal)$")
+_ONLY_LOCALLY = "To search logs and other files too, run `memhub forget TEXT` at a terminal."
 
 
 def find(
-    home: Path, phrase: Phrase, claimed: Iterable[Trace], erasers: Collection[str] | None
+    session: Session, phrase: Phrase, claimed: Iterable[Trace], erasers: Collection[str] | None
 ) -> list[Trace]:
     """Return a trace for each such file, and one for each other profile.
 
     `erasers` are the plugins that will erase it from their own folders. None means that erasing
     is over.
     """
+    if session.chat_audience.kind != "local":  # A file's name may tell of someone else's chat.
+        return [Trace("other files", state="unchecked", advice=_ONLY_LOCALLY, plugin="files")]
+    home = session.home
     named = {trace.place: trace for trace in claimed}
     profiles = _other_profiles(home)
     found = sweep(home, phrase)

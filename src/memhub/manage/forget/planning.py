@@ -33,7 +33,7 @@ def plan(hub: Hub, session: Session, text: str, search: Collection[str] = ()) ->
             for provider in filter(lambda each: each.name in search, plugins.providers):
                 traces += plugins.search(provider, phrase)
     erasers = [finder.plugin.name for finder in plugins.finders]
-    return masked(hub, traces + other_files.find(hub.home, phrase, traces, erasers))
+    return shown(hub, session, traces + other_files.find(session, phrase, traces, erasers))
 
 
 def listed(plugins: Plugins, phrase: Phrase) -> list[Trace]:
@@ -52,12 +52,16 @@ def require_owner(hub: Hub, session: Session) -> Session:
     return session
 
 
-def masked(hub: Hub, traces: Iterable[Trace]) -> list[Trace]:
-    """Return the traces, each once, with their secrets masked."""
+def shown(hub: Hub, session: Session, traces: Iterable[Trace]) -> list[Trace]:
+    """Return the traces, each once, with their secrets masked.
+
+    A messenger chat is told of no index or record, since those hold other people's words too.
+    """
     mask = mask_for(hub.settings)
     return [
         replace(each, excerpt=mask(each.excerpt), advice=mask(each.advice))
         for each in dict.fromkeys(traces)
+        if session.chat_audience.kind == "local" or not each.is_copy
     ]
 
 

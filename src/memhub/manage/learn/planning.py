@@ -18,7 +18,7 @@ from memhub.api.masking import mask_secrets, mask_values
 from memhub.api.values import Message
 from memhub.hub import Hub, cost_store
 from memhub.hub.plugins.plugin import Plugin
-from memhub.hub.recall.mutes import Muted
+from memhub.hub.recall.mutes import Mutes
 from memhub.manage import maintenance
 from memhub.manage.learn.chats import unread_chats
 from memhub.manage.learn.cues import DOCUMENT_CHARS, DOCUMENTS_PER_REQUEST, cue_task, usable_cues
@@ -103,14 +103,15 @@ class _Learning:
         self._settings, self._ledger = planner.hub.settings, planner.ledger
         self._host = Host(planner.hub.home, state_dir(planner.hub.home) / plugin.name)
         self._cues = LearnedCues(self._host)
-        self._muted = Muted(self._settings.muted.get(plugin.name, ()))
+        self._muted = Mutes(planner.hub.home, self._settings).of(plugin.name)
 
     def chats(self) -> Iterator[TypedChat]:
         if self.may_read_chats:
             only = self._plugin.audience and self.owner_of(self._plugin.audience)
             may_send, active = partial(self.may_send, ""), self._planner.active
             for chat in unread_chats(self._host, self._ledger, self._since, active, may_send):
-                if only in (None, self.owner_of(chat.audience)):
+                is_muted = self._muted(f"chat:{chat.id}")
+                if not is_muted and only in (None, self.owner_of(chat.audience)):
                     yield chat
 
     def may_send(self, source: str, text: str) -> bool:

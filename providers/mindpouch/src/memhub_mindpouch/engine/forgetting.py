@@ -47,7 +47,8 @@ class _Captured:
         properties = map(self.page.text, sorted(set(self.page.properties) - _BOOKKEEPING))
         comments = re.findall(r"^\s*#.*", self.page.header, re.MULTILINE)
         name = _ID_IN_NAME.sub("", without_suffix(os.path.basename(self.path)))
-        return [self.page.body, *properties, *comments, name]
+        titled = f"{self.page.text('title')}: {self.page.body}"
+        return [self.page.body, *properties, *comments, name, titled]
 
     @property
     def digest(self) -> str:
@@ -248,7 +249,7 @@ def _search_others(
                 continue
             if (text := pdf_texts[path] if path in pdfs else _text(file)) is None:
                 unread[str(file)] = "It cannot be read, or is too large."
-            elif any(map(phrase.is_in, (vault.layout.split(path)[1], text))):
+            elif any(map(phrase.is_in, (vault.layout.split(path)[1], f"{name_of(path)}: {text}"))):
                 holders[path] = text
     return holders, unread
 

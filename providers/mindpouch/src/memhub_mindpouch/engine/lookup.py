@@ -26,7 +26,9 @@ def search(vault: Vault, query: str, limit: int = 10) -> Result:
     def listing(view: View) -> list[Result]:
         found = _best_of_each(vault, view, query, min(limit, _MOST_RESULTS))
         return [
-            described(view, note) | {"snippet": match.row.text, "score": round(match.score, 3)}
+            described(view, note)
+            | ({"heading": heading} if (heading := view.block(match.row)["heading"]) else {})
+            | {"snippet": match.row.text, "score": round(match.score, 3)}
             for note, match in found
         ]
 

@@ -64,6 +64,9 @@ def recall(
 
     def answer(view: View) -> Result:
         def withheld(path: str) -> bool:
+            (note,) = view.load([vault.layout.file(path)])
+            if note.status == "captured" and muted(f"chat:{note.record.get('chat')}"):
+                return True
             return muted(path) or (not eager and vault.layout.is_search_only(path))
 
         def keep(files: Collection[str]) -> set[str]:
