@@ -130,22 +130,31 @@ class Candidates:
     def _add(self, ids: Iterable[int], skip_copies: bool = True) -> int:
         """Add those of these entries that may be matched, and return how many are now there."""
         ids = list(ids)
-        rows = self._reader.rows(id for id in ids if id not in self.by_id)
-        paths = {row.path for row in rows.values()}
-        kept = set(self._keep(paths)) if self._keep and paths else paths
-        for id, row in rows.items():
-            if row.path in kept and not (skip_copies and self._is_copy(row)):
-                self.by_id[id] = _matched(self.query, row)
-                self._texts.add(row.text)
+        rows = list(self._reader.rows(id for id in ids if id not in self.by_id).values())
+        while rows:
+            # `keep` is slow, so it is asked about a copy only if it refuses the text's first row.
+            batch: dict[object, Row] = {}
+            copies = []
+            for row in rows:
+                key = row.text if skip_copies and self._stands_for_copies(row) else row.id
+                if key not in self._texts and batch.setdefault(key, row) is not row:
+                    copies.append(row)
+            paths = {row.path for row in batch.values()}
+            kept = set(self._keep(paths)) if self._keep and paths else paths
+            for row in batch.values():
+                if row.path in kept:
+                    self.by_id[row.id] = _matched(self.query, row)
+                    self._texts.add(row.text)
+            rows = copies
         return sum(id in self.by_id for id in ids)
 
-    def _is_copy(self, row: Row) -> bool:
-        """Return True if a candidate has the same text, and says the same thing with it.
+    def _stands_for_copies(self, row: Row) -> bool:
+        """Return True if any entry with the same text says the same thing as this one.
 
         A short text may be about its own document's subject, and a dated one about its own day.
         """
         is_ambiguous = row.date or len(row.text) <= _LONGEST_AMBIGUOUS_CHARS
-        return row.text in self._texts and not is_ambiguous and row.path not in self.query.named
+        return not is_ambiguous and row.path not in self.query.named
 
     def _add_best(self, ranked: Iterable[int], wanted: int) -> None:
         ids, start = list(ranked), 0
