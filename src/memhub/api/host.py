@@ -2,7 +2,7 @@
 
 import os
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
+from datetime import datetime
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
@@ -11,7 +11,7 @@ from memhub.api.masking import SecretTracker, mask_values
 from memhub.api.memories import Origin, memory_entries
 from memhub.api.memory_file import FILES
 from memhub.compat import memory
-from memhub.compat.config import effective_config, timezone
+from memhub.compat.config import effective_config, now
 
 T = TypeVar("T")
 
@@ -76,4 +76,4 @@ class Host:
 
     def now(self) -> datetime:
         """Return the current time in Hermes's `timezone`, or else in the machine's."""
-        return datetime.now(UTC).astimezone(timezone(self.home))
+        return now(self.home)

@@ -5,14 +5,14 @@ import json
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import cached_property, lru_cache
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar, get_args, get_type_hints
+from typing import Annotated, Any, TypeVar, get_args, get_type_hints
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
+from pydantic_core import to_jsonable_python
 
 from memhub.api.errors import MemhubError, ToolError
 from memhub.api.schema import flat, without_noise
 from memhub.api.session import Door, Session
-
-if TYPE_CHECKING:
-    from pydantic import BaseModel
 
 FunctionT = TypeVar("FunctionT", bound=Callable[..., Any])
 
@@ -78,8 +78,6 @@ def as_tool(function: Tool | Callable[..., Any]) -> Tool:
 
 
 def to_json(value: object) -> str:
-    from pydantic_core import to_jsonable_python
-
     try:
         return json.dumps(value, ensure_ascii=False, allow_nan=False, default=to_jsonable_python)
     except ValueError:  # JSON has no NaN.
@@ -114,9 +112,7 @@ class _Signature(Mapping[str, Any]):
             self._fields[key] = (hints[key], default)
 
     @cached_property
-    def _model(self) -> "type[BaseModel]":
-        from pydantic import ConfigDict, Field, create_model
-
+    def _model(self) -> type[BaseModel]:
         # Aliases let a parameter be called `json`, `copy` or `schema`, as pydantic's fields cannot.
         fields: dict[str, Any] = {
             f"argument_{key}": (Annotated[hint, Field(alias=key)], default)
@@ -145,8 +141,6 @@ class _Signature(Mapping[str, Any]):
 
     def check(self, arguments: dict[str, Any]) -> dict[str, Any]:
         """Return the arguments converted to their types. Raises `ToolError` if they do not fit."""
-        from pydantic import ValidationError
-
         # Models often send null for an argument that they mean to leave out.
         required = self.get("required", ())
         given = {k: v for k, v in arguments.items() if v is not None or k in required}

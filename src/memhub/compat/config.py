@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping
 from copy import deepcopy
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
@@ -34,7 +35,12 @@ def section(config: Mapping[str, Any], *keys: str) -> Mapping[str, Any]:
     return config
 
 
-def timezone(home: Path) -> ZoneInfo | None:
+def now(home: Path) -> datetime:
+    """Return the current time in Hermes's time zone, or else in the machine's."""
+    return datetime.now(UTC).astimezone(_timezone(home))
+
+
+def _timezone(home: Path) -> ZoneInfo | None:
     """Return Hermes's time zone, or None if it is unset or invalid and the machine's applies."""
     if is_running(home) and (ask := find("hermes_time", "get_timezone")):
         zone: ZoneInfo | None = ask()

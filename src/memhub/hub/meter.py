@@ -8,8 +8,8 @@ from itertools import takewhile
 from typing import Any
 
 from memhub.api.block import GAP, HEADING
-from memhub.api.host import Host
 from memhub.api.values import Item, Turn
+from memhub.compat.config import now
 from memhub.hub.conversation import Conversation
 from memhub.hub.cost_store import CostStore, open_store
 from memhub.hub.plugins.calls import Batcher
@@ -116,7 +116,7 @@ class Meter:
 
     def _write_counts(self, batch: list[Callable[[CostStore], None]]) -> None:
         if (home := self._conversation.session.home).is_dir():  # Do not recreate a deleted profile.
-            with open_store(home, Host(home, home).now().date(), write=True) as store:
+            with open_store(home, now(home).date(), write=True) as store:
                 for count in batch:
                     count(store)
                 store.prune()

@@ -6,9 +6,9 @@ from datetime import timedelta
 from typing import Any
 
 from memhub.api.errors import MemhubError
-from memhub.api.host import Host
 from memhub.api.session import Session
 from memhub.api.stores import digest
+from memhub.compat.config import now
 from memhub.hub.core import Hub
 from memhub.hub.cost_store import KEPT_DAYS, open_store
 from memhub.hub.meter import HUB
@@ -29,7 +29,7 @@ def cost(hub: Hub, days: int = 30, viewer: Session | None = None) -> dict[str, A
     """Return the characters of the last days: in all, by plugin, by day and by source."""
     if not 1 <= days <= KEPT_DAYS:
         raise MemhubError(f"Cost is kept for {KEPT_DAYS} days. Ask for 1 to {KEPT_DAYS}.")
-    today = Host(hub.home, hub.home).now().date()
+    today = now(hub.home).date()
     with open_store(hub.home, today) as store:
         counts, by_source, answers = store.counts(days), store.sources(days), store.answers(days)
         order = list(dict.fromkeys(plugin for _, plugin in store.counts(KEPT_DAYS)))

@@ -13,7 +13,7 @@ from typing import Any
 import filelock
 
 from memhub.api.errors import MemhubError
-from memhub.api.host import Host
+from memhub.compat.config import now
 from memhub.hub import Hub
 from memhub.manage import maintenance
 from memhub.manage.learn.chats import message_keys
@@ -156,7 +156,7 @@ class _Run:
 
     def check_daily_cap(self, request: Request) -> None:
         cap = self._hub.settings.learn_tokens_per_day
-        used = self._ledger.background_tokens(_now(self._hub).date())
+        used = self._ledger.background_tokens(now(self._hub.home).date())
         if used + request.chars // _BYTES_PER_TOKEN > cap:
             raise _Stop(f"Today's {cap:,} tokens (`learn_tokens_per_day`) are used up.")
 
@@ -207,7 +207,7 @@ class _Run:
             self._failures = 0
             size = len(f"{request.messages}{answer}".encode(errors="replace"))
             tokens = tokens or size // _BYTES_PER_TOKEN
-            today, background = _now(self._hub).date(), self._planner.background
+            today, background = now(self._hub.home).date(), self._planner.background
             self._ledger.add_request(today, request.task.kind, background, tokens)
             self.report.requests += 1
             self.report.tokens += tokens
@@ -256,9 +256,5 @@ def _require_model(hub: Hub) -> LearningModel:
     return model
 
 
-def _now(hub: Hub) -> datetime:
-    return Host(hub.home, hub.home).now()
-
-
 def _start_of(hub: Hub, day: date | None) -> datetime | None:
-    return datetime(day.year, day.month, day.day, tzinfo=_now(hub).tzinfo) if day else None
+    return datetime(day.year, day.month, day.day, tzinfo=now(hub.home).tzinfo) if day else None
