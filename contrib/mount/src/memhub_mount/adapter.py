@@ -6,7 +6,6 @@ Nothing is caught here: the hub contains a failure, reports it, and tries a writ
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -59,8 +58,9 @@ class Mounted:
 
     @memhub.hookimpl
     def memhub_tools(self) -> Iterator[memhub.Tool]:
-        own = ((each, partial(self._call_tool, each["name"])) for each in self._schemas() if each)
-        for schema, handler in chain(own, self._extras.tools()):
+        tools: list[tuple[Mapping[str, Any], Callable[..., Any]]]
+        tools = [(each, partial(self._call_tool, each["name"])) for each in self._schemas() if each]
+        for schema, handler in [*tools, *self._extras.tools()]:
             yield memhub.Tool(
                 schema["name"],
                 str(schema.get("description") or ""),
