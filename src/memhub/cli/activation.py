@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
-from textwrap import shorten
+from textwrap import wrap
 
 from memhub.api.errors import MemhubError
 from memhub.api.hub_settings import settings_file
@@ -17,6 +17,7 @@ from memhub.hermes.install.record import InstallRecord
 from memhub.hermes.install.switching import switch_to_memhub
 from memhub.hub import Hub
 from memhub.hub.plugins import discovery
+from memhub.hub.records import Records
 from memhub.manage import maintenance
 from memhub.manage.first_recall import sample_recall
 from memhub.search import model_problem
@@ -29,6 +30,7 @@ def activate(home: Path, target: Interpreter, ask: bool) -> None:
     home.mkdir(parents=True, exist_ok=True)
     hub = hubs.load(home)
     record = InstallRecord.load(home)
+    is_in_use = slot.current_provider(home) == slot.NAME and any(Records(home).newest_first())
     inherited = hub.settings.plugins.get(record.previous_provider)
     if inherited and inherited.private and not record.inherits_privately:
         # Replace the `"private": false` of an earlier release, so that a later one is the person's.
@@ -47,8 +49,11 @@ def activate(home: Path, target: Interpreter, ask: bool) -> None:
     index_running(Hub(home, overrides={"embedding_model": ""}), "indexed by keyword")
     echo()
     status.show(Page(), status.report(Hub(home)))
-    _show_first_recall(home)
-    _show_next_steps(hub)
+    if is_in_use:
+        echo("\nInstalled. Start a new Hermes session, or restart the gateway.")
+    else:
+        _show_first_recall(home)
+        _show_next_steps(hub)
 
 
 def _show_first_recall(home: Path) -> None:
@@ -56,8 +61,8 @@ def _show_first_recall(home: Path) -> None:
     page = Page()
     if found := sample_recall(home):
         page.quote(f'\nMemory works. For the message "{found[0]}", Hermes is given:\n', "bold")
-        lines = found[1].splitlines()
-        page.quote("\n".join(f"  {shorten(line, 96)}" for line in lines[:_SAMPLE_LINES]))
+        lines = [part for line in found[1].splitlines() for part in wrap(line, 96)]
+        page.quote("\n".join(f"  {line}" for line in lines[:_SAMPLE_LINES]))
 
 
 def _show_next_steps(hub: Hub) -> None:

@@ -51,7 +51,7 @@ def install(
     target = find_interpreter(home, python)
     to_home = bundle or _needs_bundle(home, target, record)
     is_own_copy = launch.runs_from_bundle(home) if to_home else target.is_running
-    if is_own_copy and record.package and not python:
+    if is_own_copy and record.package and not (python or references):
         echo(f"This is Hermes's own copy of memhub. To upgrade, run {record.reinstall_in(home)}.")
     # A bundle reinstalls its libraries, unless this is the last step below, which passes --python.
     is_in_place = is_own_copy and (not to_home or (python and not bundle))

@@ -16,13 +16,14 @@ def sample_recall(home: Path) -> tuple[str, str] | None:
     sources, _ = catalog(listing)
     # The person's own documents make a better example than public ones.
     for name in sorted(sources, key=lambda name: not listing.plugins[name].private):
-        indexed = [source for source in sources[name] if source.state == "indexed"]
-        if not indexed:
+        titles = [s.title or Path(s.name).stem for s in sources[name] if s.state == "indexed"]
+        if not titles:
             continue
+        titles.sort(key=lambda title: not title[:1].isalpha())  # A daily note's title is a date.
         # Only this plugin is asked, so that no title is sent to another plugin's service.
         with started(Hub(home, overrides=keywords_only), read_only=True, only=[name]) as hub:
-            for source in indexed[:_TRIES_PER_PLUGIN]:
-                message = f"What do I know about {source.title or Path(source.name).stem}?"
+            for title in titles[:_TRIES_PER_PLUGIN]:
+                message = f"What do I know about {title}?"
                 if block := hub.prefetch(message).text:
                     return message, block
     return None

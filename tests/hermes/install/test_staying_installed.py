@@ -68,6 +68,27 @@ def test_a_cloned_profile_has_memhub_and_sends_nothing_out(home, tmp_path):
     assert f"--home {home} " not in record["reinstall"]
 
 
+@pytest.mark.hermes
+@pytest.mark.recent_hermes
+def test_the_first_command_in_a_cloned_profile_works(home, tmp_path):
+    run_memhub("install", "--yes")
+    hermes, environment = (sys.executable, "-P", "-m", "hermes_cli.main"), {"HOME": str(tmp_path)}
+    run(*hermes, "profile", "create", "work", "--clone", "--no-alias", env=environment)
+    status = run(*hermes, "-p", "work", "memhub", "status", "--json", env=environment)
+    assert json.dumps(str(home / "profiles/work")) in status
+
+
+@pytest.mark.hermes
+def test_the_tour_is_shown_only_until_memhub_is_in_use(home):
+    write_text(home / "mindpouch/config.json", '{"vault": "vault"}')
+    for name in ("2031-03-04", "Kiln"):
+        write_text(home / f"vault/{name}.md", "The kiln is in the shed.")
+    assert '"What do I know about Kiln?"' in run_memhub("install", "--yes").stdout
+    run_memhub("prefetch", "Where is the kiln?")
+    again = run_memhub("install", "--yes").stdout
+    assert "Start a new Hermes session" in again and "What to try next" not in again
+
+
 def test_status_names_what_hermes_will_not_load_memhub_for(home):
     toys.only_toys(home)
     slot.write_shim(home)

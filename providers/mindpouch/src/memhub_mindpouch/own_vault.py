@@ -14,8 +14,9 @@ OWN_VAULT = f"{NAME}/vault"
 # The one note that a new vault starts with, so that there is something to recall.
 _FIRST_NOTE = "Mindpouch.md"
 _FIRST_TEXT = """\
-Mindpouch keeps what Hermes remembers as Markdown files in this folder. Notes that you put here are
-recalled too. To use another folder, such as an Obsidian vault, run memhub's set-up again.
+Mindpouch keeps what Hermes remembers as Markdown files in this folder.
+Notes that you put here are recalled too.
+To use another folder, such as an Obsidian vault, run `hermes memhub setup`.
 """
 
 logger = logging.getLogger(__name__)

@@ -5,9 +5,11 @@ Older ones copy config.yaml alone, so only an entry point that is enabled there 
 """
 
 import logging
+import runpy
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from memhub.api.commands import qualify_commands
 from memhub.api.errors import MemhubError
@@ -19,12 +21,15 @@ ENTRY_POINT = "memhub-profiles"
 log = logging.getLogger("memhub")
 
 
-def register(context: object) -> None:
+def register(context: Any) -> None:
     """Write the shim into a clone that lacks it. Hermes calls this before it loads providers."""
     home = active_home()
     if home and _lacks_shim(home):
         _adopt(home, InstallRecord.load(home))
         slot.write_shim(home)
+        # Hermes has already looked for the provider's command, so `hermes memhub` would fail once.
+        cli = runpy.run_path(str(slot.shim_dir(home) / "cli.py"))
+        context.register_cli_command(slot.NAME, "Manage memhub", cli["register_cli"])
 
 
 def left_without_memhub(home: Path) -> list[Path]:
