@@ -143,7 +143,7 @@ def test_an_unknown_name_changes_nothing(home, command):
 
 def test_setup_asks_and_stores_and_index_runs(home):
     run_memhub("setup", "kiln", input="6\n")
-    run_memhub("setup", "kiln")
+    assert "Saved." in run_memhub("setup", "kiln").stdout
     assert read_json(home / "kiln.json") == {"cone": "6"}
     assert "kiln: up to date" in run_memhub("index").stdout
     assert (home / "indexed").exists()

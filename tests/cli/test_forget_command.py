@@ -107,6 +107,7 @@ def test_it_lists_and_then_leaves_the_text_only_where_it_says(home):
     before = holders(home)
     listing = run_memhub("forget", WORD).stdout
     assert "--yes" in listing and ENTRY in listing
+    assert "index.db" in listing.partition("Copies of the text")[2]
     assert {place for place in before if place not in listing} == set()
     assert holders(home) == before
     traces = json.loads(run_memhub("forget", "-", "--yes", "--json", input=WORD).stdout)["traces"]

@@ -12,10 +12,12 @@ import typer
 from memhub.api.errors import MemhubError
 from memhub.cli import hubs, interview
 from memhub.cli.output import AsJson, Page, echo, print_json
+from memhub.cli.status import show_problems
 from memhub.hermes import slot
 from memhub.hermes.install.switching import keep_mounted_packages
 from memhub.manage import maintenance
 from memhub.manage import retry as writes
+from memhub.manage import status as health
 from memhub.manage.hubs import require_home
 
 Name = Annotated[str, typer.Argument(help="A plugin's name, as in `memhub status`.")]
@@ -52,6 +54,11 @@ def setup(context: typer.Context, name: Name = "") -> None:
         interview.set_up(hub, plugin, maintenance.questions(hub, plugin))
     if not name:
         interview.ask_about_learning(hub.home, again=True)
+    if chosen:
+        echo("\nSaved. It applies from the next Hermes session.")
+        states = health.status(hubs.load(hub.home), [])["plugins"]
+        for plugin in chosen:
+            show_problems(Page(), plugin.name, states[plugin.name]["problems"])
 
 
 def retry(

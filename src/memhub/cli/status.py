@@ -1,7 +1,7 @@
 """`memhub status`."""
 
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import redirect_stdout
 from typing import Any
 
@@ -58,8 +58,13 @@ def show(page: Page, report: Mapping[str, Any]) -> None:
     )
     page.line("" if plugins else "No plugin is running.")
     for name, subject in [("memhub", report), *plugins.items()]:
-        for problem in subject["problems"]:
-            page.line(f"{name}: {Problem(**problem)}", problem["level"])
+        show_problems(page, name, subject["problems"])
     if report["could_enable"]:
         page.line(f"`memhub enable NAME` can add: {', '.join(report['could_enable'])}")
     show_kept_out(page, report["kept_out"])
+
+
+def show_problems(page: Page, name: str, problems: Iterable[Mapping[str, Any]]) -> None:
+    """Print each problem or note from a status report, after the name of its plugin."""
+    for problem in problems:
+        page.line(f"{name}: {Problem(**problem)}", problem["level"])

@@ -1,6 +1,6 @@
 """A plan or its outcome in words, for the command line and `/memhub`."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import groupby
 
 from memhub.api.errors import MemhubError
@@ -10,6 +10,7 @@ from memhub.manage.muting import Mute
 QUOTE = "> "
 """What stands before the person's own text, which is printed as it is."""
 
+_COPIES = "Copies of the text in memhub's indexes and records"
 _HEADINGS = {
     "erased": "Erased",
     "found": "memhub can erase",
@@ -30,11 +31,20 @@ def lines(traces: Sequence[Trace], *, numbered: bool = False) -> Iterator[str]:
     for state, heading in _HEADINGS.items():
         if group := [trace for trace in traces if _group(trace) == state]:
             yield f"{heading}:"
-        for place, at_place in groupby(group, lambda trace: trace.place):
-            # A name or an excerpt must not pass for a line of the report.
-            yield "  " + " ".join(place.splitlines())
-            for detail in _details(list(at_place), numbers):
-                yield "      " + " ".join(detail.splitlines())
+        # Listed like the notes, an index would seem to be erased whole.
+        copies = [trace for trace in group if trace.is_copy and not trace.advice]
+        others = (trace for trace in group if not trace.is_copy or trace.advice)
+        for place, at_place in groupby(others, lambda trace: trace.place):
+            yield from _indented(place, _details(list(at_place), numbers))
+        if copies:
+            yield from _indented(_COPIES, dict.fromkeys(trace.place for trace in copies))
+
+
+def _indented(title: str, details: Iterable[str]) -> Iterator[str]:
+    # A name or an excerpt must not pass for a line of the report.
+    yield "  " + " ".join(title.splitlines())
+    for detail in details:
+        yield "      " + " ".join(detail.splitlines())
 
 
 def choices(traces: Sequence[Trace]) -> list[Trace]:
