@@ -15,7 +15,7 @@ NOTES = {
     "Tongs.md": "The long steel pair hangs by the door, beside the leather gloves.",
     "Diary.md": "---\nprivate: true\n---\nRaku pots cool.",
     "Old/Firing.md": "Raku pots cool.",
-    "People/Priya Raman.md": "---\naliases: [Pree]\n---\nShe drinks masala chai.",
+    "People/Priya Raman.md": "---\naliases: [Pree]\nnickname: Pip\n---\nShe drinks masala chai.",
     "Scan.png": "Raku pots cool.",
     "Binary.md": "\0",
     "Mindpouch/Notes/Dropped.md": "---\nstatus: discarded\n---\nRaku pots cool.",
@@ -77,7 +77,16 @@ def test_why_names_what_kept_a_note_or_skill_out(hub):
         assert (found["turns"][0]["verdict"], detail in found["detail"]) == (verdict, True), found
 
 
-@pytest.mark.parametrize("name", ["Priya", "pree", "Priya Raman"])
+def test_the_list_of_what_is_known_does_not_count_what_was_forgotten(hub):
+    for fact in ("Keeps bees.", "The bike lock code is 4821."):
+        hub.call("mindpouch_remember", {"content": fact})
+    hub.call("memhub_forget", {"text": "bike lock code"})
+    block = hub.prefetch("What do you know about me?").text
+    assert "Keeps bees." in block
+    assert "4821" not in block and "2 in all" not in block
+
+
+@pytest.mark.parametrize("name", ["Priya", "pree", "Pip", "Priya Raman"])
 def test_a_note_is_found_by_its_alias_or_first_name(hub, name):
     found = why.about(hub, name)
     assert (found["source"], found["state"]) == ("People/Priya Raman.md", "indexed")

@@ -106,14 +106,16 @@ def test_only_a_question_about_tasks_is_taken_for_one():
         |what's due by the end of the month|what is due in the next 3 days|overdue tasks
         |which open tasks mention Anna?|what's still open from last week
         |what should I focus on today?|What should I be working on this week?|plan my day
-        |what are my priorities for today|what do I need to tackle first?|what's on my agenda?"""
+        |what are my priorities for today|what do I need to tackle first?|what's on my agenda?
+        |what's coming up next week?|anything coming up?|what do I have coming up tomorrow"""
     other = """is the shop still open?|is it still open?|are you open tomorrow|open the door
         |I'm hungry, what's still open?|what restaurants are open|write a todo app|what is a task?
         |what do I need to do to install docker|what to do in Paris|what's left in the fridge
         |the delay is due to rain|what are my open questions|what tasks did I finish
         |what should I do|what should I focus on to lose weight|my priority is sleep|I work on it
         |how do I cancel asyncio tasks|what is due diligence|add milk to my todo list
-        |what did I do|what's open on Sunday?|is anything open late|what's open right now"""
+        |what did I do|what's open on Sunday?|is anything open late|what's open right now
+        |what's coming up on Netflix|the tulips are coming up|why is this error coming up?"""
     assert [each for each in asking.split("|") if not task_query(each, (), WEDNESDAY)] == []
     assert [each for each in other.split("|") if task_query(each, (), WEDNESDAY)] == []
 

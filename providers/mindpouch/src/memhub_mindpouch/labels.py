@@ -64,8 +64,9 @@ def items(recall: Record) -> list[memhub.Item]:
 
 
 def profile(lines: Sequence[Record]) -> list[memhub.Item]:
-    """Return one list of all that was captured and learned, under a label that counts it."""
-    label = f"{len(lines)} in all, newest first. List anything under Pinned with them"
+    """Return one list of all that was captured and learned."""
+    # The label has no count, since the hub may yet drop lines that are forgotten or private.
+    label = "Newest first, as many as fit. The user's own notes, pins and past chats may say more"
     return [
         memhub.Item(
             _listed(

@@ -61,7 +61,8 @@ def sources(vault: Vault) -> Result:
             if note.audience and not note.kind:
                 continue
             state, detail = state_of(file, path)
-            names = {"title": note.title, "aliases": list(note.names), "audience": note.audience}
+            aliases = [*note.names, *note.properties.get("nickname", ())]
+            names = {"title": note.title, "aliases": aliases, "audience": note.audience}
             listed.append({"path": path, "file": file, **names, "state": state, "detail": detail})
         return listed
 

@@ -25,7 +25,8 @@ _UNDONE = r"unfinished|undone|incomplete|unchecked|unticked"
 _FOCUS = r"(?:focus+|work|concentrat)(?:e|ing)? on|prioriti[sz](?:e|ing)|tackl(?:e|ing)|start with"
 _PLANS = r"(?:top )?priorit(?:y|ies)|agenda|focus"
 _ANY_CUE = re.compile(
-    rf"\b(?:{_NOUN}|{_LATE}|{_STATE}|{_UNDONE}|{_FOCUS}|{_PLANS}|due|do|doing|done|plate|list|plan)\b"
+    rf"\b(?:{_NOUN}|{_LATE}|{_STATE}|{_UNDONE}|{_FOCUS}|{_PLANS}|due|do|doing|done|plate|list|plan"
+    r"|coming up)\b"
 )
 _CLEAR_CUE = re.compile(
     rf"\b(?:{_LATE}|my plate|on my list|(?:what|whats|anything|everything)\b.* (?:due|{_UNDONE})"
@@ -63,6 +64,7 @@ _REPHRASED = (
         re.compile(rf"\bmy (?:{_PLANS})(?=\W*$| (?:for )?(?:today|tomorrow|this|next)\b)"),
         "my tasks",
     ),
+    (re.compile(r"\bcoming up(?=\W*$| (?:today|tomorrow|this|next|in the next)\b)"), "due"),
     (re.compile(r"\b(?:help me )?plan my day(?: today)?(?=\W*$)"), "my tasks today"),
     (re.compile(r"\b(?:related|relating) to\b|\b(?:mention(?:s|ing)?|involving)\b"), "about"),
     (re.compile(r"\b(by|before) (?:the )?end of (?:the |this )?(week|month|year)"), r"by this \2"),
