@@ -10,6 +10,9 @@ from memhub.search.models.files import model_for
 from memhub.search.store.vectors import Similarity, matrix_of
 from memhub.search.text.folding import split_words
 
+# A term that more cues have singles out no document, and ranking them all is slow.
+_MOST_CUES_OF_A_TERM = 1000
+
 
 class Row(NamedTuple):
     """A stored entry. Those of one document have consecutive ids, and no id is used twice."""
@@ -120,8 +123,13 @@ class Reader:
 
     def _search_cues(self, terms: Iterable[str], limit: int) -> list[int]:
         """Return the ids of the cues that match these terms best."""
-        query = "SELECT rowid FROM cue_postings WHERE cue_postings MATCH ? ORDER BY rank LIMIT ?"
-        expression = _any_of(terms)
+        matching = "SELECT rowid FROM cue_postings WHERE cue_postings MATCH ?"
+
+        def is_rare(term: str) -> bool:
+            beyond = f"{matching} LIMIT 1 OFFSET {_MOST_CUES_OF_A_TERM}"
+            return not self._db.execute(beyond, (_any_of([term]) or '""',)).fetchone()
+
+        query, expression = f"{matching} ORDER BY rank LIMIT ?", _any_of(filter(is_rare, terms))
         return [id for (id,) in self._db.execute(query, (expression, limit))] if expression else []
 
     def _parts(self, table: str, ids: Iterable[int], by: str = "id") -> list[Part]:
