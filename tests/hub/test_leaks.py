@@ -199,6 +199,8 @@ def test_a_group_that_slack_calls_a_direct_chat_is_not_recalled(start, chats):
         ({"mindpouch": {"enabled": False}}, "mindpouch"),
         ({"plugins": {"bridge": {"recall_chats": "false"}}}, "recall_chats"),
         ({"recall_chats": False}, "recall_chats"),
+        ({"plugins": {"mindpouch": {"off": True}}}, "off"),
+        ({"muted": {"mindpuch": ["Bank.md"]}}, "mindpuch"),
     ],
 )
 def test_a_misspelt_or_misplaced_switch_is_an_error_that_names_it(start, settings, key):

@@ -6,7 +6,7 @@ import pytest
 
 import memhub
 from memhub.hermes import slash_commands
-from memhub.manage import muting, pinning
+from memhub.manage import forget, muting, pinning
 from memhub.manage.hubs import load_hub, terminal_session
 from scripted_hermes import HermesChat, activate
 from toys import is_oldest_hermes, only_toys, run_memhub
@@ -114,3 +114,13 @@ def test_real_hermes_is_given_a_pin_for_as_long_as_it_does_not_replay_it(home):
     with HermesChat(home) as chat:
         assert "sesame" in chat.say("Write a haiku about rain").context
         assert ("sesame" in chat.say("Now one about snow").context) == is_oldest_hermes()
+
+
+def test_erasing_a_note_takes_its_name_out_of_the_pins_and_mutes(home, make_hub):
+    saved = make_hub("mindpouch").call("mindpouch_remember", {"content": "Robin takes Ritalin"})
+    for name in (path := json.loads(saved)["path"], "Robin"):
+        pinning.pin(load_hub(home), name)
+    muting.mute(load_hub(home), path)
+    forget.apply(load_hub(home), terminal_session(home), "Ritalin")
+    assert "Ritalin" not in memhub.read_text(home / "memhub.json")
+    assert [each.name for each in pinning.pinned(load_hub(home))] == ["People/Robin.md"]

@@ -15,7 +15,7 @@ from memhub.compat import memory
 from memhub.hub import Hub
 from memhub.hub.plugins import discovery
 from memhub_bridge import relay
-from memhub_mindpouch.engine import files, reconciling
+from memhub_mindpouch.engine import files, mirror, reconciling
 
 FILES = {"memory": "MEMORY.md", "user": "USER.md"}
 CHATS = {
@@ -287,3 +287,19 @@ def test_the_mirror_and_the_bridge_agree_on_whether_a_file_is_on(home, value, is
     profile.restart()
     is_mirrored = any("bees" in path.read_text() for path in profile.vault.rglob("*.md"))
     assert shown is is_mirrored is is_on
+
+
+def test_a_key_that_an_earlier_release_mirrored_leaves_the_vault(home):
+    profile, key = Profile(home), "Xq7RbN2vLp9sTk4WmZc8HdYe"
+    profile.edit(entry := f"The weather token is {key}", target="user")
+    id = mirror.id_of("user", entry)
+    head = f"mindpouch: memory\nversion: 1\nid: {id}\ncreated: 2025-01-02\nreviewed: true"
+    old = f'---\n{head}\nstore: user\nentry: "{entry}"\n---\n\n{entry}\n'
+    memhub.write_text(profile.vault / f"Mindpouch/Memory/{entry} {id}.md", old)
+    profile.chat()
+    profile.restart()
+    (note,) = profile.vault.rglob("*.md")
+    text = memhub.read_text(note)
+    assert key not in f"{note} {text}"
+    assert all(part in text for part in ("token is [secret", "2025-01-02", "reviewed: true"))
+    assert profile.entries("user") == [entry]

@@ -18,7 +18,8 @@ from memhub.api.values import Problem
 SettingsT = TypeVar("SettingsT", bound=BaseModel)
 
 # In any file, one of these keys in the wrong place was meant to turn something off.
-_SWITCHES = ("access", "disable", "disabled", "enable", "enabled", "exclude", "private", "rules")
+_SWITCHES = {"access", "disable", "disabled", "enable", "enabled", "exclude", "private", "rules"}
+_SWITCHES |= {"hidden", "hide", "ignore", "off"}
 
 
 class Settings(BaseModel):

@@ -50,7 +50,11 @@ def load_plugins(
 
 
 def _check_names(home: Path, settings: HubSettings, names: list[str]) -> None:
-    """Raise `SettingsError` if a rule names a plugin that does not exist."""
+    """Raise `SettingsError` if a rule names a missing plugin, or a mute misspells one."""
+    for name in settings.muted.keys() - names:
+        if guess := nearest(name, names, cutoff=0.8):
+            place = f"{settings_file(home)}: `muted`"
+            raise SettingsError(f"{place}: there is no plugin `{name}`. Did you mean `{guess}`?")
     for number, rule in enumerate(settings.rules):
         for name in rule.plugins:
             if name not in names:

@@ -18,11 +18,13 @@ from memhub.hub import access
 from memhub.hub.core import Hub
 from memhub.hub.forgetting import hiding
 from memhub.hub.forgetting.removals import removal_request
+from memhub.hub.recall.pins import SECTION_MARK
 from memhub.hub.writes.journal import Journal, JournalError
 from memhub.manage.forget import other_files, stores
 from memhub.manage.forget.planning import listed, require_owner, shown
 from memhub.manage.forget.plugins import Plugins
 from memhub.manage.hubs import started
+from memhub.manage.muting import editing_names
 
 _KEPT = "It was not chosen, or it has changed since it was listed."
 _ALL_OR_NOTHING = "This plugin can only erase all of its matches at once. Choose all, or none."
@@ -77,6 +79,7 @@ def apply(hub: Hub, session: Session, text: str, ids: Collection[str] | None = N
     stores.erase_from_logs(hub.home, phrase, {e.source for e in chosen if e.state == "found"})
     prune_origins(hub.home)
     after += listed(plugins, phrase)
+    _unname(hub, {(each.plugin, each.source) for each in chosen if each.state != "remains"}, after)
     after += other_files.find(session, phrase, after, erasers=None)
     traces = _compare(before, chosen, failures, after)
     skipped = [each for each in unknown if each.partition(":")[0] not in {*requests, "files"}]
@@ -108,6 +111,15 @@ def _record(hub: Hub, phrase: Phrase, providers: Collection[str]) -> None:
         for causes in forgotten.messages.values():  # Hidden messages can no longer be restored.
             if hidden := causes.pop(forgotten.key_of(phrase), None):
                 causes[""] = sorted({*causes.get("", ()), *hidden})
+
+
+def _unname(hub: Hub, chosen: set[tuple[str, str]], left: Sequence[Trace]) -> None:
+    """Drop the pins and mutes of the erased documents, since a name may hold their first words."""
+    erased = chosen - {(each.plugin, each.source) for each in left}
+    for setting in filter(partial(getattr, hub.settings), ("pinned", "muted")):
+        with editing_names(hub.home, setting) as entries:
+            for plugin, names in entries.items():
+                names[:] = [n for n in names if (plugin, n.split(SECTION_MARK)[0]) not in erased]
 
 
 def _deliver(

@@ -33,6 +33,7 @@ def reconcile(vault: Vault) -> Result:
     retire_missing(vault)
     added = []
     for store in mirror.STORES:
+        _mask_old_notes(vault, store)
         file = MemoryFile(vault.host.home, store)
         if not (file.is_enabled() and (missed := _unmirrored(vault, store))):
             continue
@@ -72,6 +73,28 @@ def held_entry(vault: Vault, store: str, note: Note) -> str:
     """Return the entry of a memory file that this note mirrors, or "" if it has gone."""
     entries = vault.host.memory_entries(store) or {}
     return next((entry for entry in entries if _holds(vault, [entry], note)), "")
+
+
+def _mask_old_notes(vault: Vault, store: str) -> None:
+    """Write again, masked, each unedited note in which an earlier release mirrored a key.
+
+    No key is lost, since only entries that the memory file still has are looked for.
+    """
+    for raw in vault.host.memory_entries(store) or ():
+        if (entry := mirror.masked(vault, raw)) == raw:
+            continue
+        forms = {each for each in (raw, vault.host.redact(raw)) if vault.host.mask(each) != each}
+        for old in filter(None, (capture.with_id(vault, mirror.id_of(store, f)) for f in forms)):
+            page = files.page_of(vault, old.path)
+            if not (page.body.strip() in forms and files.is_writable(vault, old.path)):
+                continue
+            id = mirror.id_of(store, entry)
+            properties = vault.host.mask({key: page.text(key) for key in page.properties})
+            with vault.writing():
+                if not capture.with_id(vault, id):
+                    files.create(vault, "memory", id, entry, properties | {"id": id}, entry)
+                vault.file(old.path).unlink(missing_ok=True)
+                vault.put([old.path])
 
 
 def _missing(vault: Vault) -> Iterator[Note]:
