@@ -55,13 +55,13 @@ def require_owner(hub: Hub, session: Session) -> Session:
 def shown(hub: Hub, session: Session, traces: Iterable[Trace]) -> list[Trace]:
     """Return the traces, each once, with their secrets masked.
 
-    A messenger chat is told of no index or record, since those hold other people's words too.
+    A messenger chat is told of no copy that lacks an audience, as it may be of anyone's words.
     """
     mask = mask_for(hub.settings)
     return [
         replace(each, excerpt=mask(each.excerpt), advice=mask(each.advice))
         for each in dict.fromkeys(traces)
-        if session.chat_audience.kind == "local" or not each.is_copy
+        if session.chat_audience.kind == "local" or each.audience or not each.is_copy
     ]
 
 

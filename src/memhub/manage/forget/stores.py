@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from memhub.api.audience import Audience
 from memhub.api.forgetting import Trace
 from memhub.api.forgotten import PLACEHOLDER
 from memhub.api.given import GivenLog
@@ -14,7 +15,7 @@ from memhub.api.session import Session
 from memhub.api.values import Turn, Write
 from memhub.hub import access
 from memhub.hub.forgetting.finding import is_terminal
-from memhub.hub.records import Records
+from memhub.hub.records import Record, Records
 from memhub.hub.writes.journal import Journal, JournalError, Row
 from memhub.hub.writes.superseding import remainder
 from memhub.manage import hook_log
@@ -36,8 +37,12 @@ def find(session: Session, phrase: Phrase, sources: Collection[str]) -> list[Tra
         traces = list(_find_in_journal(session, phrase))
     except JournalError as error:
         traces = [Trace("waiting writes", state="unchecked", advice=str(error))]
-    if count := sum(_redacted(each, phrase, sources) != each for each in records.newest_first()):
-        traces.append(Trace(str(records.path), f"turn records: {count}", is_copy=True))
+    visible = (each for each in records.newest_first() if _may_count(session, each))
+    if count := sum(_redacted(each, phrase, sources) != each for each in visible):
+        own = session.chat_audience
+        traces.append(
+            Trace(str(records.path), f"turn records: {count}", is_copy=True, audience=own)
+        )
     if _given_sources(given := GivenLog(home), phrase, sources):
         traces.append(Trace(str(given.path), is_copy=True))
     return traces + [Trace(str(path), is_copy=True) for path in _hook_logs(home, phrase)]
@@ -92,6 +97,12 @@ def _find_in_journal(session: Session, phrase: Phrase) -> Iterator[Trace]:
             yield replace(trace, state="waiting", advice=_WAITS.format(row.plugin))
         else:
             yield replace(trace, advice=f"It waits to be delivered to {row.plugin}.")
+
+
+def _may_count(session: Session, record: Record) -> bool:
+    """Return True if this session may be told that the record holds a phrase."""
+    audience = Audience.from_json(record.get("audience") or {"kind": "personal"})
+    return session.chat_audience.kind == "local" or session.may_see(audience, on_request=True)
 
 
 def _digest(row: Row) -> str:
