@@ -120,6 +120,12 @@ def test_only_a_question_about_tasks_is_taken_for_one():
     assert [each for each in other.split("|") if task_query(each, (), WEDNESDAY)] == []
 
 
+def test_what_is_coming_up_lists_tasks_but_does_not_claim_that_nothing_is(pouch, wednesday):
+    pouch.start({"Car.md": "- [ ] Book MOT 📅 2031-03-13"})
+    assert listed(pouch.recall("what's coming up tomorrow?")) == ["Book"]
+    assert "Open tasks" not in pouch.recall("what's coming up next week?")
+
+
 def test_a_follow_up_changes_the_days():
     query = task_query("And on Friday?", [memhub.Turn("What's due today?", "Nothing.")], WEDNESDAY)
     assert query.due

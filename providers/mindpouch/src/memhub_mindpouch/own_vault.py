@@ -16,7 +16,7 @@ _FIRST_NOTE = "Mindpouch.md"
 _FIRST_TEXT = """\
 Mindpouch keeps what Hermes remembers as Markdown files in this folder.
 Notes that you put here are recalled too.
-To use another folder, such as an Obsidian vault, run `hermes memhub setup`.
+To use another folder, such as an Obsidian vault, run memhub's `setup` command.
 """
 
 logger = logging.getLogger(__name__)

@@ -118,6 +118,7 @@ def _words(text: str) -> list[str]:
 def _read(sentence: str, today: date) -> TaskQuery | None:
     if len(sentence) > _LONGEST_SENTENCE or not _ANY_CUE.search(sentence):
         return None
+    may_mean_events = "coming up" in sentence
     for pattern, plain in _REPHRASED:
         sentence = pattern.sub(plain, sentence)
     # The first verb decides which Friday is meant, and tasks lie ahead unless it says otherwise.
@@ -133,7 +134,7 @@ def _read(sentence: str, today: date) -> TaskQuery | None:
         return None
     overdue = bool(re.search(rf"\b(?:{_LATE})\b", said))
     due = bool(re.search(r"\b(?:(?<!past )due|(?<!missed )(?<!missed any )deadlines?)\b", said))
-    return TaskQuery(ranges, subject, overdue, due, vague=not is_clear)
+    return TaskQuery(ranges, subject, overdue, due, vague=may_mean_events or not is_clear)
 
 
 def _subject(words: Sequence[str]) -> str | None:
