@@ -1,4 +1,4 @@
-"""Whose a piece of data is. `Session.may_see` decides who gets it."""
+"""Who a piece of data belongs to. `Session.may_see` decides who gets it."""
 
 from dataclasses import dataclass
 from typing import Any, Literal, Self

@@ -154,13 +154,13 @@ def choose(plugin: str, items: Sequence[Item], chars: int) -> dict[int, Item]:
         if not item.text or (item.aside and not any(quoted)):
             continue
         heading = _heading(plugin, item)
-        frame = len(GAP) + (heading not in printed) * (len(heading) + 1)
+        overhead = len(GAP) + (heading not in printed) * (len(heading) + 1)
         if item.label and (heading, item.label) not in printed:
-            frame += len(item.label) + 1
-        if text := _form_that_fits(item, room - frame, reserved):
+            overhead += len(item.label) + 1
+        if text := _form_that_fits(item, room - overhead, reserved):
             chosen[index] = item if text is item.text else replace(item, text=text, short="")
             printed |= {heading, (heading, item.label)}
-            room -= frame + len(text)
+            room -= overhead + len(text)
     for index, form in chosen.items():
         if 0 < (growth := len(items[index].text) - len(form.text)) <= room:
             chosen[index] = items[index]

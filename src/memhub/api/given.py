@@ -52,7 +52,7 @@ def named_in(plugin: str, text: str) -> set[Given]:
 
 
 def checksum(text: str) -> int:
-    """Return a number that finds a message within its session, but is too short to reveal it."""
+    """Return a short hash that identifies a message in its session without revealing its text."""
     return zlib.crc32(" ".join(text.split()).encode(errors="replace")) & 0xFFFFF
 
 

@@ -243,7 +243,11 @@ def _is_secret_assignment(found: re.Match[str], value: str) -> bool:
 
 
 def _private_key_spans(text: str) -> Iterator[Span]:
-    """Yield full lines of random Base64, and shorter ones beside those or beside a key's frame."""
+    """Yield the spans of the lines that belong to a private key.
+
+    Those are full lines of random Base64, and shorter ones next to such a line or to a key's BEGIN
+    or END line.
+    """
     lines = [line for line in re.finditer(_FULL_LINE, text) if _rarer_case_count(line[0]) >= 10]
     yield from (line.span() for line in lines)
     short: list[re.Match[str] | None] = []
@@ -268,7 +272,10 @@ def _elided_spans(text: str) -> Iterator[Span]:
 
 
 def _replace(text: str, spans: list[Span]) -> str:
-    """Put a mask in place of each span. Spans that overlap or only white space parts share one."""
+    """Put a mask in place of each span. Spans that overlap or adjoin share one mask.
+
+    Spans with only white space between them count as adjoining.
+    """
     parts: list[str] = []
     position = 0
     for start, end in sorted(spans):

@@ -28,14 +28,17 @@ class Model(Protocol):
 
 
 class Agent(SkillSupport):
-    """What memhub knows about the agent behind a session. These defaults know nothing."""
+    """What memhub knows about the agent behind a session. By default, every answer is empty."""
 
     def model(self) -> Model | None:
         """Return the model client that Hermes gives to its plugins, if it gives one."""
         return None
 
     def auxiliary_model(self) -> Model | None:
-        """Return Hermes's client for side calls, if Hermes is installed and has a model."""
+        """Return a client for the model in Hermes's `auxiliary.memhub`, or else its main model.
+
+        Returns None if Hermes is not installed or has no model.
+        """
         return None
 
     def tool_names(self) -> frozenset[str] | None:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 
 class SkillSupport:
-    """The agent's view of skills. `Session.agent` is one. These defaults know nothing."""
+    """What `Session.agent` knows about skills. By default, every answer is empty."""
 
     def loaded_skills(self) -> frozenset[str]:
         """Return the names of the skills that the model has loaded and still sees."""

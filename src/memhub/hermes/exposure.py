@@ -44,7 +44,7 @@ def guest_platforms(home: Path, settings: HubSettings) -> list[str]:
 
 
 def _gaps(home: Path, platforms: list[str]) -> Iterator[tuple[str, str]]:
-    """Yield what Hermes shows a guest whatever memhub's rules say, and the setting that ends it."""
+    """Yield each way in which Hermes itself shows memory to guests, and the setting to stop it."""
     config = read_hermes_config(home)
     for file in (MemoryFile(home, target) for target in FILES):
         if file.is_enabled():

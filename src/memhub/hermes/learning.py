@@ -92,7 +92,7 @@ class Scheduler:
         return max((due.paused_until for due in self._due.values()), default=0)
 
     def _give_way(self) -> bool:
-        """Wait until no turn is running, and return True if there was one since the job planned."""
+        """Wait until no turn is running. Return True if one ran since the job was planned."""
         with self._changed:
             while (left := self._paused_until() - time.monotonic()) > 0:
                 self._changed.wait(left)

@@ -24,7 +24,10 @@ Condition = tuple[str, object]
 
 
 def source_filter(source: str) -> Condition:
-    """Return the condition on `sessions s` for one source, or for all but Hermes's helpers."""
+    """Return the SQL condition on `sessions s` that selects one source.
+
+    Without a source, it selects all but the sessions of Hermes's subagents and tools.
+    """
     if source:
         return "s.source = ? COLLATE NOCASE", source
     return f"coalesce(s.source, ?) NOT IN {HELPER_SOURCES}", ""

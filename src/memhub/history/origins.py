@@ -131,7 +131,7 @@ class Origins:
 
 
 class Viewer:
-    """A session that asks for past chats, as with a history tool. It gets only those it may see."""
+    """A session that searches or reads past chats. It gets only those that it may see."""
 
     def __init__(self, host: Host, session: Session, known: Mapping[str, Session]) -> None:
         self.home = host.home

@@ -21,7 +21,10 @@ _DAY = f"CAST(m.timestamp / {_DAY_S} AS INTEGER)"
 
 @dataclass(frozen=True)
 class Day:
-    """One session's messages of one day in UTC. Those that compression dropped form another Day."""
+    """One session's messages of one day in UTC.
+
+    The messages that compression has taken out of the context form a separate `Day`.
+    """
 
     session_id: str
     origin: Origin

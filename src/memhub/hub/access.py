@@ -41,7 +41,7 @@ def may_see(
     """Return True if everyone who gets this session's answer may see data with this audience.
 
     Data without an audience goes wherever its plugin may. `on_request` says that the reader asked
-    for it, as with a history tool, and is false for recall. No rule changes the result.
+    for it through a tool, and is false for recall. No rule changes the result.
     """
     if audience is None:
         return True
@@ -89,7 +89,10 @@ def _readers(session: Session, settings: HubSettings) -> list[Session]:
 
 
 def _other_readers(session: Session, settings: HubSettings) -> Iterator[Session]:
-    """A job's chat of unknown type is a DM if it has an owner's id, and else counts as a group."""
+    """Return the readers other than this session, with a type for each chat that lacks one.
+
+    A scheduled job's chat of unknown type is direct if it has an owner's id, and else a group.
+    """
     for reader in session.audience:
         if reader.chat_type or not reader.chat_id or session.platform != "cron":
             yield reader
@@ -171,7 +174,10 @@ def describe(session: Session) -> str:
 
 
 def admission_hint(session: Session, plugins: Sequence[Guarded], settings: HubSettings) -> str:
-    """Return the addition to memhub.json that lets this reader in, and opens no direct chat."""
+    """Return advice on what to add to memhub.json so that this reader gets the plugins.
+
+    A suggested rule leaves out the plugins that hold what owners said in direct chats.
+    """
 
     def add(key: str, value: object) -> str:
         if key in settings.model_fields_set:

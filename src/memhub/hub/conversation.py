@@ -64,7 +64,7 @@ class Conversation:
         """The plugins to which the people who share this conversation have unequal access."""
 
     def kept_out(self) -> dict[str, Any] | None:
-        """Return whom the defaults refused which plugins, and the setting that would allow it."""
+        """Return who was refused which private plugins, and the setting that would allow them."""
         refused = [p for p in self.plugins if p.state == "on" and p.verdict.kept_out]
         if not refused:
             return None
@@ -73,7 +73,10 @@ class Conversation:
         return {"who": access.describe(who), "plugins": [p.name for p in refused], "cure": hint}
 
     def reserved_for(self, other: Session) -> list[Plugin]:
-        """Return the plugins whose audience excludes this session and that `other` may feed."""
+        """Return the plugins that take writes from the session `other`, but not from this one.
+
+        Only those whose audience excludes this session are included.
+        """
         return [
             plugin
             for plugin in self.plugins

@@ -280,7 +280,11 @@ class Hub:
         return filter_transcript(session, self._echoes.strip_messages(messages))
 
     def collect(self, hook: str, **arguments: object) -> list[Any]:
-        """Call any hook of the running plugins, and return all their results as one list."""
+        """Call a hook of the plugins that are on, and return all their results as one list.
+
+        A started hub calls only those that take part in the conversation, and fills in `session`. A
+        plugin that fails or is late adds nothing, and its fault is recorded.
+        """
         asked = [p for p in self.plugins.values() if p.state == "on"]
         if self.conversation:
             asked = [plugin for plugin in asked if plugin.active]

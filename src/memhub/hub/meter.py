@@ -22,7 +22,7 @@ HUB = "memhub"
 """The name under which the hub's own share is counted."""
 
 # The tags and the note that Hermes puts around each block.
-_HERMES_FRAME_CHARS = 226
+_HERMES_TAG_CHARS = 226
 
 
 class Meter:
@@ -109,7 +109,7 @@ class Meter:
     def _count_block(self, store: CostStore, block: str, requests: int, is_new: bool) -> None:
         what, parts = "blocks" if is_new else "replay", _parts(block)
         if parts and self._in_hermes:
-            store.count(HUB, what, _HERMES_FRAME_CHARS * requests)
+            store.count(HUB, what, _HERMES_TAG_CHARS * requests)
         for name, part in parts.items():
             store.count(name, what, len(part) * requests)
             store.charge_sources(name, part, requests, is_new)

@@ -15,9 +15,10 @@ _SURE_SCORE = 0.8
 
 
 def looks_useful(items: Sequence[Item], turn: Turn) -> bool:
-    """Return True if the items are pinned, scored very well, or gave the answer some words.
+    """Return True if the items are pinned, scored very well, or share terms with the answer.
 
-    It also returns True when there are no words to judge by, since False leads to advice to mute.
+    Terms that were in the message do not count. It takes `_ENOUGH_TERMS`, or fewer for a short
+    text. With no terms to judge by, the result is True, since False leads to advice to mute.
     """
     if any(is_pinned(item) or (item.score or 0) >= _SURE_SCORE for item in items):
         return True

@@ -12,7 +12,7 @@ from memhub.compat.models import call_auxiliary
 
 
 class InstalledHermes(Agent):
-    """What Hermes lends by merely being installed, as at the terminal and over MCP."""
+    """The `Agent` for the terminal and MCP, where Hermes may be installed but is not running."""
 
     def __init__(self, home: Path) -> None:
         self._home = home

@@ -1,4 +1,7 @@
-"""The cues that a model wrote. They cost money, so they are kept apart from the index."""
+"""Storing the cues that a model wrote.
+
+They cost money to write again, so they are kept outside the index, which may be rebuilt.
+"""
 
 import json
 import logging

@@ -66,7 +66,7 @@ def write_settings(home: Path, settings: Mapping[str, Any] | None = None) -> Non
 
 
 def named(plugin: object) -> Mapping[str, object]:
-    """Return `{name: plugin}`. A class is named as in its entry point, if it has one."""
+    """Return `{name: plugin}` for a plugin. A class gets its entry point's name, if it has one."""
     if isinstance(plugin, Mapping):
         return plugin
     if isinstance(plugin, str):

@@ -173,7 +173,10 @@ class Mounted:
 
 
 def _agent_context(session: memhub.Session) -> str:
-    """Return the `agent_context` to start with. Any but "primary" asks a provider not to write."""
+    """Return the `agent_context` to start the provider with.
+
+    Any value other than "primary" asks the provider not to write.
+    """
     if session.access == "full":
         return str(session.details.get("agent_context") or session.agent_context)
     # Of those contexts, this is the one in which most providers still recall.

@@ -24,7 +24,10 @@ def unset_variables(provider: Provider) -> list[str]:
 
 
 def questions(provider: Provider, host: memhub.Host) -> list[memhub.Question]:
-    """Return the set-up questions that depend on no other answer, unless it has its own wizard."""
+    """Return the provider's set-up questions that depend on no other answer.
+
+    A provider that has a wizard of its own gets no questions.
+    """
     if provider.has("post_setup"):
         return []
     stored, works = _stored(provider, host), provider.is_available()

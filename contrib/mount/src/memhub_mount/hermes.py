@@ -34,7 +34,10 @@ def bundled_providers() -> Path | None:
 
 @contextmanager
 def profile(home: Path) -> Iterator[None]:
-    """Make `get_hermes_home()` answer `home`. Hermes 0.13 has one home per process anyway."""
+    """Make Hermes's `get_hermes_home()` return `home` inside the block.
+
+    Hermes 0.13 does not need this, since it has one home for each process.
+    """
     if not is_installed():
         yield
         return

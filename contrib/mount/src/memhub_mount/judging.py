@@ -1,4 +1,4 @@
-"""Scoring a provider's search results. Text that it always sends, such as a profile, stays."""
+"""Scoring a provider's search results. Text that it always sends, such as a profile, is kept."""
 
 import re
 from collections.abc import Sequence

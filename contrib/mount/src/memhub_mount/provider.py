@@ -44,7 +44,7 @@ def is_inside_provider() -> bool:
 
 
 class _CallLock:
-    """A lock that a call which hangs loses after a time."""
+    """A lock that is taken away from a call that hangs for too long."""
 
     def __init__(self) -> None:
         self._released = threading.Condition()
@@ -95,7 +95,7 @@ class Provider:
         return self._invoke(callback, tuple(self.mask(args)), self.mask(keywords), "")
 
     def exclusive(self, method: str) -> AbstractContextManager[None]:
-        """Return a context that keeps out the calls that Hermes never makes during this one."""
+        """Return a context manager that blocks the calls that Hermes never overlaps with this."""
         is_serial = method in _IN_BACKGROUND and not hermes.syncs_in_background()
         if not (is_serial or method in _ONE_AT_A_TIME):
             return nullcontext()

@@ -154,7 +154,7 @@ def _entries(blocks: list[_Block]) -> Iterator[_Entry]:
 
 
 def _names_a_list(block: _Block, following: _Block) -> bool:
-    """Return True if the block is a short name directly above a bullet."""
+    """Return True if the block is a short title directly above a bullet list."""
     is_list = following.rank is None and not following.after_gap and _BULLET.match(following.text)
     return bool(is_list) and _is_name(block.text)
 
@@ -205,7 +205,10 @@ def _is_name(text: str) -> bool:
 
 
 def _paired_tags(lines: list[str]) -> dict[int, str]:
-    """Return the numbers of the lines with paired tags, each with its title, or "" if it closes."""
+    """Return a title for each line with an opening or closing tag, by line number.
+
+    Only tags that come in pairs count. A closing tag has the title "".
+    """
     waiting: dict[str, list[tuple[int, str]]] = {}
     paired: dict[int, str] = {}
     for number, line in enumerate(map(str.strip, lines)):

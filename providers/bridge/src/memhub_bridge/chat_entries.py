@@ -105,7 +105,10 @@ def _passages(text: str) -> list[search.Passage]:
 
 
 def _packed(passages: Sequence[search.Passage]) -> list[str]:
-    """Join passages into texts of up to `_REPLY_CHARS`, each new heading before its passage."""
+    """Join passages into texts of up to `_REPLY_CHARS`.
+
+    Where the heading changes, the new one is put before its passage.
+    """
     texts: list[str] = []
     for passage, before in zip(passages, [None, *passages], strict=False):
         is_new = passage.headings and (not before or before.headings != passage.headings)

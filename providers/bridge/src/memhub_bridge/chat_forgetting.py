@@ -19,7 +19,7 @@ class ChatEraser:
             yield Trace(str(self._index.path), is_copy=True)
 
     def forget(self, phrase: Phrase, action: ForgetAction, traces: Collection[Trace]) -> None:
-        """Stop showing the chosen turns. The hub itself restores them."""
+        """Stop showing the chosen turns. Restoring them is done by the hub, and not here."""
         digests = {trace.digest for trace in traces if trace.selectable}
         if digests and action != "restore":
             chosen = [each for trace, each in self._mentions(phrase) if trace.digest in digests]

@@ -17,7 +17,7 @@ _TIMEOUT_S = 5.0
 
 
 class ChatIndex:
-    """The index of the owners' chats, and the means to keep it in step with state.db."""
+    """The index of the owners' past chats, with the methods that keep it up to date."""
 
     def __init__(
         self, host: Host, *, background: bool = True, rescan_s: float | None = RESCAN_S
@@ -41,12 +41,15 @@ class ChatIndex:
     def outdated(
         self, reader: search.Reader, ids: Collection[str], days: Mapping[str, history.Day]
     ) -> dict[str, int | None]:
-        """Return the new stamp of each of these ids that is outdated. One not in `days` is gone."""
+        """Return the new stamp of each of these documents whose indexed copy is outdated.
+
+        An id that is missing from `days` counts as deleted.
+        """
         stamps, indexed = dict.fromkeys(ids) | self._stamps(days), reader.stamps(ids)
         return {name: stamp for name, stamp in stamps.items() if indexed.get(name) != stamp}
 
     def catch_up(self, chats: history.OwnChats, *, but: str = "") -> None:
-        """Index the latest messages, except those that the session `but` still sees."""
+        """Index the latest messages, except those still in the context of the session `but`."""
         latest = chats.days(of_last=_LATEST_MESSAGES).items()
         days = {name: day for name, day in latest if not (day.in_context and day.session_id == but)}
         index = self.collection.index

@@ -41,9 +41,10 @@ def _is_long_reply(row: search.Row) -> bool:
 
 
 def candidates(matches: Sequence[search.Match], query: str) -> list[search.Match]:
-    """Return the matches that could be quoted, since each costs a check against state.db.
+    """Return only the matches that have some prospect of being quoted.
 
-    The best is always among them, for `memhub why` to show.
+    Each one costs a check against state.db. The best match is always included, so that `memhub why`
+    can show it.
     """
     terms = set(search.terms(query))
     likely = [match for match in matches if match is matches[0] or _helps(match, matches[0], terms)]
@@ -103,7 +104,7 @@ def without_hidden_replies(
 def without_repeats(
     matches: Sequence[search.Match], query: str, in_context: Iterable[str]
 ) -> Iterator[search.Match]:
-    """Leave out what the model sees, and the message itself from an earlier time.
+    """Leave out what the model already sees, and earlier copies of the message itself.
 
     An earlier answer to the same question stays, but behind what the person said themselves.
     """
@@ -162,7 +163,7 @@ def chosen(matches: Sequence[search.Match], query: str) -> list[search.Match]:
 
 
 def _best_part(text: str, query: str) -> str:
-    """Return a long reply cut down to the paragraphs in a row with most of the query's words."""
+    """Return the consecutive paragraphs of a long reply that have most of the query's words."""
     question, label, reply = f"\n{text}".partition(f"\n{ASSISTANT}")
     if len(reply) <= PASSAGE_CHARS:
         return text
@@ -210,6 +211,9 @@ def label_for(day: history.Day, date: str, zone: tzinfo | None, later: str = "")
 
 
 def shorten(text: str, chars: int) -> str:
-    """Return the start of a text on one line. Secrets are masked first, as half of one is not."""
+    """Return the start of a text on one line.
+
+    Secrets are masked before the cut, because half of a key would not be recognised.
+    """
     text = " ".join(mask_secrets(text).split())
     return text if len(text) <= chars else f"{text[:chars]}…"

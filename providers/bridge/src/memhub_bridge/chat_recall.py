@@ -26,7 +26,7 @@ _Stamps = dict[str, int | None]
 
 
 class ChatRecall:
-    """The bridge's hooks as far as they concern chats. If it is off, the index is deleted."""
+    """Implements the bridge's hooks for past chats. Turning recall off deletes the index."""
 
     def __init__(self, host: Host, *, is_on: bool) -> None:
         self._host, self._is_on = host, is_on
@@ -45,7 +45,7 @@ class ChatRecall:
                 self._index.collection.refresh(0)
 
     def note(self, session: Session) -> None:
-        """Record that this is an owner's direct chat, unless state.db says so."""
+        """Record that this is an owner's direct chat, if state.db does not already say so."""
         if self._is_on and session.owner and session.chat_type == "dm" and session.id:
             origin = self._index.chats().origins([session.id]).get(session.id)
             if not (origin and origin.is_own):
@@ -58,7 +58,7 @@ class ChatRecall:
     def items(
         self, query: str, earlier: Sequence[Turn], session: Session, muted: Callable[[str], bool]
     ) -> list[Item]:
-        """Return what the chats that this session may see have to say about a message."""
+        """Return the items for a message, from the past chats that this session may see."""
         if not self._has_chats():
             return []
         turn = _Search(self._index, session, muted, self._host.now())

@@ -36,7 +36,7 @@ _LEFT_OUT_FOR_AGENT = (
 
 
 class ChatTools:
-    """Answers one call of a history tool with the chats that this session may see."""
+    """Answers one call of a tool that reads past chats, with those the session may see."""
 
     def __init__(self, host: Host, session: Session) -> None:
         self._zone = host.now().tzinfo

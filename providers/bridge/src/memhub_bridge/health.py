@@ -9,7 +9,10 @@ from memhub_bridge.store import Store
 
 
 def usage(store: Store, agent: Agent) -> dict[str, Any]:
-    """Return the store's entries, size, limit and warnings. One that is off shows none."""
+    """Return a memory file's entries, size, limit and warnings.
+
+    If config.yaml turns the file off, its entries are not shown.
+    """
     if not store.is_enabled():
         return {"entries": [], "enabled": False}
     entries, found = store.entries(), list(map(str, warnings(store, agent)))

@@ -1,4 +1,4 @@
-"""The hooks and the seven tools."""
+"""The bridge's hooks, and its tools for the memory files and past chats."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
@@ -217,7 +217,7 @@ class Bridge:
         return ChatTools(self._host, session).recent(limit, (source or "").strip())
 
     def _withdraw(self, entry: str, session: Session) -> None:
-        """Take the sentence that a removed entry came from out of recall, in an owner's turn."""
+        """Stop recalling the sentence that a removed entry came from, in an owner's turn."""
         if session.owner and session.agent_context == "primary":
             history.withdraw(self._host.home, entry)
 

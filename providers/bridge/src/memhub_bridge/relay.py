@@ -72,7 +72,7 @@ class Relay:
         return gone[0] if len(gone) == 1 else ""
 
     def existing(self, store: Store) -> list[Write]:
-        """Return an addition for each entry that is in the ledger, and so is never published."""
+        """Return an "add" write for each ledger entry, since those are not published again."""
         now = store.entries()
         record = self._record_of(store, now)
         offered = set(record.entries) - set(record.withheld)
@@ -86,7 +86,10 @@ class Relay:
             return self._open(ledger, store, now)
 
     def _open(self, ledger: Records, store: Store, now: list[str]) -> Published:
-        """Return the store's record. A new one starts with what the file held at the start."""
+        """Return the ledger's record of a memory file.
+
+        If there is none yet, it begins with the entries that the file held at the start.
+        """
         return ledger.stores.setdefault(
             store.target, Published(entries=self._at_start.get(store.target, now))
         )

@@ -35,7 +35,10 @@ class Watch:
                 self.at_start[name] = store.entries()
 
     def witness(self, write: Write) -> None:
-        """Note an own write if the file has it. Hermes 0.13 also reports failures."""
+        """Record a write by this conversation, if the file shows that it succeeded.
+
+        Hermes 0.13 also reports the writes that failed.
+        """
         with suppress(MemhubError):
             store = self._stores[write.target]
             now = store.entries()
@@ -82,7 +85,10 @@ class Watch:
         return self._reported
 
     def _withdraw_offers(self, own: Sequence[OwnWrite]) -> None:
-        """Drop last turn's additions that the model then removed, which need no retraction."""
+        """Forget the additions shown in the last turn that the model itself then removed.
+
+        The model does not need to be told that those have gone.
+        """
         for _, write in own[self._writes_so_far :]:
             offered = self._offered.get(write.target, [])
             for entry in matching(offered, tidy(write.old_text))[:1]:
@@ -101,7 +107,7 @@ class Watch:
 
 
 def _stored(session: Session, explain: _Explain) -> list[OwnWrite]:
-    """Return the writes in the stored chat, which has those from before a resume too."""
+    """Return the memory writes in the stored transcript, including those before a resume."""
     # There the client may bring its own history, and separate chats may share an id.
     if session.platform == "api_server":
         return []
@@ -113,7 +119,10 @@ def _stored(session: Session, explain: _Explain) -> list[OwnWrite]:
 
 
 def _once_each(stored: list[OwnWrite], reported: list[OwnWrite]) -> list[OwnWrite]:
-    """Merge the two lists, in which most writes appear twice. A removal must count only once."""
+    """Merge two lists of writes, counting a write that is in both only once.
+
+    Most writes are in both lists, and a removal must not be applied twice.
+    """
 
     def key(write: Write) -> tuple[str, ...]:
         return write.action, write.target, tidy(write.content or write.old_text)

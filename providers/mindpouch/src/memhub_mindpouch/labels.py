@@ -26,7 +26,7 @@ _RELATIONSHIPS = {
 }
 _SECTIONS = (
     task_list.SECTION,
-    *(_PASSAGE_SECTIONS[lane] for lane in ("yours", "captured", "linked")),
+    *(_PASSAGE_SECTIONS[category] for category in ("yours", "captured", "linked")),
     *(section for section, _ in _RELATIONSHIPS.values()),
     _GAPS,
     QUESTIONS,
@@ -45,8 +45,9 @@ HOW_TO_READ = (
 def items(recall: Record) -> list[memhub.Item]:
     """Return the items for everything in the result of a recall.
 
-    The hub prints a section or a label where its first item stands, and when room is short drops
-    the last items. So one item of each leads, in reading order, and the rest follow best first.
+    The hub prints a section or a label at the place of its first item, and drops the last items
+    when room is short. So the list starts with one item of each, in reading order, and the rest
+    follow best first.
     """
     if recall.get("known"):
         return profile(recall["known"])
@@ -99,7 +100,7 @@ def _headings_in_order(blocks: Sequence[Record]) -> list[Record]:
 
 def passage(block: Record) -> memhub.Item:
     # Another engine may not say whose words these are, and then they are not the user's.
-    lane = block["lane"] if block.get("lane") in _PASSAGE_SECTIONS else "captured"
+    category = block["lane"] if block.get("lane") in _PASSAGE_SECTIONS else "captured"
     path, date = block.get("path") or block.get("title", ""), block.get("date", "")
     label = f"{path} › {block['heading']}" if block.get("heading") else path
     remarks = [date] if date not in path else []
@@ -115,17 +116,17 @@ def passage(block: Record) -> memhub.Item:
         remarks.append(f"in {block['vault']}")
     if block.get("via"):
         remarks.append(f"from {block['via']}")
-    if lane == "linked" and block.get("standing") == "captured":
+    if category == "linked" and block.get("standing") == "captured":
         remarks.append("captured, unreviewed")
     return memhub.Item(
         quoted(block.get("snippet", "")),
         # A file may be named "## Your notes.md".
         ("./" if label.startswith(("#", ">")) else "")
         + (f"{label} ({', '.join(remarks)})" if remarks else label),
-        section=_PASSAGE_SECTIONS[lane],
-        standing="false" if lane == "false" else "",
+        section=_PASSAGE_SECTIONS[category],
+        standing="false" if category == "false" else "",
         position=block.get("position", 0),
-        aside=lane == "linked",
+        aside=category == "linked",
         score=block.get("score"),
         basis=block.get("basis", ""),
         precedence=block.get("precedence", 0),

@@ -229,7 +229,8 @@ class Mindpouch:
     def _without_hidden(self, result: Result) -> Result:
         """Drop the hidden passages that the hub cannot recognise once they are rendered.
 
-        Those are a hidden note's, and any that completes a hidden phrase which its heading begins.
+        Those are the passages of a hidden note, and any where a hidden phrase begins in the heading
+        and ends in the text.
         """
         forgotten = self.host.forgotten()
 

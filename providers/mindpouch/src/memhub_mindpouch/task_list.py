@@ -20,7 +20,10 @@ def item(answer: Record) -> memhub.Item:
 
 
 def without(answer: Record, muted: Callable[[str], bool]) -> Record:
-    """Return the answer without the muted notes' tasks, which a subprocess leaves in."""
+    """Return the answer without the tasks of muted notes.
+
+    An engine that runs as a subprocess does not know the mutes.
+    """
     tasks = [task for task in answer["tasks"] if not muted(task["path"])]
     if not (dropped := len(answer["tasks"]) - len(tasks)):
         return answer

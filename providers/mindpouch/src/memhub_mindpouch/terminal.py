@@ -95,7 +95,7 @@ def review(call: reviews.Call, out: TextIO) -> Result:
 
 
 def _choose(choices: list[str], out: TextIO) -> str:
-    """Return the choice whose start is typed. Raises EOFError when the person quits."""
+    """Return the choice whose first letters the person types. Raises EOFError if they quit."""
     choices = [*choices, "skip", "quit"]
     while True:
         print(

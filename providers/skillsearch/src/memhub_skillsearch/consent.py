@@ -20,7 +20,12 @@ def question(settings: SkillSearchSettings) -> memhub.Question:
 
 
 def store(wanted: str | bool, settings: SkillSearchSettings, home: Path) -> None:
-    """Turn the catalogs on or off in skillsearch.json."""
+    """Save the answer to the catalog question in skillsearch.json.
+
+    The answer applies only to the catalogs that the settings do not mention yet, or to all if each
+    is mentioned. A yes changes nothing if each is mentioned and one is already on, so the user's
+    own selection stays. Raises `MemhubError` unless `wanted` is a bool.
+    """
     if not isinstance(wanted, bool):
         raise memhub.MemhubError(f"Answer `{KEY}` with yes or no.")
     undecided = _undecided(settings)

@@ -116,7 +116,10 @@ def is_likely(score: float) -> bool:
 
 
 def _precedence(roots: Sequence[Path], skill: Skill) -> tuple[int, bool, bool, int, str]:
-    """Return a sort key for skills of one name: the earliest folder, then the least like a copy."""
+    """Return a sort key that decides between skills of the same name.
+
+    The one in the earliest folder wins, and then the one that looks least like a copy.
+    """
     assert skill.path
     holding = (n for n, root in enumerate(roots) if skill.path.is_relative_to(root))
     number = next(holding, len(roots))

@@ -30,7 +30,10 @@ class Role:
         self._calls: list[Task[str]] = []
 
     def client(self, agent: memhub.Agent) -> memhub.Model | None:
-        """Return the host's client, else the configured endpoint, else Hermes's own model."""
+        """Return the client that Hermes gives its plugins, if there is one.
+
+        Otherwise return the configured endpoint, or else the client for Hermes's own model.
+        """
         return agent.model() or self._endpoint or agent.auxiliary_model()
 
     def ask(
@@ -53,7 +56,10 @@ class Role:
 
 
 def excerpt(message: str) -> str:
-    """Return the two ends of a long message, as people ask before or after what they paste."""
+    """Return the message, or only its start and end if it is long.
+
+    People put their question before or after what they paste.
+    """
     half = MAX_MESSAGE_CHARS // 2
     if len(message) > MAX_MESSAGE_CHARS:
         message = f"{message[:half]} … {message[-half:]}"

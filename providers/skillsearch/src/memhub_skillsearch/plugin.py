@@ -130,7 +130,7 @@ class SkillSearch:
 
 
 def _ignore(text: str, /, source: str = "") -> None:
-    """Stand in for `explain` outside a turn."""
+    """Do nothing. It is passed as `explain` outside a turn."""
 
 
 def _described(skill: "Skill", item: memhub.Item) -> dict[str, Any]:

@@ -27,7 +27,10 @@ class ProjectSkills:
                 self._by_name.setdefault(skill.name.casefold(), skill)
 
     def objection(self, skill: Skill) -> str | None:
-        """Return why one of the home's skills is not offered: it may be overridden here, too."""
+        """Return why one of the home's skills is not offered, or None if it is.
+
+        Besides the usual reasons, a skill of the project may override it.
+        """
         if override := self._by_name.get(skill.name.casefold()):
             return f"{override.folder} has the same name"
         return self._objection(skill)

@@ -48,7 +48,10 @@ class Retrieval:
     _offers: dict[str, "Offer"] = field(default_factory=dict)
 
     def matches(self) -> list[Match]:
-        """Return at most `top_k` skills that are likely to help, or else the weak ones."""
+        """Return at most `top_k` skills that are likely to help.
+
+        If there are none, return the weak matches.
+        """
         settings, agent = self.sources.settings, self.session.agent
         if not settings.top_k or search.is_small_talk(self._own_words):
             return []
@@ -80,7 +83,10 @@ class Retrieval:
 
     @property
     def _for_models(self) -> dict[str, str]:
-        """The user's words for the rewriter and the gate. Replies may quote notes, so none goes."""
+        """The user's messages, as they are sent to the rewriter and the gate.
+
+        The assistant's replies are left out, because they may quote private notes.
+        """
         said = {"message": excerpt(self._own_words)}
         if self.earlier:
             before = self.sources.host.mask(search.own_words(self.earlier[-1].user))

@@ -16,7 +16,10 @@ ResultT = TypeVar("ResultT")
 
 
 class Task(Future[ResultT]):
-    """A function that starts running at once. An executor would wait for a stuck one at exit."""
+    """A function call that starts at once on a daemon thread.
+
+    An executor is not used, because it would wait for a stuck call at exit.
+    """
 
     def __init__(self, name: str, work: Callable[[], ResultT]) -> None:
         super().__init__()

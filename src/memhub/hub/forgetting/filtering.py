@@ -76,7 +76,10 @@ def filter_result(session: Session, plugin: str, result: str) -> str:
 
 
 def without_hidden(home: Path, turn: Turn) -> Turn:
-    """Return the turn without the sentences that hold a hidden phrase, as "forget that" may."""
+    """Return the turn without the sentences that hold a hidden phrase.
+
+    The request to forget a phrase usually holds that phrase itself.
+    """
     with suppress(MemhubError):  # Recall reports it. The turn itself must not be lost.
         redact = Forgotten.read(home).redact
         return Turn(redact(turn.user), redact(turn.assistant))

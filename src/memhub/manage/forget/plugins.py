@@ -29,7 +29,7 @@ _NOT_SEARCHED = (
 
 
 class Plugins:
-    """A hub's plugins as one forgetting sees them. Disabled ones count, as their files remain."""
+    """The plugins to search for one text. Disabled ones count, because their files remain."""
 
     def __init__(self, hub: Hub, session: Session) -> None:
         self.hub, self.session = hub, session

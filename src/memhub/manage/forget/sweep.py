@@ -100,7 +100,10 @@ def _is_in(text: str, phrase: Phrase) -> bool:
 
 
 def _anchors(phrase: Phrase) -> set[tuple[bytes, str]]:
-    """Return the longest word as files may spell it, with ASCII in lower case, and the encoding."""
+    """Return the byte strings that the phrase's longest word may be stored as.
+
+    Each has its ASCII letters in lower case, and comes with its encoding.
+    """
     word = max(phrase.words, key=len)
     cases = (word, word.lower(), word.upper(), word.title())
     forms = {unicodedata.normalize(form, case) for case in cases for form in ("NFC", "NFD")}

@@ -58,7 +58,7 @@ class Planner:
     """The sessions that are not read, because they have not gone quiet."""
 
     def due(self) -> tuple[list[Request], list[str]]:
-        """Return the requests that are due, and a line for each plugin that failed to list its."""
+        """Return the requests that are due, and a message for each plugin whose hook failed."""
         requests: list[Request] = []
         problems = []
         agreed = record_consent(self.hub) if self.background else {}

@@ -1,1 +1,1 @@
-"""Parsers for the files that people write."""
+"""Parsers for Markdown and its frontmatter."""

@@ -70,7 +70,10 @@ def _meaning(subject: str, text: str) -> str:
 
 
 def _names_a_subject(title: str) -> bool:
-    """Return False for a date or a number, which would make one day's passages look alike."""
+    """Return True if the title has a letter and no date.
+
+    A date or a number as a name would make all the passages of one day look alike.
+    """
     return any(map(str.isalpha, title)) and not _DATE.search(title)
 
 

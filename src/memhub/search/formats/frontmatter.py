@@ -95,7 +95,7 @@ def _load(source: str) -> dict[str, Any]:
 
 
 class _Builder:
-    """Builds values from parser events, which is the only place where aliases can be counted."""
+    """Builds values from the YAML parser's events, so that aliases can be counted and limited."""
 
     def __init__(self, events: Iterator[Any], source: str) -> None:
         self.events = events
@@ -146,7 +146,7 @@ class _Builder:
 
 
 def _line_by_line(header: str, depth: int = 0) -> dict[str, Any]:
-    """Read each top-level key on its own, so that one bad value costs no other."""
+    """Parse each top-level key separately, so that one bad value does not lose the others."""
     chunks: list[tuple[re.Match[str], list[str]]] = []
     for line in textwrap.dedent(header.expandtabs(2)).split("\n"):
         if key := _KEY.match(line):

@@ -97,7 +97,7 @@ def _is_prose_above_a_rule(heading: list[str]) -> bool:
 class _Outline(list[Any]):
     """Stands in for the parser's list of tokens, and keeps only the outermost blocks.
 
-    A token for every cell of a table would take two hundred times the memory of its text.
+    Keeping a token for every cell of a table would take far more memory than its text.
     """
 
     def __init__(self) -> None:

@@ -1,1 +1,1 @@
-"""The one scorer: from a message to each candidate's chance of helping."""
+"""The scorer, which estimates how likely each candidate is to help with a message."""

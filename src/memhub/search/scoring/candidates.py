@@ -62,7 +62,7 @@ class Candidate:
 
     @property
     def is_turn(self) -> bool:
-        """It is what one speaker said in a dated conversation."""
+        """True if the entry is one person's message in a dated conversation."""
         return bool(self.row.date and self.row.terms["lead"])
 
     @property
@@ -149,9 +149,10 @@ class Candidates:
         return sum(id in self.by_id for id in ids)
 
     def _stands_for_copies(self, row: Row) -> bool:
-        """Return True if any entry with the same text says the same thing as this one.
+        """Return True if other entries with the same text can be skipped as copies of this one.
 
-        A short text may be about its own document's subject, and a dated one about its own day.
+        They cannot if the text is short or dated, since it may then be about its own document or
+        day, or if the query names its document.
         """
         is_ambiguous = row.date or len(row.text) <= _LONGEST_AMBIGUOUS_CHARS
         return not is_ambiguous and row.path not in self.query.named

@@ -26,7 +26,10 @@ class CueMatch:
 
 
 def matching_cues(reader: Reader, query: Query, by_meaning: bool) -> dict[int, CueMatch]:
-    """Return the best cue of the few documents that stand out, by the id of their first entry."""
+    """Return the best cue of each document whose cues match clearly better than the rest.
+
+    The result is keyed by the id of the document's first entry.
+    """
     heaviest = sorted(query.terms, key=lambda stem: -query.terms[stem].weight)
     ids = reader._search_cues(heaviest[:_MOST_SEARCHED_TERMS], _FETCHED)
     cosines: dict[int, float] = {}
@@ -66,7 +69,11 @@ def _overlap(query: Query, cue: Part, shared: frozenset[str]) -> float:
 
 
 def _margins(cues: list[Part], values: dict[int, float], least: float) -> dict[int, float]:
-    """Return by how much each cue's value exceeds `least` and those of the other documents."""
+    """Return, by cue id, how far each cue's value is above a floor, or 0 if it is not.
+
+    The floor is `least`, or the best value outside the top `_MOST_DOCUMENTS` documents if that is
+    higher.
+    """
     by_document: dict[int, float] = {}
     for cue in cues:
         by_document[cue.entry] = max(values.get(cue.id, 0), by_document.get(cue.entry, 0))

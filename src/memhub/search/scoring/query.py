@@ -99,7 +99,7 @@ class Query:
 
     @property
     def searched(self) -> list[str]:
-        """The forms that fetch candidates. The others still count when those are scored."""
+        """The forms that are looked up in the index. The other forms count only in scoring."""
         room = max(_POSTINGS_FLOOR, _POSTINGS_SHARE * self.size)
         chosen: list[str] = []
         for stem in self.weights:
@@ -224,7 +224,10 @@ class Query:
                 self._add_forms(stem, self._reader.frequencies(terms(others, self.language)))
 
     def _add_other_forms(self) -> None:
-        """Match what the stemmer keeps apart: "allergic" and "allergies", or "Postgres(QL)"."""
+        """Add related words that have another stem, such as "allergies" for "allergic".
+
+        This also joins a name with its longer form, as with "Postgres" and "PostgreSQL".
+        """
         for stem in self.terms:
             if len(stem) >= _SHORTEST_ROOT and stem.isalpha():
                 ends = range(max(_SHORTEST_ROOT, len(stem) - 3), len(stem))
@@ -233,7 +236,10 @@ class Query:
                 self._add_forms(stem, {f: n for f, n in forms.items() if len(f) <= len(stem) + 3})
 
     def _correct_typos(self) -> None:
-        """Replace a word that neither the index nor the word list has by the index's nearest."""
+        """Replace each unknown word with the closest word in the index.
+
+        A word is unknown if neither the index nor the English word list has it.
+        """
         unknown = [
             (stem, term)
             for stem, term in self.terms.items()
@@ -266,5 +272,5 @@ class Query:
 
 
 def _is_slip(typed: str, meant: str) -> bool:
-    """Return True if the typed word could be the other with letters swapped, doubled or missing."""
+    """Return True if the typed word is the other with letters swapped, doubled or missing."""
     return set(typed) == set(meant) or len(meant) > len(typed) > 4

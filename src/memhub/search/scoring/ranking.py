@@ -164,7 +164,12 @@ class Ranking:
         return ", ".join(filter(None, parts))
 
     def _is_related(self, each: Candidate, line: Line) -> bool:
-        """Return True if anything but a key word connects a line with the message."""
+        """Return True if a short line that has none of the query's terms should keep its score.
+
+        It should if it is a chat message or follows a question, if it is closer in meaning than
+        unrelated messages are, if a name or a cue chose its document, or if its entry is a whole
+        document or has no date.
+        """
         found, before = self.found, each.neighbours.get(-1)
         is_reply = each.is_turn or bool(before and before.row.text.endswith("?"))
         is_close = found.background is not None and line.meaning > found.background
@@ -172,7 +177,11 @@ class Ranking:
         return is_reply or is_close or is_chosen or each.has_body or not each.row.date
 
     def _is_exact(self, each: Candidate, stems: set[str]) -> bool:
-        """Return True if a line with these terms has nearly all that the message asks for."""
+        """Return True if a line with these stems is an exact answer to the query.
+
+        That takes at least two stems, with `_EXACT_SHARE` of the query's weight between them. A
+        chat message never counts as exact.
+        """
         terms = self.found.query.terms
         share = sum(terms[stem].weight for stem in stems) / (
             sum(t.weight for t in terms.values()) or 1
@@ -209,7 +218,10 @@ def fitted() -> dict[str, dict[str, dict[str, Features]]]:
 
 
 def _worth(share: float, chars: float) -> float:
-    """Return 1 if a text's share of the probability pays for its length, and less if not."""
+    """Return a factor up to 1 for a text's score, from its share of the probability.
+
+    A longer text needs a larger share to get the full factor.
+    """
     return float(min(1.0, share / (_SHARE_PER_CHAR * (chars + _LABEL_CHARS))) ** _PASSAGE_DECAY)
 
 

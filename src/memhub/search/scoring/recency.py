@@ -81,7 +81,10 @@ def ordinal(day: str) -> int:
 
 
 def _rivals(quoted: Sequence[Scored], days: dict[int, int]) -> list[Scored]:
-    """Return the dated passages that have the best one's heaviest term, or are nearly as close."""
+    """Return the dated passages that may be on the same subject as the best match.
+
+    They have its highest-weighted term, or are nearly as close in meaning.
+    """
     best, weights = quoted[0].candidate, quoted[0].ranking.found.query.weights
     subject = max(best.found, key=weights.__getitem__, default="")
 

@@ -143,7 +143,10 @@ def _without_routine(scored: list[Scored]) -> list[Scored]:
 
 
 def _continuation(each: Candidate) -> Candidate | None:
-    """Return the block that a passage announces with a colon, or the line that so announces it."""
+    """Return the neighbouring block that a colon joins to this one, if there is one.
+
+    That is the next block if this one ends in a colon, or else the previous block if that does.
+    """
     before = each.neighbours.get(-1)
     if each.row.text.endswith(":"):
         return each.neighbours.get(1)

@@ -1,4 +1,4 @@
-"""Storing the texts' vectors, and measuring which cosines unrelated messages reach."""
+"""Storing the texts' vectors, and measuring how similar unrelated messages are to them."""
 
 import sqlite3
 from collections.abc import Callable, Iterable, Mapping
@@ -80,7 +80,7 @@ def has_new_parts(db: sqlite3.Connection) -> bool:
 
 
 def sweep_vectors(db: sqlite3.Connection, *, keep_spares: bool = True) -> None:
-    """Remove the vectors of removed texts, keeping spares for a while in case a text returns."""
+    """Delete the vectors of removed texts, after keeping them a while in case a text returns."""
     orphans = "FROM embeddings WHERE digest NOT IN (SELECT digest FROM entries)"
     with writing(db):
         db.execute(_SPARES)

@@ -146,7 +146,10 @@ class Similarity:
         return {entry: cosines[vector] for entry, vector in pairs}
 
     def _candidates(self, count: int) -> list[int]:
-        """Return the ids of the vectors not kept whole whose signs best match the query's."""
+        """Return the ids of the vectors whose signs best match the query's.
+
+        Only the vectors that are not kept whole in memory are considered.
+        """
         import numpy as np
 
         start = len(self._cosines)

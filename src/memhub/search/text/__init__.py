@@ -1,1 +1,1 @@
-"""From text to terms: languages, stemming and reading a message."""
+"""Turning text into search terms, and reading what a message says."""

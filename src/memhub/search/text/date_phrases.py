@@ -88,7 +88,7 @@ class Phrase(NamedTuple):
 
     @property
     def is_floating(self) -> bool:
-        """True for a phrase that recurs, such as "Friday" or "3 May"."""
+        """True for a phrase that fits many days, such as "Friday" or "3 May" without a year."""
         repeats = self.resolve in (_weekday, _written, _day_of_month)
         return repeats and not self.fields.keys() & {"year", "step", "week", "count"}
 
@@ -135,7 +135,10 @@ def _months(year: int, month: int, count: int = 1) -> DateRange:
 
 
 def _choose(options: list[DateRange], today: date, tense: Tense, soon_days: int) -> DateRange:
-    """Choose the latest range that has begun or, for the future or if it is soon, the next."""
+    """Return the latest of the ranges that has begun.
+
+    Return the next one instead if the text is about the future, or has no tense and it is soon.
+    """
     *_, latest = (days for days in options if days.first <= today)
     coming, *_ = (days for days in options if days.last >= today)
     is_soon = (coming.first - today).days <= soon_days
@@ -164,7 +167,7 @@ def _named_day(fields: Fields, today: date, tense: Tense) -> list[DateRange]:
 
 
 def _distance(fields: Fields, today: date, tense: Tense) -> list[DateRange]:
-    """Return the days at a distance, with some slack: "a week ago" may be five days, or nine."""
+    """Return the range of days for a phrase such as "a week ago", with a margin each side."""
     sign = -1 if "ago" in fields else 1
     if "in" in fields and tense != "future":
         return []

@@ -120,7 +120,10 @@ def _alone(phrase: Phrase, lead: re.Match[str], today: date, tense: Tense) -> li
 
 
 def _reads_as_date(phrase: Phrase, word: str) -> bool:
-    """Return False for a name, verb or number, such as "May", that no preposition makes a date."""
+    """Return False if the phrase is more likely a name, a verb or a number than a date.
+
+    A word such as "May" counts as a date only after a preposition such as "in".
+    """
     named = phrase.fields.keys() - {"text"}
     sure = word in ("in", "during", "since", "until", "till", "before", "after")
     if named == {"month"}:

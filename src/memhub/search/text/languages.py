@@ -82,7 +82,10 @@ def is_rare(word: str) -> bool:
 
 
 def detect_language(documents: Iterable[str]) -> str:
-    """Return the commonest other language if a fifth of the text is not English, or else "en"."""
+    """Return the language of a collection's text, which is "en" by default.
+
+    If a fifth of the text is not English, it is the commonest of the other languages.
+    """
     votes: Counter[str] = Counter()
     for document in documents:
         words = split_words(document[: 10 * _SAMPLE_WORDS])[:_SAMPLE_WORDS]

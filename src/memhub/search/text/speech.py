@@ -65,7 +65,7 @@ def asks_about_past(text: str) -> bool:
 
 
 def personal_signs(text: str) -> int:
-    """Return 2 if a short message has a word like "my", 1 if only one like "I", and else 0."""
+    """Rate how personal a short message is: 2 for a word like "my", 1 for "I", otherwise 0."""
     said = split_words(text) if len(text) <= _LONGEST_CHARS else []
     return 2 if any(map(POSSESSIVE.fullmatch, said)) else int(not _FIRST_PERSON.isdisjoint(said))
 
@@ -104,5 +104,8 @@ def asks_when(text: str) -> bool:
 
 
 def is_about_assistant(text: str) -> bool:
-    """Return True if a short message has "you". In a long one, that only gives instructions."""
+    """Return True if the message is short and has the word "you".
+
+    In a long message, "you" is usually just part of an instruction.
+    """
     return len(text) <= _LONGEST_CHARS and bool(_ABOUT_ASSISTANT.search(text))

@@ -35,10 +35,10 @@ def terms(text: str, language: str = "en") -> list[str]:
 
 
 def variants(text: str) -> list[str]:
-    """Return the further words that a text is found by, beside its own.
+    """Return the extra words under which a text is indexed, besides its own.
 
-    These are the parts of camelCase names, hyphenated words joined, single Han characters, and
-    stop words with a capital, which may be names: Will, IT.
+    These are the parts of camelCase names, hyphenated words joined, single Han characters, and stop
+    words with a capital, which may be names such as Will or IT.
     """
     found = [word for each in _CAPITALISED.findall(text) if (word := each.lower()) in STOP_WORDS]
     found += (part for name in _CAMEL_CASE.findall(text) for part in camel_parts(name))

@@ -41,7 +41,11 @@ def unwrap(query: str) -> tuple[str, str]:
 
 
 def _sender(text: str) -> re.Match[str] | None:
-    """Match the `[Name] ` of a group chat, unless it could be a tag that names a subject."""
+    """Match the `[Name] ` that Hermes puts before a message in a group chat.
+
+    It matches only before one of Hermes's notes or small talk. Before other text, it could be a tag
+    that names the subject.
+    """
     if not (found := _SENDER.match(text)):
         return None
     rest = text[found.end() :]

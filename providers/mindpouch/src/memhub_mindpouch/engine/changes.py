@@ -25,7 +25,7 @@ class _Passage(NamedTuple):
 
     @property
     def can_be_replaced(self) -> bool:
-        """True for an unreviewed note. A mirror of a memory entry follows that entry alone."""
+        """True for an unreviewed note, unless it mirrors an entry of a memory file."""
         return (self.note.kind, self.note.status) == ("note", "captured")
 
     @property
@@ -35,7 +35,10 @@ class _Passage(NamedTuple):
 
     @property
     def order(self) -> tuple[bool, str, str, str]:
-        """The notes that memhub leaves alone come first, so that every fact is checked on them."""
+        """A sort key that puts first the notes that memhub never replaces.
+
+        Every new fact is then compared with them.
+        """
         return self.can_be_replaced, when(self.note), self.note.path, self.text
 
 
@@ -203,7 +206,7 @@ def _record(vault: Vault, note: Note, outdated: Sequence[_Passage]) -> None:
 
 
 def _as_it_is(vault: Vault, listed: Note) -> Note | None:
-    """Return a note's present state, or None if it is gone or its text has changed."""
+    """Return a note as it is now, or None if it is gone or its text has changed."""
     notes = vault.ask(
         lambda view: list(map(view.cite, view.having(f"name:{name_of(listed.path)}")))
     )
@@ -212,7 +215,10 @@ def _as_it_is(vault: Vault, listed: Note) -> Note | None:
 
 
 def follow_decision(vault: Vault, path: str) -> None:
-    """Bring back what a fact replaced if the fact is refused, and retire that again if not."""
+    """Update the notes that a fact replaced, after a review decision on that fact.
+
+    If the fact was refused, they are recalled again. Otherwise they are retired again.
+    """
     page = files.page_of(vault, path)
     is_refused = page.text("status") in ("discarded", "false")
     for old in filter(None, (capture.with_id(vault, id) for id in page.values("replaces"))):

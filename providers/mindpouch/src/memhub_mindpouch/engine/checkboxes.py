@@ -158,7 +158,10 @@ def _identity(lines: Sequence[str]) -> str:
 
 
 def _day(pattern: re.Pattern[str], text: str) -> str:
-    """Return the day after this mark. One that can be read in two ways stays in the task's text."""
+    """Return the date that follows this mark in a task.
+
+    A date that can be read in two ways is left in the task's text.
+    """
     days = set(readings(found[1]).values()) if (found := pattern.search(text)) else set()
     return days.pop() if len(days) == 1 else ""
 

@@ -48,7 +48,7 @@ def correct(vault: Vault, note: str, content: str) -> Result:
 
 
 def withdraw_source(vault: Vault, path: str, *, undo: bool = False) -> None:
-    """Take the sentence that a captured note came from out of chat recall, or put it back."""
+    """Stop recalling the chat sentence that a captured note came from, or undo that."""
     page = files.page_of(vault, path)
     for text in filter(None, [page.text("quote"), page.body.strip()]):
         history.withdraw(vault.host.home, text, undo=undo)

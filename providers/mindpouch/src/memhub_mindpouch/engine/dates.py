@@ -22,7 +22,7 @@ _LINK = re.compile(r"\[\[(?:[^][|]*?/(?=[^\d]|\d{4}))*([^][|#]*)[^][]*\]\]")
 
 @dataclass(frozen=True)
 class DateStyle:
-    """What is known of how a vault's dates are meant."""
+    """What is known about how to read the dates in a vault."""
 
     daily_format: str = ""
     """The format of the names of Obsidian's daily notes."""

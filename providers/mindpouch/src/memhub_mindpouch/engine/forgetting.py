@@ -201,7 +201,10 @@ def _derived(vault: Vault, captured: list[_Captured], phrase: Phrase) -> list[_C
 
 
 def _is_only_copy(vault: Vault, file: _Captured) -> bool:
-    """Return True for a merged note, if the person has deleted an original of their own."""
+    """Return True for a merged note if the person has deleted one of their own originals.
+
+    The merged note may then be the only copy of what they wrote.
+    """
     return any(
         not _ID_IN_NAME.search(link) and not (vault.root / f"{link}.md").exists()
         for link in links_in(file.page.text("supersedes"))

@@ -54,7 +54,7 @@ def tasks(vault: Vault, learning: memhub.Learning) -> Iterator[memhub.LearningTa
 
 
 def _check(chat: memhub.TypedChat, entry: object) -> _Fact | None:
-    """Return the fact if the owner's own words back it."""
+    """Return the fact that the model wrote, if what the owner typed supports it."""
     match entry:
         case {"message": int(number), "quote": str(quote), "fact": str(text), **rest}:
             text = " ".join(text.split())
@@ -74,7 +74,10 @@ def _find(quote: str, message: str) -> re.Match[str] | None:
 
 
 def _is_statement(quote: re.Match[str]) -> bool:
-    """Return False if the quotation is denied, or is most of a question rather than an aside."""
+    """Return True if the message states the quotation as a fact.
+
+    It does not if the quotation is negated, or makes up most of a question.
+    """
     message = quote.string
     if quote[0].endswith(_QUESTION_MARKS) or _DENIED.search(message, 0, quote.start()):
         return False

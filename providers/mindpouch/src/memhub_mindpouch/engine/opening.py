@@ -112,7 +112,7 @@ def _plain(heading: str) -> str:
 
 
 def _trails(heading: str) -> Iterator[str]:
-    """Yield the full heading of each section that this one is inside, and then its own."""
+    """Yield the full heading of each section around this one, and then its own."""
     titles = heading.split(" › ") if heading else []
     return (" › ".join(titles[: end + 1]) for end in range(len(titles)))
 

@@ -289,7 +289,7 @@ class _Reading:
             self.entries.append(replace(entry, text=block.text))
 
     def _keys_if_hidden(self, text: str, found_tags: Sequence[str]) -> set[str]:
-        """Return the keys that say why `scope` or an excluded tag hides the file, if one does."""
+        """Return index keys with the reason, if `scope` or an excluded tag hides the file."""
         excluded, scope = self.settings.excluded_tags, self.settings.scope
         keys = {f"excluded:{tag}" for tag in tags.excluded_by(text, excluded)}
         keys |= {f"excluded:{tag}" for tag in excluded if tags.has_tag(found_tags, tag)}

@@ -134,7 +134,7 @@ def _blocks(view: View, matches: Sequence[search.Match], eager: bool) -> list[Re
 def _with_conflicts(
     view: View, blocks: list[Result], keep: Callable[[Collection[str]], set[str]]
 ) -> list[Result]:
-    """Where a learned fact and a passage contradict each other, give both, the later one first."""
+    """Add each passage or learned fact that contradicts a match, the later of the two first."""
     top = max((block.get("precedence", 0) for block in blocks), default=0)
     by_row: dict[int, Result] = {}
     for block in blocks:
@@ -163,7 +163,7 @@ def _is_quoted(block: Result) -> bool:
 def _further_offers(
     view: View, text: str, blocks: Sequence[Result], muted: Callable[[str], bool], limit: int
 ) -> Iterator[Offer]:
-    """Yield all that follows the best passage, in the order in which it gets room."""
+    """Yield what may be injected after the best passage, the most important first."""
     quoted = list(filter(_is_quoted, blocks))
     paths = list(dict.fromkeys(block["path"] for block in quoted))
     leading = [view.cited[path] for path in paths[:_LEADING_NOTES]]
@@ -249,8 +249,8 @@ def _linked(
         # The first may be only the properties, or a line of tags.
         rows = [r for r in view.rows(view.cite(other), 3) if not _ONLY_EMBEDS.fullmatch(r.text)]
         if row := next((row for row in rows if len(row.text) >= 40), rows[0] if rows else None):
-            lane = "false" if other.status == "false" else "linked"
-            blocks.append(view.block(row) | {"lane": lane, "via": title})
+            category = "false" if other.status == "false" else "linked"
+            blocks.append(view.block(row) | {"lane": category, "via": title})
     return blocks
 
 

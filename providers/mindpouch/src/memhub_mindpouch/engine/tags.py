@@ -63,7 +63,7 @@ def in_scope(path: str, tags: Sequence[str], scope: Sequence[str]) -> bool:
 
 
 def _after_slashes(text: str) -> str:
-    """Return the words such as `bills/#money` that are no address, with their tags set apart."""
+    """Return the words such as `bills/#money` with their tags split off, skipping URLs."""
     words = (word for word in without_links(text).split() if "/#" in word)
     return " ".join(word.replace("/#", " #") for word in words if not re.search(r"\w[.:]\S", word))
 

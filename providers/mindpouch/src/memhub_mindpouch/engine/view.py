@@ -163,7 +163,10 @@ class View:
         return list(filter(None, map(self.resolve, merged.record.get("supersedes", ()))))
 
     def is_outdated(self, merged: Note) -> bool:
-        """Return True if it merges a note that was since edited or hidden, but not deleted."""
+        """Return True for a merged note if an original was since edited or hidden.
+
+        Deleting an original does not make it outdated.
+        """
         if not (links := merged.record.get("supersedes")):
             return False
         if merged.path not in self._outdated:

@@ -1,4 +1,4 @@
-"""Clients for the public skill catalogs, one module for each wire contract."""
+"""Clients for the public skill catalogs, one module for each catalog's API."""
 
 import memhub
 from memhub.web import web_of
