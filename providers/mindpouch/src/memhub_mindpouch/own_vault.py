@@ -23,7 +23,7 @@ logger = logging.getLogger(__name__)
 
 
 def start_own_vault(host: memhub.Host) -> None:
-    """Make the own vault the one in use. If it is new, put a first note in it."""
+    """Start using the vault under the home. If it is new, put a first note in it."""
     if not (own := host.path(OWN_VAULT)).exists():
         own.mkdir(mode=0o700, parents=True, exist_ok=True)
         memhub.write_text(own / _FIRST_NOTE, _FIRST_TEXT)
@@ -31,7 +31,7 @@ def start_own_vault(host: memhub.Host) -> None:
 
 
 def files_left(settings: MindpouchSettings, host: memhub.Host) -> list[Path]:
-    """Return the notes that are still in the own vault, although it is no longer read."""
+    """Return the notes that remain in the vault under the home, which is no longer read."""
     own = host.path(OWN_VAULT)
     if not own.is_dir():
         return []

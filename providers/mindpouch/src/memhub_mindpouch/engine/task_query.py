@@ -1,7 +1,7 @@
-"""Whether a message asks for open tasks, and for which. English only.
+"""Deciding whether a message asks for open tasks, and for which. English only.
 
-It does if it has a cue such as "overdue", and every other word either frames a question, names
-days or names a subject. So "is the shop still open?" does not: "shop" is none of those.
+It does if it has a word such as "overdue", and every other word is part of the question's wording,
+names days or names a subject. So "is the shop still open?" does not: "shop" is none of those.
 """
 
 import re

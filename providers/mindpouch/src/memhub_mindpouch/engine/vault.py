@@ -68,7 +68,7 @@ def _read(
 
 @dataclass(frozen=True)
 class Vault:
-    """What one operation works on. It keeps no file open."""
+    """The vaults and their index, for the length of one operation. It keeps no file open."""
 
     settings: MindpouchSettings
     host: memhub.Host
@@ -114,7 +114,7 @@ class Vault:
         self.layout.reload()
 
     def ask(self, question: Callable[[View], T]) -> T:
-        """Answer from the index, and again if a file that the answer rests on has changed."""
+        """Answer a question from the index, and repeat it if a file that it used has changed."""
 
         def checked(reader: Reader, excluded: Set[str]) -> tuple[T, dict[str, int | None]]:
             view = View(reader, self.layout, self.may_see, set(map(self.layout.path_of, excluded)))
@@ -188,7 +188,10 @@ class Vault:
             self._follow_date_order()
 
     def _follow_date_order(self) -> None:
-        """Read again any note whose 04.03.2026 was read in another order than the vault shows."""
+        """Index again the notes whose dates, such as 04.03.2026, were read in the wrong order.
+
+        The right order of day and month is the one that the vault's other dates show.
+        """
         with self.collection.index.open() as reader:
             shown = [order for order in ORDERS if reader.count(f"order shown:{order}")]
             self.layout.date_order = order = shown[0] if len(shown) == 1 else ""
