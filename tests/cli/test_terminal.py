@@ -41,3 +41,14 @@ def test_the_arrow_keys_edit_an_answer():
     os.close(terminal)
     os.close(keyboard)
     assert b"<Notes>" in shown
+
+
+def test_a_person_is_told_when_nothing_is_recalled(home):
+    toys.only_toys(home)
+    keyboard, terminal = pty.openpty()
+    subprocess.run([sys.executable, "-P", "-m", "memhub", "prefetch", "thanks"], stdout=terminal)
+    os.write(terminal, b"end")  # So that reading returns, even if nothing was printed.
+    shown = os.read(keyboard, 1000)
+    os.close(terminal)
+    os.close(keyboard)
+    assert b"Nothing is recalled" in shown

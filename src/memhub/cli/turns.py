@@ -54,6 +54,8 @@ def prefetch(
     else:
         if trial["text"]:
             echo(trial["text"])
+        elif sys.stdout.isatty():
+            echo("Nothing is recalled for this message. Add --explain to see why.")
         for name, outcome in trial["plugins"].items():
             if outcome["status"] in ("late", "failed", "skipped"):
                 echo(f"memhub: {name}: {outcome['detail']}", err=True)
