@@ -55,6 +55,7 @@ def test_a_nickname_leads_to_what_other_notes_say_of_the_person(serve, model):
     [
         (["Hope"], "I hope it stays dry", False),
         (["Hope"], "a present for Hope", True),
+        (["a"], "book a room", False),
         (["Budget"], "find a budget airline", False),
         (["Garten"], "was wächst im Garten?", False),
         (["Ann", "Mum"], "ring my mother", True),

@@ -140,7 +140,8 @@ def gate_features(
         # A document has many cues, and each is another try at a match by accident.
         "cued": cue is not _NO_CUE,
         "missing_name": any(terms[stem].is_name for stem in terms.keys() - in_document),
-        "share": share,
+        # Among a handful of documents, the best has a large share whatever the message.
+        "share": share * min(1.0, (query.size + 10) / 30),
         # Among a few documents, every word of a long task looks rare, and one of them has some.
         "long_in_few": math.log1p(len(terms)) * smallness,
         "personal": personal * (1 - is_one_word * smallness),

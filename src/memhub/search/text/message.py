@@ -25,7 +25,7 @@ _IN_TOKENS = string.ascii_letters + string.digits + string.punctuation
 
 _SENTENCE_END = re.compile(r"(?<=[.!?:])\s+|(?<=[。！？])|\n+")
 _NEXT_QUESTION = re.compile(
-    r"(?<=\?)\s+|[,.;] (?:and )?also,? |,? (?:and|und|plus) (?:also )?"
+    r"(?<=\?)\s+|[,.;] (?:and )?(?:also|then),? |,? (?:and|und|plus) (?:also )?"
     r"(?=(?:wh(?:at|en|ere|o|ich)|how|is|does|my|our|the|remind|w(?:as|ann|o|er|ie))\b)",
     re.IGNORECASE,
 )

@@ -62,6 +62,7 @@ def name_keys(names: Sequence[str]) -> set[str]:
                 continue
             key = _key_of(words)
             is_ordinary = is_common(key) if number else not is_rare(key)
+            is_ordinary |= len(key) == 1
             is_plain = len(words) > 1 or key in _RELATIONS or not is_ordinary
             keys.add(KEY_PREFIX + (key if is_plain else key.capitalize()))
     return keys
