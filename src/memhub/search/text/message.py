@@ -136,7 +136,7 @@ def _is_pleasantry(text: str) -> bool:
 
 
 def _subject(earlier: Sequence[tuple[str, str]]) -> str:
-    """Return the openings of the last exchanges, back to the one that raised the subject."""
+    """Return the start of each recent exchange, back to the one that began the present subject."""
     parts: list[str] = []
     for asked, answered in reversed(earlier):
         message = _read(asked, ())
@@ -153,7 +153,10 @@ def _opening(text: str) -> str:
 
 
 def _edges(text: str) -> str:
-    """Return a long text without its middle. No token is cut, as half a secret is not masked."""
+    """Return the start and the end of a long text.
+
+    The cuts fall between tokens, because half of a key would not be masked.
+    """
     if len(text) <= 2 * _EDGE_CHARS:
         return text
     return f"{text[:_EDGE_CHARS].rstrip(_IN_TOKENS)}\n{text[-_EDGE_CHARS:].lstrip(_IN_TOKENS)}"

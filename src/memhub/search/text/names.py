@@ -87,7 +87,10 @@ def keys_in(message: str) -> dict[str, str]:
 
 
 def single_words(keys: Iterable[str]) -> str:
-    """Return the names of these keys that any text can be searched for, with spaces between."""
+    """Return the keys' names that are one lower-case word, joined by spaces.
+
+    Only those are safe to search for in any text.
+    """
     names = (key.removeprefix(KEY_PREFIX) for key in keys)
     return " ".join(name for name in names if name.isalpha() and name.islower())
 
@@ -106,7 +109,7 @@ def is_relation(phrase: str) -> bool:
 
 
 def _key_of(words: Sequence[str]) -> str:
-    """Return the same key for "my dad", "our father" and "Dad"."""
+    """Return the index key for a name. "my dad", "our father" and "Dad" get the same key."""
     bare = [word for word in words[:-1] if word not in _MODIFIERS]
     if not bare and words[-1] in _RELATIONS:
         return _RELATIONS[words[-1]]
