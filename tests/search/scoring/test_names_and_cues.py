@@ -182,3 +182,14 @@ def test_an_alias_is_no_coverage_gap(serve):
     notes = {"Hedwig.md": "---\naliases: [Wiggy]\n---\nThe kiln is hers.", **OTHERS}
     block = serve(notes).prefetch("Did Wiggy or Zoltan fire the kiln to cone 6?").text
     assert "- Nothing on: Zoltan" in block.splitlines()
+
+
+@pytest.mark.parametrize("message", ["What should I bake for Wiggy?", "who is Hedwig?"])
+def test_a_name_brings_no_unrelated_note_along(serve, model, message):
+    notes = {
+        "Hedwig Brandt.md": "---\naliases: [Wiggy]\n---\n- Plays the oboe\n- Never eats wheat",
+        "2025-04-14.md": "Potted on the chillies in the evening.",
+        "Contacts.md": "The window cleaner is on 01632 960 001.",
+    }
+    results = serve(notes | OTHERS, model).prefetch(message).outcomes["mindpouch"].results
+    assert {each.item.source for each in results if each.included} == {"Hedwig Brandt.md"}

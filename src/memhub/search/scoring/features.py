@@ -19,7 +19,7 @@ _NO_CUE = CueMatch("", 0.0, 0.0, frozenset())
 _NEARNESS = {-1: 0.8, 1: 0.6, -2: 0.5, 2: 0.4}
 """What a term is worth when it stands so many entries further on in the document."""
 _LEADING = 5
-_BEYOND_UNRELATED = 0.15
+BEYOND_UNRELATED = 0.15
 _CUE_MEANING = 0.15
 """The meaning that a document has at least if one of its cues stands out at all."""
 _TIME = re.compile(
@@ -124,7 +124,7 @@ def gate_features(
     smallness = 100 / (100 + query.size)
     is_remark = message.refers_back and not (query.context or query.named) and len(terms) <= 3
     is_complete = best.found | cue.found == terms.keys() and not is_remark
-    is_related = bool(best.found) or best.meaning > (found.background or 0) + _BEYOND_UNRELATED
+    is_related = bool(best.found) or best.meaning > (found.background or 0) + BEYOND_UNRELATED
     personal = speech.personal_signs(text) + (is_related and is_own)
     features = {
         "bias": 1.0,

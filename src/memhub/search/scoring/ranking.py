@@ -15,6 +15,7 @@ from operator import mul
 
 from memhub.search.scoring.candidates import Candidate, Candidates, Line
 from memhub.search.scoring.features import (
+    BEYOND_UNRELATED,
     Features,
     follow_up_features,
     gate_features,
@@ -131,7 +132,9 @@ class Ranking:
             for line in worths:
                 is_neighbour = each.row.path == best.row.path and has[line] < answer
                 is_short = len(line.text) <= _LONGEST_NEIGHBOUR_CHARS
-                if is_short and (is_neighbour or not (has[line] or self._is_related(each, line))):
+                is_unrelated = not (has[line] or self._is_related(each, line))
+                is_beside = is_short and (is_neighbour or is_unrelated)
+                if is_beside or self._is_off_subject(each, line):
                     worths[line] *= _NEIGHBOUR_WORTH
             lines = {line: self.score * worth for line, worth in worths.items()}
             yield Scored(each, max(lines.values()), lines, self)
@@ -175,6 +178,19 @@ class Ranking:
         is_close = found.background is not None and line.meaning > found.background
         is_chosen = each.row.path in found.query.named or each.row.path in self.cues
         return is_reply or is_close or is_chosen or each.has_body or not each.row.date
+
+    def _is_off_subject(self, each: Candidate, line: Line) -> bool:
+        """Return True if the query names a document, and nothing ties this line to the query.
+
+        A name makes the gate sure. That must not let in a line from another document that has
+        none of the query's terms, and is barely closer in meaning than unrelated messages are.
+        """
+        found = self.found
+        if not found.query.named or found.background is None or each.has_body or each.is_turn:
+            return False
+        matched = {other.row.path for other in self.ranked if other.found}
+        is_tied = each.row.path in {*matched, *found.query.named, *self.cues}
+        return not is_tied and line.meaning <= found.background + BEYOND_UNRELATED
 
     def _is_exact(self, each: Candidate, stems: set[str]) -> bool:
         """Return True if a line with these stems is an exact answer to the query.
