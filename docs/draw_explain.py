@@ -14,7 +14,7 @@ from memhub.cli.output import Page
 from memhub.cli.turns import show_explained
 
 ROOT = Path(__file__).parents[1]
-MESSAGE = "How do I deploy the staging site?"
+MESSAGE = "What should I bake for Roz?"
 
 with tempfile.TemporaryDirectory() as scratch:
     home = shutil.copytree(ROOT / "examples/home", Path(scratch).resolve() / "home")

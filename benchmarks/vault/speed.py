@@ -128,6 +128,8 @@ def run(options, work):
     hubs = {"keywords": start_hub(work / "keywords", work, "")}
     if not was_indexed:
         print(f"First index of {options.notes:,} notes: {time.process_time() - began:.1f} CPU s")
+    if options.index_only:
+        return hubs["keywords"].stop()
     if options.model:
         began = time.process_time()
         hubs["embeddings"] = start_hub(work / "embeddings", work, options.model)
@@ -171,6 +173,7 @@ def main():
     parser.add_argument("--passages", type=int, default=8, help="in each note")
     parser.add_argument("--cues", type=int, default=0, help="on each note")
     parser.add_argument("--model", default="", help="also measure with this embedding model")
+    parser.add_argument("--index-only", action="store_true", help="stop after the first index")
     parser.add_argument("--keep", type=Path, help="keep the vault and indexes here between runs")
     options = parser.parse_args()
     fetch_model(options.model)
