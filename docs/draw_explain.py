@@ -11,7 +11,7 @@ from pathlib import Path
 from rich.console import Console
 
 from memhub.cli.output import Page
-from memhub.cli.turns import show_explained
+from memhub.cli.turns import show_trial
 
 ROOT = Path(__file__).parents[1]
 MESSAGE = "What should I bake for Roz?"
@@ -26,7 +26,7 @@ with tempfile.TemporaryDirectory() as scratch:
 console = Console(file=io.StringIO(), record=True, width=100, force_terminal=True)
 page = Page(console)
 page.line(f'$ memhub --home examples/home prefetch "{MESSAGE}" --explain', "bold")
-show_explained(page, turn["text"], turn)
+show_trial(page, turn)
 svg = console.export_svg(title="memhub", unique_id="explain")
 # Leave out the web fonts, so that viewing the picture fetches nothing.
 svg = svg[: svg.index("@font-face")] + svg[svg.index(".explain-matrix") :]
