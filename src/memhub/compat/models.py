@@ -35,6 +35,8 @@ def complete_auxiliary(
     )
     if client is None:
         raise MemhubError(f"Hermes has no client for `{provider}`; set `auxiliary.{_TASK}`")
+    # Hermes 0.13 leaves the SDK's retries on, which ignore a long Retry-After and the timeout.
+    getattr(client, "_real_client", client).max_retries = 0
     request = hermes._build_call_kwargs(
         provider,
         named,
