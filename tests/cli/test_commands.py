@@ -191,9 +191,12 @@ def test_at_a_terminal_a_notes_text_is_neither_markup_nor_control_codes():
 
 
 def test_help_loads_nothing_heavy():
+    # Older versions of typer import rich themselves.
     probe = (
-        "import sys, memhub.cli.app\n"
-        "print({'pydantic', 'pluggy', 'rich', 'mcp'} & set(sys.modules))"
+        "import sys, typer\n"
+        "heavy = {'pydantic', 'pluggy', 'rich', 'mcp'} - set(sys.modules)\n"
+        "import memhub.cli.app\n"
+        "print(heavy & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", probe], text=True).strip() == "set()"
 

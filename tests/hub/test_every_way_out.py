@@ -86,10 +86,8 @@ def household(tmp_path_factory):
         (home / path).parent.mkdir(parents=True, exist_ok=True)
         (home / path).write_text(text)
     write_settings(home)
-    state_db.unpack(home)
+    state_db.create_empty(home)
     chats = state_db.Chats(home)
-    chats.run("DELETE FROM messages")
-    chats.run("DELETE FROM sessions")
     speakers = {name: PEOPLE[who] for name, who in CHATS.items()} | {"job": {"platform": "cron"}}
     for name, who in speakers.items():
         fields = {"source" if key == "platform" else key: value for key, value in who.items()}

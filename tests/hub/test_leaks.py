@@ -40,10 +40,8 @@ def stored(who):
 
 @pytest.fixture
 def chats(home):
-    state_db.unpack(home)
+    state_db.create_empty(home)
     chats = state_db.Chats(home)
-    chats.run("DELETE FROM messages")
-    chats.run("DELETE FROM sessions")
     chats.start("ada-dm", OVERDRAFT, **stored(ADA))
     chats.start("guest-dm", "I am pregnant, and the baby is due in May.", **stored(GUEST))
     chats.start("local", "My sister is pregnant with twins.")

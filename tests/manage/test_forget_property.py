@@ -60,10 +60,9 @@ class Home:
             files[f"vault/{folder}/Own {number}.md"] = text
         for name, text in files.items():
             memhub.write_text(self.path / name, text)
-        state_db.unpack(self.path)
+        state_db.create_empty(self.path)
         self.said = self.sentences()
         with closing(sqlite3.connect(self.path / "state.db")) as db, db:
-            db.execute("DELETE FROM messages")
             db.execute("INSERT INTO sessions (id, source, started_at) VALUES ('chat', 'cli', 1)")
             insert = (
                 "INSERT INTO messages (session_id, role, content, timestamp) VALUES (?, ?, ?, 1)"

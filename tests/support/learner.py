@@ -122,15 +122,9 @@ class Learner:
 
     def chat(self, id, *messages, days_ago=0, source="cli", **who):
         """Store a chat. A message is the user's text, or a role and a text."""
-        is_new = not (self.home / "state.db").exists()
-        if is_new:
-            state_db.unpack(self.home)
+        if not (self.home / "state.db").exists():
+            state_db.create_empty(self.home)
         with closing(sqlite3.connect(self.home / "state.db")) as db, db:
-            if is_new:
-                # SQLite 3.54 takes the trigram index that an older version wrote for a damaged one.
-                index = "messages_fts_trigram"
-                db.execute(f"INSERT INTO {index} ({index}) VALUES ('rebuild')")
-                db.executescript("DELETE FROM messages; DELETE FROM sessions")
             start = time.time() - days_ago * 86_400
             row = {"id": id, "source": source, "started_at": start, **who}
             marks = ", ".join("?" * len(row))

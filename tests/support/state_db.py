@@ -26,6 +26,17 @@ def unpack(home, version="0.19"):
     (home / "state.db").write_bytes(gzip.decompress(packed))
 
 
+def create_empty(home):
+    """Give the home a state.db with Hermes's tables and no chats."""
+    unpack(home)
+    with closing(sqlite3.connect(home / "state.db")) as db:
+        # SQLite 3.54 takes the trigram index that an older version wrote for a damaged one.
+        db.executescript(
+            "INSERT INTO messages_fts_trigram (messages_fts_trigram) VALUES ('rebuild');"
+            "DELETE FROM messages; DELETE FROM sessions"
+        )
+
+
 class Chats:
     """Adds to a state.db that a real Hermes wrote."""
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import sys
 from zoneinfo import ZoneInfo
 
 import pytest
@@ -66,4 +67,6 @@ def test_days_follow_the_present_time_zone(pouch):
     os.utime(pouch.vault / "b.md", (1794105000, 1794105000))  # The same moment.
     for zone, day in {"Europe/Rome": "2026-11-08", "America/Denver": "2026-11-07"}.items():
         memhub.write_text(pouch.home / "config.yaml", f"timezone: {zone}\n")
+        # Hermes, if an earlier test has loaded it, keeps its time zone until it restarts.
+        sys.modules.pop("hermes_time", None)
         assert dates(pouch.start()) == {"a.md": day, "b.md": f"edited {day}"}

@@ -40,7 +40,7 @@ class ModelHub(BaseHTTPRequestHandler):
 
 @pytest.fixture
 def hub(tmp_path, monkeypatch):
-    from huggingface_hub import constants
+    from huggingface_hub import constants, file_download
 
     with ThreadingHTTPServer(("127.0.0.1", 0), ModelHub) as server:
         server.folder, server.statuses = tmp_path / "published", {}
@@ -49,7 +49,9 @@ def hub(tmp_path, monkeypatch):
         url = f"http://127.0.0.1:{server.server_port}"
         template = url + "/{repo_id}/resolve/{revision}/{filename}"
         monkeypatch.setattr(constants, "ENDPOINT", url)
-        monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
+        # Older versions of huggingface_hub copy the template on import.
+        for module in (constants, file_download):
+            monkeypatch.setattr(module, "HUGGINGFACE_CO_URL_TEMPLATE", template, raising=False)
         monkeypatch.setattr(constants, "HF_HUB_DISABLE_TELEMETRY", True)
         monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path / "cache"))
         yield server
