@@ -50,7 +50,9 @@ def test_a_merge_is_proposed_accepted_and_recalled(pouch):
     pouch.index.unlink()
     block = pouch.recall("What does celadon take?")
     assert merged in block
-    assert [block.count(text) for text in (RECIPE, "Sieve", "Stir", "\na.md")] == [1, 1, 1, 0]
+    assert [block.count(text) for text in (RECIPE, "\na.md", "\nb.md")] == [1, 0, 0]
+    note = (pouch.vault / merged).read_text()
+    assert [note.count(text) for text in (RECIPE, "Sieve", "Stir")] == [1, 1, 1]
     assert before.items() <= pouch.snapshot().items()
 
 
