@@ -19,7 +19,11 @@ _HIDDEN_DOCUMENT = {"error": "The user has asked for this to be forgotten."}
 
 
 def filter_items(forgotten: Forgotten, plugin: str, items: Iterable[Item]) -> Iterator[Item]:
-    """Yield the items without their forgotten sentences. An item with nothing left is dropped."""
+    """Yield the items without their forgotten sentences.
+
+    An item is dropped if nothing is left of it, if its source is hidden, or if its label, section
+    or source holds a forgotten phrase.
+    """
     for item in items:
         if not forgotten.phrases:
             yield item

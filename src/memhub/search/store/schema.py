@@ -74,9 +74,10 @@ class IndexUnwritable(MemhubError):
 
 @contextlib.contextmanager
 def connect(path: Path, fields: int, version: int) -> Iterator[sqlite3.Connection]:
-    """Open the index for the length of the block, rebuilding it if its version differs.
+    """Open the index for the length of the block, creating it if it is missing.
 
-    No connection is kept between uses, so a plugin that is dropped leaks nothing.
+    An index of another version is emptied, except for its vectors. No connection is kept between
+    uses, so a plugin that is dropped leaks nothing.
     """
     try:
         create_private(path)

@@ -117,7 +117,7 @@ def _key_of(words: Sequence[str]) -> str:
 
 
 def _words(text: str) -> list[str]:
-    """Return the folded words, with each relation as one word and each possessive as "my"."""
+    """Return the folded words, with each relation as one word, and "our" or "mein" as "my"."""
     text = text[:1000]
     for pattern, word in _PHRASES:
         text = pattern.sub(word, text)
