@@ -73,7 +73,10 @@ def _named(
     rows: Sequence[tuple[str, str, int, int]],
     answers: Mapping[tuple[str, str], tuple[int, int]],
 ) -> Iterator[dict[str, Any]]:
-    """Yield a row of costs for each source that still exists and is not hidden. The record holds only their hashes."""
+    """Yield a row of costs for each source that still exists and is not hidden.
+
+    The record holds only hashes of the names, so they are matched against the plugins' sources.
+    """
     known = {
         (plugin, digest(source.name)): source
         for plugin, listed in sources.catalog(hub, viewer)[0].items()
