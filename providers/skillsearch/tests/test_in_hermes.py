@@ -52,6 +52,9 @@ def test_catalogs_rewriter_and_gate_in_one_conversation(
         assert chat.say("How tall is Everest?").context == ""
         assert model.calls == ["rewriter"]
 
+        # The first search imports libraries, which a busy machine may not finish by the deadline.
+        turn("looms")
+
         assert turn("tides") == ["My", "Their"]
         assert model.calls == ["rewriter", "gate"]
         assert "memory" in model.inputs["gate"]["agent_tools"]
