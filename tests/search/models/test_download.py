@@ -114,6 +114,13 @@ def test_a_model_without_onnx_weights_is_refused(hub):
         fetch_model(hub.model)
 
 
+def test_a_model_is_downloaded_from_a_mirror_that_answers_a_bare_404(hub):
+    publish(hub.folder)
+    hub.statuses = dict.fromkeys(["1_Pooling/config.json", "onnx/model_quantized.onnx"], 404)
+    fetch_model(hub.model)
+    assert load_model(hub.model).embed("otter").argmax() == 1
+
+
 def test_a_network_failure_is_not_taken_for_a_missing_file(hub):
     publish(hub.folder)
     hub.statuses["onnx/model_quantized.onnx"] = 403

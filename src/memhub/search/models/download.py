@@ -45,6 +45,9 @@ def _fetch(name: str, file: str) -> bool:
     try:
         hf_hub_download(name, file, cache_dir=files.cache_folder())
     except LocalEntryNotFoundError as error:
+        # A mirror answers 404 without the header by which the library knows a missing file.
+        if getattr(getattr(error.__cause__, "response", None), "status_code", 0) == 404:
+            return False
         raise _failure(name, "the model hub cannot be reached") from error
     except EntryNotFoundError:
         return False
