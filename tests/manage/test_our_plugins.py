@@ -7,6 +7,7 @@ import pytest
 import memhub
 import toys
 from memhub.manage import muting, why
+from memhub.manage.cost import cost
 
 RAKU = "How long do raku pots cool in the sawdust bin?"
 DEPLOY = "How do I deploy the staging site?"
@@ -84,6 +85,14 @@ def test_the_list_of_what_is_known_does_not_count_what_was_forgotten(hub):
     block = hub.prefetch("What do you know about me?").text
     assert "Keeps bees." in block
     assert "4821" not in block and "2 in all" not in block
+
+
+def test_cost_does_not_name_a_note_that_was_forgotten(hub):
+    hub.call("mindpouch_remember", {"content": "The bike lock code is 4821."})
+    assert "4821" in hub.prefetch("What is the bike lock code?").text
+    hub.call("memhub_forget", {"text": "bike lock code"})
+    hub.stop()
+    assert "bike" not in json.dumps(cost(hub))
 
 
 @pytest.mark.parametrize("name", ["Priya", "pree", "Pip", "Priya Raman"])

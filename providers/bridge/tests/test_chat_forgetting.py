@@ -205,3 +205,42 @@ def test_a_forgotten_turn_is_not_sent_to_plugins_again_in_the_transcript(
     assert hub.flush()
     heard = repr(listener.heard)
     assert (heard.count("kayak"), "redundant" in heard, "let go" in heard) == (3, False, False)
+
+
+def test_an_owner_hides_and_restores_nothing_in_another_owners_chats(chats, start, make_hub):
+    settings = {"owners": ["telegram:42", "telegram:7"]}
+    question = "What colour is my kayak?"
+    for user_id, colour in (("42", "yellow"), ("7", "green")):
+        origin = {"source": "telegram", "user_id": user_id, "chat_type": "dm"}
+        chats.start(f"boat-{user_id}", f"My kayak is {colour}.", **origin)
+    start(settings)
+    listener = Listener()
+    first, second = (
+        make_hub("bridge", listener, settings=settings, platform="telegram", chat_type="dm", **ids)
+        for ids in ({"user_id": "42"}, {"user_id": "7"})
+    )
+    second.call("memhub_forget", {"text": "my kayak"})
+    assert ("yellow" in recalled(first, question), recalled(second, question)) == (True, "")
+    first.turn(Turn("I sold my kayak.", "Oh."))
+    assert first.flush() and "I sold my kayak." in repr(listener.heard)
+
+    undo = {"text": "my kayak", "undo": True}
+    assert json.loads(first.call("memhub_forget", undo)) == {"restored": False}
+    assert recalled(second, question) == ""
+    assert json.loads(second.call("memhub_forget", undo)) == {"restored": True}
+    assert "green" in recalled(second, question)
+
+
+def test_what_an_owner_hid_stays_hidden_from_them_once_they_are_named(make_hub):
+    class Provider:
+        private = True
+
+        @memhub.hookimpl
+        def memhub_prefetch(self):
+            return [Item("The kayak is yellow.", audience=memhub.Audience("local"))]
+
+    make_hub(Provider).call("memhub_forget", {"text": "kayak"})
+    settings = {"owners": {"sam": ["telegram:42"], "kim": ["telegram:7"]}}
+    direct = {"platform": "telegram", "user_id": "42", "chat_type": "dm"}
+    for session in ({}, direct, {"door": "hook", "platform": "gemini"}):
+        assert recalled(make_hub(Provider, settings=settings, **session), "Which boat?") == ""

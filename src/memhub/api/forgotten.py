@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from functools import lru_cache
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from memhub.api.errors import MemhubError
 from memhub.api.files import write_text
@@ -37,6 +37,8 @@ class ForgottenPhrase:
     """The plugins that could not confirm its erasure. It is kept out of what they return."""
     sources: list[str] = field(default_factory=list)
     """The digests of the documents that are hidden whole with it."""
+    hidden_in: list[dict[str, Any]] = field(default_factory=list)
+    """The audience of each chat in which it was hidden, which says who asked."""
 
 
 @dataclass

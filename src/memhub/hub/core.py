@@ -227,7 +227,7 @@ class Hub:
                 GivenLog(self.home).add(conversation.session.id, turn, given)
             strip = self._echoes.strip
             self._earlier.append(exchange := Turn(strip(turn.user), strip(turn.assistant)))
-            said = without_hidden(self.home, exchange)
+            said = without_hidden(conversation.session, exchange)
             self._writes.send(replace(said, messages=self._transcript(turn.messages)))
             self._writes.resume()
 

@@ -6,6 +6,7 @@ from datetime import timedelta
 from typing import Any
 
 from memhub.api.errors import MemhubError
+from memhub.api.forgotten import Forgotten
 from memhub.api.session import Session
 from memhub.api.stores import digest
 from memhub.compat.config import now
@@ -77,11 +78,12 @@ def _named(
 
     The record holds only hashes of the names, so they are matched against the plugins' sources.
     """
+    forgotten = Forgotten.read(hub.home)
     known = {
         (plugin, digest(source.name)): source
         for plugin, listed in sources.catalog(hub, viewer)[0].items()
         for source in listed
-        if source.state != "hidden"
+        if source.state != "hidden" and not forgotten.hides(plugin, source.name)
     }
     for plugin, hashed, times, chars in rows:
         if source := known.get((plugin, hashed)):

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from memhub.api.errors import MemhubError
-from memhub.api.forgotten import Forgotten
 from memhub.api.hub_settings import load_hub_settings
 from memhub.api.session import Session
 from memhub.api.values import Item, Problem
@@ -134,7 +133,7 @@ def _read(hub: Hub, viewer: Session, pin: Pin) -> tuple[Pin, list[Item]]:
         plugin, "memhub_read", partial(pins.read_pin, invoke, pin.name)
     ).answer()
     visible = (item for item in answer.value or () if viewer.may_see(item.audience))
-    if not (items := list(filter_items(Forgotten.read(hub.home), pin.plugin, visible))):
+    if not (items := list(filter_items(viewer, pin.plugin, visible))):
         return replace(
             pin, problem=str(answer.problem or "It is gone, empty, hidden or forgotten.")
         ), []

@@ -4,7 +4,6 @@ import json
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from memhub.api.errors import MemhubError
@@ -13,18 +12,21 @@ from memhub.api.phrases import sentences
 from memhub.api.session import Session
 from memhub.api.values import Item, Message, Turn
 from memhub.hub.forgetting.finding import is_terminal
-from memhub.hub.forgetting.hiding import TOOL_PLUGIN
+from memhub.hub.forgetting.hiding import TOOL_PLUGIN, for_own_data
 
 _HIDDEN_DOCUMENT = {"error": "The user has asked for this to be forgotten."}
 
 
-def filter_items(forgotten: Forgotten, plugin: str, items: Iterable[Item]) -> Iterator[Item]:
+def filter_items(session: Session, plugin: str, items: Iterable[Item]) -> Iterator[Item]:
     """Yield the items without their forgotten sentences.
 
     An item is dropped if nothing is left of it, if its source is hidden, or if its label, section
     or source holds a forgotten phrase.
     """
+    shared = Forgotten.read(session.home)
+    own = for_own_data(shared, session)
     for item in items:
+        forgotten = own if item.audience else shared
         if not forgotten.phrases:
             yield item
             continue
@@ -79,13 +81,13 @@ def filter_result(session: Session, plugin: str, result: str) -> str:
     return result if (kept := filtered(value)) == value else json.dumps(kept, ensure_ascii=False)
 
 
-def without_hidden(home: Path, turn: Turn) -> Turn:
+def without_hidden(session: Session, turn: Turn) -> Turn:
     """Return the turn without the sentences that hold a hidden phrase.
 
     The request to forget a phrase usually holds that phrase itself.
     """
     with suppress(MemhubError):  # Recall reports it. The turn itself must not be lost.
-        redact = Forgotten.read(home).redact
+        redact = for_own_data(Forgotten.read(session.home), session).redact
         return Turn(redact(turn.user), redact(turn.assistant))
     return turn
 
@@ -93,7 +95,7 @@ def without_hidden(home: Path, turn: Turn) -> Turn:
 def filter_transcript(session: Session, messages: Sequence[Message]) -> list[Message]:
     """Blank each turn in which something forgotten was said, so that no plugin stores it again."""
     try:
-        forgotten = Forgotten.read(session.home)
+        forgotten = for_own_data(Forgotten.read(session.home), session)
     except MemhubError:
         return []
     marks = {mark for each in forgotten.messages.get(session.id, {}).values() for mark in each}

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
+from memhub.api.audience import Audience
 from memhub.api.errors import ToolError
 from memhub.api.forgetting import Trace
-from memhub.api.forgotten import Forgotten
+from memhub.api.forgotten import Forgotten, ForgottenPhrase
 from memhub.api.hub_settings import PluginEntry
 from memhub.api.memories import memory_entries
 from memhub.api.memory_file import FILES
@@ -16,7 +16,7 @@ from memhub.api.session import Session
 from memhub.api.tool import tool
 from memhub.hookspecs import hookimpl
 from memhub.hub.access import Verdict
-from memhub.hub.forgetting.finding import Finder
+from memhub.hub.forgetting.finding import Finder, is_terminal
 from memhub.hub.plugins.dispatch import Dispatcher
 from memhub.hub.plugins.plugin import Plugin
 
@@ -32,15 +32,17 @@ _NOTHING_FOUND = "Nothing stored has these words yet. If it was said otherwise, 
 _REMOVE_ENTRIES = "Remove each of `memory_entries` yourself, with the memory tool."
 
 
-def hide(home: Path, finders: Sequence[Finder], phrase: Phrase) -> list[Trace]:
+def hide(session: Session, finders: Sequence[Finder], phrase: Phrase) -> list[Trace]:
     """Keep the phrase out of recall and tools, and return the traces that hold it."""
-    with Forgotten.editing(home) as forgotten:
-        forgotten.add(phrase).hidden = True
+    with Forgotten.editing(session.home) as forgotten:
+        entry = forgotten.add(phrase)
+        entry.hidden_in = [*_by_others(entry, session), session.chat_audience.to_json()]
+        entry.hidden = True
     traces = []
     for finder in finders:
         found = finder.find(phrase)
         traces += found + finder.forget(phrase, "retract", found)
-    with Forgotten.editing(home) as forgotten:
+    with Forgotten.editing(session.home) as forgotten:
         # What forgetting would take is hidden whole, and so is a note that is named by the phrase.
         whole = [t for t in traces if t.source and (t.can_be_chosen or phrase.is_in(t.source))]
         entry = forgotten.add(phrase)
@@ -49,22 +51,46 @@ def hide(home: Path, finders: Sequence[Finder], phrase: Phrase) -> list[Trace]:
     return traces
 
 
-def restore(home: Path, finders: Iterable[Finder], phrase: Phrase | None) -> int:
-    """Undo `hide` for one phrase, or for all with None. Return how many were restored."""
-    with Forgotten.editing(home) as forgotten:
-        keys = [forgotten.key_of(phrase)] if phrase else list(forgotten.phrases)
-        entries = [forgotten.phrases[key] for key in keys if key in forgotten.phrases]
-        count = sum(entry.hidden for entry in entries)
-        for key in keys:
+def restore(session: Session, finders: Iterable[Finder], phrase: Phrase | None) -> int:
+    """Undo `hide` for one phrase, or for all with None. Return how many were restored.
+
+    What another owner hid stays hidden, unless this is the person at the terminal.
+    """
+    count = 0
+    with Forgotten.editing(session.home) as forgotten:
+        for key in [forgotten.key_of(phrase)] if phrase else list(forgotten.phrases):
+            entry = forgotten.phrases.get(key, ForgottenPhrase([], []))
+            entry.hidden_in = [] if is_terminal(session) else _by_others(entry, session)
+            if entry.hidden_in:
+                continue
+            count += entry.hidden
             forgotten.unmark(key)
-            if (entry := forgotten.phrases.get(key)) and entry.erased:
-                entry.hidden, entry.sources = False, []
-            else:
+            entry.hidden, entry.sources = False, []
+            if not entry.erased:
                 forgotten.phrases.pop(key, None)
     if phrase and count:
         for finder in finders:
             finder.forget(phrase, "restore", finder.find(phrase))
     return count
+
+
+def for_own_data(forgotten: Forgotten, session: Session) -> Forgotten:
+    """Return the record as it applies to what only this session's owner may see.
+
+    There, a phrase that only other owners have hidden is not hidden.
+    """
+    if not (forgotten.phrases and session.person) or session.is_connected_agent:
+        return forgotten
+    phrases = {
+        key: replace(entry, hidden=False)
+        for key, entry in forgotten.phrases.items()
+        if entry.hidden_in and entry.hidden_in == _by_others(entry, session)
+    }
+    return replace(forgotten, phrases=forgotten.phrases | phrases)
+
+
+def _by_others(entry: ForgottenPhrase, session: Session) -> list[dict[str, Any]]:
+    return [chat for chat in entry.hidden_in if not session.may_see(Audience.from_json(chat))]
 
 
 class ForgetTool:
@@ -102,9 +128,9 @@ class ForgetTool:
         the order said."""
         phrase = Phrase(text)
         if undo:
-            return {"restored": bool(restore(session.home, self._finders(session), phrase))}
+            return {"restored": bool(restore(session, self._finders(session), phrase))}
         try:
-            traces = hide(session.home, self._finders(session), phrase)
+            traces = hide(session, self._finders(session), phrase)
         except OSError as error:
             raise ToolError(f"It is not hidden: {error.strerror}. Tell the user.") from error
         count = sum(t.state in ("found", "remains") and not t.is_copy for t in traces)

@@ -10,7 +10,6 @@ from typing import Any
 
 from memhub.api.block import lay_out, sanitized
 from memhub.api.errors import MemhubError
-from memhub.api.forgotten import Forgotten
 from memhub.api.values import Deadline, Item, Turn
 from memhub.hub.access import RECALLS
 from memhub.hub.conversation import Conversation
@@ -281,7 +280,7 @@ def _ask(
             items = (replace(item, audience=item.audience or plugin.audience) for item in items)
         return [
             _clipped(mask_item(item, conversation.mask, budget), budget)
-            for item in filter_items(Forgotten.read(conversation.session.home), plugin.name, items)
+            for item in filter_items(conversation.session, plugin.name, items)
             if item.text and conversation.session.may_see(item.audience)
         ]
 

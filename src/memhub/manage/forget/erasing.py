@@ -88,8 +88,8 @@ def apply(hub: Hub, session: Session, text: str, ids: Collection[str] | None = N
 
 def undo(hub: Hub, session: Session, text: str = "") -> int:
     """Restore a text that `memhub_forget` hid, or all of them. Return how many there were."""
-    finders = Plugins(hub, require_owner(hub, session)).finders
-    return hiding.restore(hub.home, finders, Phrase(text) if text else None)
+    session = require_owner(hub, session)
+    return hiding.restore(session, Plugins(hub, session).finders, Phrase(text) if text else None)
 
 
 def _removal_requests(
