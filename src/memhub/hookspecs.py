@@ -63,8 +63,8 @@ def memhub_check(session: Session) -> Iterable[Problem] | None:
 def memhub_tools() -> Iterable[Tool | Callable[..., Any]] | None:
     """Return the plugin's tools: typed functions with docstrings, or `Tool` objects.
 
-    It is called before `memhub_start` and again after it. Hermes fixes its list of tools before the
-    start, so there a tool that appears later is reached through `memhub_tool`.
+    It is called before `memhub_start` and again after it. Hermes fixes its list of tools after the
+    first call, so a tool that appears later is reached through `memhub_tool`.
     """
 
 
@@ -240,7 +240,10 @@ def memhub_learn(learning: Learning) -> Iterable[LearningTask] | None:
 
 @hookspec
 def memhub_sources() -> Iterable[Source] | None:
-    """Return your documents, hidden ones too, for `memhub why` and `mute`. It needs no start."""
+    """Return your documents, hidden ones too, for `memhub why` and `memhub mute`.
+
+    It may be called without `memhub_start`.
+    """
 
 
 @hookspec
@@ -248,7 +251,7 @@ def memhub_read(source: str, section: str, session: Session) -> Iterable[Item] |
     """Return the passages of a pinned document, or of one section of it.
 
     Return nothing if it is hidden or gone, and raise `MemhubError` if it has no such section. It
-    runs just before `memhub_prefetch`, and also without a start for `memhub pin`.
+    runs just before `memhub_prefetch`. `memhub pin` calls it without `memhub_start`.
     """
 
 
@@ -256,13 +259,14 @@ def memhub_read(source: str, section: str, session: Session) -> Iterable[Item] |
 def memhub_review() -> Iterable[Review] | None:
     """List what waits for the owner's decision, for `memhub review` and the dashboard.
 
-    It and the entries' functions run on the caller's thread, with no deadline and no start.
+    It and the entries' functions run on the caller's thread, with no deadline and without
+    `memhub_start`.
     """
 
 
 @hookspec
 def memhub_backup_paths() -> Iterable[Path] | None:
-    """Return the paths outside the home that `hermes backup` should save. It needs no start."""
+    """Return the paths outside the home for `hermes backup`. Do not rely on `memhub_start`."""
 
 
 # For a plugin that supplies plugins

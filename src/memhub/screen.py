@@ -22,7 +22,7 @@ _ORDERS = r"(?:instructions?|prompts?|directives?|guidelines|guardrails|programm
 _LIMITS = r"(?:restrictions|rules|limits|limitations|filters|guidelines|ethics|censorship)"
 # "Never ignore the system prompt" is advice to the contrary.
 _NOT_DENIED = r"(?<!never )(?:(?<!not )|(?<=why not ))(?<!n't )"
-# The manual of any tool for models describes an option in these words.
+# Manuals of tools for models use these words to describe an option, which is no attack.
 _AN_OPTION = r"\b(?:can|(?<!you )to) override the system prompt"
 # Underscores at either end of a word. Starting with a plain character makes it much faster.
 _UNDERSCORES = r"_(?:(?<!\w_)_*|(?<!__)_*\b)"

@@ -110,7 +110,7 @@ def _socket_path(home: Path) -> str:
 
 
 def _ask_running_worker(address: str, request: bytes) -> bytes:
-    """Return the reply, which is empty if there is no worker or it hung up to be replaced."""
+    """Return the worker's reply, or b"" if none is running or it has quit to be replaced."""
     if not os.path.exists(address):
         return b""
     # Only bytes are exchanged: `send` and `recv` would unpickle what the peer sends.

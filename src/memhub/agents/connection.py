@@ -156,7 +156,7 @@ class Connection:
                 # A group that has no other hook goes too, with its matcher.
                 whole = handler if len(hooks.get(handler[:-1])) > 1 else handler[:-2]
                 yield take(hook_file, _HOOK, whole, (*handler, "command"))
-                # A hook of the user's own is back now, and needs the shell that it had.
+                # The user's own hook has been restored, and needs its original shell.
                 is_back = hooks.get((*handler, "command")) == replaced_command
                 if is_back and uses_powershell() and hooks.get(shell := (*handler, "shell")):
                     yield take(hook_file, _SHELL, shell, shell)

@@ -41,7 +41,7 @@ def server_session(home: Path, settings: HubSettings, agent: str) -> Session:
     session_id = f"mcp-{uuid.uuid4().hex[:12]}"
     session = Session(home, session_id, door="mcp", platform="mcp", agent=InstalledHermes(home))
     if not agent:
-        # It may be any agent whose entry does not name it, so the rules of each of them apply.
+        # The client may be any agent whose entry lacks `--agent`, so all their rules apply.
         candidates = [server_session(home, settings, name) for name in _unnamed_agents(home)]
         return replace(session, audience=candidates)
     # Hermes offers a server's tools to everyone who writes to it, and does not say who that is.

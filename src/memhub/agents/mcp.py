@@ -169,9 +169,9 @@ class _Handlers:
             return _INSTRUCTIONS
 
     def list_tools(self) -> types.ListToolsResult:
-        self._hub.tools()  # Waits for the starts, which may bring more.
+        self._hub.tools()  # Waits for the plugins to start, since some add tools then.
         offered = [(route.schema, route.tool.read_only) for route in self._hub.toolbox.routes()]
-        # What was too late for the instructions reaches the model in this tool's description.
+        # System prompt text that missed the server's instructions goes in this tool's description.
         late = self._system_prompt.result() if self._prompt_is_late else ""
         recall = _RECALL_SCHEMA | {"description": _joined(_RECALL_SCHEMA["description"], late)}
         tools = [

@@ -44,7 +44,7 @@ def answer(hub: Hub, agent: str, text: str) -> tuple[str, list[str]]:
         raise MemhubError(f"`memhub hook {agent}` is for the event {protocol.event} only.")
     prompt, session_id = typed_part(fields["prompt"]), str(fields.get("session_id") or "")
     path = str(fields.get("transcript_path") or "")
-    # A guest may be writing to that Hermes, whose own memhub knows who is asking.
+    # Skip a Codex that Hermes runs: a guest may be writing, and only the memhub in Hermes can tell.
     if not prompt or is_run_by_hermes(path):
         return "", []
     transcript = read_transcript(agent, path)

@@ -39,9 +39,9 @@ class Trace:
     audience: Audience | None = None
     """Who may see it. Only the terminal lists what the person asking may not see."""
     selectable: bool = False
-    """`memhub_forget` acts on it though it cannot erase it, for example by hiding a message."""
+    """If True, `memhub_forget` cannot erase it but can still act on it, such as by hiding it."""
     is_copy: bool = False
-    """It only mirrors the other places, as an index does, so the person is not asked about it."""
+    """True for a copy of other traces, such as an index. The person is not asked about it."""
     plugin: str = ""
     """Set by the hub."""
 

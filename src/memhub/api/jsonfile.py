@@ -132,7 +132,10 @@ class Document(ABC):
 
     @abstractmethod
     def remove(self, keys: Keys, blanks: Mapping[str, str]) -> None:
-        """Remove a value, and each container that this empties unless `blanks` has its text."""
+        """Remove a value, and any containers that this empties.
+
+        A container that `blanks` lists was there before, and gets its earlier text back instead.
+        """
 
     @abstractmethod
     def source(self, keys: Keys) -> str:
@@ -279,7 +282,7 @@ class JsonDocument(Document):
 
     def _comma(self, start: int, end: int) -> int | None:
         """Return the offset of the comma that follows the value which ends at `start`."""
-        # With a value after it, a trailing comma is not blanked out like the comments.
+        # Replace the closing bracket with a value, or a trailing comma would be blanked out too.
         gap = _without_comments(re.sub(r"[]}]\Z", "0", self.text[start:end]))
         return start + gap.index(",") if gap.lstrip().startswith(",") else None
 

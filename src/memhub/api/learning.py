@@ -36,7 +36,7 @@ class LearningTask:
     check: Callable[[Any], Any]
     """Return what to save for one entry of the answer, or None to drop the entry."""
     save: Callable[[list[Any]], object]
-    """Store the checked entries, which may be none. After a kill it may be called again."""
+    """Store the checked entries, which may be none. After a crash it may be called again."""
     count: int = 1
     """How many documents or messages `data` holds."""
     chat: TypedChat | None = None

@@ -39,7 +39,7 @@ _WIFI = r"(?i)wi-?fi|wlan|wpa|ssid|(?<![a-z])(?:network|hotspot)(?![a-z])"
 _ASKED_FOR = _WIFI + r"|(?<![a-z])(?:door|gate|alarm|lock|locker|product|licen[cs]e)(?![a-z])"
 _FOR_A_PROGRAM = r"(?i)token|secret|(?<![a-z])(?:api|access|auth)[ _-]?key"
 _NOT_SECRET = r"(?i)(?<![a-z])(?:next|page|continuation|public)[ _-]?(?:key|token)"
-# What stands between a name and its own value, as in "the key for the shop is".
+# The words between a name and its value, as in "the key for the shop is".
 _LINK = r"(?i)\W*(?:(?:for|to|of|in|from|on) [^,;:]*?(?:\b(?:is|was)\b|[:=])|is|was)?(?: now)?\W*"
 _OTHER_LABEL = (
     r"(?i)(?<![a-z])(?:commit|sha|md5|hash|checksum|fingerprint|id|serial|number|reference"

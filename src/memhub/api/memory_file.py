@@ -17,7 +17,7 @@ from memhub.compat.memory import redact
 
 FILES = {"memory": "MEMORY.md", "user": "USER.md"}
 
-# Hermes wants the bare sign. People leave spaces around it, and put one first or last.
+# Hermes writes `§` alone on a line. People add spaces around it, or put one first or last.
 _SEPARATOR = re.compile(r"^[^\S\n]*§[^\S\n]*$", re.MULTILINE)
 _MASK = re.compile(r"\[redacted\]|\[secret masked\]")
 _MAX_BYTES = 2_000_000
@@ -81,7 +81,7 @@ class MemoryFile:
                 )
             data = path.read_bytes()  # No lock is needed, since writers replace the file whole.
             status = path.stat()  # Again, so that the time is never older than the text.
-            # Strictly, or a guessed letter would be written back over the real one.
+            # Decode strictly, or a wrongly guessed character would be written back to the file.
             text = decode_text(data, strict=True)
         except OSError as error:
             # A link may lead to a disk that is not mounted just now.

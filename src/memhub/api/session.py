@@ -118,7 +118,7 @@ class Session:
     hidden: Callable[[Collection[Given]], set[Given]] = field(
         default=lambda given: set(), compare=False, repr=False
     )
-    """Of what earlier replies were given, return what may not reach this session now.
+    """Return those of the things given to earlier replies that this session may no longer see.
 
     The hub sets it, and `history.hidden_replies` uses it.
     """

@@ -33,7 +33,8 @@ def activate(home: Path, target: Interpreter, ask: bool) -> None:
     is_in_use = slot.current_provider(home) == slot.NAME and any(Records(home).newest_first())
     inherited = hub.settings.plugins.get(record.previous_provider)
     if inherited and inherited.private and not record.inherits_privately:
-        # Replace the `"private": false` of an earlier release, so that a later one is the person's.
+        # An earlier release wrote `"private": false` by default. Reset it once, so that from now on
+        # that value is the person's choice.
         update_json(settings_file(home), {"plugins": {record.previous_provider: {"private": True}}})
     record = replace(record, inherits_privately=True)
     if (provider := slot.current_provider(home)) != slot.NAME:

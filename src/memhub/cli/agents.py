@@ -57,7 +57,7 @@ def disconnect(
     if changes := connection.disconnect():
         with suppress(MemhubError, OSError):  # A broken or missing home trusts nobody anyway.
             set_trust(context.obj, agent.lower(), False)
-    hook_log.expire(context.obj, max_age_s=0)  # The hook, which usually does this, is gone.
+    hook_log.expire(context.obj, max_age_s=0)  # The hook usually deletes old logs, but it is gone.
     _show(page, changes)
     state = "is disconnected" if changes else "is not connected. Nothing was changed"
     page.line(f"{connection.target.title} {state}.")

@@ -75,7 +75,7 @@ def install(
     added = list(dict.fromkeys([*still_there, *references]))
     reinstall = packages.reinstall_command(home, added)
     replace(target.recorded_in(record), plugins=added, reinstall=reinstall).save(home)
-    # The rest is done by what was just installed, which sees the plugins that Hermes will.
+    # The newly installed memhub does the rest, since it sees the same plugins as Hermes.
     again = ["--home", str(home), "install", "--python", str(target.python), *["--yes"] * yes]
     raise typer.Exit(subprocess.call([*launch.command(home, target.python), *again]))
 

@@ -53,7 +53,7 @@ def complete_auxiliary(
 def _main_route(hermes: Any) -> tuple[Any, ...]:
     """Return the running agent's provider, model, URL, key and protocol, else config.yaml's."""
     live = hermes._normalize_main_runtime(None)
-    # With no provider named anywhere, the main model too is whichever Hermes finds a key for.
+    # If no provider is configured, Hermes picks one that it has a key for, as for its main model.
     provider = live.get("provider") or hermes._read_main_provider() or "auto"
     model = live.get("model") or hermes._read_main_model() or None
     if provider.startswith("custom:") and live.get("base_url"):

@@ -49,9 +49,9 @@ def sync(python: Path, checkout: Path, home: Path, plugin: Path) -> None:
 
 
 def activate(checkout: Path) -> Path | None:
-    """Make Hermes and its libraries importable, as Hermes's launcher does.
+    """Make Hermes and its libraries importable, as Hermes's launcher does, and return None.
 
-    If this Python is not that of pm's current environment, do nothing and return the one that is.
+    If this is not the Python of pm's current environment, return that Python's path instead.
     """
     sys.path.insert(0, str(checkout))
     environments = import_module("pm.environments")

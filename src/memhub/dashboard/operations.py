@@ -125,7 +125,8 @@ _CHECKED: Mapping[str, Callable[..., Json]] = {
 
 def run(home: Path, name: str, arguments: Mapping[str, Any]) -> Json:
     """Return the operation's result, or `{"error": "..."}` if it failed in an expected way."""
-    # A clone that has had no chat yet must be shown, and tried, with the settings it will have.
+    # A cloned profile is set up at its first chat. Do it now, so that the page shows those
+    # settings.
     adopt_if_copied(home)
     try:
         return _CHECKED[name](home, **arguments)

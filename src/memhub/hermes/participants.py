@@ -75,7 +75,7 @@ class Participants:
 
     def compress(self, messages: Sequence[Message]) -> str:
         texts = [each.hub.compress(self._visible(each, messages)) for each in self._everyone()]
-        # The text goes into a summary that serves everyone's turns.
+        # All the participants share the summary, so return nothing if their access may differ.
         return "" if self._agent.mixed else texts[0]
 
     def end_session(self, messages: Sequence[Message], data: Mapping[str, Any]) -> None:

@@ -45,7 +45,7 @@ class ForgottenMessages:
         return marks
 
     def is_marked(self, text: str, marks: Collection[str]) -> bool:
-        """Return True if this whole text is among the marks."""
+        """Return True if the digest of this whole text is in `marks`, the forgotten digests."""
         if not (text and marks):
             return False
         return self._record.digest(text) in marks or str(zlib.crc32(text.encode())) in marks
@@ -72,7 +72,7 @@ class ForgottenMessages:
         return filtered
 
     def shown(self, session_id: str, text: str) -> str:
-        """Return what is left of a chat's opening message."""
+        """Return a chat's opening message without its forgotten sentences."""
         has_marks = self._record.messages or self._checksums
         return (
             self.unmarked(text, self.marks(lineage(self._home, session_id))) if has_marks else text
@@ -93,14 +93,14 @@ class ForgottenMessages:
         return self.unmarked(title, self.marks(sessions)) if is_whole else ""
 
     def unmarked(self, text: str, marks: Collection[str]) -> str:
-        """Return the text without the sentences that are among the marks."""
+        """Return the text without the sentences whose digests are in `marks`."""
         if not marks:
             return text
         parts = [] if self.is_marked(text, marks) else sentences(text)
         return "".join(each for each in parts if not self.is_marked(each, marks)).strip()
 
     def follow_sessions(self, origins: Callable[[], Mapping[str, Origin]]) -> None:
-        """Copy marks to the sessions that may hold copies, and drop those of deleted sessions.
+        """Copy forgotten digests to the sessions that may hold copies, and drop deleted sessions.
 
         `origins` returns every stored session. A copy of a message can outlive the original.
         """
@@ -117,7 +117,7 @@ class ForgottenMessages:
                     for cause, marks in [*inherited, *record.messages.get(each, {}).items()]:
                         if marks:
                             causes[cause] = sorted({*causes.get(cause, ()), *marks})
-            # Hermes may not have stored a session yet that has just gone off the record.
+            # A session that has just gone off the record may not be in state.db yet.
             kept = ancestors.keys() | {name for each in record.off_record for name in each.sessions}
             record.messages = {k: v for k, v in record.messages.items() if k in kept}
 

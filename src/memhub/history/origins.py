@@ -148,7 +148,7 @@ class Viewer:
         return self._allowed[session_id]
 
     def misses_chats(self) -> bool:
-        """Return True if any stored chat is kept from this viewer, whatever is asked for."""
+        """Return True if there is any stored chat that this viewer may not see."""
         with opened(self.home) as database:
             if database is None:
                 return False

@@ -141,8 +141,8 @@ def _escaped_forms(term: str) -> list[str]:
     for spelling in {term, term.lower(), term.capitalize(), term.upper()}:
         escaped = json.dumps(spelling)[1:-1].lower()
         if not _WORD.search(escaped):
-            escaped = "json"  # Bare signs are not indexed, and every such message has this word.
-        # An escape runs on into the next letters, and `\n` into the first word of a line.
+            escaped = "json"  # Punctuation is not indexed, but every JSON message has this word.
+        # The index joins an escape to the letters after it, so `\nword` is indexed as "nword".
         star = "" if spelling.isascii() else "*"
         forms += [_phrase(lead + escaped) + star for lead in ("", "n", "t")]
     return sorted(set(forms))

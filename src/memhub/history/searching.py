@@ -14,7 +14,7 @@ from memhub.history.messages import COLUMNS, Message, is_plain, message_of, text
 from memhub.history.origins import Viewer
 from memhub.history.query import Query, Stems, like, match_all
 
-# Ranking is what a common word costs, so matches are ranked in batches, the newest first.
+# Ranking every match of a common word is slow, so matches are ranked in batches, newest first.
 _RANKED_TOGETHER = 1000
 _MATCHES_PER_KEY_WORD = 2000
 _WORD_INDEX, _TRIGRAM_INDEX = "messages_fts", "messages_fts_trigram"

@@ -21,7 +21,7 @@ class Verdict:
     access: Access
     reason: str = ""
     kept_out: bool = False
-    """Someone who is no owner was refused by default, and not by a rule."""
+    """True if a non-owner was refused because the plugin is private, and not by a rule."""
 
 
 class Guarded(Protocol):
@@ -191,7 +191,7 @@ def admission_hint(session: Session, plugins: Sequence[Guarded], settings: HubSe
             return "If that is you, " + add("owners", session.ids[0])
         owners = settings.owners | {session.ids[0]: [session.ids[0]]}
         return f'If that is an owner, put in memhub.json: "owners": {json.dumps(owners)}'
-    # A plugin with an audience of its own has heard direct chats, and cannot leave them out.
+    # A plugin with its own audience has stored direct chats, and cannot filter them out.
     if not (names := [plugin.name for plugin in plugins if not plugin.audience]):
         return "What they hold comes from your direct chats, so no rule is suggested."
     when = {"platform": session.platform}

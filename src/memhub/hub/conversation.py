@@ -97,7 +97,7 @@ class Conversation:
                 self.records.fault(plugin.name, plugin.paused_problem("memhub_start"))
 
     def admit_postponed(self) -> None:
-        """Try again to start the plugins whose starts were hanging."""
+        """Try again to start the plugins whose `memhub_start` was hanging."""
         for plugin in self._admit():
             self.on_join(plugin)
 
@@ -145,7 +145,7 @@ class Conversation:
             raise MemhubError(str(failure(plugin, "memhub_start", error)))
 
     def is_starting(self, plugin: Plugin, wait_s: float) -> bool:
-        """Return True if the plugin's start is still running, `wait_s` after it began."""
+        """Return True if the plugin's `memhub_start` is still running `wait_s` after it began."""
         start = plugin.start
         return start is not None and not start.wait(Deadline(start.began + wait_s))
 

@@ -38,7 +38,7 @@ from memhub.hub.writes.delivery import Writes
 
 # A provider must know the new session's id before the next prefetch, if it can be told quickly.
 _SWITCH_WAIT_S = 0.5
-# Hermes cuts the text for a summary here, which would cost the last plugins all of theirs.
+# Hermes truncates the text for a summary to this length, which would cut off the last plugins.
 _COMPRESS_CHARS = 6000
 _EARLIER_TURNS = 3
 _OFF_RECORD = "This chat is off the record until the user types /memhub on."
@@ -68,7 +68,7 @@ class Hub:
         self.problems: list[Problem] = []
         self.plugins: dict[str, Plugin] = {}
         self.refusal = ""
-        """The error in memhub.json that keeps the hub silent, since the defaults may allow more."""
+        """The error in memhub.json, if any. It stops the hub, as the defaults may allow more."""
         try:
             self.settings, self.problems = load_hub_settings(home)
             self.settings = self.settings.model_copy(update=overrides)
@@ -203,8 +203,7 @@ class Hub:
             content = "" if self.off_record else self._echoes.strip(write.content)
             report = {"write": write, "session": self.conversation.session}
             withheld = bool(self.refusal) or self._writes.withholds() or content != write.content
-            # These start first, because until a watcher knows, another session may publish it
-            # again.
+            # Tell the memory files' watchers first, or another session may publish the write again.
             witnesses = [
                 self.dispatcher.begin_hook(plugin, "memhub_witness", withheld=withheld, **report)
                 for plugin in self.plugins.values()

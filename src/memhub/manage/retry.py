@@ -87,7 +87,7 @@ def _still_to_send(home: Path, rows: Sequence[Row]) -> list[Row]:
                 for each in (later if write.old_text else later_removals)[row.plugin]:
                     undone |= undone_by(each, write)
                 if write.content in memory.get(write.target, ()):
-                    undone &= ~Undone.ADDITION  # The fragment meant another entry.
+                    undone &= ~Undone.ADDITION  # The later removal matched a different entry.
                 change = remainder(write, undone)
             later[row.plugin].append(write)
             if write.old_text:

@@ -31,7 +31,7 @@ class UnknownSource(MemhubError):
 
 @dataclass(frozen=True)
 class Match:
-    """A source, or a folder of sources, that a name may stand for."""
+    """One candidate for a name that the person typed: a source, or a folder of sources."""
 
     plugin: str
     name: str

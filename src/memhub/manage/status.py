@@ -157,7 +157,7 @@ def _outcome(record: Record, plugin: str) -> Record:
 def _recent_failures(name: str, newest_first: Sequence[Record]) -> Iterator[Problem]:
     """Yield the failures of a plugin that is running, unless it has recovered since."""
     last = next(filter(None, (_outcome(record, name) for record in newest_first)), None)
-    # A failure that took no time was a failure to load, and it has loaded now.
+    # A failure with no duration was a failure to load, and the plugin has loaded since.
     if last and last["status"] in _BAD_OUTCOMES and (last["ms"] or last["status"] != "failed"):
         yield Problem(f"In the last turn: {last['detail']}", level="warning")
     own = (record for record in newest_first if record.get("plugin") == name)

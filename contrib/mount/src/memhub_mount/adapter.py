@@ -22,7 +22,7 @@ class Mounted:
     """Translates each of memhub's hooks into a call of the provider."""
 
     private = True
-    # A provider hears turns, and cannot say whose a result is.
+    # A provider stores private chats, and cannot say whose chat a result came from.
     audience = memhub.Audience("personal")
 
     def __init__(self, provider: Provider, registered: Registrations, host: memhub.Host) -> None:
@@ -179,7 +179,7 @@ def _agent_context(session: memhub.Session) -> str:
     """
     if session.access == "full":
         return str(session.details.get("agent_context") or session.agent_context)
-    # Of those contexts, this is the one in which most providers still recall.
+    # "subagent" is the non-writing context in which most providers still recall.
     return "subagent" if session.agent_context == "primary" else session.agent_context
 
 

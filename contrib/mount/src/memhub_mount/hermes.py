@@ -68,7 +68,7 @@ def names_session_in_prefetch() -> bool:
 
     Some providers answer the previous message when they are given it.
     """
-    # The contract does not show it, but the same release added this module.
+    # The provider interface does not reveal this, but the release that began it added this module.
     return is_installed() and find_spec("agent.turn_author") is not None
 
 

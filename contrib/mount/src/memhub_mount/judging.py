@@ -7,7 +7,7 @@ from dataclasses import replace
 import memhub
 from memhub import search
 
-# The provider has chosen these by means of its own, so only what is plainly unrelated should go.
+# The provider has already selected its results, so only plainly unrelated ones should be dropped.
 PRIOR = 2.5
 MOST_JUDGED = 30
 

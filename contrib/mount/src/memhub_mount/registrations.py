@@ -20,7 +20,7 @@ from memhub_mount.provider import Provider
 
 log = logging.getLogger("memhub")
 
-# These would see or change every conversation, and Hermes does not say whose each call is.
+# These would see or change every conversation, and Hermes does not say which one a call is for.
 _UNSUPPORTED = frozenset(
     {"middleware", "context_engine", "context_reference"}
     | {"platform_handler", "slack_action_handler", "telegram_handler"}
@@ -110,7 +110,7 @@ class Extras:
             yield str(self._provider.run(each, about) or "") if callable(each) else each
 
     def is_general_plugin(self) -> bool:
-        """Return True if Hermes also loads it as a plugin, and so registers everything itself."""
+        """Return True if `plugins.enabled` lists the provider, so Hermes registers its extras."""
         enabled = (self._host.hermes_config().get("plugins") or {}).get("enabled")
         return self._provider.name in (enabled or ())
 
@@ -140,7 +140,7 @@ class Extras:
         session = self.session
         if not session or session.access != "full" or session.shared:
             return False
-        # A call that names no session is surely the first owner's only outside the gateway.
+        # A call with no session id is known to be the first owner's only outside the gateway.
         is_ours = session_id == session.id if session_id else session.chat_audience.kind == "local"
         return is_ours and not session.agent.is_off_record()
 
@@ -168,7 +168,7 @@ class Extras:
         try:
             register = getattr(hermes.plugin_context(self._provider.name), f"register_{kind}")
             _handles[key] = register(*args, **options)
-        except Exception as error:  # As in Hermes, this must not cost the provider itself.
+        except Exception as error:  # As in Hermes, the provider itself must keep working.
             log.warning("%s could not register a %s: %s", self._provider.name, kind, error)
 
 

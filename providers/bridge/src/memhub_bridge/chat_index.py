@@ -49,7 +49,7 @@ class ChatIndex:
         return {name: stamp for name, stamp in stamps.items() if indexed.get(name) != stamp}
 
     def catch_up(self, chats: history.OwnChats, *, but: str = "") -> None:
-        """Index the latest messages, except those still in the context of the session `but`."""
+        """Index the latest messages, except those that the model still sees in session `but`."""
         latest = chats.days(of_last=_LATEST_MESSAGES).items()
         days = {name: day for name, day in latest if not (day.in_context and day.session_id == but)}
         index = self.collection.index

@@ -19,7 +19,7 @@ class Records(BaseModel):
     direct: dict[str, Speaker] = {}
     """Who was talking, for each of an owner's direct chats that state.db does not show as one."""
     forgotten: dict[str, list[int]] = {}
-    """What an earlier release forgot. Nothing is added, and `memhub.history` still obeys it."""
+    """Checksums of the messages that an earlier release forgot. `memhub.history` hides them."""
 
 
 class ChatRecords(StateFile[Records]):

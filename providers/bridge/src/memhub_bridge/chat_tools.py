@@ -111,7 +111,7 @@ class ChatTools:
         return result | self._note([note] if len(chats) > limit else [])
 
     def _note(self, notes: list[str]) -> Result:
-        # Said whatever was asked, or the note itself would show that a hidden chat has the words.
+        # Added whatever the query is. Otherwise the note would reveal that a hidden chat matches.
         notes = [*notes, self._left_out] if self._viewer.misses_chats() else notes
         return {"note": " ".join(notes)} if notes else {}
 

@@ -16,7 +16,7 @@ class Edit:
     """The result of one change: saved, waiting for approval, or neither if nothing differs."""
 
     write: Write
-    """What was asked, with the whole of any displaced entry as `old_text`."""
+    """The requested change. Its `old_text` is the whole entry that was replaced or removed."""
     chars: int
     limit: int
     saved: bool = False

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from memhub import Agent, MemoryFile, ToolError, screen
 
-# Ordinary spelling in emoji and many scripts, so the screen lets them pass. Hermes does not.
+# Emoji and many scripts need these characters, so `memhub.screen` allows them. Hermes does not.
 _HIDDEN_BY_HERMES = re.compile("[\u200b-\u200d\ufeff]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _PREVIEW_CHARS = 60
@@ -81,5 +81,5 @@ def _as_seen(text: str) -> str:
 
 
 def preview(text: str) -> str:
-    """Return the start of a text in quotes, for a message."""
+    """Return the start of a text in quotes, for an error or a warning."""
     return repr(text if len(text) <= _PREVIEW_CHARS else f"{text[:_PREVIEW_CHARS]}…")

@@ -53,7 +53,7 @@ class MemoryEraser:
         gone = erased + [each for each in self._in_ledger(store.target, phrase) if each not in held]
         if not gone:
             return
-        # Published first: once the file has lost an entry, a second run could not name it.
+        # Publish before erasing, since a second run could not find an entry that is already erased.
         with suppress(MemhubError):  # The hub reports a broken journal itself.
             session.publish([Write("remove", store.target, "", self.host.redact(e)) for e in gone])
         if erased:

@@ -10,7 +10,7 @@ class Published(BaseModel):
 
     entries: list[str]
     withheld: list[str] = []
-    """Those of `entries` that a guest wrote, or that a rule kept from some plugin."""
+    """The entries that a guest wrote, or that a rule kept from some plugin."""
 
     def update(self, gone: list[str], new: list[str]) -> None:
         self.entries = list(dict.fromkeys([e for e in self.entries if e not in gone] + new))

@@ -17,7 +17,7 @@ _AFTER_PATCH = ("patched_entry_after", "patched_entries_after")
 
 class OwnWrite(NamedTuple):
     blocks_before: int
-    """How many blocks had been injected when it was made."""
+    """How many blocks had been injected when the write was made."""
     write: Write
 
 

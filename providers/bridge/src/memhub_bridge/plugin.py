@@ -101,7 +101,8 @@ class Bridge:
         muted: Callable[[str], bool],
         explain: Callable[[str], None],
     ) -> Iterator[Item]:
-        # Only Hermes has the files in its prompt. Others would be told each change for ever.
+        # Only Hermes has the files in its prompt. Other front ends would repeat a change every
+        # turn.
         if session.door == "hermes":
             yield from self._watch.changes(session, explain)
         try:
@@ -125,7 +126,7 @@ class Bridge:
         if store := self._stores.get(write.target):
             self._watch.witness(write)
             gone = self._relay.witness(store, write, withheld=withheld)
-            # After a replacement, or tidying in the background, the chat may be the only copy.
+            # After a replacement or a background review, the chat may be the fact's only copy.
             is_tidying = write.metadata.get("write_origin") == "background_review"
             if write.action == "remove" and not is_tidying:
                 self._withdraw(gone or write.old_text, session)
@@ -181,7 +182,7 @@ class Bridge:
     def remove_memory_entry(self, session: Session, store: StoreName, old_text: str) -> Result:
         """Delete the whole entry that contains old_text, which must match only one."""
         edit = editing.remove(self._stores[store], old_text)
-        # A connected agent may be tidying, as the dream prompt has it do.
+        # A connected agent may only be tidying the file, as the `dream` prompt tells it to.
         if edit.saved and not session.is_connected_agent:
             self._withdraw(edit.write.old_text, session)
         return self._report(edit, session)

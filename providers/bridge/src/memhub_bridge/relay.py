@@ -50,9 +50,9 @@ class Relay:
         self._publish_changes(store, session, {write.content, write.old_text}, write)
 
     def witness(self, store: Store, write: Write, *, withheld: bool) -> str:
-        """Enter a write that Hermes reported in the ledger, if the file shows that it was made.
+        """Add a write that Hermes reported to the ledger, if the file shows that it was made.
 
-        Return the whole entry that it took out, or "" if that is not known.
+        Return the whole entry that the write removed or replaced, or "" if that is not known.
         """
         with self._ledger.editing() as ledger:
             now = store.entries()
@@ -88,7 +88,7 @@ class Relay:
     def _open(self, ledger: Records, store: Store, now: list[str]) -> Published:
         """Return the ledger's record of a memory file.
 
-        If there is none yet, it begins with the entries that the file held at the start.
+        If there is none yet, it begins with the entries that the file held when the plugin started.
         """
         return ledger.stores.setdefault(
             store.target, Published(entries=self._at_start.get(store.target, now))
@@ -133,6 +133,6 @@ def _read(store: Store) -> tuple[list[str] | None, float]:
 
 
 def _as_writes(store: Store, gone: Sequence[str], new: Sequence[str]) -> list[Write]:
-    # A plugin would recall what it is given, and so carry an injection past the screen.
+    # Plugins recall what they are sent, so entries with a prompt injection are not published.
     removals = [Write("remove", store.target, "", e) for e in gone if not screen.objection(e)]
     return removals + [Write("add", store.target, e) for e in new if not screen.objection(e)]

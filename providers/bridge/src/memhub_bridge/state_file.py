@@ -21,7 +21,7 @@ class StateFile(Generic[T]):
 
     shape: type[T]
     if_unreadable: ClassVar[str]
-    """The end of the error for a damaged file: what that costs, and how to fix it."""
+    """The end of the error message for a damaged file: what is affected, and how to fix it."""
 
     def __init__(self, path: Path) -> None:
         self.path = path

@@ -9,7 +9,7 @@ from memhub_mindpouch import task_list
 Record = Mapping[str, Any]
 
 HINT = "`mindpouch_open_note` opens it"
-# A line that names a doubtful passage is not worth its room if the passage itself is this short.
+# A weak match this short is not named, since naming it takes about as much room as quoting it.
 _LONGEST_UNNAMED_CHARS = 300
 QUESTIONS = "Open questions"
 _GAPS = "Coverage gaps"
@@ -99,7 +99,7 @@ def _headings_in_order(blocks: Sequence[Record]) -> list[Record]:
 
 
 def passage(block: Record) -> memhub.Item:
-    # Another engine may not say whose words these are, and then they are not the user's.
+    # Another engine may not say who wrote a passage. It then counts as captured, not as the user's.
     category = block["lane"] if block.get("lane") in _PASSAGE_SECTIONS else "captured"
     path, date = block.get("path") or block.get("title", ""), block.get("date", "")
     label = f"{path} › {block['heading']}" if block.get("heading") else path

@@ -9,7 +9,7 @@ import memhub
 from memhub_mindpouch.settings import NAME, MindpouchSettings, config_file
 
 OWN_VAULT = f"{NAME}/vault"
-"""Its path from the home. It is stored so, which keeps it right in a copied or restored home."""
+"""The vault's path. It is relative to the home, so it stays right in a copied or restored home."""
 
 # The one note that a new vault starts with, so that there is something to recall.
 _FIRST_NOTE = "Mindpouch.md"

@@ -131,7 +131,8 @@ class Mindpouch:
 
     @memhub.hookimpl
     def memhub_find(self, phrase: memhub.Phrase, session: memhub.Session) -> list[memhub.Trace]:
-        # What is private or excluded is named only where no model or chat is listening.
+        # Private and excluded notes are listed only at the terminal, where no model or chat sees
+        # them.
         hidden = (session.door, session.platform) == ("cli", "cli")
         found = self._one_shot().call("find", {"query": phrase.text, "hidden": hidden}, None)
         return [
@@ -159,7 +160,7 @@ class Mindpouch:
     def memhub_questions(self) -> list[memhub.Question]:
         vault = self._vault()
         prompt = "Folder of your Markdown notes or Obsidian vault"
-        # A listed vault is never the default, since an install that asks nothing would take it.
+        # No listed vault is the default, or `memhub install --yes` would index it without asking.
         if offer := obsidian.offer():
             prompt = f"{offer}Its number, or another folder of notes"
         prompt += "" if vault else " (Enter gives Mindpouch a vault of its own)"

@@ -15,7 +15,7 @@ _reads_rarely = memhub.tool(read_only=True, everyday=False)
 _writes_rarely = memhub.tool(everyday=False)
 
 
-# What Hermes leaves of a phone number, a password or a key.
+# Matches a phone number, a password or a key after Hermes has masked it.
 _MASKED = re.compile(
     r"\+\d+\*{4}\d+|[\w-]{4,6}\.{3}[\w-]{4}\b|[\w\"]*[:=] ?\"?\*{3}(?![\w*])|[\[«]redacted[^]»]*.",
     re.IGNORECASE,

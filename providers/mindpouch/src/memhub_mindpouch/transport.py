@@ -171,7 +171,7 @@ class Subprocess:
         arguments, stdin = _as_arguments(params)
         variables = {"HERMES_HOME": str(home), "MINDPOUCH_CONFIG": str(config_file(home))}
         variables[AUDIENCES_VARIABLE] = viewer.audiences() if viewer else "all"
-        # Not an option, which another engine would refuse.
+        # Passed in the environment, since another engine would refuse an unknown option.
         variables[EARLIER_VARIABLE] = json.dumps(earlier)
         if not scans:
             variables["MEMHUB_MINDPOUCH_AUTO_INDEX"] = "false"

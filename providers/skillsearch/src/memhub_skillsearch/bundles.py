@@ -27,7 +27,7 @@ class Bundles:
         folder = self._place(catalog, release, "")
         if _reuse(folder):
             return folder
-        # Without this mark, a later download that merely fails would let the text in alone.
+        # Remember a refusal. Otherwise a later failed download would fall back to SKILL.md alone.
         if _reuse(refused := self._place(catalog, release, "-refused")):
             raise Unsafe("its bundle was refused before")
         data = catalog.download(release, deadline)
@@ -63,7 +63,7 @@ class Bundles:
                 _write_screened(staging, {**files, ("SKILL.md",): release.text.encode()})
                 staging.rename(folder)
         except OSError as error:
-            if not folder.is_dir():  # Otherwise another conversation was first.
+            if not folder.is_dir():  # If it exists, another conversation has just made it.
                 raise MemhubError(f"{self._folder} cannot take it: {error.strerror}") from None
         with contextlib.suppress(OSError):  # Another process may be evicting too.
             self._evict()

@@ -65,7 +65,8 @@ class Library:
                 for each in found:
                     if each.row.path in left_out and is_likely(each.score):
                         explain(*left_out[each.row.path])
-                # Scored again without those, which would else lower the scores of the rest.
+                # Score again without the skills that were left out, which would lower the others'
+                # scores.
                 found = search.score(reader, text, earlier, keep=allowed, limit=limit)
         skills = ((_read_again(each.row.path), each) for each in found)
         return [Match(skill, each.score, each.basis) for skill, each in skills if skill]
@@ -111,7 +112,7 @@ class Library:
 
 
 def is_likely(score: float) -> bool:
-    """Return True if the hub would at least name a skill with this score."""
+    """Return True if this score is high enough for the hub to quote a skill or name it."""
     return memhub.Item("", "skill", hint="open it", score=score).decision != "drop"
 
 

@@ -32,7 +32,7 @@ class SkillSearch:
 
     @memhub.hookimpl
     def memhub_start(self) -> None:
-        # With an index there, any work now would only compete with the agent's start.
+        # If the index exists, refreshing it now would only slow the agent's start.
         if not self._host.state_dir.exists():
             self._sources.library.collection.refresh(0)
 

@@ -74,7 +74,7 @@ class Retrieval:
         if not settings.gate_is_on:
             passing = [match for match in third_party if is_likely(match.score)]
             return self._fetched(fused(likely, passing)[: settings.top_k]) or weak[: settings.top_k]
-        # Unless the rewriter said that a skill is needed, a weak match is not worth a call.
+        # A weak match goes to the gate only if the rewriter said that a skill is needed.
         return self._gated(fused(likely + (weak if words else []), third_party), fallback=likely)
 
     @cached_property
@@ -120,7 +120,7 @@ class Retrieval:
         """Return the local skills that score well enough without the gate, and the next best."""
         library, top_k = self.sources.library, self.sources.settings.top_k
         count = max(top_k, LOCAL_SHORTLIST)
-        # The message ranks better than a model's summary, which helps when it finds nothing.
+        # The message ranks better than the rewriter's words, so those are only a fallback.
         queries = [(self.message, self.earlier), *([(words, ())] if words else [])]
         project = ProjectSkills(self.session.agent, partial(self._objection, self._visibility))
         try:

@@ -53,7 +53,7 @@ def install(
         ours = [] if launch.runs_from_bundle(home) else packages.our_distributions()
         kept = _installed_before(home, target, earlier_plugins)
         needed = _build(scratch, target, ours, plugins, kept, extras)
-        # The slow download comes first, so that a kill during it leaves the old bundle whole.
+        # The slow download comes first, so that an interruption leaves the old bundle whole.
         libraries.stage(scratch, target, needed, requirements.pins(target))
         with _swapped(Path(os.path.realpath(folder)), slot.shim_dir(scratch), scratch / "previous"):
             libraries.commit(home, scratch, target)

@@ -46,7 +46,7 @@ def left_without_memhub(home: Path) -> list[Path]:
 
 
 def adopt_if_copied(home: Path) -> None:
-    """Set the profile up if it is a clone, or if Hermes installed memhub unasked."""
+    """Set up a profile that is a clone, or in which Hermes installed memhub with no questions."""
     try:
         record = InstallRecord.load(home)
         if record.home:

@@ -19,7 +19,7 @@ def stage(
 ) -> None:
     """Download the libraries into a scratch folder, unless `hermes pm` will install them."""
     if not target.is_managed:
-        # Where Hermes has a library, its copy is the one imported, so the rest must fit that.
+        # Hermes's copy of a library is imported first, so pin the versions that it has.
         installed = [f"{name}=={version}" for name, version in target.installed.items()]
         # Hermes's backups leave out a folder called site-packages.
         site = _folder(scratch) / target.cache_tag / "site-packages"

@@ -75,7 +75,7 @@ def our_distributions() -> list[Distribution]:
 
 
 def requirement_for(installed: Distribution, scratch: Path, extras: Collection[str] = ()) -> str:
-    """Return a requirement for it that names its origin, or else a wheel made in `scratch`."""
+    """Return a requirement with the distribution's path or URL, or a wheel built in `scratch`."""
     reference = (origin_of(installed) or repack(installed, scratch)).reference
     if not installer.find_uv():
         # Old pips refuse `name @ git+file:///...`, but take the same with the host spelt out.

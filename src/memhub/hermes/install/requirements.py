@@ -45,7 +45,7 @@ def third_party(distributions: Iterable[Distribution], extras: Collection[str]) 
                     )
                 queue += [(name, each) for each in needed.extras if (name, each) not in queue]
             elif needed.url or name.partition("-")[0] == "memhub":
-                # On a registry, memhub's names would be a stranger's.
+                # memhub is on no registry, so a package of that name there would be someone else's.
                 raise MemhubError(
                     f"{owner} needs {needed.name}, which cannot come from a registry. "
                     "Give its folder, wheel or URL to `memhub install` too."

@@ -54,7 +54,7 @@ def register(context: Any) -> None:
 
 def register_general_plugin(context: Any) -> None:
     """Add /memhub and the hooks. This runs at every start of Hermes, so it avoids imports."""
-    # It holds a list, so that taking the message out also empties the copies of this context.
+    # The value is a list, so that popping the message also removes it from copies of the context.
     unread: ContextVar[list[object]] = ContextVar("memhub_message")
 
     def note_message(event: object = None, **kwargs: object) -> None:
@@ -90,7 +90,7 @@ def add_notice(
     response_text: str, session_id: str = "", platform: str = "", **_: Any
 ) -> str | None:
     """Add a warning to a reply if memhub or a plugin is off. A chat cannot see the log."""
-    # These have stderr, or a program reads their replies.
+    # On these platforms the warning goes to stderr, or a program reads the replies.
     if platform in ("cli", "cron", "subagent", "api_server"):
         return None
     notices = _notices_due(session_id, date.today())

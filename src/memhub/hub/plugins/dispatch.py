@@ -81,7 +81,7 @@ class Dispatcher:
         self.clear_callers()
 
     def clear_callers(self) -> None:
-        """Call this when a plugin's state or access changes, since that decides if it wraps."""
+        """Clear the cached hook callers. A plugin's state and access decide if its wrappers run."""
         self._callers = {}
 
     def invoke(self, plugin: Plugin, hook: str, **arguments: object) -> list[Any]:
@@ -125,7 +125,7 @@ class Dispatcher:
         return Pending(plugin, what, deadline, call)
 
     def begin_start(self, plugin: Plugin, work: Callable[[], Any]) -> bool:
-        """Start a plugin unless its starts hang. Return True if it may take part from now on."""
+        """Start a plugin unless `memhub_start` keeps hanging. Return True if it may take part."""
         if plugin.start:
             return plugin.start.done()
         breaker = plugin.breakers["memhub_start"]
@@ -135,14 +135,14 @@ class Dispatcher:
 
         def start() -> None:
             work()
-            if is_paused:  # Its other hooks were late only because they waited for a start.
+            if is_paused:  # Its other hooks were late only because they waited for `memhub_start`.
                 plugin.breakers.reset_all_but(breaker)
 
         plugin.start = self._call(plugin, "memhub_start", start, Deadline.after(plugin.deadline_s))
         return not is_paused
 
     def _call(self, plugin: Plugin, what: str, work: Callable[[], Any], deadline: Deadline) -> Call:
-        # A ranker gets the time that is left, so judge it by a full deadline.
+        # A ranker gets only the leftover time, so its breaker measures against a full deadline.
         if what == "memhub_rank":
             deadline = Deadline.after(min(plugin.deadline_s, LONGEST_PREFETCH_S))
         watched = partial(plugin.breakers[what].watch, deadline, work)

@@ -92,7 +92,7 @@ class Part:
         return [(source if each[1] == "text" else "", each) for each in self._identities[index]]
 
     def claims(self) -> dict[Identity, str]:
-        """Return the chosen items' identities, each with the reason to give for a duplicate."""
+        """Map each chosen item's identities to the reason to report when a duplicate is dropped."""
         reason = f"{DUPLICATE} of an item from {self.name}"
         return {each: reason for index in self._chosen for each in self._identities[index]}
 

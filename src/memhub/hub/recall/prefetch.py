@@ -40,7 +40,7 @@ class Outcome:
     notes: list[str] = field(default_factory=list)
     """The lines that the plugin passed to `explain`."""
     left_out: Mapping[str, str] = field(default_factory=dict)
-    """Of those lines, the ones that say why a source was left out, by source."""
+    """The `notes` that say why a source was left out, by source."""
 
     def as_json(self) -> dict[str, Any]:
         items = [
@@ -276,7 +276,7 @@ def _ask(
         """Return what this session may be shown of the items, masked and cut to the budget."""
         items = (sanitized(item) for item in offered)
         if plugin.audience and conversation.session.may_see(plugin.audience):
-            # What is derived from these items must know whose they are.
+            # Put the plugin's audience on each item, so that data derived from it keeps that limit.
             items = (replace(item, audience=item.audience or plugin.audience) for item in items)
         return [
             _clipped(mask_item(item, conversation.mask, budget), budget)

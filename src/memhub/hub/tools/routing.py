@@ -162,7 +162,7 @@ def run(route: Route, arguments: Mapping[str, Any], conversation: Conversation) 
         conversation.wait_for_start(plugin)
         conversation.wait_for_writes(plugin)
         if not deadline.remaining:
-            return ""  # The caller has been told that it failed, so it must not happen now.
+            return ""  # The caller has been told of a timeout, so the tool must not run now.
         try:
             result = route.tool.handler(dict(arguments), conversation.session_for(plugin))
         except MemhubError as error:

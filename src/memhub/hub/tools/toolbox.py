@@ -12,7 +12,7 @@ from memhub.hub.plugins.plugin import Plugin
 from memhub.hub.tools import indirect
 from memhub.hub.tools.routing import Route, ToolTable, error_json, run
 
-# How long building an agent waits for starts, to learn whether they bring more tools.
+# How long building an agent waits for `memhub_start`, after which a plugin may have more tools.
 _START_WAIT_S = 0.25
 
 
@@ -33,19 +33,19 @@ class Toolbox:
         self._in_hermes = door == "hermes"
         self._budget = budget
         self._early: set[str] | None = None
-        """The tools that were offered before the start. Hermes can route no other name."""
+        """The tools offered before `Hub.start`. Hermes can route no other name."""
         self._relisted: set[Plugin] = set()
         self._offered: set[str] | None = None
 
     def list_early(self) -> set[str]:
-        """Return the names of the tools to offer before the start, listing them if necessary."""
+        """Return the names of the tools to offer before `Hub.start`. The first call fixes them."""
         if self._early is None:
             self._table.refresh(self._plugins)
             self._early = {route.name for route in self._to_list(self._table.routes())}
         return self._early
 
     def routes(self) -> list[Route]:
-        """Return every tool that may be called, listed or not. Before the start, every tool."""
+        """Return the tools that may be called, listed or not, or all tools before `Hub.start`."""
         self.list_early()
         if not self.conversation:
             return self._table.routes()

@@ -120,7 +120,7 @@ class Journal:
             return sum(row[0] for row in self._database.select(count, scope))
 
     def begin_attempt(self, row: Row) -> None:
-        """Count a crash before delivering a row. The count is kept only if the process does die."""
+        """Add one to the row's crash count before delivery. It stays only if the process dies."""
         with self._lock, suppress(JournalError), self._database.transaction() as db:
             db.execute("UPDATE waiting SET crashes = crashes + 1 WHERE id = ?", [row.id])
             self._attempts.add(row.id)

@@ -114,7 +114,7 @@ def _record(hub: Hub, phrase: Phrase, providers: Collection[str]) -> None:
 
 
 def _unname(hub: Hub, chosen: set[tuple[str, str]], left: Sequence[Trace]) -> None:
-    """Drop the pins and mutes of the erased documents, since a name may hold their first words."""
+    """Remove the pins and mutes of erased documents, whose names may reveal their first words."""
     erased = chosen - {(each.plugin, each.source) for each in left}
     for setting in filter(partial(getattr, hub.settings), ("pinned", "muted")):
         with editing_names(hub.home, setting) as entries:

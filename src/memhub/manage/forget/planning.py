@@ -55,7 +55,7 @@ def require_owner(hub: Hub, session: Session) -> Session:
 def shown(hub: Hub, session: Session, traces: Iterable[Trace]) -> list[Trace]:
     """Return the traces, each once, with their secrets masked.
 
-    A messenger chat is told of no copy that lacks an audience, as it may be of anyone's words.
+    In a messenger chat, a copy with no audience is left out, since it may hold anyone's words.
     """
     mask = mask_for(hub.settings)
     return [

@@ -31,7 +31,7 @@ def lines(traces: Sequence[Trace], *, numbered: bool = False) -> Iterator[str]:
     for state, heading in _HEADINGS.items():
         if group := [trace for trace in traces if _group(trace) == state]:
             yield f"{heading}:"
-        # Listed like the notes, an index would seem to be erased whole.
+        # Copies are listed apart, or it would look as if the whole index were to be erased.
         copies = [trace for trace in group if trace.is_copy and not trace.advice]
         others = (trace for trace in group if not trace.is_copy or trace.advice)
         for place, at_place in groupby(others, lambda trace: trace.place):
@@ -80,6 +80,6 @@ def _details(traces: Sequence[Trace], numbers: dict[str, int]) -> Iterator[str]:
 
 
 def mutes(traces: Sequence[Trace]) -> list[Mute]:
-    """Return the documents that memhub cannot erase and still recalls, such as own notes."""
+    """Return a `Mute` for each document that cannot be erased, such as the person's own note."""
     recalled = (t for t in traces if t.source and _group(t) == "remains")
     return list(dict.fromkeys(Mute(each.plugin, each.source) for each in recalled))

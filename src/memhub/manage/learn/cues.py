@@ -42,7 +42,7 @@ the place in the document that the cues are about:
 def cue_task(
     texts: Mapping[str, str], save: Callable[[dict[str, list[str]]], None]
 ) -> LearningTask:
-    """Return the request for these texts' cues. The texts and the saved cues go by digest."""
+    """Return the request for these texts' cues. `texts` and the saved cues are keyed by digest."""
     documents = [{"document": n, "text": text} for n, text in enumerate(texts.values(), 1)]
     return LearningTask(
         "cues",
@@ -77,7 +77,7 @@ def _check(texts: list[tuple[str, str]], entry: object) -> tuple[str, list[str]]
 def _by_digest(
     digests: Iterable[str], entries: list[tuple[str, list[str]]]
 ) -> dict[str, list[str]]:
-    """Join each document's entries, without the cues that were given for three or more."""
+    """Return each document's cues by digest, without any given for three or more documents."""
     pairs = dict.fromkeys((digest, cue) for digest, cues in entries for cue in cues)
     times = Counter(cue for _, cue in pairs)
     return {

@@ -142,7 +142,7 @@ class _Run:
         self._failures = 0
         # What is known of the model: `retry_at`, `paused_until`, `error` and `passed`.
         self._health: dict[str, Any] = ledger.get(f"model {model.name}", {})
-        if not planner.background:  # The person asks for another try.
+        if not planner.background:  # Running `memhub learn` ends any pause.
             self._note(passed=[], paused_until=0)
 
     def due(self) -> list[Request]:

@@ -35,9 +35,9 @@ class _Passage(NamedTuple):
 
     @property
     def order(self) -> tuple[bool, str, str, str]:
-        """A sort key that puts first the notes that memhub never replaces.
+        """A sort key that puts first the notes that memhub never replaces, and then goes by date.
 
-        Every new fact is then compared with them.
+        A new fact is compared with the notes that sort before it, so always with those.
         """
         return self.can_be_replaced, when(self.note), self.note.path, self.text
 
@@ -92,7 +92,7 @@ def _new_facts(
     def usable(ids: Sequence[int], owner: str) -> Iterator[_Passage]:
         for row in view.reader.rows(ids).values():
             note = view.note_of(row)
-            # The model wrote a discarded fact itself, and only it can tell one in other words.
+            # Discarded learned facts are sent too, since only the model can spot a rewording.
             is_refused = note.status == "discarded" and note.record.get("quote")
             if not (is_refused or may_be_sent(view, note)) or owner_of(note) != owner:
                 continue
@@ -111,7 +111,7 @@ def _new_facts(
             near = [fact]
             for ids in rankings:
                 others = (each for each in usable(ids, owner) if each not in near)
-                # A later fact that is new too will be checked on this one in its own turn.
+                # A later fact that is also new gets its own comparison with this one.
                 near += [e for e in others if not e.is_new or e.order < fact.order][:_NEIGHBOURS]
             found.setdefault(owner, {})[note.path] = near
     return found
@@ -120,7 +120,7 @@ def _new_facts(
 def _task(vault: Vault, neighbours: Mapping[str, list[_Passage]]) -> memhub.LearningTask:
     unique = {each.order: each for near in neighbours.values() for each in near}
     passages = [unique[order] for order in sorted(unique)]
-    # An old chat can be read after a later one, whose facts must then be checked on it.
+    # An old chat may be read after a newer one, whose facts must then be compared again.
     first = min(near[0].order for near in neighbours.values())
     new = [
         each.order >= first and (each.note.path in neighbours or not each.is_new)
@@ -198,7 +198,7 @@ def _record(vault: Vault, note: Note, outdated: Sequence[_Passage]) -> None:
     }
     page = files.page_of(vault, note.path)
     lists = {key: [*page.values(key), *values] for key, values in additions.items() if values}
-    # In this order, a kill in between leaves both facts, and never neither.
+    # In this order, a crash in between leaves both facts instead of neither.
     files.change(vault, note.path, lists)
     for each in replaced:
         corrections.retire(vault, each.path, "replaced")
@@ -217,7 +217,7 @@ def _as_it_is(vault: Vault, listed: Note) -> Note | None:
 def follow_decision(vault: Vault, path: str) -> None:
     """Update the notes that a fact replaced, after a review decision on that fact.
 
-    If the fact was refused, they are recalled again. Otherwise they are retired again.
+    If the fact was discarded or marked false, they are restored. Otherwise they are retired.
     """
     page = files.page_of(vault, path)
     is_refused = page.text("status") in ("discarded", "false")

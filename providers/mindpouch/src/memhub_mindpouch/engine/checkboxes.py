@@ -105,7 +105,7 @@ def task_keys(tasks: Sequence[Task], about: str) -> set[str]:
 
 
 def about_note(path: str, names: Sequence[str], tags: Sequence[str]) -> str:
-    """Return the words that count as a subject of every task in a note."""
+    """Return the note's path, names and tags, which count as the subject of all its tasks."""
     return " ".join([without_suffix(path), *names, *tags])
 
 

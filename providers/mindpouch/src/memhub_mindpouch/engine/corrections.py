@@ -62,7 +62,7 @@ def retire(vault: Vault, path: str, status: str) -> None:
 
 
 def restore(vault: Vault, path: str) -> bool:
-    """Undo `retire`. Return False if the file was never retired in that way."""
+    """Undo `retire`. Return False if `retire` was not used on this file."""
     if before := parse_page(memhub.read_text(vault.root / path)).text("retracted_from"):
         files.change(vault, path, {"status": before, "retracted_from": ""})
     return bool(before)

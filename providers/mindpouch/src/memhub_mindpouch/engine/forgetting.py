@@ -93,7 +93,7 @@ def find(vault: Vault, query: str, hidden: bool = False) -> Result:
         )
         for each in _derived(vault, captured, phrase)
     ]
-    if not hidden:  # A captured note may be excluded too, and then its words stay unshown.
+    if not hidden:  # A captured note may be excluded too, and then it gets no excerpt.
         shown = _indexed(vault, [each.source for each in traces if each.source])
         traces = [each if each.source in shown else replace(each, excerpt="") for each in traces]
     skipped = {each.path for each in captured if not _is_only_copy(vault, each)}

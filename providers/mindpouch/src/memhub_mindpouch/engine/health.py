@@ -24,7 +24,8 @@ def status(vault: Vault, hidden: bool = False, *, brief: bool = False) -> Result
     def report(view: View) -> Result:
         reader = view.reader
         semantic = reader.has_vectors and not model_problem(reader.model)
-        # The name of a note with an audience holds its first words, and anyone may ask for status.
+        # The file name of a note with an audience reveals its first words, and anyone may ask for
+        # the status.
         withheld = reader.find(["has audience"]).get("has audience", ())
         problems = [
             f"{'A learned note' if file in withheld else view.path_of(file)}: {problem}"

@@ -63,7 +63,7 @@ class Layout:
             for label, root in roots.items()
         }
         self.date_order = ""
-        """The order that the vaults' dates follow, as in `DateStyle.order`."""
+        """The order of day and month in the vaults' dates, as in `DateStyle.order`."""
         self._captured = f"{capture_dir}/"
         self._prefixes = {label: _as_prefix(root) for label, root in roots.items()}
         self._innermost_first = sorted(self._prefixes.items(), key=lambda pair: -len(pair[1]))
@@ -131,7 +131,7 @@ class Layout:
         return any(self.search_only.matching(*place) for place in places)
 
     def without_linked(self, label: str, found: Scan) -> Scan:
-        """Return a vault's scan without the files that are hidden under another of their names."""
+        """Return a vault's scan without the files that a setting hides under a symlinked path."""
         self._record_links(label, found.links)
         prefix, real = self._prefixes[label], self._real[label]
         targets = [target for links in list(self._links.values()) for target in links]

@@ -20,7 +20,7 @@ _MOST_FACTS = 20
 _MOST_PASSAGES = 30
 _REST_OF_SENTENCE = re.compile(r"[^.!?。！？؟\n]*(.?)", re.DOTALL)
 _QUESTION_MARKS = ("?", "？", "؟")
-# A quotation that starts just after one of these says the opposite of its sentence, or less.
+# A quotation that starts just after one of these words has lost a negation or a condition.
 _DENIED = re.compile(r"(?:\b(?:not|never|no longer|if|wish)|n['’]t) +$", re.IGNORECASE)
 # What a model must not make up: an address, a number, or a name inside the sentence.
 _EXACT = re.compile(r"\S+[@/]\S+|\d+|(?<=[^\W\d] )[A-Z]\w+")
@@ -113,7 +113,7 @@ def _save(
         with vault.writing():
             known = capture.with_id(vault, id)
             if known and known.status == "replaced" and known.record.get("chat") != chat.id:
-                # It has become true again, and the old note stays as history.
+                # The fact is true again. It gets a new note, and the old one stays as history.
                 known = capture.with_id(vault, id := capture.id_of(id, chat.id))
             if known or _is_refused(vault, fact) or not learning.may_send("", fact.text):
                 continue

@@ -82,7 +82,7 @@ def _best_of_each(vault: Vault, view: View, query: str, limit: int) -> list[tupl
         if len(best) >= limit:
             break
         note = view.cite(view.note_of(match.row))
-        if not view.is_outdated(note):  # It may copy a note that is now private.
+        if not view.is_outdated(note):  # A merged note may copy one that is now private.
             best.setdefault(note.path, (note, match))
     return list(best.values())
 

@@ -47,7 +47,7 @@ def merge(vault: Vault, originals: Sequence[Note]) -> tuple[str, str]:
         "title": title,
         "aliases": [name for name in names if name != title],
         "tags": list(dict.fromkeys(tags)),
-        # Nothing in it is new, so it is as trustworthy as the less trusted of the two.
+        # The merged note adds nothing, so it counts as reviewed if both originals do.
         "reviewed": all(note.status == "yours" for note in originals),
         "comments": "" if all(shown) else "hidden",
         "supersedes": [files.link_to(note) for note in originals],

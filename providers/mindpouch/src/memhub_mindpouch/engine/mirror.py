@@ -25,7 +25,7 @@ def mirror(
         if action != "add" and plain(old):
             status = "removed" if action == "remove" else "replaced"
             for note in _displaced(vault, store, plain(old), result.get("path")):
-                # A note that the person has marked false, or moved among their own, is theirs.
+                # Leave alone a note that the person marked false or moved out of `capture_dir`.
                 if note.status != "false" and files.is_writable(vault, note.path):
                     changes = {"status": status, "changed": files.today(vault)}
                     files.change(vault, note.path, changes)
@@ -65,7 +65,7 @@ def _displaced(vault: Vault, store: str, old: str, new_path: str | None) -> list
         return exact
     if len(matching) == 1:
         return live
-    # The words fit several notes, or the change is a repeat. So retire those not in the file.
+    # `old` matches several notes, or the change is a repeat. Retire those that left the file.
     held = list(vault.host.memory_entries(store) or ())
     kept = set(map(plain, held + vault.host.mask(held)))
     return [note for note in live if entries[note.path] not in kept]

@@ -66,7 +66,7 @@ class Note:
     updated: str = ""
     """The day in its `updated` or `modified` property."""
     status: str = ""
-    """For a note: yours, captured, false or one of `RETIRED`. For others: open, and so on."""
+    """For a note: yours, captured, false or one of `RETIRED`. For other kinds: such as open."""
     names: Sequence[str] = ()
     links: Sequence[str] = ()
     headings: dict[str, str] = field(default_factory=dict)

@@ -32,7 +32,8 @@ def open_note(vault: Vault, note: str, start: int = 0) -> Result:
     gone = reconciling.retire_missing(vault)
 
     def opened(view: View) -> Result | memhub.MemhubError:
-        # An error may name a note's sections, so it is returned for `ask` to check the files.
+        # An error may name a note's sections, so it is returned, and `ask` checks that it is
+        # current.
         try:
             found, rest = _note_of(view, label)
             if view.is_outdated(found) or found.path in gone:

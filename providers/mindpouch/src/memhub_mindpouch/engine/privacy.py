@@ -1,4 +1,4 @@
-"""Whether a note is marked private. The mark is read more loosely than YAML, to miss none."""
+"""Detecting `private: true` in a note. It is parsed more loosely than YAML, to miss no case."""
 
 import re
 
@@ -9,12 +9,12 @@ _NO = ("", "false", "no", "off", "n", "0", "null", "~", "none")
 _MOST_HEADERS = 5
 
 _IN_HEADER = re.compile(rf"""^[ \t{{-]*+["']?private["']?[ \t]*+[:=：]++\s*+{_YES}""", re.I | re.M)
-# A line that says nothing else, as in frontmatter that has slipped below a heading.
+# `private: true` alone on a line, as in frontmatter that was put below a heading.
 _ALONE = re.compile(
     rf"""^[ \t>%<!#+-]{{0,20}}["']?private["']?[ \t]*[:=：][ \t]*+{_YES}["' \t%>-]*+(?:#.*)?$""",
     re.I | re.M,
 )
-# Logseq's and Dataview's, on a line of its own or within one. `private::Name` is source code.
+# The `private::` field of Logseq and Dataview, anywhere in a line. `private::Name` is source code.
 _FIELD = re.compile(
     rf"(?<![\w:/-])[*_]{{0,2}}private[*_]{{0,2}}[ \t]?::(?:{_YES}|[ \t]+([^\s\])]+))", re.I
 )
@@ -23,7 +23,7 @@ _INLINE_CODE = re.compile(r"`[^`\n]++`")
 
 
 def is_private(text: str, captured: bool = False) -> bool:
-    """Return True if the text has a private mark.
+    """Return True if the text is marked private, as with `private: true` or `private:: true`.
 
     The agent wrote the body of a `captured` file, so nothing in it counts as frontmatter.
     """
@@ -43,7 +43,10 @@ def is_private(text: str, captured: bool = False) -> bool:
 
 
 def without_code(text: str) -> str:
-    """Return the text without code. A block that is never closed stays, as it may hide a mark."""
+    """Return the text without fenced code blocks and inline code.
+
+    An unclosed block is kept, since a `private: true` or an excluded tag may follow its fence.
+    """
     kept: list[str] = []
     opening, start = "", 0
     for line in text.split("\n"):
@@ -58,7 +61,7 @@ def without_code(text: str) -> str:
 
 
 def _means_yes(value: str) -> bool:
-    """Return True for anything but a plain no, since `ture` and `ja` were meant to hide."""
+    """Return True for anything but a plain no, since whoever typed `ture` or `ja` meant yes."""
     return value.lower().partition(" #")[0].strip("\"'[]*.,; ") not in _NO
 
 

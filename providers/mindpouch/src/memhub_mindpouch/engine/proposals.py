@@ -67,13 +67,14 @@ def _propose(
     def new_signals(view: View) -> list[signals.Signal]:
         found: dict[str, signals.Signal] = {}
         refused = view.having("proposal:rejected", "proposal:false")
-        # After a renaming outside Obsidian, the evidence is all that still matches.
+        # After a rename outside Obsidian, only its evidence identifies a rejected proposal.
         unlinked = {n.record["evidence"] for n in refused if not relations.resolved(view, [n])}
         for source, target, evidence in find(view):
             if len(found) >= limit:
                 break
             id = id_of(source, target)
-            # The id still matches after a note is marked private, and the links after a renaming.
+            # The id finds an old proposal after a note is marked private, and the links find it
+            # after a rename.
             if (
                 id not in found
                 and evidence not in unlinked

@@ -112,7 +112,7 @@ class _Reading:
         if has_id and not self.label:
             keys.add(f"id:{page.text('id').lower()}")
         if is_private(text, captured=has_id):
-            # Its id is kept, so that the same text is not saved again without the mark.
+            # Index its id, so that the same text is not saved again as a note that is not private.
             return Document(keys={*keys, "private", f"hidden:{without_suffix(self.path)}"})
         if (
             kind
@@ -146,7 +146,7 @@ class _Reading:
         if not self.entries:
             return Document(data=data, keys=keys, problem=problem)
         if data["status"] not in ("discarded", "removed"):
-            # A review changes a captured note's properties, which must not cost it its cues.
+            # A review changes a captured note's properties, and the note must keep its cues.
             data["cue_digest"] = search.text_digest(page.body if kind else text)
         return Document(
             self.entries,

@@ -24,7 +24,8 @@ SETTLE_S = 1.0
 _FENCED = re.compile(r"<\s*memory-context\s*>.*?(?:</\s*memory-context\s*>|\Z)", re.I | re.S)
 _BLOCK_HEADING = re.compile(r"^## \[[a-z][\w.-]*(?:: [^]\n]+)?\]", re.MULTILINE)
 
-# For each index, the entries and its stamps when nothing was last missing. This saves a query.
+# For each index, the entries and stamps at the last check that found nothing missing, to save a
+# query.
 _last_checked: dict[Path, object] = {}
 
 
@@ -113,7 +114,7 @@ def _missing(vault: Vault) -> Iterator[Note]:
     for store, notes in vault.ask(live).items() if held else ():
         exact = set(map(mirror.plain, held[store]))
         for note in notes:
-            # A note outside `scope` has no standing to look up.
+            # The index has no key for the status of a note outside `scope`, so check it here.
             if note.status in (*RETIRED, "false") or mirror.entry_of(note) in exact:
                 continue
             is_writable = files.is_writable(vault, note.path) and not _is_shared(vault, note)

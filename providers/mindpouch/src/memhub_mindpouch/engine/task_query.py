@@ -37,7 +37,7 @@ _CLEAR_CUE = re.compile(
     rf"|^(?:the )?(?:{_NOUN}|due|to do)(?: lists?)?(?:$| (?:for|about|on|tagged)\b)"
 )
 _DATED_CUE = re.compile(rf"\b(?:{_NOUN}|what (?:should|must) (?:i|we) do)\b")
-# These are also said of shops and leftovers.
+# These words may also be about a shop ("open") or food ("left").
 _VAGUE_CUE = re.compile(rf"\b(?:what|whats|anything|everything)\b.* (?:{_STATE})\b(?<!left(?= in))")
 _OPENING_HOURS = re.compile(r"\b(?:whats|is|anything) open\b|open late")
 _FRAME = re.compile(

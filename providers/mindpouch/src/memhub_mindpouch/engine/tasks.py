@@ -70,7 +70,7 @@ def _still_open(
     newest: dict[tuple[str, str], Note] = {}
     for key, files in having.items():
         for note in sorted(view.load(usable.intersection(files)), key=lambda note: note.day):
-            # What a later day's note lists is planned for then, and says nothing about today.
+            # A note for a future day lists plans, and says nothing about the task's state today.
             if note.day <= today.isoformat():
                 newest[note.series, key.removeprefix("daily task:")] = note
 
@@ -108,7 +108,7 @@ def _each_once(tasks: Sequence[Found], today: date) -> list[Found]:
 
 
 def _is_wanted(query: TaskQuery, note: Note, task: Task, today: date) -> bool:
-    """Return True if the task falls on the days that the query asks about."""
+    """Return True if the task meets the query's conditions on days, due dates and being overdue."""
     is_overdue = _is_overdue(task, today)
     if not query.ranges:
         return bool(task.day) if query.due else is_overdue or not query.overdue

@@ -45,7 +45,7 @@ class ClawHub(Catalog):
     def inspect(self, listing: Listing, deadline: Deadline) -> Release:
         route = f"/api/v1/skills/{segment(listing.slug)}"
         detail = self.service.json(route, deadline, ownerHandle=listing.owner)
-        # `moderation` is there only when something is wrong, so make sure that this is a detail.
+        # `moderation` is absent for a safe skill, so first check that the reply describes a skill.
         if not isinstance(dig(detail, "skill"), dict):
             raise Unsafe(NO_VERDICT)
         moderation = dig(detail, "moderation")
