@@ -83,7 +83,7 @@ def _handle(home: Path, request: bytes, send: Callable[[bytes], object]) -> floa
                 context, warnings = answer(hub, message["agent"], message["input"])
         except Exception as error:
             context, warnings = "", [str(error) if isinstance(error, MemhubError) else repr(error)]
-        records.flush()  # Whoever has the answer can find the turn in `memhub why`.
+        records.flush()  # Before answering, so that `memhub why` can already show the turn.
     with suppress(OSError):  # The person may have cancelled the prompt.
         send(json.dumps({"context": context, "warnings": warnings}).encode() + b"\n")
     if not hub:

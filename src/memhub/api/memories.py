@@ -44,7 +44,7 @@ def record_origin(home: Path, target: str, content: str, *, withheld: bool) -> N
     if target not in FILES:
         return
     folder, written = _folder(home, target), MemoryFile.parse(content)
-    # Kept in memory too, because the marks cannot be written to a full or read-only disk.
+    # Kept in memory too, since the marker files cannot be written to a full or read-only disk.
     remember = _withheld.update if withheld else _withheld.difference_update
     remember((folder, _digest(entry)) for entry in written)
     try:
@@ -75,7 +75,10 @@ def prune_origins(home: Path) -> None:
 
 
 def _marks(home: Path, target: str, entries: Iterable[str]) -> set[str]:
-    """Return the names of the target's marks. The first call marks each entry as unknown."""
+    """Return the names of the target's marker files, creating any that are due.
+
+    The first call gives each existing entry an `.unknown` marker.
+    """
     folder = _folder(home, target)
     marks = {path.name for path in folder.iterdir()} if folder.is_dir() else set()
     new = [] if "tracked" in marks else [*(f"{_digest(e)}.unknown" for e in entries), "tracked"]

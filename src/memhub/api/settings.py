@@ -79,7 +79,8 @@ def nearest(word: str, choices: Iterable[str], cutoff: float = 0.6) -> str | Non
 def _from_environment(model: type[BaseModel], prefix: str) -> dict[str, Any]:
     """Return the settings in the variables that have this prefix. `__` separates the levels."""
     fields = {(field.alias or name).lower(): field for name, field in model.model_fields.items()}
-    fields.pop("version", None)  # That is a file's format. MEMHUB_VERSION would mean a release.
+    # `version` is the file's format, but MEMHUB_VERSION is likely to name a release.
+    fields.pop("version", None)
     values: dict[str, Any] = {}
     for name in sorted(name for name in os.environ if name.upper().startswith(prefix)):
         first, *inner = name.lower()[len(prefix) :].split("__")

@@ -53,7 +53,7 @@ class RunningHermes(InstalledHermes):
         return self._read().system_prompt
 
     def injected(self) -> Sequence[str]:
-        # These turns do not replay blocks that were stored by earlier, ordinary ones.
+        # In these modes, Hermes does not replay the blocks that earlier turns stored.
         mode, provider = (getattr(self._agent, name, "") for name in ("api_mode", "provider"))
         return () if mode == "codex_app_server" or provider == "moa" else self._read().blocks
 

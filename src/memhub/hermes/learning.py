@@ -13,7 +13,8 @@ from memhub.hub import Hub
 
 Activity = Literal["turn started", "turn ended", "chat ended"]
 
-# Hermes does not report the end of an interrupted turn, so a turn counts as over in the end.
+# Hermes does not report the end of an interrupted turn, so any turn counts as over after 15
+# minutes.
 PAUSE_S: dict[Activity, float] = {"turn started": 900, "turn ended": 3, "chat ended": 0}
 """For how long the job does nothing, so that it does not compete with a turn."""
 QUIET_AFTER_S: dict[Activity, float] = {"turn started": 900, "turn ended": 90, "chat ended": 1}
@@ -101,7 +102,7 @@ class Scheduler:
     def _learn(self, active: set[str]) -> None:
         from memhub.manage.learn.job import learn_in_background
 
-        # A hub of its own has the present settings, and outlives the conversation's.
+        # A new hub reads the current settings, and outlives the conversation's hub.
         if (hub := Hub(self._home)).refusal:
             return
         report = learn_in_background(hub, active, self._give_way)
@@ -117,7 +118,7 @@ _schedulers: dict[Path, Scheduler] = {}
 def start_learning(hub: Hub) -> Scheduler | None:
     """Plan the work that an earlier process left, and return the scheduler, if learning is on."""
     may_learn = hub.settings.learn_cues or any(p.learns_from_chats for p in hub.plugins.values())
-    # With a ledger, a switch that has been turned off must be recorded too.
+    # If learning.db exists, it must also record that learning has been turned off.
     if hub.refusal or not (may_learn or (state_dir(hub.home) / "learning.db").exists()):
         return None
     from memhub.manage.learn.ledger import record_consent

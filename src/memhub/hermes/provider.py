@@ -158,7 +158,7 @@ class MemhubProvider(MemoryProvider):
         for name, outcome in recall.outcomes.items():
             included = [result for result in outcome.results if result.included]
             self._recalled += len(included)
-            # An item that was cut, shortened or only named has a reason.
+            # Only items quoted whole count. One that was cut, shortened or named has a `reason`.
             sources = [
                 each.item.source for each in included if each.item.source and not each.reason
             ]

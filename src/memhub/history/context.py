@@ -17,7 +17,7 @@ class ToolCall:
 
     arguments: Any
     result: Any
-    """The tool's output as parsed JSON, or None if it is not JSON. So is `arguments`."""
+    """The tool's output as parsed JSON, or None if it is not JSON. `arguments` is parsed alike."""
     blocks_before: int
     """How many blocks had been injected when it was made."""
 

@@ -14,8 +14,8 @@ from memhub.history.database import Database, opened
 from memhub.history.messages import COLUMNS, text_of
 from memhub.history.speech import BLOCK_OPEN, speech_of
 
-# Hermes's own `session_search` fits too. It reads anyone's chats and is no plugin's, so a reply
-# that was drawn from it reaches only the first owner.
+# This also matches Hermes's own `session_search`, which reads anyone's chats and belongs to no
+# plugin. A reply that was drawn from it therefore reaches only the first owner.
 _READING_TOOL = re.compile(r"(\w+)_(?:recall|search|open_note|list_notes)")
 
 

@@ -38,7 +38,7 @@ class Day:
 class OwnChats:
     """The chats in which an owner talked alone, by the settings that hold when this is made.
 
-    Hermes does not always store who was talking. `known` says so, by the session's id.
+    Hermes does not always store who was talking. `known` supplies that, by the session's id.
     """
 
     def __init__(self, host: Host, known: Mapping[str, Session], timeout_s: float = 5.0) -> None:

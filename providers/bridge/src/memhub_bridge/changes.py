@@ -19,8 +19,8 @@ _SECTIONS = {
     _REMOVED: "Taken out of {} outside this conversation; do not rely on it",
     _REMOVED_AGAIN: "Taken out of {} again, outside this conversation; do not rely on it",
 }
-# The hub drops an item that it injected before, even if the model has since undone that change.
-# Under another heading it gets through.
+# The hub drops an item that it injected before, even if the model has since undone that change. A
+# different heading makes it count as new.
 _REWORDED = {_RESTORED: _ADDED, _REMOVED: _REMOVED_AGAIN}
 _FROZEN = re.compile(
     r"^═+\n(MEMORY|USER PROFILE) \(.*\) \[\d+% — ([\d,]+)/[\d,]+ chars\]\n═+\n", re.MULTILINE
@@ -75,7 +75,8 @@ class ModelView:
             lines = _lines_of(passage)
             if stale := [key for key in lines if key not in held and self._believed.get(key, True)]:
                 items.append(self._item("\n".join(lines[key] for key in stale), _REMOVED))
-        # Masked, a new key reads like the old one, and as a mere addition it would count as seen.
+        # Once masked, a new API key looks like the old one, so a plain addition would be dropped as
+        # already seen.
         retracted = {_masked(item.text) for item in items}
         for entry in self._now:
             believed = {self._believed.get(key) for key in _lines_of(entry)}

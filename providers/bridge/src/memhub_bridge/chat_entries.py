@@ -10,7 +10,8 @@ from memhub import history, mask_secrets, search
 USER, ASSISTANT = "User: ", "Assistant: "
 PASSAGE_CHARS = 700
 
-# A reply has several times the words of a message. In small pieces it would crowd out the person's.
+# A reply is several times longer than a message. Cut small, it would crowd the person's words out
+# of the results.
 _REPLY_CHARS = 2000
 # A longer message is a pasted text or a report, and its start and end say what it is about.
 _EDGE_CHARS = 4000
@@ -38,7 +39,8 @@ _PREFERENCE = re.compile(
     r"|\b(?:i['’]m|i am|we['’]re|we are) (?:an? )?(?:allergic|vegan|vegetarian|intolerant)\b",
     re.IGNORECASE,
 )
-# What an instruction applies to. A request is closer to that than to the whole sentence.
+# The condition of an instruction, as in "when I ask about baking". A request matches the condition
+# better than the whole sentence.
 _CONDITION = re.compile(
     r"\b(?:when(?:ever)?|if) (?:i|we|you) (?:ask(?: you)? (?:about|for|to) )?([^,.!?]{3,})",
     re.IGNORECASE,

@@ -68,7 +68,7 @@ class Watch:
             for item in items:
                 is_removed = item.standing in RETRACTIONS
                 if reason := objection(item.text, session.agent):
-                    # An explanation is recorded, and removed text may have been forgotten.
+                    # Explanations are stored, so they must not quote text that may be forgotten.
                     what = "a removal" if is_removed else preview(item.text)
                     explain(f"{file}: {what} was left out. {reason}")
                     continue
@@ -108,7 +108,7 @@ class Watch:
 
 def _stored(session: Session, explain: _Explain) -> list[OwnWrite]:
     """Return the memory writes in the stored transcript, including those before a resume."""
-    # There the client may bring its own history, and separate chats may share an id.
+    # On the API server a client may bring its own history, and separate chats may share an id.
     if session.platform == "api_server":
         return []
     try:

@@ -75,7 +75,7 @@ class Remote:
 
 
 def _search(catalog: Catalog, words: str, deadline: Deadline) -> Inspections:
-    # Two of the catalogs order by popularity or answer anything, so choose among their rows here.
+    # Two of the catalogs sort by popularity or return unrelated rows, so the rows are ranked here.
     rows = list(dict.fromkeys(catalog.search(words, deadline)))
     scores = search.judge([entry_of(Skill(row.name, row.description, "")) for row in rows], words)
     listings = [row for row, _ in sorted(zip(rows, scores, strict=True), key=lambda p: -p[1].score)]
@@ -114,7 +114,7 @@ def _inspect(catalog: Catalog, listing: Listing, deadline: Deadline) -> Offer:
     skill = replace(skill, name=_plain(skill.name), origin=_origin(catalog, listing))
     if listing.needs_key:
         skill = replace(skill, description=f"(Needs an API key.) {skill.description}")
-    # YAML escapes can spell in the description what the raw text does not show.
+    # The parsed description is checked too, since YAML escapes can hide text in the raw file.
     shown = (skill.name, listing.address, skill.description, release.text.removeprefix("\ufeff"))
     if found := screen.objection("\n".join(shown)):
         raise Unsafe(f"it holds {found}")

@@ -81,7 +81,7 @@ def hooks_of(kind: type) -> frozenset[str]:
     implemented = frozenset(hook for hook, wraps in found if not wraps)
     for hook, wraps in found:
         if wraps and hook in implemented:
-            # Another plugin's call leaves this whole plugin out, so its wrapper would never run.
+            # Calls to other plugins exclude this whole plugin, so its wrapper would never run.
             raise MemhubError(f"It both wraps and implements `{hook}`. Make those two plugins.")
     return implemented
 

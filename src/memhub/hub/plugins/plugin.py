@@ -37,7 +37,7 @@ class Plugin:
     active: bool = False
     """True if it takes part in this conversation."""
     postponed: bool = False
-    """True if its starts have been hanging. It then joins later, and no turn waits for it."""
+    """True if its `memhub_start` keeps hanging. It then joins later, and no turn waits for it."""
     start: Call | None = None
     overdue: dict[str, Call] = field(default_factory=dict)
     """The last call of each hook or tool that missed its deadline."""

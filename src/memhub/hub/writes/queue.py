@@ -49,7 +49,7 @@ class WriteQueue:
     def __init__(
         self, plugin: Plugin, conversation: Conversation, journal: Journal, paused: bool
     ) -> None:
-        """A `paused` queue passes on events, but leaves the rows for a later start."""
+        """A `paused` queue passes on events, but leaves the rows for a later session."""
         self.plugin = plugin
         self._paused = paused
         self._conversation = conversation
@@ -122,13 +122,13 @@ class WriteQueue:
             return not self._running
 
     def close(self) -> None:
-        """Leave the remaining rows for the next start, and run the waiting tasks now."""
+        """Stop delivering rows, which stay in the journal, and run the queued events at once."""
         with self._changed:
             self._closed = self._woken = True
             self._changed.notify_all()
 
     def join(self, deadline: Deadline) -> None:
-        """Wait for the tasks, unless the plugin is stuck in its start or in a write."""
+        """Wait for the queued events, unless the plugin is stuck in `memhub_start` or a write."""
         with self._changed:
             while self._running and deadline.remaining and not self._is_stuck():
                 self._changed.wait(min(deadline.remaining, _POLL_S))

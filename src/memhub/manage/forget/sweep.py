@@ -25,7 +25,7 @@ _CHILD = "import runpy, sys; sys.path.append(sys.argv[1]); runpy.run_path(sys.ar
 
 
 def sweep(folder: Path, phrase: Phrase) -> dict[str, str]:
-    """Return each path that holds the phrase with "", and each unsearched one with the reason.
+    """Map each path that holds the phrase to "", and each path that was not searched to the reason.
 
     It runs in a child process, because closing a database file here would drop our locks on it.
     """
@@ -80,7 +80,7 @@ def _holds(path: Path, phrase: Phrase) -> bool:
             for anchor, encoding in anchors:
                 at = lowered.find(anchor)
                 while at >= 0:
-                    # UTF-16 must be decoded from an even distance.
+                    # Keep the offset's parity, or UTF-16 would be decoded one byte off.
                     start, end = max(at - margin, at % 2), at + 2 * margin
                     text = data[start:end].decode(encoding, errors="replace")
                     # A word that the window cuts must not pass for a shorter one.

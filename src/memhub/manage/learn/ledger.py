@@ -1,4 +1,4 @@
-"""learning.db: what has been read, what that used, and since when chats may be read.
+"""learning.db: the messages read, the tokens used, and when each plugin was allowed to read chats.
 
 It holds no text of a chat or a note.
 """
@@ -82,9 +82,9 @@ def open_ledger(home: Path, write: bool = False) -> Iterator[Ledger]:
 
 
 def record_consent(hub: Hub) -> dict[str, float]:
-    """Note which plugins may read chats now, and return the time from which each may.
+    """Record which plugins may read chats now, and return the time from which each may.
 
-    That is when its switch was first seen to be on, so that a yes covers no earlier chat.
+    That is when its setting was first seen to be on, so that earlier chats are not read.
     """
     names = [name for name, plugin in hub.plugins.items() if plugin.learns_from_chats]
     with open_ledger(hub.home, write=bool(names)) as ledger:

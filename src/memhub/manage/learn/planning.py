@@ -25,7 +25,7 @@ from memhub.manage.learn.cues import DOCUMENT_CHARS, DOCUMENTS_PER_REQUEST, cue_
 from memhub.manage.learn.ledger import Ledger, record_consent
 from memhub.search import LearnedCues, text_digest
 
-# The background job plans again after this many, and so sees a change of settings soon.
+# The background job plans again after this many tasks, so it soon sees a change of settings.
 BACKGROUND_TASKS = 10
 
 
@@ -75,7 +75,7 @@ class Planner:
                     requests += filter(None, (self.request(plugin, task) for task in tasks))
             except MemhubError as error:
                 problems.append(str(error))
-        # What was just said matters sooner than cues for a whole vault.
+        # Facts from recent chats are more urgent than cues for a whole vault.
         return sorted(requests, key=lambda request: request.task.kind == "cues"), problems
 
     def request(self, plugin: Plugin, task: LearningTask) -> Request | None:

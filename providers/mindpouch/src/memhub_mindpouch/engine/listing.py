@@ -135,7 +135,7 @@ def _comparable(value: str, wanted: str) -> tuple[float, float] | tuple[str, str
 
 
 def _ranges(typed: str, today: Date) -> Sequence[DateRange]:
-    # "Was" makes March the last one, and "in" makes a date of a bare month or year.
+    # With "was", "March" means the last March. With "in", a bare month or year is read as a date.
     for text in (f"was {typed[:200]}", f"was in {typed[:200]}"):
         if ranges := find_dates(text, today).ranges:
             return ranges
