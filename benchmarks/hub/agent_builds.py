@@ -1,4 +1,4 @@
-"""A child process of hub.py: times a process's first agent, then each further one."""
+"""A child process of overhead.py: times a process's first agent, then each further one."""
 
 import json
 import statistics

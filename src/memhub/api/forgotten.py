@@ -32,7 +32,7 @@ class ForgottenPhrase:
     erased: float = 0.0
     """When it was last erased, or 0 if it never was."""
     hidden: bool = False
-    """It is kept out of all that any plugin returns, until that is undone."""
+    """True if the phrase is filtered from every plugin's output, until that is undone."""
     plugins: list[str] = field(default_factory=list)
     """The plugins that could not confirm its erasure. It is kept out of what they return."""
     sources: list[str] = field(default_factory=list)

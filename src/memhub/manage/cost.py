@@ -27,7 +27,7 @@ _MOST_USED_SHARE = 0.1
 
 
 def cost(hub: Hub, days: int = 30, viewer: Session | None = None) -> dict[str, Any]:
-    """Return the characters of the last days: in all, by plugin, by day and by source."""
+    """Return the characters added in the last `days` days: in all, by plugin, day and source."""
     if not 1 <= days <= KEPT_DAYS:
         raise MemhubError(f"Cost is kept for {KEPT_DAYS} days. Ask for 1 to {KEPT_DAYS}.")
     today = now(hub.home).date()

@@ -68,7 +68,7 @@ def preferences(
 
 
 def _helps(match: search.Match, best: search.Match, terms: set[str]) -> bool:
-    """Return True if the match is likely to help, or is a short one on the best's subject.
+    """Return True if the match is likely to help, or is short and on the best match's subject.
 
     What a person says on one subject is spread over many short messages, and a later one may
     correct the best match.

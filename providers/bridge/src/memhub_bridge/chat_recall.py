@@ -36,7 +36,7 @@ class ChatRecall:
         if not self._is_on:
             self._index.delete()
         elif session.door in ("cli", "hook"):
-            # These end after one message. A hook is in a hurry, and leaves rescans to Hermes.
+            # These exit after one message. The hook must be quick, so it leaves rescans to Hermes.
             rescan_s = None if session.door == "hook" else RESCAN_S
             self._index = ChatIndex(self._host, background=False, rescan_s=rescan_s)
         elif session.door == "hermes":

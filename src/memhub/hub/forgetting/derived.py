@@ -27,7 +27,7 @@ def given_by(recall: Recall, conversation: Conversation) -> set[Given]:
 
 
 def hidden(conversation: Conversation, mutes: Mutes, given: Collection[Given]) -> set[Given]:
-    """Return those that are hidden, muted, forgotten or gone now, or are not for this session."""
+    """Return the sources that are now hidden, muted, forgotten, gone or not for this session."""
     session, forgotten = conversation.session, Forgotten.read(conversation.session.home)
     plugins = {plugin.name: plugin for plugin in conversation.plugins}
     found = {each for each in given if not session.may_see(each.audience)}
@@ -37,7 +37,7 @@ def hidden(conversation: Conversation, mutes: Mutes, given: Collection[Given]) -
             continue
         sources = {each.source for each in things} - {""}
         if not plugin or plugin.state != "on":
-            # Nobody can say any more whose these were, or whether its documents are hidden.
+            # The plugin is not running, so whose its sources are, or which are hidden, is unknown.
             is_first_owner = session.may_see(Audience("personal"))
             gone = (sources if plugin else set()) if is_first_owner else {*sources, ""}
         elif plugin.verdict.access == "off":

@@ -43,7 +43,7 @@ def hide(session: Session, finders: Sequence[Finder], phrase: Phrase) -> list[Tr
         found = finder.find(phrase)
         traces += found + finder.forget(phrase, "retract", found)
     with Forgotten.editing(session.home) as forgotten:
-        # What forgetting would take is hidden whole, and so is a note that is named by the phrase.
+        # Hide a whole document if erasing would delete it, or if its name holds the phrase.
         whole = [t for t in traces if t.source and (t.can_be_chosen or phrase.is_in(t.source))]
         entry = forgotten.add(phrase)
         digests = (forgotten.digest(f"{trace.plugin}/{trace.source}") for trace in whole)

@@ -34,7 +34,7 @@ def resolve(conversation: Conversation, plugin: Plugin, write: Write) -> list[Wr
     found = filter(phrase.is_in, answer)
     chosen = [text for text in found if not ids or _trace(plugin, phrase, text).id in ids]
     fragments = dict.fromkeys(_fragment(phrase, text) for text in chosen)
-    # Many providers answer nothing while they are down. The removal then shows whether it is.
+    # Many providers return nothing while down. A removal is sent anyway, and fails if it is down.
     is_silent = plugin.implements("memhub_prefetch") and not (answer or ids)
     if is_silent and len(phrase.text) >= _MIN_UNSEEN_CHARS:
         fragments[phrase.text] = None
