@@ -124,10 +124,10 @@ def test_every_tool_reaches_its_owner_and_the_schemas_stay_in_budget(home, tmp_p
     monkeypatch.setenv("PYTHONPATH", str(tmp_path / "site"), prepend=os.pathsep)
     with HermesChat(home) as chat:
         first = chat.say("hello")
-        results = {
-            route.name: chat.say("Next.", call(first.schemas, route.name)).tool_results[0]
-            for route in routes
-        }
+        results = {}
+        for route in routes:
+            results[route.name] = chat.say("Next.", call(first.schemas, route.name)).tool_results[0]
+            chat.undo()  # Each request takes longer as the conversation grows.
 
     reached = [json.loads(line) for line in (home / "reached.jsonl").read_text().splitlines()]
     mounted = [route for route in routes if route.plugin.name in CLASSES]
