@@ -11,8 +11,6 @@ from pathlib import Path
 from typing import Any, TypeVar
 from zoneinfo import ZoneInfo
 
-import filelock
-
 import memhub
 from memhub.search import Collection, Document, LearnedCues, Reader, scan
 from memhub_mindpouch.engine import note, reading
@@ -129,6 +127,8 @@ class Vault:
     @contextmanager
     def writing(self) -> Iterator[None]:
         """Hold the write lock, after indexing any edits by hand under `capture_dir`."""
+        import filelock  # Imported late, to keep Hermes's start short.
+
         self._refresh()
         try:
             with filelock.FileLock(f"{self.collection.index.path}.lock", timeout=_LOCK_WAIT_S):
