@@ -121,7 +121,7 @@ def test_a_far_weaker_skill_is_left_out(start, write_skill):
 
 def test_a_huge_skill_stays_in_budget_and_says_where_the_rest_is(start, write_skill):
     folder = write_skill("tides", TIDES, "```\n" + "high water\n" * 27_300 + "```")
-    text = start().prefetch(ASK).text
+    text = start().prefetch("tide tables for ports").text
     assert len(text) < 12_000
     assert f"read the rest in {folder / 'SKILL.md'}" in text
     assert text.count("```") == 2

@@ -8,7 +8,7 @@ import memhub
 from memhub import search
 
 # The provider has already selected its results, so only plainly unrelated ones should be dropped.
-PRIOR = 2.5
+PRIOR = 3.0
 MOST_JUDGED = 30
 
 _ALWAYS_SENT = re.compile(

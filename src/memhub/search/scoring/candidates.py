@@ -90,6 +90,8 @@ class Candidates:
         """The best matching cue of each document that has one, by path."""
         self.background: float | None = None
         """The `meaning` that an unrelated message's best entry has. None without embeddings."""
+        self.personal_match = 0.0
+        """Above 0 if both the message and the collection are about the person's own life."""
         self._entries: Similarity | None = None
         self._lines: Similarity | None = None
         self._mean = 0.0
@@ -104,6 +106,7 @@ class Candidates:
         self._add_documents(query.named)
         if calibration and self._entries:
             self.background = self._scaled(calibration.best)
+            self.personal_match = calibration.personal_match(self._entries.vector)
             self._add_best(self._entries.best(_DEPTH * _BY_MEANING // 2), _BY_MEANING)
             self._add_by_line()
         self._add_neighbours()

@@ -1,7 +1,6 @@
 """The numbers that the fitted weights apply to, with one function for each stage."""
 
 import math
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
@@ -22,11 +21,6 @@ _LEADING = 5
 BEYOND_UNRELATED = 0.15
 _CUE_MEANING = 0.15
 """The meaning that a document has at least if one of its cues stands out at all."""
-_TIME = re.compile(
-    r"\b(?:yesterday|tomorrow|tonight|ago|last|next|since|week|weekend|month|years?|\w{2,6}day"
-    r"|\d{4}|\d\d?:\d\d)\b",
-    re.IGNORECASE,
-)
 
 
 def rank_features(found: Candidates, candidates: Sequence[Candidate], cues: Cues) -> list[Features]:
@@ -43,13 +37,11 @@ def rank_features(found: Candidates, candidates: Sequence[Candidate], cues: Cues
         path: {
             # A long message has many words to go by, and a blurred meaning.
             "document_keywords": max(each.keywords for each in entries) / most * length,
-            "document_meaning": max(each.meaning for each in entries),
             "cue_meaning": cues.get(path, _NO_CUE).meaning,
             "cue_keywords": cues.get(path, _NO_CUE).keywords,
         }
         for path, entries in by_document.items()
     }
-    asks_when = speech.asks_when(query.text)
 
     def features(each: Candidate) -> Features:
         near = dict.fromkeys([*each.found, *each.in_body], 1.0)
@@ -65,11 +57,9 @@ def rank_features(found: Candidates, candidates: Sequence[Candidate], cues: Cues
             "title": each.title_share,
             "lead": each.lead_matches,
             "date": query.nearness(each.row.date),
-            "says_when": asks_when and bool(_TIME.search(each.row.text)),
             "length": math.log(len(each.row.text) + 50),
             "open": _is_open(each.row.text),
             "dated": bool(each.row.date),
-            "previous_meaning": each.neighbours.get(-1, each).meaning,
         }
 
     return list(map(features, candidates))
@@ -128,8 +118,6 @@ def gate_features(
     personal = speech.personal_signs(text) + (is_related and is_own)
     features = {
         "bias": 1.0,
-        # A word that every entry has weighs nothing in BM25, yet may be what the message is about.
-        "keywords": math.log1p(max(1.5 * most_held, *(each.keywords for each in leading))),
         "coverage": math.log1p(most_held),
         "phrases": math.log1p(max(each.phrases for each in leading)),
         "remark": is_remark,
@@ -144,8 +132,7 @@ def gate_features(
         "share": share * min(1.0, (query.size + 10) / 30),
         # Among a few documents, every word of a long task looks rare, and one of them has some.
         "long_in_few": math.log1p(len(terms)) * smallness,
-        "personal": personal * (1 - is_one_word * smallness),
-        "personal_question": personal * is_question,
+        "personal": personal * (1 - is_one_word * smallness + is_question),
         "about_assistant": speech.is_about_assistant(text),
         "question": is_question,
         "statement": speech.is_statement(text),
@@ -159,6 +146,7 @@ def gate_features(
         "meaning": max(by_cue, *(each.best_meaning for each in leading)),
         "cue_meaning": cue.meaning,
         "background": found.background,
+        "personal_match": found.personal_match,
     }
 
 

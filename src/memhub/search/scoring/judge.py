@@ -8,7 +8,7 @@ from memhub.search.models.embedding import load_model
 from memhub.search.scoring.candidates import FIELDS
 from memhub.search.scoring.ranking import Ranking
 from memhub.search.scoring.scorer import Match, searches
-from memhub.search.store import embedder
+from memhub.search.store import calibration, embedder
 from memhub.search.store.documents import Document, Entry
 from memhub.search.store.reader import Reader
 from memhub.search.store.schema import in_memory
@@ -40,7 +40,7 @@ def judge(
         reader = Reader(db, FIELDS, model)
         if loaded := load_model(reader.model):
             embedder.embed_entries(db, loaded, lambda _, texts: map(loaded.embed_once, texts))
-            embedder.calibrate(db, loaded)
+            calibration.calibrate(db, loaded)
         rows = reader.rows(range(1, len(entries) + 1))
         best = {
             id: Match(row, 0.0, "it has none of the message's key words")

@@ -1,16 +1,13 @@
-"""Storing the texts' vectors, and measuring how similar unrelated messages are to them."""
+"""Embedding an index's texts, and storing their vectors."""
 
 import sqlite3
 from collections.abc import Callable, Iterable, Mapping
-from functools import cache
-from importlib.resources import files
 from itertools import repeat
-from statistics import fmean
 from typing import Any
 
 from memhub.search.models.embedding import Model
 from memhub.search.store.schema import PARTS, VECTORS, writing
-from memhub.search.store.vectors import Similarity, matrix_of, quantised
+from memhub.search.store.vectors import quantised
 from memhub.search.store.writer import NO_VECTOR
 
 Progress = Callable[[int, int], None]
@@ -97,33 +94,6 @@ def sweep_vectors(db: sqlite3.Connection, *, keep_spares: bool = True) -> None:
             )
             swept += db.execute(unused).rowcount
         db.execute("UPDATE totals SET swept = swept + ?", (swept,))
-
-
-def needs_calibration(db: sqlite3.Connection, model: str) -> bool:
-    query = (
-        "SELECT 1 FROM calibration c, totals t"
-        " WHERE c.model = ? AND abs(c.entries - t.entries) <= 0.1 * c.entries"
-    )
-    return not db.execute(query, (model,)).fetchone()
-
-
-def calibrate(db: sqlite3.Connection, model: Model) -> None:
-    """Store the mean and the highest cosine that unrelated messages have with the entries."""
-    if not (matrix := matrix_of(db, model.name)):
-        return
-    compared = (Similarity(db, model, matrix, probe) for probe in probes())
-    pairs = [(each.mean, max(each.best(1).values(), default=each.mean)) for each in compared]
-    means, bests = zip(*pairs, strict=True)
-    db.execute(
-        "INSERT OR REPLACE INTO calibration SELECT ?, entries, ?, ? FROM totals",
-        (model.name, fmean(means), fmean(bests)),
-    )
-
-
-@cache
-def probes() -> list[str]:
-    """Return sample messages on many subjects, which are unrelated to almost any collection."""
-    return files(__package__).joinpath("probes.txt").read_text(encoding="utf-8").splitlines()
 
 
 def _store(db: sqlite3.Connection, model: str, vectors: Mapping[int, bytes]) -> int:

@@ -16,7 +16,7 @@ from pathlib import Path
 from memhub.api.errors import MemhubError
 from memhub.search.models.embedding import Exiting, load_model
 from memhub.search.models.files import model_problem
-from memhub.search.store import embedder
+from memhub.search.store import calibration, embedder
 from memhub.search.store.documents import Document
 from memhub.search.store.embedder import Progress
 from memhub.search.store.reader import Reader
@@ -175,7 +175,7 @@ class Index:
             query = "SELECT waiting OR model != ? FROM totals"
             (lacks,) = db.execute(query, (name := reader.model,)).fetchone()
             has_work = reader.size and (
-                lacks or embedder.needs_calibration(db, name) or embedder.has_new_parts(db)
+                lacks or calibration.is_due(db, name) or embedder.has_new_parts(db)
             )
         return name if has_work and not model_problem(name) else ""
 
@@ -187,8 +187,8 @@ class Index:
             # During a rebuild, the texts that are not read yet still need theirs.
             if Reader(db, self.fields, self.model).updated:
                 embedder.sweep_vectors(db)
-            if embedder.needs_calibration(db, model.name):
-                embedder.calibrate(db, model)
+            if calibration.is_due(db, model.name):
+                calibration.calibrate(db, model)
             embedder.embed_parts(db, model, run)
 
     def _embed_until_idle(self) -> None:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from memhub.search.models.embedding import load_model
 from memhub.search.models.files import model_for
+from memhub.search.store import calibration
 from memhub.search.store.vectors import Similarity, matrix_of
 from memhub.search.text.folding import split_words
 
@@ -33,14 +34,6 @@ class Part(NamedTuple):
     """The entry that has the line. For a cue, the first entry of its document."""
     text: str
     terms: str
-
-
-class Calibration(NamedTuple):
-    """The cosines between unrelated messages and an index's entries."""
-
-    mean: float
-    best: float
-    """The mean, over those messages, of each one's highest cosine."""
 
 
 class Reader:
@@ -142,10 +135,8 @@ class Reader:
         query = "SELECT key FROM documents d JOIN keys ON document = d.id WHERE path = ?"
         return [key for (key,) in self._db.execute(query, (path,)) if key.startswith(prefix)]
 
-    def _calibration(self) -> Calibration | None:
-        query = "SELECT mean, best FROM calibration WHERE model = ?"
-        found = self._db.execute(query, (self.model,)).fetchone()
-        return Calibration(*found) if found else None
+    def _calibration(self) -> calibration.Calibration | None:
+        return calibration.stored(self._db, self.model)
 
     def _spellings(self, initial: str, shortest: int, longest: int) -> list[tuple[str, int, str]]:
         """Return the terms of this initial and length, each with its count and a spelling."""

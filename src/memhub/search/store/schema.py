@@ -11,7 +11,7 @@ from pathlib import Path
 from memhub.api.errors import MemhubError
 from memhub.api.files import create_private
 
-FORMAT = 3
+FORMAT = 4
 """Raise it with any change to the tables or the tokeniser: old indexes then rebuild."""
 
 _APPLICATION_ID = int.from_bytes(b"mhub")
@@ -44,7 +44,7 @@ CREATE INDEX entries_by_digest ON entries(digest);
 CREATE INDEX entries_by_date ON entries(date) WHERE date != '';
 CREATE VIRTUAL TABLE postings USING fts5({fields}, content='', tokenize='ascii');
 CREATE TABLE vocabulary(term TEXT PRIMARY KEY, entries INT, word TEXT) WITHOUT ROWID;
-CREATE TABLE calibration(model TEXT PRIMARY KEY, entries INT, mean REAL, best REAL);
+CREATE TABLE calibration(model TEXT PRIMARY KEY, entries INT, mean, best, personal, samples);
 CREATE VIRTUAL TABLE cue_postings USING fts5(terms, content='', tokenize='ascii');
 """
 _PART_TABLE = """

@@ -30,6 +30,11 @@ def quantised(vector: "Array") -> bytes:
     return bytes((vector * (127 / (abs(vector).max() or 1))).round().astype("int8").tobytes())
 
 
+def unit_vectors(stored: bytes, dimensions: int) -> "Array":
+    """Return a matrix with a row for each of these quantised vectors."""
+    return _unit(_stacked([stored]).reshape(-1, dimensions))
+
+
 def _stacked(blobs: Sequence[bytes]) -> "Array":
     import numpy as np
 
@@ -116,9 +121,10 @@ class Similarity:
         import numpy as np
 
         self._texts, self._vectors = table, VECTORS[table]
-        self._db, self._model, self._matrix, self._query = db, model, matrix, model.embed_once(text)
+        self._db, self._model, self._matrix = db, model, matrix
+        self.vector = model.embed_once(text)
         # Not `@`: BLAS would wake a pool of threads for a millisecond's work.
-        self._cosines = np.einsum("ij,j->i", matrix.whole, self._query)
+        self._cosines = np.einsum("ij,j->i", matrix.whole, self.vector)
         self.mean = float(self._cosines.mean())
         """The mean cosine over the index; in a large one, over a part of it."""
 
@@ -156,7 +162,7 @@ class Similarity:
         ids = self._matrix.ids[start:]
         if len(ids) > count:
             distance = np.zeros(len(ids), np.uint16)
-            for row, word in zip(self._matrix.signs, _signs(self._query[None]), strict=True):
+            for row, word in zip(self._matrix.signs, _signs(self.vector[None]), strict=True):
                 distance += _count_bits(row[start:] ^ word)
             ids = ids[distance.argpartition(count)[:count]]
         return list(ids.tolist())
@@ -173,7 +179,7 @@ class Similarity:
         ).fetchall()
         if far:
             ids, blobs = zip(*far, strict=True)
-            products = (_unit(_stacked(blobs)) * self._query).sum(axis=1)
+            products = (_unit(_stacked(blobs)) * self.vector).sum(axis=1)
             cosines.update(zip(ids, products.tolist(), strict=True))
         return cosines
 
