@@ -70,3 +70,18 @@ def test_days_follow_the_present_time_zone(pouch):
         # Hermes, if an earlier test has loaded it, keeps its time zone until it restarts.
         sys.modules.pop("hermes_time", None)
         assert dates(pouch.start()) == {"a.md": day, "b.md": f"edited {day}"}
+
+
+def test_a_zone_is_applied_however_it_is_written_and_a_span_of_time_is_no_zone():
+    spellings = """2026-03-04 22:00-23:00|4 March 2026 18:00-19:30|20260305T023000Z
+        |2026-03-05t02:30:00z|March 5, 2026 2:30 AM (UTC)|March 5, 2026 2:30 AM (GMT+1)
+        |2026-03-05T02:30:00+01:00[Europe/Paris]|2026-03-05 00:30:00-03:00"""
+    found = {each: readings(each, ZoneInfo("America/Denver")) for each in spellings.split("|")}
+    assert {each: days for each, days in found.items() if days != {"": "2026-03-04"}} == {}
+
+
+def test_a_month_is_read_in_other_languages():
+    for each in ("4. März 2026", "mercredi 4 mars 2026", "4 de marzo de 2026", "2026년 3월 4일"):
+        assert readings(each) == {"": "2026-03-04"}, each
+    assert readings("1er août 2026") == {"": "2026-08-01"}
+    assert readings("2 decisions 2026") == {}

@@ -1,5 +1,6 @@
 """Questions about open tasks are answered from checkboxes."""
 
+import json
 import re
 from datetime import date, datetime
 
@@ -107,7 +108,9 @@ def test_only_a_question_about_tasks_is_taken_for_one():
         |which open tasks mention Anna?|what's still open from last week
         |what should I focus on today?|What should I be working on this week?|plan my day
         |what are my priorities for today|what do I need to tackle first?|what's on my agenda?
-        |what's coming up next week?|anything coming up?|what do I have coming up tomorrow"""
+        |what's coming up next week?|anything coming up?|what do I have coming up tomorrow
+        |What's on the to-do list?|what should I get done today|what did I not finish yesterday
+        |what do I need to finish this week|what needs my attention today"""
     other = """is the shop still open?|is it still open?|are you open tomorrow|open the door
         |I'm hungry, what's still open?|what restaurants are open|write a todo app|what is a task?
         |what do I need to do to install docker|what to do in Paris|what's left in the fridge
@@ -115,7 +118,9 @@ def test_only_a_question_about_tasks_is_taken_for_one():
         |what should I do|what should I focus on to lose weight|my priority is sleep|I work on it
         |how do I cancel asyncio tasks|what is due diligence|add milk to my todo list
         |what did I do|what's open on Sunday?|is anything open late|what's open right now
-        |what's coming up on Netflix|the tulips are coming up|why is this error coming up?"""
+        |what's coming up on Netflix|the tulips are coming up|why is this error coming up?
+        |what do I need to finish the shelf|what is attention|how do I finish oak"""
+    assert task_query("what are my high priority tasks", (), WEDNESDAY).subject == ""
     assert [each for each in asking.split("|") if not task_query(each, (), WEDNESDAY)] == []
     assert [each for each in other.split("|") if task_query(each, (), WEDNESDAY)] == []
 
@@ -194,3 +199,71 @@ def test_a_follow_up_is_understood_on_each_transport(either):
     either.start({"A.md": "- [ ] Sweep it 📅 2031-03-14"})
     either.hub.turn(memhub.Turn("What's due today?", "Nothing."))
     assert listed(either.recall("And on 14 March 2031?")) == ["Sweep"]
+
+
+def test_a_task_is_finished_whatever_was_added_as_it_was_ticked(pouch, wednesday):
+    pairs = {
+        "Email Sam #work": "[x] Email Sam #work #done",
+        "09:00 - 10:00 Write report": "[x] 14:00 - 15:00 Write report",
+        "Pay [[Council tax]]": "[x] Pay [[Bills/Council tax|Council tax]]",
+        "Book vet": "[x] Book vet ✅ 2031-03-05 14:32",
+        "Ring bank": "[x] Ring bank @done(2031-03-05 10:12)",
+        "Get quote": "[x] Get quote 🆔 abc123",
+        "Read lease": "[x] Read lease @{2031-03-05} @@{10:00}",
+        "Wash car": "[ ] ~~Wash car~~ ✅ 2031-03-05",
+        "Oil chain": "[✓] Oil chain 📅 2031-03-05",
+        "Sell sofa": "[~] Sell sofa ❌ 2031-03-05",
+        "Send invoice #acme": "[x] Send invoice #globex",
+        "Book the 10:30 train": "[x] Book the 11:30 train",
+    }
+    pouch.write({"2031-03-01.md": "".join(f"- [ ] {each}\n" for each in pairs)})
+    pouch.start({"2031-03-05.md": "".join(f"- {each}\n" for each in pairs.values())})
+    text = pouch.recall("What's still open?")
+    assert (listed(text), "notes: 2," in text) == (["Send", "Book"], True)
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ("2031-W09", "2031-W10"),
+        ("2031-01", "2031-02"),
+        ("March 3, 2031", "Mar 4th, 2031"),
+        ("28 February 2031", "4. März 2031"),
+        ("28-02-2031", "04-03-2031"),
+    ],
+)
+def test_tasks_are_carried_over_in_periodic_notes_of_any_name(pouch, wednesday, names):
+    daily = '{"daily": {"enabled": true, "format": "DD-MM-YYYY", "template": "Meta/Day"}}'
+    pouch.write(
+        {".obsidian/plugins/periodic-notes/data.json": daily, "Meta/Day.md": "- [ ] Run it"}
+    )
+    pouch.write({f"{names[0]}.md": "- [ ] Mend it\n- [ ] Sell it"})
+    pouch.start({f"{names[1]}.md": "- [ ] Mend it\n- [x] Sell it"})
+    assert listed(pouch.recall("What's still open?")) == ["Mend"]
+
+
+def test_the_tasks_plugins_own_statuses_are_followed(pouch):
+    tasks = "- [w] Chase it\n- [>] Drop it\n- [d] File it 📅 2031-03-01\n- [q] Quote it"
+    pouch.start({"A.md": tasks}, reindex_seconds=0)
+    assert listed(pouch.recall("What's still open?")) == ["File", "Drop"]
+    kinds = {"w": "IN_PROGRESS", ">": "CANCELLED", "d": "DONE", "q": "TODO"}
+    statuses = [{"symbol": symbol, "type": kind} for symbol, kind in kinds.items()]
+    settings = json.dumps({"statusSettings": {"customStatuses": statuses}})
+    pouch.write({".obsidian/plugins/obsidian-tasks-plugin/data.json": settings})
+    assert listed(pouch.recall("What's still open?")) == ["Chase"]
+
+
+def test_a_due_day_is_read_as_other_plugins_and_people_write_it(pouch, wednesday):
+    days = [
+        *("due 2031-03-14", "**Due:** 2031-03-14", "@[[2031-03-14]]", "📅 Fri 14 Mar 2031"),
+        *("📅 2031\u201103\u201114", "📅\u200e2031-03-14", "\n  [due:: 2031-03-14]"),
+        *("📅 14. März 2031", "(@2031-03-14)", "⏰ 2031-03-14"),
+    ]
+    pouch.start({"A.md": "".join(f"- [ ] Pay it {each}\n" for each in days)})
+    text = pouch.recall("What's due on Friday?")
+    assert len(re.findall(r"Pay it \((?:due|scheduled) 2031-03-14\)", text)) == len(days)
+
+
+def test_an_ambiguous_due_day_follows_the_vault(pouch, wednesday):
+    pouch.start({"A.md": "- [ ] Pay it 📅 04/03/2031", "B.md": "- [ ] Sell it 📅 25/03/2031"})
+    assert "Pay it (due 2031-03-04, overdue)" in pouch.recall("What's overdue?")

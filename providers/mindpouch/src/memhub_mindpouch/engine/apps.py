@@ -3,9 +3,10 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
-from functools import lru_cache
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import memhub
 from memhub.search import fold, stamp
@@ -15,8 +16,10 @@ _TEMPLATES = ".obsidian/templates.json"
 _TEMPLATER = ".obsidian/plugins/templater-obsidian/data.json"
 _DAILY = ".obsidian/daily-notes.json"
 _TASKS = ".obsidian/plugins/obsidian-tasks-plugin/data.json"
+_PERIODIC = ".obsidian/plugins/periodic-notes/data.json"
 _LOGSEQ = "logseq/config.edn"
 
+_PERIODS = ("daily", "weekly", "monthly", "quarterly", "yearly")
 _LOGSEQ_COPIES = re.compile(r"(?:^|/)logseq/(?:bak|version-files)/")
 _LOGSEQ_HIDDEN = re.compile(r'^[^;\n]*:hidden\s*\[((?:\s*"[^"\n]*",?|\s*;[^\n]*\n)*)', re.M)
 # Syncthing and ownCloud; then Dropbox, Nextcloud, Obsidian Sync and Seafile.
@@ -25,6 +28,13 @@ _CONFLICT = re.compile(
     r"| ?\([^()]*(?:conflicted copy|case conflict|sfconflict)(?:[^()/]|\([^()/]*\))*\)?",
     re.IGNORECASE,
 )
+
+
+class Boxes(NamedTuple):
+    """The symbols in a checkbox that the Tasks plugin's settings give a meaning to."""
+
+    open: str = ""
+    closed: str = ""
 
 
 @dataclass(frozen=True)
@@ -38,6 +48,12 @@ class AppSettings:
     task_filter: str = ""
     """The text that marks a checkbox as a task for Obsidian's Tasks plugin."""
     warnings: tuple[str, ...] = ()
+    boxes: Boxes = field(default_factory=Boxes)
+
+    @cached_property
+    def reading(self) -> str:
+        """Return the settings that change how a note is read, as one text. It may be empty."""
+        return self.daily_format + ("\n".join(self.boxes) if any(self.boxes) else "")
 
     def why_ignored(self, path: str) -> str:
         """Return why the app leaves this path out, or "". A folder's path ends in a slash."""
@@ -73,7 +89,7 @@ def without_icloud_marks(path: str) -> str:
 
 def settings_of(root: Path) -> AppSettings:
     """Return the apps' present settings. Raises if a list of files to hide cannot be read."""
-    names = (_APP, _TEMPLATES, _TEMPLATER, _DAILY, _TASKS, _LOGSEQ)
+    names = (_APP, _TEMPLATES, _TEMPLATER, _DAILY, _PERIODIC, _TASKS, _LOGSEQ)
     return _read(root, tuple(stamp(f"{root}/{name}") for name in names))
 
 
@@ -82,12 +98,18 @@ def _read(root: Path, stamps: tuple[int | None, ...]) -> AppSettings:
     """Read the settings. `stamps` is only there to make a changed file miss the cache."""
     warnings = []
 
-    def setting(name: str, key: str) -> str:
+    def stored(name: str, *keys: str) -> Any:
         try:
-            value = memhub.read_json(root / name).get(key) if (root / name).is_file() else ""
+            value: Any = memhub.read_json(root / name) if (root / name).is_file() else None
         except memhub.MemhubError as error:
             warnings.append(str(error))
-            return ""
+            return None
+        for key in keys:
+            value = value.get(key) if isinstance(value, dict) else None
+        return value
+
+    def setting(name: str, *keys: str) -> str:
+        value = stored(name, *keys)
         return value.strip().strip("/") if isinstance(value, str) else ""
 
     prefixes, patterns = [], []
@@ -102,15 +124,34 @@ def _read(root: Path, stamps: tuple[int | None, ...]) -> AppSettings:
     for name, key in ((_TEMPLATES, "folder"), (_TEMPLATER, "templates_folder")):
         if folder := setting(name, key):
             prefixes.append((f"{folder}/", f"It holds templates, says {name}."))
-    if template := setting(_DAILY, "template"):
-        prefixes.append((f"{template.removesuffix('.md')}.md", f"It is a template, says {_DAILY}."))
+    for name, *keys in [(_DAILY,), *((_PERIODIC, each) for each in _PERIODS)]:
+        if template := setting(name, *keys, "template").removesuffix(".md"):
+            prefixes.append((f"{template}.md", f"It is a template, says {name}."))
     for each in _logseq_hidden(root / _LOGSEQ):
         prefixes.append((each, f"It is `:hidden` in {_LOGSEQ}."))
     folded = tuple((fold(prefix), why) for prefix, why in prefixes)
     daily_format, task_filter = setting(_DAILY, "format"), setting(_TASKS, "globalFilter")
+    if stored(_PERIODIC, "daily", "enabled"):
+        daily_format = setting(_PERIODIC, "daily", "format") or daily_format
+    boxes = _boxes(stored(_TASKS, "statusSettings", "customStatuses"))
     return AppSettings(
-        folded, tuple(patterns), daily_format, task_filter, tuple(dict.fromkeys(warnings))
+        folded, tuple(patterns), daily_format, task_filter, tuple(dict.fromkeys(warnings)), boxes
     )
+
+
+def _boxes(statuses: object) -> Boxes:
+    """Return the symbols of the Tasks plugin's custom statuses.
+
+    The type TODO is left out, because it is also the default for a quote, an idea and so on.
+    """
+    opened = closed = ""
+    for status in statuses if isinstance(statuses, list) else ():
+        match status:
+            case {"symbol": str(symbol), "type": "IN_PROGRESS" | "ON_HOLD"}:
+                opened += symbol
+            case {"symbol": str(symbol), "type": "DONE" | "CANCELLED" | "NON_TASK"}:
+                closed += symbol
+    return Boxes(opened, closed)
 
 
 def _ignore_filters(file: Path) -> list[str]:

@@ -7,18 +7,19 @@ from typing import NamedTuple
 
 import memhub
 from memhub.search import Page, fold, terms
-from memhub_mindpouch.engine.dates import readings
+from memhub_mindpouch.engine.apps import Boxes
+from memhub_mindpouch.engine.dates import NoteDates
 from memhub_mindpouch.engine.links import PLACEHOLDER, without_suffix
 from memhub_mindpouch.engine.outline import Item, outline
 
 _LONGEST_TEXT = 300
 _OPEN_BOXES = " /!?<>"
-_CLOSED_BOXES = "xX-"
+_CLOSED_BOXES = "xX-✓✔✅❌"
 _OPEN_WORDS = "TODO|DOING|NOW|LATER|WAITING|WAIT|IN-PROGRESS|STARTED"
 _CLOSED_WORDS = "DONE|CANCELL?ED"
 # Editors and phones put these in, and they look like a space or like nothing.
 _ODD_SPACES = dict.fromkeys([0xA0, *range(0x2000, 0x200B), 0x202F, 0x3000], " ") | dict.fromkeys(
-    [0x200B, 0x2060, 0xFEFF], ""
+    [0x200B, 0x200E, 0x200F, 0x2060, 0xFEFF], ""
 )
 
 ANY_TASK = re.compile(
@@ -29,16 +30,21 @@ _TASK = re.compile(
     rf"(?:\[(.)\]|(?:#+ )?(?=({_OPEN_WORDS}|{_CLOSED_WORDS}):?[ \t])(?:TODO:?)?)[ \t]*(.*)"
 )
 _DAY = (
-    r"\ufe0f?[ \t]*(\[\[[^][]{6,80}\]\]|\d{1,4}[-–/.]\d\d?[-–/.]\d{1,4}(?:T[\d:]+)?"
-    r"|(?:\d\d?\w{0,2} \w{3,9}|\w{3,9}\.? \d\d?\w{0,2}),? \d{4})"
+    r"\ufe0f?[ \t]*(\[\[[^][]{6,80}\]\]|\d{1,4}[-‐‑–/.]\d\d?[-‐‑–/.]\d{1,4}(?:T[-+:.\d]+Z?)?"
+    r"|(?:(?i:mon|tue|wed|thu|fri|sat|sun)[a-z]{0,6},? )?"
+    r"(?:\d\d?[\w.]{0,2} \w{3,10}|\w{3,9}\.? \d\d?\w{0,2}),? \d{4})"
 )
 _DUE = re.compile(
-    rf"(?:[📅📆🗓]|[\[(]?\b(?:due|deadline)::?[ \t]*<?|@\{{|@due\(){_DAY}"
+    r"(?:[📅📆🗓]|[\[(]?\*{0,2}\b(?:due(?: date| by| on)?|deadline)[:* ]{1,5}<?"
+    r"|@\{|@due\(|@(?=\[\[))"
+    rf"{_DAY}"
     rf"(?:[^<>\n]{{0,30}}>|[])}}])?",
     re.IGNORECASE,
 )
 _SCHEDULED = re.compile(
-    rf"(?:[⏳⌛]|[\[(]?\bscheduled::?[ \t]*<?){_DAY}(?:[^<>\n]{{0,30}}>|[])])?", re.IGNORECASE
+    r"(?:[⏳⌛⏰]|\(@(?=[\d-]+\))|(?<=\()@|[\[(]?\bscheduled::?[ \t]*<?)"
+    rf"{_DAY}(?:[^<>\n]{{0,30}}>|[])])?",
+    re.IGNORECASE,
 )
 _PRIORITIES = {
     -3: re.compile(r"🔺|priority:: *highest"),
@@ -47,10 +53,18 @@ _PRIORITIES = {
     2: re.compile(r"⏬|priority:: *lowest"),
     1: re.compile(r"🔽|priority:: *low|\[#C\]"),
 }
-_PLANNING = re.compile(r"(?:DEADLINE|SCHEDULED):|(?i:due|deadline|scheduled)::|[📅📆🗓⏳⌛]")
-# What changes as a task is carried over or finished: its keyword, dates, priority and block id.
+_PLANNING = re.compile(r"(?:DEADLINE|SCHEDULED):|[\[(]?(?i:due|deadline|scheduled)::|[📅📆🗓⏳⌛]")
+_FINISHED = re.compile(rf"[✅❌]{_DAY}")
+_STRUCK_OUT = re.compile(r"~~.*~~")
+_TIME = r"\d\d?:\d\d(?::\d\d)?(?: ?[AaPp][Mm]\b)?"
+# What changes as a task is carried over or finished: its keyword, dates, times, priority and ids.
+# Other tags than these stay, because they may be all that tells two tasks apart.
 _NOT_IDENTITY = re.compile(
     rf"^(?:{_OPEN_WORDS}|{_CLOSED_WORDS})\b|(?:[✅❌➕🛫>]|@done\(|\b(?:completion|cancelled|created|start)::){_DAY}"
+    rf"(?: {_TIME})?|^ *{_TIME}(?: ?[-–] ?{_TIME})?|(?:@@\{{| ){_TIME}\W*$"
+    r"|(?:🆔|⛔\ufe0f?|\b(?:id|dependsOn)::) *[\w,-]+"
+    r"|\[\[(?:[^][|]{0,200}\||[^][|]{0,200}/(?=[^][|]{0,200}\]\]))"
+    r"|(?i:#(?:done|doing|wip|todo|task|next|today|later|waiting|urgent|cancell?ed))(?![\w/-])"
     r"|priority:: *\w+|\[#[ABC]\]| \^[\w-]+$"
 )
 _TEMPLATE_PATH = re.compile(r"(?:^|/)[\W\d_]*templates?(?:/|$)|[ _-]template$", re.IGNORECASE)
@@ -83,13 +97,13 @@ class Task(NamedTuple):
 
 
 def read_tasks(
-    page: Page, path: str, names: Sequence[str], is_daily: bool
+    page: Page, path: str, names: Sequence[str], dates: NoteDates, boxes: Boxes
 ) -> tuple[list[Task], list[Task]]:
     """Return a note's open tasks, and those that are finished or cancelled."""
     body = page.body if page.body.isascii() else page.body.translate(_ODD_SPACES)
-    if not ANY_TASK.search(body) or _is_template(page, path, is_daily):
+    if not ANY_TASK.search(body) or _is_template(page, path, bool(dates.named_day)):
         return [], []
-    found = list(_tasks(outline(body), names))
+    found = list(_tasks(outline(body), names, dates, boxes))
     return [task for task, is_open in found if is_open], [
         task for task, is_open in found if not is_open
     ]
@@ -116,8 +130,11 @@ def _is_template(page: Page, path: str, is_daily: bool) -> bool:
     return bool(is_unfilled or _TEMPLATE_PATH.search(without_suffix(path)))
 
 
-def _tasks(items: Sequence[Item], names: Sequence[str]) -> Iterator[tuple[Task, bool]]:
+def _tasks(
+    items: Sequence[Item], names: Sequence[str], dates: NoteDates, boxes: Boxes
+) -> Iterator[tuple[Task, bool]]:
     """Yield each task, and whether it is open."""
+    closed_boxes = _CLOSED_BOXES + boxes.closed
     for item in items:
         if not (item.is_listed and (found := _TASK.match(item.lines[0]))):
             continue
@@ -125,9 +142,12 @@ def _tasks(items: Sequence[Item], names: Sequence[str]) -> Iterator[tuple[Task, 
         if box and item.lines[0][3:4].strip():  # A link, such as `[a](b)`.
             continue
         planning = " ".join([text, *filter(_PLANNING.match, item.lines[1:])])
-        due, scheduled = _day(_DUE, planning), _day(_SCHEDULED, planning)
+        due, scheduled = _day(_DUE, planning, dates), _day(_SCHEDULED, planning, dates)
+        is_stamped = box != " " and _FINISHED.search(text)
         # Themes draw other symbols as quotes, ideas and so on. Only a date makes those tasks.
-        if box and not (box in _OPEN_BOXES + _CLOSED_BOXES or due or scheduled):
+        if box and not (
+            box in _OPEN_BOXES + boxes.open + closed_boxes or due or scheduled or is_stamped
+        ):
             continue
         text = _DUE.sub("", text) if due else text
         text = _shortened(_SCHEDULED.sub("", text) if scheduled else text)
@@ -137,8 +157,10 @@ def _tasks(items: Sequence[Item], names: Sequence[str]) -> Iterator[tuple[Task, 
         titles = (PLACEHOLDER.sub("", title).strip() for title in item.headings)
         heading = " › ".join(title for title in titles if title and title not in names)
         parents = _shortened(" › ".join(each.lines[0][:1000] for each in item.parents[-3:]))
-        is_closed = box in _CLOSED_BOXES if box else re.fullmatch(_CLOSED_WORDS, found[2])
-        is_struck_out = text.startswith("~~") and text.endswith("~~")
+        is_closed = (
+            (box in closed_boxes or is_stamped) if box else re.fullmatch(_CLOSED_WORDS, found[2])
+        )
+        is_struck_out = _STRUCK_OUT.fullmatch(_NOT_IDENTITY.sub("", text).strip())
         identity = _identity([*(each.lines[0][:1000] for each in item.parents[-3:]), found[3]])
         yield (
             Task(text, due, scheduled, priority, heading, parents, identity),
@@ -157,13 +179,12 @@ def _identity(lines: Sequence[str]) -> str:
     return hashlib.blake2b(" ".join(words).encode(errors="replace"), digest_size=6).hexdigest()
 
 
-def _day(pattern: re.Pattern[str], text: str) -> str:
+def _day(pattern: re.Pattern[str], text: str, dates: NoteDates) -> str:
     """Return the date that follows this mark in a task.
 
-    A date that can be read in two ways is left in the task's text.
+    A date that the vault leaves open to two readings stays in the task's text.
     """
-    days = set(readings(found[1]).values()) if (found := pattern.search(text)) else set()
-    return days.pop() if len(days) == 1 else ""
+    return next(filter(None, (dates.day_in(each[1]) for each in pattern.finditer(text))), "")
 
 
 def _shortened(text: str) -> str:

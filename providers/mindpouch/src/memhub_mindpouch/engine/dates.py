@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, tzinfo
 
-from memhub.search import Page
+from memhub.search import Page, fold
 from memhub_mindpouch.engine.links import PLACEHOLDER
 
 ISO_DAY = re.compile(r"\d{4}-\d\d-\d\d")
@@ -13,7 +13,28 @@ ORDERS = ("day first", "month first")
 """The two ways to read a date such as 04.03.2026."""
 
 _CREATED = ("created", "date", "date created", "created_at")
-_SEPARATORS = str.maketrans(dict.fromkeys("‐‑–年月", "-"))
+_SEPARATORS = str.maketrans(dict.fromkeys("‐‑–年月년월", "-"))
+# Each month in English, German, Dutch, French, Italian, Spanish and Portuguese.
+_MONTHS = (
+    "january janner januari janvier gennaio enero janeiro",
+    "february februari fevrier febbraio febrero fevereiro",
+    "march marz maart mrt mars marzo marco",
+    "april avril aprile abril",
+    "may mei maggio mayo maio",
+    "june juni juin giugno junio junho",
+    "july juli juillet luglio julio julho",
+    "augustus aout agosto",
+    "september septembre settembre septiembre setembro",
+    "october oktober octobre ottobre octubre outubro",
+    "november novembre noviembre novembro",
+    "december dezember decembre dicembre diciembre dezembro",
+)
+_DAY_AND_MONTH = re.compile(
+    r"(?<![\d:])(\d\d?)(?:\.|er|º)? (?:de )?([^\W\d]{3,10})\.? (?:de )?(\d{4})(?!\d)"
+)
+# The end of "18:00-19:30" would be read as an offset from UTC.
+_TIME_SPAN = re.compile(r"( \d\d?:\d\d)(?:-| - )\d\d?:\d\d")
+_ZONE = re.compile(r"(?::\d\d|T\d{4}).*(?:Z|UTC|GMT|[+-]\d\d)", re.IGNORECASE)
 _YEAR_FIRST = re.compile(r"(?<!\d)(\d{4})(?:([-/._] ?| )(\d\d?)\2(\d\d?)(?!\d)|(\d\d)(\d\d))")
 _YEAR_LAST = re.compile(r"(?<![\d:])(\d\d?)[-/. ]+(\d\d?)(?:[-/. ]+(\d{4})|[/.](\d\d))(?![\d:])")
 _UNIX_TIME = re.compile(r"(1\d{9})(?:\d{3})?")
@@ -63,9 +84,8 @@ class NoteDates:
         typed = self._page.text(name)
         return typed if any(map(str.isdigit, typed)) and not PLACEHOLDER.search(typed) else ""
 
-    def _read(self, name: str) -> str:
-        if not (typed := self._typed(name)):
-            return ""
+    def day_in(self, typed: str) -> str:
+        """Return the day that a text names, or "" if the vault does not settle which it is."""
         found = readings(typed, self._style.zone)
         days = set(found.values())
         if len(found) == 1:
@@ -76,6 +96,14 @@ class NoteDates:
             self.keys.add(f"order assumed:{self._style.order}")
             if order := self._style.known_order:
                 return found[order]
+        return ""
+
+    def _read(self, name: str) -> str:
+        if not (typed := self._typed(name)):
+            return ""
+        if day := self.day_in(typed):
+            return day
+        days = set(readings(typed, self._style.zone).values())
         # A year or a month alone, such as "Spring 2019", is no mistake.
         if len(re.findall(r"\d+", typed)) > 1 and not re.fullmatch(r"\d{4}\D\d+", typed):
             fault = f"could be {' or '.join(sorted(days))}" if days else "cannot be read as a day"
@@ -90,6 +118,7 @@ def readings(typed: str, zone: tzinfo | None = None) -> dict[str, str]:
     has one reading, under "", or none. A time with a zone gives its day in `zone`.
     """
     text = _LINK.sub(r"\1", typed[:200]).translate(_SEPARATORS).strip()
+    text = _DAY_AND_MONTH.sub(_in_digits, _TIME_SPAN.sub(r"\1", text))
     if found := _UNIX_TIME.fullmatch(text):
         return {"": datetime.fromtimestamp(int(found[1]), UTC).astimezone(zone).date().isoformat()}
     if found := _YEAR_FIRST.search(text):
@@ -101,7 +130,7 @@ def readings(typed: str, zone: tzinfo | None = None) -> dict[str, str]:
     if found and any(days.values()):
         time = text[found.end() :]
         # Only a time with a zone can be on another day.
-        has_zone = re.search(r":\d\d.*(?:Z|UTC|GMT|[+-]\d\d)", time)
+        has_zone = _ZONE.search(time)
         return {
             order: (has_zone and _parsed(day + time, zone)) or day
             for order, day in days.items()
@@ -109,6 +138,17 @@ def readings(typed: str, zone: tzinfo | None = None) -> dict[str, str]:
         }
     has_words = re.search(r"[A-Za-z]{3}", text) and re.search(r"\d{4}", text)
     return {"": day} if has_words and (day := _parsed(text, zone)) else {}
+
+
+def month_of(name: str) -> int:
+    """Return the number of the month with this name or abbreviation, or 0."""
+    start = f" {fold(name).rstrip('.')}"
+    found = [number for number, names in enumerate(_MONTHS, 1) if start in f" {names}"]
+    return found[0] if len(found) == 1 and len(start) > 3 else 0
+
+
+def _in_digits(found: re.Match[str]) -> str:
+    return iso_day(found[3], month_of(found[2]), found[1]) or found[0]
 
 
 def iso_day(*parts: int | str) -> str:
@@ -122,8 +162,11 @@ def iso_day(*parts: int | str) -> str:
 def _parsed(text: str, zone: tzinfo | None) -> str:
     from dateutil.parser import parse
 
+    text = re.sub(
+        r"((?<![-+\d])\d\d?:\d\d(?::\d\d)?(?: [AP]M)?) \(((?:GMT|UTC)[-+:\d]*)\)", r"\1 \2", text
+    )
     # JavaScript writes "GMT+0100 (Central European Time)", which dateutil takes for UTC-1.
-    text = re.sub(r"(?:GMT|UTC)(?=[+-])|\(.*\)", "", text)
+    text = re.sub(r"(?:GMT|UTC)(?=[+-])|\(.*\)|\[.*\]", "", text)
     with suppress(ValueError, OverflowError):
         # Two defaults show whether the text itself gives the year, the month and the day.
         moment, other = (

@@ -3,11 +3,12 @@
 import calendar
 import re
 from collections.abc import Iterable
+from contextlib import suppress
+from datetime import date
 from functools import lru_cache
 
-from memhub_mindpouch.engine.dates import iso_day
+from memhub_mindpouch.engine.dates import iso_day, month_of
 
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _CALENDAR_WORDS = {
     word
     for name in (*calendar.month_name, *calendar.day_name)
@@ -21,6 +22,8 @@ _USUAL = [
     re.compile(rf"(?:^|/){_YEAR}[/_-]{_MONTH}(?:[ _-]+[^\W\d]+)?/{_DAY}(?:[ _-]+[^\W\d]+day)?$"),
     re.compile(rf"(?:^|/){_YEAR}/{_MONTH}[_-]{_DAY}$"),
 ]
+_WRITTEN_OUT = ("MMM Do, YYYY", "MMM Do YYYY", "Do MMM YYYY")
+_WEEK_OR_MONTH = re.compile(rf"(?:^|/){_YEAR}(?:[-_ ]?W(\d\d?)|-{_MONTH})$", re.IGNORECASE)
 # The tokens of Moment.js, which Obsidian uses, longest first.
 _TOKENS = {
     "YYYY": r"\d{4}",
@@ -42,7 +45,7 @@ _PART = re.compile(rf"\[([^]]*)\]|({'|'.join(_TOKENS)})|(.)")
 def day_of(path: str, daily_format: str = "") -> str:
     """Return the day in a path without its extension, as YYYY-MM-DD, or ""."""
     # A note that was moved keeps only the last part of a format with folders.
-    for form in dict.fromkeys([daily_format, daily_format.rpartition("/")[2]]):
+    for form in dict.fromkeys([daily_format, daily_format.rpartition("/")[2], *_WRITTEN_OUT]):
         pattern, tokens = _compiled(form)
         found = form and pattern.search(path)
         if found and (day := _from_tokens(zip(tokens, found.groups(), strict=True))):
@@ -50,9 +53,20 @@ def day_of(path: str, daily_format: str = "") -> str:
     return next((iso_day(*found.groups()) for each in _USUAL if (found := each.search(path))), "")
 
 
+def period_of(path: str) -> tuple[str, str]:
+    """Return the first day of a weekly or monthly note, and "week" or "month". Else "" twice."""
+    if found := _WEEK_OR_MONTH.search(path):
+        if found[3]:
+            return iso_day(found[1], found[3], 1), "month"
+        with suppress(ValueError):
+            return date.fromisocalendar(int(found[1]), int(found[2]), 1).isoformat(), "week"
+    return "", ""
+
+
 def series_of(path: str, daily_format: str) -> str:
     """Return the words of a dated note's name besides its date. A daily note's name has none."""
-    if daily_format and _compiled(daily_format.rpartition("/")[2])[0].search(path):
+    forms = filter(None, [daily_format.rpartition("/")[2], *_WRITTEN_OUT])
+    if any(_compiled(form)[0].search(path) for form in forms):
         return ""
     words = re.findall(r"[^\W\d_]{3,}", path.rpartition("/")[2].lower())
     return " ".join(word for word in words if word not in _CALENDAR_WORDS)
@@ -74,6 +88,6 @@ def _from_tokens(values: Iterable[tuple[str, str]]) -> str:
     for token, value in values:
         if digits := re.match(r"\d+", value):
             parts[token[0]] = int(digits[0]) + 2000 * (token == "YY")
-        elif token[0] == "M" and value[:3].lower() in _MONTHS:
-            parts["M"] = _MONTHS.index(value[:3].lower()) + 1
+        elif token[0] == "M":
+            parts["M"] = month_of(value)
     return iso_day(*(parts.get(key, 0) for key in "YMD"))

@@ -225,7 +225,7 @@ class _VaultFolder(Folder):
         files = found.files
         pdfs = {file: files.pop(file) for file in list(filter(is_pdf, files))}
         files.update(pdfs)  # They are slow to read, so they come last.
-        for file in files if self.layout.apps[self.label].daily_format else pdfs:
+        for file in files if self.layout.apps[self.label].reading else pdfs:
             files[file] = self._with_settings(file, files[file])
         return found
 
@@ -238,8 +238,7 @@ class _VaultFolder(Folder):
     def _with_settings(self, path: str, stamp: int) -> int:
         if is_pdf(path):
             return stamp ^ can_read_pdfs()
-        daily_format = self.layout.apps[self.label].daily_format
-        return stamp ^ zlib.crc32(daily_format.encode(errors="replace")) if daily_format else stamp
+        return stamp ^ zlib.crc32(self.layout.apps[self.label].reading.encode(errors="replace"))
 
 
 def _as_prefix(folder: str | Path) -> str:

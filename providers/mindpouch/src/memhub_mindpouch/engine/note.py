@@ -77,7 +77,7 @@ class Note:
     tasks: Sequence[Sequence[Any]] = ()
     """Its open tasks, each as the fields of a `checkboxes.Task`."""
     day: str = ""
-    """The day in its file's name, if there is one."""
+    """The day in its file's name, or the first day of the week or month in it."""
     series: str = ""
     """The rest of such a name, such as "standup". Tasks are carried over within a series."""
     closed_tasks: dict[str, str] = field(default_factory=dict)

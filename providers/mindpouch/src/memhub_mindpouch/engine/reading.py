@@ -14,7 +14,7 @@ from memhub import search
 from memhub.search import Document, Entry, Page, Passage, passages
 from memhub_mindpouch.engine import apps, attachments, checkboxes, note, tags
 from memhub_mindpouch.engine.dates import ISO_DAY, DateStyle, NoteDates
-from memhub_mindpouch.engine.days import day_of, series_of
+from memhub_mindpouch.engine.days import day_of, period_of, series_of
 from memhub_mindpouch.engine.links import PLACEHOLDER, links_in, name_of, without_suffix
 from memhub_mindpouch.engine.note import NEVER_SHOWN, digest
 from memhub_mindpouch.engine.privacy import is_private
@@ -32,7 +32,12 @@ _BOOKKEEPING = ("cssclass", "cssclasses", "modified", "updated", "private", "rev
 
 
 def read(
-    file: Path, label: str, inner: str, settings: MindpouchSettings, style: DateStyle
+    file: Path,
+    label: str,
+    inner: str,
+    settings: MindpouchSettings,
+    style: DateStyle,
+    boxes: apps.Boxes,
 ) -> Document:
     """Return the document for a file, given its vault's label and its path inside that vault."""
     if (name := posixpath.basename(apps.without_icloud_marks(inner))) != file.name:
@@ -47,7 +52,7 @@ def read(
             f"It was skipped: it is {size / 1e6:,.0f} MB, and the limit is "
             f"{limit // 10**6} MB. Split it, or add it to `exclude`."
         )
-    return reading.attachment() if attachments.is_attachment(inner) else reading.markdown()
+    return reading.attachment() if attachments.is_attachment(inner) else reading.markdown(boxes)
 
 
 class _Reading:
@@ -96,7 +101,7 @@ class _Reading:
             self._add_entries(blocks, context)
         return Document(self.entries, data=self.data, keys=self.keys, problem=problem)
 
-    def markdown(self) -> Document:
+    def markdown(self, boxes: apps.Boxes) -> Document:
         """Return the document for a note, a relationship, a proposal or a question."""
         text, data, keys = memhub.read_text(self.file), self.data, self.keys
         if "\0" in text[:2000]:
@@ -122,19 +127,23 @@ class _Reading:
             problem = "A newer Mindpouch wrote it. Upgrade memhub-mindpouch."
             return Document(keys=keys, problem=problem)
         dates = NoteDates(page, self.style, self.day)
+        path = without_suffix(self.inner)
+        day, series = (
+            (self.day, series_of(path, self.style.daily_format)) if self.day else period_of(path)
+        )
         data.update(
             kind=kind or "note",
             date=dates.label(self.stat.st_mtime),
             updated=dates.day("updated", "modified"),
-            day=self.day,
-            series=self.day and series_of(without_suffix(self.inner), self.style.daily_format),
+            day=day,
+            series=series,
             digest=digest(text),
             recently_changed=time.time() - max(self.stat.st_mtime, self.stat.st_ctime) < 2,
         )
         if kind and page.text("decided"):
             keys.add(f"decided:{page.text('decided')}")
         if kind in ("", "note", "memory"):
-            self._add_note(page, kind, dates)
+            self._add_note(page, kind, dates, boxes)
         elif kind == "question" and (
             excluded := tags.excluded_by(text, self.settings.excluded_tags)
         ):
@@ -180,7 +189,7 @@ class _Reading:
         if record["kind"] == "relationship":
             self.keys.add(f"relationship:{status}")
 
-    def _add_note(self, page: Page, kind: str, dates: NoteDates) -> None:
+    def _add_note(self, page: Page, kind: str, dates: NoteDates, boxes: apps.Boxes) -> None:
         """Add a note's passages, names, properties and tasks, unless a setting hides it."""
         # A mirrored entry stays in one piece, so that the hub can recognise it in Hermes's prompt.
         chars = 3000 if kind == "memory" else 1000
@@ -207,7 +216,7 @@ class _Reading:
         self.data["properties"] = properties
         self.keys |= listing_keys(properties, found_tags)
         if status in ("yours", "captured") and kind != "memory" and "audience" not in self.data:
-            self._add_tasks(page)
+            self._add_tasks(page, dates, boxes)
         blocks = [*_property_passages(page, bool(kind), has_body=bool(blocks)), *blocks]
         context = [
             *found_tags[:_MOST_TAGS],
@@ -258,12 +267,12 @@ class _Reading:
         self.keys |= {f"alias:{search.fold(name)}" for name in names}
         self.keys |= {f"link:{name_of(link)}" for link in links}
 
-    def _add_tasks(self, page: Page) -> None:
+    def _add_tasks(self, page: Page, dates: NoteDates, boxes: apps.Boxes) -> None:
         names, note_tags = self.data["names"], self.data["properties"].get("tags", ())
-        tasks, closed = checkboxes.read_tasks(page, self.inner, names, is_daily=bool(self.day))
+        tasks, closed = checkboxes.read_tasks(page, self.inner, names, dates, boxes)
         self.data["tasks"] = tasks
         self.keys |= checkboxes.task_keys(tasks, checkboxes.about_note(self.path, names, note_tags))
-        if self.day:
+        if self.data["day"]:
             self.data["closed_tasks"] = {task.identity: task.day for task in closed}
             self.keys |= {f"daily task:{task.identity}" for task in (*tasks, *closed)}
 

@@ -26,10 +26,11 @@ _FOCUS = r"(?:focus+|work|concentrat)(?:e|ing)? on|prioriti[sz](?:e|ing)|tackl(?
 _PLANS = r"(?:top )?priorit(?:y|ies)|agenda|focus"
 _ANY_CUE = re.compile(
     rf"\b(?:{_NOUN}|{_LATE}|{_STATE}|{_UNDONE}|{_FOCUS}|{_PLANS}|due|do|doing|done|plate|list|plan"
-    r"|coming up)\b"
+    r"|coming up|finish|attention)\b"
 )
 _CLEAR_CUE = re.compile(
-    rf"\b(?:{_LATE}|my plate|on my list|(?:what|whats|anything|everything)\b.* (?:due|{_UNDONE})"
+    rf"\b(?:{_LATE}|my plate|on my list|on the {_NOUN} list"
+    rf"|(?:what|whats|anything|everything)\b.* (?:due|{_UNDONE})"
     rf"|(?:my|our|any|which|show|list|many|have|upcoming|urgent|{_STATE}|{_UNDONE})\b.* {_NOUN}"
     rf"|{_NOUN} .*\b(?:due|have|{_STATE}|{_UNDONE})"
     r"|(?:what|whats|anything)\b.* (?:(?:have|need|got|left|still|supposed) to (?:do|get done)"
@@ -45,7 +46,7 @@ _FRAME = re.compile(
     r"|what|whats|whatre|which|how|many|any|anything|everything|all|else|the|my|our|me|us|i|ive|we"
     r"|is|are|am|was|were|be|do|does|did|doing|dos|done|have|has|havent|got|get|needs?|should|must"
     r"|supposed|there|thats|still|yet|not|now|right|currently|soon|next|upcoming|coming|up|most"
-    r"|urgent|important|top|show|list|lists|give|tell|remind|check|see|please|of|to|and|or|so|ok"
+    r"|urgent|important|top|high|highest|priority|show|list|lists|give|tell|remind|check|see|please|of|to|and|or|so|ok"
     r"|okay|hi|hey|hermes|again|items?|points?|things?|stuff|plate|notes?|vault|obsidian|logseq"
     r"|end|by|project|related"
 )
@@ -65,6 +66,9 @@ _REPHRASED = (
         "my tasks",
     ),
     (re.compile(r"\bcoming up(?=\W*$| (?:today|tomorrow|this|next|in the next)\b)"), "due"),
+    (re.compile(r"\b(?<=to )(?:finish|complete)\b|(?<=should i )get done\b"), "do"),
+    (re.compile(r"\b(?:did i not|didn['’]?t i) (?:finish|do|get done)\b"), "was unfinished"),
+    (re.compile(r"\bneeds my attention\b"), "needs doing"),
     (re.compile(r"\b(?:help me )?plan my day(?: today)?(?=\W*$)"), "my tasks today"),
     (re.compile(r"\b(?:related|relating) to\b|\b(?:mention(?:s|ing)?|involving)\b"), "about"),
     (re.compile(r"\b(by|before) (?:the )?end of (?:the |this )?(week|month|year)"), r"by this \2"),

@@ -23,7 +23,7 @@ from memhub_mindpouch.settings import SET_UP, MindpouchSettings
 Result = dict[str, Any]
 T = TypeVar("T")
 
-_DOCUMENTS = 13
+_DOCUMENTS = 14
 """Raise this number when `reading.read` returns something new, so that indexes are rebuilt."""
 _LOCK_WAIT_S = 30
 _MOST_REDATED_IN_A_TURN = 50
@@ -61,7 +61,7 @@ def _read(
 ) -> Document:
     label, path = layout.split(layout.path_of(file))
     style = DateStyle(layout.apps[label].daily_format, zone, layout.date_order)
-    return reading.read(Path(file), label, path, settings, style)
+    return reading.read(Path(file), label, path, settings, style, layout.apps[label].boxes)
 
 
 @dataclass(frozen=True)
