@@ -154,3 +154,13 @@ def test_a_search_made_only_of_common_words_looks_for_them(pouch):
     pouch.start(notes | {"c.md": "Willow and wellies.", "d.md": "private:: true\n\nMy will."})
     for word, path in (("well", "a.md"), ("will", "b.md")):
         assert [each["path"] for each in pouch.tool("search", query=word)["results"]] == [path]
+
+
+@pytest.mark.parametrize(
+    "top", ["---\naliases: Pepe, Chema\n---", "type:: person\nalias:: Pepe, [[Chema]]\n"]
+)
+def test_each_alias_on_one_line_names_the_note(pouch, top):
+    pouch.start({"Jose Ortega.md": f"{top}\n## Food\nCannot eat sesame.", "Shed.md": "It leaks."})
+    assert "sesame" in pouch.recall("What can I cook for Chema?")
+    (source, _) = pouch.plugin.memhub_sources()
+    assert {"Pepe", "Chema"} <= set(source.aliases)

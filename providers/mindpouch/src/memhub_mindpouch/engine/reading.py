@@ -27,6 +27,7 @@ _FALSE = re.compile(r"(?:confirmed[ _-])?false")
 _DATA_URL = re.compile(r"data:[\w/+.-]{1,60};base64,[A-Za-z0-9+/=]+")
 # Obsidian shows the results of these blocks, and never their own text.
 _QUERY_BLOCK = re.compile(r"```(?:dataview|dataviewjs|tasks|query|base)\n")
+_LOGSEQ_ALIAS = re.compile(r"\s*(?:- )?(?:[\w-]+:: .*\n *)*alias:: (.*)")
 _NAMING = ("title", "alias", "aliases", "tag", "tags", "created", "date")
 _BOOKKEEPING = ("cssclass", "cssclasses", "modified", "updated", "private", "reviewed", "publish")
 
@@ -317,8 +318,20 @@ def _names(page: Page, stem: str) -> list[str]:
     """Return a note's title, file name, first heading and aliases, in that order."""
     heading = found[1] if (found := re.match(r"\s*# +(.{1,200})", page.body)) else ""
     heading = "" if "%%" in heading or "<!--" in heading else heading.strip()
-    names = [page.text("title"), stem, heading, *page.values("aliases"), *page.values("alias")]
+    names = [page.text("title"), stem, heading, *_aliases(page)]
     return [name for name in dict.fromkeys(names) if name and not PLACEHOLDER.search(name)]
+
+
+def _aliases(page: Page) -> list[str]:
+    """Return the aliases in the frontmatter, and those in Logseq's `alias::` at the top."""
+    found = []
+    for key in ("aliases", "alias"):
+        # A comma separates names on one line. In an item of a list it is part of the name.
+        is_line = isinstance(page.properties.get(key), str)
+        found += page.text(key).split(",") if is_line else page.values(key)
+    if logseq := _LOGSEQ_ALIAS.match(page.body):
+        found += (name.strip("[] ") for name in logseq[1].split(","))
+    return [name.strip() for name in found]
 
 
 def _status(page: Page) -> str:
