@@ -77,7 +77,7 @@ def test_a_folder_covers_what_is_in_it_and_nothing_that_only_begins_alike(make_h
 
 @pytest.mark.parametrize(
     ("typed", "error"),
-    [("Kiln", "could be `Pottery/Kiln.md`"), ("Celadon", "Did you mean"), ("/", "Name a note")],
+    [("Kiln", "could be `Pottery/Kiln.md`"), ("Céladom", "Did you mean"), ("/", "Name a note")],
 )
 def test_a_doubtful_name_mutes_nothing(make_hub, home, typed, error):
     with pytest.raises(memhub.MemhubError, match=error):

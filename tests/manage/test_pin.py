@@ -6,7 +6,7 @@ import pytest
 
 import memhub
 from memhub.hermes import slash_commands
-from memhub.manage import forget, muting, pinning
+from memhub.manage import forget, muting, pinning, why
 from memhub.manage.hubs import load_hub, terminal_session
 from scripted_hermes import HermesChat, activate
 from toys import is_oldest_hermes, only_toys, run_memhub
@@ -124,3 +124,29 @@ def test_erasing_a_note_takes_its_name_out_of_the_pins_and_mutes(home, make_hub)
     forget.apply(load_hub(home), terminal_session(home), "Ritalin")
     assert "Ritalin" not in memhub.read_text(home / "memhub.json")
     assert [each.name for each in pinning.pinned(load_hub(home))] == ["People/Robin.md"]
+
+
+def test_pin_and_why_take_a_note_however_it_is_named(home, vault):
+    for path in ("Dr. José Núñez", "@Tom Hill", "C# tips", "Health", "Health/Iron"):
+        memhub.write_text(vault / f"{path}.md", "## Diet\nNo sesame.")
+    hub = load_hub(home)
+    for typed, name in {
+        "[[Bobbin]]": "People/Robin.md",
+        "![[Robin|our son]]": "People/Robin.md",
+        "[[People/Robin#Health|allergy]]": "People/Robin.md › Health",
+        "jose": "Dr. José Núñez.md",
+        "Nunez": "Dr. José Núñez.md",
+        "Tom": "@Tom Hill.md",
+        "C# tips#Diet": "C# tips.md › Diet",
+        "Health": "Health.md",
+    }.items():
+        assert why.about(hub, typed)["source"] == name.partition(" › ")[0]
+        assert pinning.pin(hub, typed).name == name
+        assert [each.name for each in pinning.unpin(hub, typed)] == [name]
+    assert muting.mute(hub, "Health").source == "Health/"
+
+
+def test_a_note_that_could_never_fit_is_not_blamed_on_other_pins(home, vault):
+    memhub.write_text(vault / "Glazes.md", "Celadon is green. " * 200)
+    with pytest.raises(memhub.MemhubError, match="all pins together may have 2,000"):
+        pinning.pin(load_hub(home), "Glazes")

@@ -1,6 +1,5 @@
 """Pinning and unpinning notes. Only memhub.json changes."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
@@ -20,7 +19,6 @@ from memhub.manage.hubs import terminal_session
 from memhub.manage.muting import editing_names
 
 MAX_CHARS = pins.MAX_CHARS
-_SECTION_START = re.compile(r"#|›| > ")
 
 
 @dataclass(frozen=True)
@@ -53,7 +51,7 @@ def pinned(hub: Hub, viewer: Session | None = None) -> list[Pin]:
 def pin(hub: Hub, what: str, plugin: str = "", viewer: Session | None = None) -> Pin:
     """Pin the note or section that `what` names. Raises if it is hidden or does not fit."""
     viewer = identify(viewer or terminal_session(hub.home), hub.settings)
-    match, section = _find(hub, what, plugin, viewer)
+    match, section = sources.find_section(hub, what, plugin, viewer)
     if not (match.source and hub.plugins[match.plugin].implements("memhub_read")):
         raise MemhubError(f"`{match.name}` cannot be pinned. Name a note, or a section of one.")
     if match.source.state != "indexed":
@@ -71,6 +69,11 @@ def pin(hub: Hub, what: str, plugin: str = "", viewer: Session | None = None) ->
         # A whole note takes the place of its sections.
         parts = [each for each in others if each.plugin == new.plugin and _covers(name, each.name)]
         free = MAX_CHARS - sum(each.chars for each in others if each not in parts)
+        if new.chars > MAX_CHARS:
+            raise MemhubError(
+                f"`{name}` has {new.chars:,} characters, and all pins together may have "
+                f"{MAX_CHARS:,}. Pin one section, as in NOTE#HEADING."
+            )
         if new.chars > free:
             raise MemhubError(
                 f"The pins are full: `{name}` has {new.chars:,} characters, and {free:,} of "
@@ -84,9 +87,9 @@ def pin(hub: Hub, what: str, plugin: str = "", viewer: Session | None = None) ->
 def unpin(hub: Hub, what: str, plugin: str = "", viewer: Session | None = None) -> list[Pin]:
     """Remove the pins that `what` names, even if their note has gone, and return them."""
     listed = [each for each in pinned(hub, viewer) if plugin in ("", each.plugin)]
-    typed = pins.SECTION_MARK.join(map(str.strip, _SECTION_START.split(what)))
+    typed = pins.SECTION_MARK.join(map(str.strip, sources.SECTION_START.split(what)))
     if not (named := [e for e in listed if _covers(what, e.name) or _covers(typed, e.name)]):
-        match, section = _find(hub, what, plugin, viewer)
+        match, section = sources.find_section(hub, what, plugin, viewer)
         name = pins.SECTION_MARK.join(filter(None, [match.name, section]))
         if not (named := [e for e in listed if e.plugin == match.plugin and _covers(name, e.name)]):
             raise MemhubError(f"`{name}` is not pinned. `memhub pin` lists what is.")
@@ -107,18 +110,6 @@ def problems(hub: Hub) -> Iterator[Problem]:
         if each.problem:
             fix = "`memhub unpin` removes a pin."
             yield Problem(f"`{each.name}` is pinned, but left out. {each.problem}", fix, "warning")
-
-
-def _find(hub: Hub, what: str, plugin: str, viewer: Session | None) -> tuple[sources.Match, str]:
-    """Return the source that `what` names, and the section that follows its name, if any."""
-    note, *headings = _SECTION_START.split(what.strip().removeprefix("[[").removesuffix("]]"))
-    try:
-        return sources.find(hub, what, plugin, viewer), ""
-    except sources.UnknownSource:
-        if not headings:
-            raise
-    section = pins.SECTION_MARK.join(filter(None, map(str.strip, headings)))
-    return sources.find(hub, note.strip(), plugin, viewer), section
 
 
 def _read(hub: Hub, viewer: Session, pin: Pin) -> tuple[Pin, list[Item]]:

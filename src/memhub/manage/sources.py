@@ -1,9 +1,10 @@
 """Finding the note, folder, skill or chat that a person names."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, product
 from pathlib import Path, PurePosixPath
 
 from memhub.api.errors import MemhubError
@@ -13,11 +14,15 @@ from memhub.api.values import Source
 from memhub.hub.access import identify
 from memhub.hub.core import Hub
 from memhub.hub.recall.mutes import normalised
+from memhub.hub.recall.pins import SECTION_MARK
 from memhub.manage import maintenance
 from memhub.manage.hubs import terminal_session
 from memhub.manage.turns import recorded_turns
+from memhub.search.text.folding import fold
 
 MAX_NAME_CHARS = 1_000
+SECTION_START = re.compile(r"#|›| > ")
+_LINK = re.compile(r"!?\[\[([^|]*)(?:\|.*)?\]\]")
 _MOST_SHOWN = 5
 _NO_LONGER_LISTED = "It came up in an earlier turn, but its plugin no longer lists it."
 
@@ -84,17 +89,50 @@ def of_others(hub: Hub, viewer: Session, *, on_request: bool = False) -> set[str
 
 def find(hub: Hub, what: str, plugin: str = "", viewer: Session | None = None) -> Match:
     """Return the one source or folder that `what` names. Raises if there is none, or several."""
-    if not normalised(what) or len(what) > MAX_NAME_CHARS:
+    lookups = (_by_name, _by_folder, _by_path, _by_title, _by_alias, _by_first_name, _by_last_name)
+    return _find(hub, [_unlinked(what)], plugin, viewer, lookups)[0]
+
+
+def find_section(
+    hub: Hub, what: str, plugin: str = "", viewer: Session | None = None
+) -> tuple[Match, str]:
+    """Return the source that `what` names, and the section that follows its name, if any.
+
+    A note wins over a folder of the same name.
+    """
+    what = _unlinked(what)
+    # The longest name comes first, because a name may hold such a mark too, as "C# tips" does.
+    ends = [found.start() for found in SECTION_START.finditer(what)][:_MOST_SHOWN]
+    names = [what, *filter(None, (what[:end].strip() for end in reversed(ends)))]
+    lookups = (_by_name, _by_title, _by_path, _by_alias, _by_folder, _by_first_name, _by_last_name)
+    match, name = _find(hub, names, plugin, viewer, lookups)
+    headings = map(str.strip, SECTION_START.split(what.removeprefix(name)))
+    return match, SECTION_MARK.join(filter(None, headings))
+
+
+def _unlinked(what: str) -> str:
+    return link[1].strip() if (link := _LINK.fullmatch(what.strip())) else what.strip()
+
+
+def _find(
+    hub: Hub,
+    typed: Sequence[str],
+    plugin: str,
+    viewer: Session | None,
+    lookups: Sequence[Callable[[Catalog, str], Iterator[Match]]],
+) -> tuple[Match, str]:
+    """Return the match for the first of the typed names that has one, and that name."""
+    if not normalised(typed[0]) or len(typed[0]) > MAX_NAME_CHARS:
         raise MemhubError("Name a note, a folder, a skill or a chat.")
     known, failures = catalog(hub, viewer)
     if plugin:
         known = {plugin: known[maintenance.find(hub, plugin).name]}
-    for lookup in (_by_name, _by_folder, _by_path, _by_title, _by_alias, _by_first_name):
+    for what, lookup in product(typed, lookups):
         matches = list({(m.plugin, m.name): m for m in lookup(known, what)}.values())
         matches = [match for match in matches if match.name == what] or matches
         matches = [m for m in matches if m.source and m.source.state == "indexed"] or matches
         if len(matches) == 1:
-            return matches[0]
+            return matches[0], what
         if matches:
             shown = ", ".join(f"`{m.name}` in {m.plugin}" for m in matches[:_MOST_SHOWN])
             raise MemhubError(f"`{what}` could be {shown}. Give the whole name, or add --plugin.")
@@ -139,7 +177,7 @@ def _by_path(known: Catalog, what: str) -> Iterator[Match]:
 
 def _by_title(known: Catalog, what: str) -> Iterator[Match]:
     """Match a title, or the end of a path, with or without its extension."""
-    wanted = normalised(what.strip().removeprefix("[[").removesuffix("]]"))
+    wanted = None if what.endswith(("/", "\\")) else normalised(what)
     for match in _all(known):
         name = f"/{normalised(match.name)}"
         ends = (name, name.removesuffix(PurePosixPath(name).suffix))
@@ -155,9 +193,24 @@ def _by_alias(known: Catalog, what: str) -> Iterator[Match]:
 
 def _by_first_name(known: Catalog, what: str) -> Iterator[Match]:
     """Match the first word of a file's title or alias. A chat's title is a sentence, not a name."""
-    wanted = f"{normalised(what)} "
+    wanted = _words(what)
+    for match in _all(known) if wanted else ():
+        if any(_words(name)[: len(wanted)] == wanted for name in _names_of_file(match)):
+            yield match
+
+
+def _by_last_name(known: Catalog, what: str) -> Iterator[Match]:
+    """Match any later word of a name that is written as a person's is, such as "Dr Sam Okafor"."""
+    wanted = fold(what)
     for match in _all(known):
-        if (source := match.source) and source.path:
-            names = (source.title, source.path.stem, *source.aliases)
-            if any(normalised(name).startswith(wanted) for name in names):
-                yield match
+        if any(name.istitle() and wanted in _words(name) for name in _names_of_file(match)):
+            yield match
+
+
+def _names_of_file(match: Match) -> tuple[str, ...]:
+    source = match.source
+    return (source.title, source.path.stem, *source.aliases) if source and source.path else ()
+
+
+def _words(name: str) -> list[str]:
+    return [word.strip("@.,") for word in fold(name).split()]

@@ -45,7 +45,7 @@ def about(
     """
     viewer = viewer or terminal_session(hub.home)
     try:
-        match = sources.find(hub, what, plugin, viewer)
+        match, _ = sources.find_section(hub, what, plugin, viewer)
     except sources.UnknownSource as error:
         unknown = {"plugin": plugin, "source": what, "state": "not indexed"}
         return unknown | {"detail": str(error), "turns": []}
