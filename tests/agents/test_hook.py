@@ -146,6 +146,10 @@ def test_only_what_the_person_typed_is_searched(hook):
     assert not hook(f"tidy @a.md{attached}", "gemini")
     assert not hook("<task-notification>\n<summary>kiln</summary>\n</task-notification>\nkiln")
     assert not hook("<ide_selection>kiln</ide_selection> tidy this")
+    assert not hook("<subagent_notification>kiln</subagent_notification>", "codex")
+    assert not hook("<bash-input>ls</bash-input><bash-stdout>kiln</bash-stdout>")
+    files = "\n# Files mentioned by the user:\n\n## kiln: /a/kiln\n\n## My request for Codex:\n"
+    assert not hook(f"{files}tidy it", "codex")
     assert hook("<my-widget> shows the kiln wrongly")
     assert hook(f"the kiln? @a.md{attached}", "gemini")
 

@@ -27,15 +27,16 @@ _TAG = re.compile(r"<(?=\s*/?\s*system-reminder)", re.IGNORECASE)
 _ESCAPED_TAG = re.compile(_TAG.pattern.replace("<", "&lt;"), re.IGNORECASE)
 # What agents add to a conversation in the user's name: <environment_context>, <command-name>...
 _GENERATED = re.compile(r"\s*(?:<[a-z]+[_-][a-z_-]+>|# AGENTS\.md|\[Request interrupted)")
-# Claude Code submits these as prompts of its own, when a task or another agent reports to it.
+# An agent writes these in the user's name, when a task, a command or another agent reports to it.
 _NOTIFICATION = re.compile(
-    r"^<(?:task-notification|(?:agent|teammate|cross-session)-message|channel source|tick)[ =>]",
+    r"^<(?:task-notification|(?:agent|teammate|cross-session)-message|channel source|tick"
+    r"|subagent_notification|turn_aborted|(?:local-command|bash)-(?:stdout|stderr|input))[ =>]",
     re.MULTILINE,
 )
 # What the agents attach to a typed message: reminders, an editor's state, the text of each @file.
 _ATTACHED = re.compile(
     r"<(system-reminder|ide_\w+|hook_context)>.*?(?:</\1>|\Z)"
-    r"|\A# Context from my IDE setup:.*## My request for Codex:"
+    r"|\A\s*# (?:Context from my IDE setup|Files mentioned by the user):.*## My request for Codex:"
     r"|--- Content from referenced files ---.*",
     re.DOTALL,
 )
