@@ -27,7 +27,20 @@ def heard(user_message):
 """
 
 
-@pytest.mark.parametrize("age", ["2d ago", "45m ago", "just now", "04 Mar", "04 Mar 2025"])
+@pytest.mark.parametrize(
+    "age",
+    [
+        "2d ago",
+        "45m ago",
+        "just now",
+        "04 Mar",
+        "04 Mar 2025",
+        "yesterday",
+        "Mar 4, 2025",
+        "2d ago][score: 0.87",
+        "87.5%",
+    ],
+)
 def test_a_fact_behind_two_tags_is_given_once(write_provider, mount, age):
     for name, line in {"a": f"- [{age}] [87%] Likes oolong", "b": "- Likes oolong"}.items():
         write_provider(f"def prefetch(self, query): return {line!r}", name)

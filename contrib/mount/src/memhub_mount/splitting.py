@@ -31,10 +31,13 @@ _BULLET = re.compile(r"(?:[-*+•]|\d{1,3}[.)])\s+")
 # These match only scores, dates and ids. A tag such as `[false]` changes the fact, and must stay.
 _LEADING_TAGS = re.compile(
     r"""(?:(?:
-        \[ (?: [01]\.\d+ | \d{1,3}% | \d{4}-\d\d-\d\d[\dT :.+Z-]*
-            | just\ now | \d+\ ?[a-z]+\ ago | \d\d?\ [A-Z][a-z]{2}(?:\ \d{4})? ) \]
+        \[ (?: (?:(?:score|relevance)[:=]\ ?)? (?: [01]\.\d+ | \d{1,3}(?:\.\d+)?% )
+            | \d{4}-\d\d-\d\d[\dT :.+Z-]*
+            | just\ now | \d+\ ?[a-z]+\ ago | (?: today | yesterday ) (?=\]\ ?\[)
+            | (?: \d\d?\ [A-Z][a-z]{2} | (?:Jan|Feb|Ma[ry]|Apr|Ju[nl]|Aug|Sep|Oct|Nov|Dec)\ \d\d? )
+              (?:,?\ \d{4})? ) \]
         | \( (?: memory | user | importance\ [01]\.\d+ (?:,\ source\ [\w.:-]+)? ) \)
-    )\s+)+""",
+    )(?:\s+|(?=\[)))+""",
     re.VERBOSE,
 )
 _FIELD = r"(?:(?:confidence|id|kind|score|source)=[^\s(),]+|evidence=\[[\d, ]*\])"

@@ -15,8 +15,11 @@ from memhub.api.values import Item
 
 _DATE = r"\d{4}-\d\d-\d\d"
 _TIME = r"[t ]\d\d:\d\d[\d:.]*(?: ?(?:z|utc|[+-]\d\d:?\d\d))?"
-_SCORE = r"(?:[a-z]+ ?[:=]? ?)?(?:[01]\.\d+|\d{1,3}%)"
-_AGE = r"just now|\d+ ?[a-z]+ ago|\d\d? [a-z]{3}(?: \d{4})?(?=\] \[\d+%)"
+_SCORE = r"(?:[a-z]+ ?[:=]? ?)?(?:[01]\.\d+|\d{1,3}(?:\.\d+)?%)"
+_AGE = (
+    r"just now|\d+ ?[a-z]+ ago"
+    r"|(?:today|yesterday|\d\d? [a-z]{3}|[a-z]{3} \d\d?)(?:,? \d{4})?(?=\] ?\[[\d.]+%)"
+)
 _DECORATION = re.compile(
     rf"""^(?:(?:
         [-*+•>](?=\ |$) | \d{{1,3}}[.)](?=\ )
