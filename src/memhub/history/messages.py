@@ -16,14 +16,18 @@ _SUMMARIES = ("[CONTEXT ", "[PRIOR CONTEXT")
 # Reminders, and the reports of processes, subagents, scheduled jobs and other bots.
 _NOTICES = (
     "[ASYNC DELEGATION",
+    "[Continuing toward ",
     "[Cron delivery:",
     "[IMPORTANT: ",
     "[Planning state preserved",
     "[SYSTEM: ",
     "[System: ",
+    "[The work looks complete, but ",
     "[Your active task list",
     "Cronjob Response:",
     "Message from 🤖",
+    "You just executed tool calls but ",
+    "You've reached the maximum number of tool-calling ",
 )
 _MULTIMODAL = "\0json:"
 _SURROGATE = re.compile("[\ud800-\udfff]")

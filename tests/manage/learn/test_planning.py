@@ -3,6 +3,8 @@
 import os
 from datetime import date, timedelta
 
+import pytest
+
 from memhub.manage.learn import consent
 
 KEY = "ghp_" + "aB3dE5gH7jK9mN1pQ2sT4vW6yZ8bC0eF2hJ4"
@@ -81,3 +83,20 @@ def test_the_newest_and_the_most_used_notes_come_first(learner):
     learner.learn()
     first = learner.model.requests[0]["messages"][1]["content"]
     assert ("yard" in first, "kiln" in first, "shed" in first) == (True, True, False)
+
+
+NOT_TYPED = {
+    "attached file": "[The user sent a text document: 'cv.txt'.]\n\n[Content of cv.txt]:\nmarker",
+    "email that begins mid-way": "Some words. " * 400 + "\nFrom: Jo\n" + "A marker. " * 900,
+    "long quoted reply": '[Replying to: "' + "A marker. " * 900 + '"]\n\nI keep bees',
+    "joined messages": 'I keep bees\n\n[Replying to: "marker"]\n\nand hens',
+    "goal": "[Continuing toward your standing goal]\nGoal: marker",
+    "limit": "You've reached the maximum number of tool-calling iterations allowed. marker",
+}
+
+
+@pytest.mark.parametrize("message", NOT_TYPED.values(), ids=NOT_TYPED)
+def test_what_hermes_or_a_paste_adds_to_a_message_is_not_sent(learner, message):
+    learner.chat("a", message, "I grow leeks")
+    learner.learn()
+    assert ("leeks" in learner.model.sent, "marker" in learner.model.sent) == (True, False)

@@ -11,16 +11,17 @@ from memhub.api.masking import mask_secrets
 from memhub.history import Day, OwnChats
 from memhub.manage.learn.ledger import Ledger
 from memhub.search import is_small_talk, own_words
+from memhub.search.text.wrappers import without_notes
 
 _REQUEST_CHARS = 8000
 _EARLIER_CHARS = 300
 
-# Code, quoted lines, and a letter or an email from its first line on. The model is told to leave
-# out any other pasted text.
+# Code, quoted lines, and a letter, an email or an attached file from its first line on, since
+# nothing marks its end. The model is told to leave out any other pasted text.
 _PASTED = re.compile(
     r'(```|""")[\s\S]*?(?:\1|\Z)|^[ \t]*>.*(?:\n[ \t]*>.*)*'
     r"|^[ \t-]*(?:(?:From|Subject): |Dear [^\n]{1,40},$|On [^\n]{5,120} wrote:$"
-    r"|(?:Begin f|F)orwarded message|Original Message)[\s\S]*",
+    r"|(?:Begin f|F)orwarded message|Original Message|\[Content of [^\n]+\]:)[\s\S]*",
     re.MULTILINE,
 )
 
@@ -62,7 +63,8 @@ def message_keys(chat_id: str, time: datetime, text: str) -> tuple[str, str]:
 
 
 def _typed(message: str) -> str:
-    return _PASTED.sub("[pasted text]", own_words(mask_secrets(message))).strip()
+    # `own_words` comes last, because it drops a long text's middle, where a pasted part may begin.
+    return own_words(_PASTED.sub("[pasted text]", without_notes(mask_secrets(message))))
 
 
 def _unread(

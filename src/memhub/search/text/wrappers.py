@@ -16,10 +16,11 @@ _OPENINGS = (
     "Background process ",
     "IMPORTANT: (?:The user |Background process |You are running as a scheduled cron job)",
 )
+_CHANNEL = r"\[.*\n\n\[New message\]\n"  # The channel's recent messages stand before it.
 # What a note quotes may hold brackets too, so the patterns with the surest end come first.
 _NOTES = (
     r'\[Replying to[^"\n]{0,80}: "(?P<quoted>.*?(?="\]\n\n)|.*?)"\](?=\s|\Z)',
-    r"\[.*\n\n\[New message\]\n",  # The channel's recent messages stand before it.
+    _CHANNEL,
     r"\[The user (?:sent|attached) an image.*?\]\n\[(?:If you need a|You can examine it)[^\n]*\]",
     r"\[Thread context\b.*\n\[End of thread context\]",
     r"\[Voice input\b[^]]*\]",
@@ -27,6 +28,9 @@ _NOTES = (
     r"\(The user sent a message with no text content\)",
 )
 _NOTE = re.compile("|".join(_NOTES), re.DOTALL)
+_LATER_NOTE = re.compile(
+    rf"(?<=\n)(?:{'|'.join(note for note in _NOTES if note != _CHANNEL)})", re.DOTALL
+)
 _SENDER = re.compile(r"\[[^][\n]{1,80}\] +")
 _ATTACHMENTS = re.compile(r"\n\n--- (?:Context Warnings|Attached Context) ---\n")
 
@@ -38,6 +42,11 @@ def unwrap(query: str) -> tuple[str, str]:
         quoted = found.groupdict().get("quoted") or quoted
         text = text[found.end() :].lstrip()
     return text, quoted
+
+
+def without_notes(query: str) -> str:
+    """Return the person's words, also without the notes between messages that Hermes has joined."""
+    return _LATER_NOTE.sub("", unwrap(query)[0])
 
 
 def _sender(text: str) -> re.Match[str] | None:
