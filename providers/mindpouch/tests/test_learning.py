@@ -209,3 +209,26 @@ def test_listing_in_a_messenger_gives_no_sign_of_another_owners_chat(learner):
 
     assert "sertraline daily" in repr(listed("1", "sertraline"))
     assert listed("2", "sertraline") == listed("2", "never said")
+
+
+def test_the_facts_of_a_chat_that_was_muted_later_are_not_sent(learner):
+    learner.says("a", "I take sertraline daily", 2)
+    learner.model.replies += [learner.model.answer, 500]  # So its cues stay due.
+    learner.learn()
+    learner.set(muted={"bridge": ["a"]})
+    learner.model.requests.clear()
+    learner.says("b", "I take ibuprofen daily")
+    learner.learn()
+    assert "sertraline" not in learner.model.sent
+
+
+def test_a_forgotten_title_and_a_fact_that_forgetting_retracted_are_not_sent(learner):
+    learner.model.facts["I see a therapist weekly"] = {}
+    learner.chat("a", "I see a therapist weekly, therapist Okonkwo", days_ago=2)
+    learner.learn()
+    learner.write({"Therapist Okonkwo.md": "I see him weekly."})
+    learner.forget("therapist Okonkwo")
+    learner.model.requests.clear()
+    learner.says("b", "I see a dentist weekly")
+    learner.learn()
+    assert "therapist" not in learner.model.sent.lower()

@@ -53,7 +53,7 @@ def tasks(vault: Vault, learning: memhub.Learning) -> Iterator[memhub.LearningTa
     if not vault.ask(lambda view: view.reader.count("not compared")):
         return
     vault.collection.index.embed(parallel=not learning.background)
-    by_owner = vault.ask(partial(_new_facts, learning, search.LearnedCues(vault.host)))
+    by_owner = vault.ask(partial(_new_facts, vault, learning))
     for neighbours in by_owner.values():
         paths = list(neighbours)
         for start in range(0, len(paths), _FACTS_PER_REQUEST):
@@ -68,6 +68,15 @@ def may_be_sent(view: View, note: Note) -> bool:
     return view.is_current(note) and not any(view.layout.is_search_only(n.path) for n in copies)
 
 
+def hub_allows(learning: memhub.Learning, view: View, note: Note, text: str) -> bool:
+    """Return True unless a note's text is forgotten, or the note or a source of it is muted."""
+    copies = (note, *view.originals(note))
+    chats = [
+        f"chat:{n.record['chat']}" for n in copies if n.status != "yours" and "chat" in n.record
+    ]
+    return all(learning.may_send(source, text) for source in [*(n.path for n in copies), *chats])
+
+
 def when(note: Note) -> str:
     """Return the time or the day of a note, in a form that sorts."""
     return str(note.record.get("said") or note.updated or note.date.removeprefix("edited "))
@@ -80,9 +89,17 @@ def share_in(text: str, other: str) -> float:
 
 
 def _new_facts(
-    learning: memhub.Learning, cues: search.LearnedCues, view: View
+    vault: Vault, learning: memhub.Learning, view: View
 ) -> dict[str, dict[str, list[_Passage]]]:
     """Return each new fact and then its neighbours, by its owner and its path, oldest first."""
+    cues = search.LearnedCues(vault.host)
+
+    def was_refused(note: Note) -> bool:
+        """Return True for a learned fact that was discarded in review, and not by forgetting."""
+        if note.status != "discarded" or view.layout.is_search_only(note.path):
+            return False
+        page = files.page_of(vault, note.path)
+        return bool(page.text("quote")) and not page.text("retracted_from")
 
     def owner_of(note: Note) -> str:
         return learning.owner_of(
@@ -93,10 +110,9 @@ def _new_facts(
         for row in view.reader.rows(ids).values():
             note = view.note_of(row)
             # Discarded learned facts are sent too, since only the model can spot a rewording.
-            is_refused = note.status == "discarded" and note.record.get("quote")
-            if not (is_refused or may_be_sent(view, note)) or owner_of(note) != owner:
+            if not (was_refused(note) or may_be_sent(view, note)) or owner_of(note) != owner:
                 continue
-            if all(learning.may_send(n.path, row.text) for n in (note, *view.originals(note))):
+            if hub_allows(learning, view, note, ": ".join([*note.names[:1], row.text])):
                 yield _Passage(view.cite(note), row.text)
 
     found: dict[str, dict[str, list[_Passage]]] = {}

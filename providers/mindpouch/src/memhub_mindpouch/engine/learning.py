@@ -50,7 +50,7 @@ def tasks(vault: Vault, learning: memhub.Learning) -> Iterator[memhub.LearningTa
         )
     if learning.may_read_chats:
         yield from changes.tasks(vault, learning)
-    yield from learning.cue_tasks(_cue_sources(vault), vault.collection.reload_cues)
+    yield from learning.cue_tasks(_cue_sources(vault, learning), vault.collection.reload_cues)
 
 
 def _check(chat: memhub.TypedChat, entry: object) -> _Fact | None:
@@ -141,16 +141,16 @@ def _is_refused(vault: Vault, fact: _Fact) -> bool:
     return bool(capture.refused_note(vault, fact.text) or vault.ask(refused))
 
 
-def _cue_sources(vault: Vault) -> Iterator[memhub.CueSource]:
+def _cue_sources(vault: Vault, learning: memhub.Learning) -> Iterator[memhub.CueSource]:
     for note in vault.ask(lambda view: view.having("standing:yours", "standing:captured")):
         with suppress(OSError):
             modified = os.path.getmtime(vault.file(note.path))
-            read = partial(vault.ask, partial(_text, note))
+            read = partial(vault.ask, partial(_text, learning, note))
             if note.cue_digest:
                 yield memhub.CueSource(note.path, note.cue_digest, modified, read)
 
 
-def _text(listed: Note, view: View) -> str:
+def _text(learning: memhub.Learning, listed: Note, view: View) -> str:
     """Return what recall could quote from a note, under its names. Comments are not part of it."""
     if not view.reader.ids(file := view.layout.file(listed.path)):
         return ""
@@ -162,4 +162,5 @@ def _text(listed: Note, view: View) -> str:
         if block["heading"] != heading and (heading := block["heading"]):
             lines.append(f"## {heading}")
         lines.append(block["snippet"])
-    return "\n".join(lines)
+    text = "\n".join(lines)
+    return text if changes.hub_allows(learning, view, note, text) else ""
