@@ -93,13 +93,17 @@ def test_a_new_fact_replaces_an_unreviewed_one_undoably(learner, older_chat_is_r
     assert towns() == ["Bristol"]
 
 
-def test_a_fact_can_become_true_again(learner):
+@pytest.mark.parametrize("way", ["a run for each chat", "one run", "one chat"])
+def test_a_fact_can_become_true_again(learner, way):
     learner.model.changes += [("Bristol", "replaces", "Leeds"), ("Leeds", "replaces", "Bristol")]
     for number, town in enumerate(["Leeds", "Bristol", "Leeds"]):
-        learner.says(f"chat-{number}", f"I live in {town}", 9 - number)
-        learner.learn()
+        learner.model.facts[quote := f"I live in {town}"] = {}
+        chat = "a" if way == "one chat" else f"chat-{number}"
+        learner.chat(chat, f"{quote}. Plan trip {number}.", days_ago=9 - number)
+        if way != "one run" or number == 2:
+            learner.learn()
     block = learner.recall("Where do I live?")
-    assert ("chat-2" in block, "Bristol" in block) == (True, False)
+    assert ("Leeds" in block, "Bristol" in block) == (True, False)
 
 
 def test_a_contradicted_note_of_the_persons_is_left_alone_and_both_are_given(learner):

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import memhub
 from memhub import search
-from memhub_mindpouch.engine import capture, changes, prompts
+from memhub_mindpouch.engine import capture, changes, files, prompts
 from memhub_mindpouch.engine.note import Note, wording_key
 from memhub_mindpouch.engine.vault import Vault
 from memhub_mindpouch.engine.view import View
@@ -110,16 +110,20 @@ def _save(
     for fact in facts[:_MOST_FACTS]:
         said, audience = chat.times[fact.message], chat.audience.to_json()
         id = capture.id_of(str(audience), wording_key(fact.text))
+        time = said.isoformat(timespec="seconds")
         with vault.writing():
             known = capture.with_id(vault, id)
-            if known and known.status == "replaced" and known.record.get("chat") != chat.id:
+            while known and known.status == "replaced" and time > changes.when(known):
                 # The fact is true again. It gets a new note, and the old one stays as history.
-                known = capture.with_id(vault, id := capture.id_of(id, chat.id))
+                known = capture.with_id(vault, id := capture.id_of(id, "again"))
+            if known and known.status == "captured" and time > changes.when(known):
+                # What was said in between, and may not be compared yet, must not replace it.
+                files.change(vault, known.path, {"said": time})
             if known or _is_refused(vault, fact) or not learning.may_send("", fact.text):
                 continue
             properties = {
                 "created": str(said.date()),
-                "said": said.isoformat(timespec="seconds"),
+                "said": time,
                 "quote": fact.quote,
                 "chat": chat.id,
                 "audience": audience,
