@@ -20,8 +20,15 @@ _MOST_FACTS = 20
 _MOST_PASSAGES = 30
 _REST_OF_SENTENCE = re.compile(r"[^.!?。！？؟\n]*(.?)", re.DOTALL)
 _QUESTION_MARKS = ("?", "？", "؟")
-# A quotation that starts just after one of these words has lost a negation or a condition.
-_DENIED = re.compile(r"(?:\b(?:not|never|no longer|if|wish)|n['’]t) +$", re.IGNORECASE)
+_NEGATION = re.compile(
+    r"\b(?:not|never|no longer|(?:can|do|does|did|is|are)no?t|cant|\w+n['’]t|no|without)\b"
+    r"(?: (?:really|actually|usually|even|ever)\b)*",
+    re.IGNORECASE,
+)
+# A quotation that starts just after one of these words has lost a negation or a condition. "No" is
+# an exception, because it is also an answer.
+_DENIED = re.compile(rf"(?:(?!no (?!longer)){_NEGATION.pattern}|\b(?:if|wish)) +$", re.IGNORECASE)
+_CLAUSE_BREAK = re.compile(r"[,;.!?\n]|\b(?:and|but|so|because|I)\b", re.IGNORECASE)
 # What a model must not make up: an address, a number, or a name inside the sentence.
 _EXACT = re.compile(r"\S+[@/]\S+|\d+|(?<=[^\W\d] )[A-Z]\w+")
 
@@ -98,8 +105,29 @@ def _is_supported(fact: str, quote: str, chat: memhub.TypedChat) -> bool:
     return (
         not terms.isdisjoint(search.terms(quote))
         and 2 * len(terms.intersection(search.terms(typed))) >= len(terms)
-        and all(search.fold(each.rstrip(".,"))[:40] in known for each in _EXACT.findall(fact))
+        and all(_is_in(search.fold(each.rstrip(".,")), known) for each in _EXACT.findall(fact))
         and "[secret masked]" not in fact
+        and not _is_opposite(fact, quote)
+    )
+
+
+def _is_in(exact: str, text: str) -> bool:
+    """Return True if a text has this number, name or address, and not just inside a longer one."""
+    edge = r"\d" if exact.isdigit() else "[a-z]"
+    return bool(re.search(rf"(?<!{edge}){re.escape(exact)}s?(?!{edge})", text))
+
+
+def _is_opposite(fact: str, quote: str) -> bool:
+    """Return True if the fact is the quotation's words with a negation added or left out."""
+    terms = set(search.terms(fact))
+    if _NEGATION.search(fact):
+        affirmed = search.terms(_NEGATION.sub("", fact))
+        return not _NEGATION.search(quote) and affirmed == search.terms(quote)
+    return any(
+        terms.issubset(search.terms(clause))
+        and not terms.isdisjoint(search.terms(clause[negation.end() :])[:1])
+        for clause in _CLAUSE_BREAK.split(quote)
+        for negation in _NEGATION.finditer(clause)
     )
 
 
