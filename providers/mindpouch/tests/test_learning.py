@@ -259,3 +259,15 @@ def test_a_forgotten_title_and_a_fact_that_forgetting_retracted_are_not_sent(lea
     learner.says("b", "I see a dentist weekly")
     learner.learn()
     assert "therapist" not in learner.model.sent.lower()
+
+
+@pytest.mark.parametrize(
+    "wrong", ["my sister is allergic to sesame", "I am not allergic to sesame"]
+)
+def test_a_discarded_fact_does_not_block_another_with_its_words(learner, wrong):
+    learner.says("a", wrong, 2)
+    learner.learn()
+    decide(learner, f"{wrong}.", "discard")
+    learner.says("b", "I am allergic to sesame")
+    learner.learn()
+    assert entry(learner, "I am allergic to sesame.")

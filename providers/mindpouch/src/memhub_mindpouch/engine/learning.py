@@ -168,7 +168,11 @@ def _is_refused(vault: Vault, fact: _Fact) -> bool:
     def refused(view: View) -> bool:
         notes = view.having("standing:discarded", "standing:false")
         texts = (row.text for note in notes if note.record.get("quote") for row in view.rows(note))
-        return any(changes.share_in(fact.text, text) >= 0.8 for text in texts)
+        return any(
+            min(changes.share_in(fact.text, text), changes.share_in(text, fact.text)) >= 0.8
+            for text in texts
+            if bool(_NEGATION.search(text)) == bool(_NEGATION.search(fact.text))
+        )
 
     return bool(capture.refused_note(vault, fact.text) or vault.ask(refused))
 
