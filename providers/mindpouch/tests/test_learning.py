@@ -271,3 +271,21 @@ def test_a_discarded_fact_does_not_block_another_with_its_words(learner, wrong):
     learner.says("b", "I am allergic to sesame")
     learner.learn()
     assert entry(learner, "I am allergic to sesame.")
+
+
+@pytest.mark.parametrize("first", ["review", "forget", "index"])
+def test_any_command_finds_what_was_learned_before_a_vault_was_named_by_hand(learner, first):
+    learner.set_vault(vault="mindpouch/vault")
+    learner.says("a", "I keep bees", cues=["where to buy honey jars"])
+    learner.learn()
+    learner.write({"Shed.md": "The roof leaks."})
+    learner.set_vault(vault="vault")
+    if first == "review":
+        assert entry(learner, "I keep bees.")
+    elif first == "forget":
+        learner.forget("keep bees")
+        assert "bees" not in learner.recall("Do I keep bees?")
+        assert not learner.facts()
+    else:
+        learner.hub().plugins["mindpouch"].instance.memhub_index(lambda *_: None)
+        assert learner.cues() == ["where to buy honey jars"]

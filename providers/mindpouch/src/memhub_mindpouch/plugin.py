@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from itertools import filterfalse
 from pathlib import Path
 from typing import Any
@@ -34,11 +34,14 @@ class Mindpouch:
 
     def __init__(self, settings: MindpouchSettings, host: memhub.Host) -> None:
         self.settings, self.host = settings, host
-        self.transport = _transport(settings, host)
         self.budget_chars = settings.recall_chars
         self.learns_from_chats = settings.auto_capture
         self._prompt = ""
         self._reconciled: object = [{}, {}]
+
+    @cached_property
+    def transport(self) -> Transport:
+        return _transport(self.settings, self.host)
 
     @memhub.hookimpl
     def memhub_unavailable(self) -> memhub.Problem | None:
@@ -64,9 +67,8 @@ class Mindpouch:
 
     @memhub.hookimpl
     def memhub_start(self, session: memhub.Session) -> None:
-        move_captured(self.settings, self.host)
         if session.door == "cli":
-            self.transport = _transport(self.settings, self.host, one_shot=True)
+            self.transport = self._one_shot()
 
     @memhub.hookimpl
     def memhub_system_prompt(self) -> str:
@@ -178,7 +180,6 @@ class Mindpouch:
         elif vault != self._vault():
             save_vault(self.host.home, obsidian.chosen(vault))
         self.settings, _ = memhub.load_settings(MindpouchSettings, self.host.home, NAME)
-        move_captured(self.settings, self.host)
         self.transport = _transport(self.settings, self.host)
         self.transport.call("index", {"keywords_only": True}, None)
 
@@ -191,7 +192,6 @@ class Mindpouch:
     def memhub_learn(self, learning: memhub.Learning) -> Iterator[memhub.LearningTask]:
         # Another engine has an index and files of its own, into which nothing is learned.
         if isinstance(self.transport, InProcess):
-            move_captured(self.settings, self.host)
             one_shot = not learning.background
             yield from InProcess(self.settings, self.host, one_shot).learning_tasks(learning)
 
@@ -263,6 +263,8 @@ class Mindpouch:
 
 
 def _transport(settings: MindpouchSettings, host: memhub.Host, one_shot: bool = False) -> Transport:
+    """Return a transport, after moving what was captured before the vault was named."""
+    move_captured(settings, host)
     kind = Subprocess if settings.cli_path or settings.mindpouch_repo else InProcess
     return kind(settings, host, one_shot)
 
