@@ -22,7 +22,8 @@ from memhub.manage.learn import job
 class Model(ThreadingHTTPServer):
     """Follows the chat completions API. It gives the `replies` in turn, and then `answer`s.
 
-    A reply is a text, an HTTP status, `(status, headers)`, or a function that returns one of those.
+    A reply is a message's content, an HTTP status, `(status, headers)`, or a function that returns
+    one of those.
     """
 
     def __init__(self):
@@ -82,7 +83,7 @@ class _Handler(BaseHTTPRequestHandler):
         model.keys.append(self.headers.get("Authorization"))
         reply = model.replies.popleft() if model.replies else model.answer
         reply = reply(request) if callable(reply) else reply
-        if isinstance(reply, str):
+        if not isinstance(reply, int | tuple):
             choice = {"index": 0, "message": {"role": "assistant", "content": reply}}
             status, headers, body = 200, {}, {"choices": [choice], "usage": {"total_tokens": 1000}}
         else:

@@ -141,8 +141,10 @@ def web_of(home: Path) -> Web:
         return _webs.get(home) or _webs.setdefault(home, Web())
 
 
-def pause_asked(headers: Mapping[str, str], default: float) -> float:
-    """Return the seconds for which a reply's headers ask the client to wait, up to an hour."""
+def pause_asked(
+    headers: Mapping[str, str], default: float, longest: float = LONGEST_PAUSE_S
+) -> float:
+    """Return the seconds for which a reply's headers ask the client to wait, up to `longest`."""
     now = time.time()
     for name, origin in (("retry-after", 0), ("ratelimit-reset", 0), ("x-ratelimit-reset", now)):
         value = headers.get(name, "").strip()
@@ -151,5 +153,5 @@ def pause_asked(headers: Mapping[str, str], default: float) -> float:
                 seconds = float(value) - origin
             else:
                 seconds = parsedate_to_datetime(value).timestamp() - now
-            return min(max(seconds, 0.0), LONGEST_PAUSE_S)
+            return min(max(seconds, 0.0), longest)
     return default

@@ -52,7 +52,10 @@ class Endpoint:
             case {"choices": [{"message": {"content": str(text)}}, *_]}:
                 return text, tokens
             case {"choices": [{"message": {"content": list(parts)}}, *_]}:
-                return "".join(part.get("text", "") for part in parts), tokens
+                texts = (part.get("text") for part in parts if isinstance(part, dict))
+                return "".join(text for text in texts if isinstance(text, str)), tokens
+            case {"choices": [{"message": dict()}, *_]}:  # A refusal or mere reasoning is paid for.
+                return "", tokens
         raise MemhubError("the reply has no text")
 
 

@@ -70,8 +70,8 @@ def test_a_short_rate_limit_is_waited_out(learner, monkeypatch):
 
 def test_a_long_rate_limit_binds_later_runs_too(learner):
     learner.write(notes(10))
-    learner.model.replies.append((503, {"Retry-After": 600}))
-    assert "10 min" in learner.learn().stopped
+    learner.model.replies.append((503, {"Retry-After": 7200}))
+    assert "120 min" in learner.learn().stopped
     assert learner.learn().stopped
     assert len(learner.model.requests) == 1
 
@@ -98,6 +98,14 @@ def test_a_model_whose_answers_mostly_fail_is_stopped_until_the_person_acts(lear
     assert "Most answers of m at" in problems(learner)
     assert learner.learn().requests == 5
     assert "Most answers" not in problems(learner)
+
+
+@pytest.mark.parametrize("content", [None, ["text"], [{"text": None}]])
+def test_an_answer_without_text_fails_and_its_tokens_count(learner, content):
+    learner.write(notes(1))
+    learner.model.replies.append(content)
+    report = learner.learn()
+    assert (report.failed, report.tokens) == (1, 1000)
 
 
 def test_a_request_that_failed_twice_is_left_for_another_model(learner):

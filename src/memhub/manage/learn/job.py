@@ -26,6 +26,7 @@ _MOST_FAILURES = 3
 _JUDGED_ANSWERS = 10
 _MOST_ENTRIES = 200
 _LONGEST_WAIT_S = 60
+_LONGEST_PAUSE_S = 86_400
 _PAUSE_AFTER_FAILURES_S = 900
 # An answer can make more work due, as when a new fact must be compared with the notes.
 _ROUNDS = 3
@@ -217,7 +218,7 @@ class _Run:
         """Count a failed call, and return True if it should be repeated after a wait."""
         status, headers = (error.status, error.headers) if isinstance(error, Refused) else (0, {})
         if is_limited := status == 429 or "retry-after" in headers:
-            self._note(retry_at=time.time() + pause_asked(headers, default=20))
+            self._note(retry_at=time.time() + pause_asked(headers, 20, _LONGEST_PAUSE_S))
         elif status in (400, 413):  # The fault may lie with this request alone.
             self._count_failure_of(request)
         self._failures += 1
