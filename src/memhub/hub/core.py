@@ -63,6 +63,7 @@ class Hub:
         """
         self.home = home
         self.door = door
+        self.sources = sources
         self.dispatcher = Dispatcher()
         self.records = records.Records(home)
         self.problems: list[Problem] = []

@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 import threading
@@ -170,3 +171,27 @@ def test_a_third_partys_plugin_learns_beside_a_broken_one(learner):
 def test_a_misspelt_model_is_an_error_rather_than_a_reason_to_use_another(learner):
     (learner.home / "memhub.json").write_text('{"modle": {"base_url": "http://a", "name": "m"}}')
     assert "Did you mean `model`" in learner.hub().refusal
+
+
+@pytest.mark.parametrize("way", ["private", "muted", "excluded"])
+@pytest.mark.parametrize("run", ["learn", "background"])
+def test_a_note_that_is_hidden_during_a_slow_run_is_not_sent(learner, monkeypatch, way, run):
+    learner.set(learn_cues=True)
+    learner.write({"Old.md": "A marker.", **notes(10)})
+    os.utime(learner.vault / "Old.md", (1, 1))
+
+    def hide_and_answer_an_hour_later(request):
+        if way == "private":
+            learner.write({"Old.md": "---\nprivate: true\n---\nA marker."})
+        elif way == "muted":
+            learner.set(muted={"mindpouch": ["Old.md"]})
+        else:
+            learner.set_vault(exclude=["Old.md"])
+        later = SimpleNamespace(time=lambda: time.time() + 3600, sleep=time.sleep)
+        monkeypatch.setattr(job, "time", later)
+        return learner.model.answer(request)
+
+    learner.model.replies.append(hide_and_answer_an_hour_later)
+    while getattr(learner, run)().requests:
+        pass
+    assert ("marker" in learner.model.sent, len(learner.cues())) == (False, 10)

@@ -2,9 +2,9 @@
 
 import time
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date, datetime
 from functools import partial
 from itertools import chain
@@ -31,6 +31,10 @@ _PAUSE_AFTER_FAILURES_S = 900
 # An answer can make more work due, as when a new fact must be compared with the notes.
 _ROUNDS = 3
 _BYTES_PER_TOKEN = 4
+# The person may hide something during a long run, so a plan expires. A large vault's plan lasts
+# longer, so that planning takes at most a tenth of the time.
+_PLAN_LIFE_S = 10
+_PLAN_LIFE_PER_PLANNING_S = 10
 
 
 @dataclass
@@ -82,16 +86,18 @@ def learn(
 ) -> Report:
     """Learn all that is due, at the person's request. `progress` gets requests done and total."""
     with _run(hub, False, _start_of(hub, since)) as run:
-        tried: set[str] = set()
+        tried: list[str] = []
         for _ in range(_ROUNDS):
-            if not (requests := [request for request in run.due() if request.key not in tried]):
+            if not (requests := run.due(tried)):
                 break
             total = len(tried) + len(requests)
-            for request in requests:
+            while requests and len(tried) < total:
                 if progress:
                     progress(len(tried), total)
-                tried.add(request.key)
-                run.send(request)
+                tried.append(requests[0].key)
+                run.send(requests.pop(0))
+                if requests and run.is_plan_old():
+                    requests = run.due(tried)
             if progress:
                 progress(total, total)
     return run.report
@@ -110,6 +116,8 @@ def learn_in_background(hub: Hub, active: Collection[str], give_way: Callable[[]
                 break
             run.check_daily_cap(request)
             run.send(request, before_saving=give_way)
+            if run.is_plan_old():
+                break
     return run.report
 
 
@@ -141,14 +149,26 @@ class _Run:
         self.report = Report(model.name)
         self._hub, self._ledger, self._model, self._planner = hub, ledger, model, planner
         self._failures = 0
+        self._plan_expires = float("inf")
         # What is known of the model: `retry_at`, `paused_until`, `error` and `passed`.
         self._health: dict[str, Any] = ledger.get(f"model {model.name}", {})
         if not planner.background:  # Running `memhub learn` ends any pause.
             self._note(passed=[], paused_until=0)
 
-    def due(self) -> list[Request]:
+    def due(self, tried: Iterable[str] = ()) -> list[Request]:
+        """Return the requests that are due by the present settings, except those of these keys."""
+        started, skipped = time.time(), set(tried)
+        if self.is_plan_old():
+            if (hub := Hub(self._hub.home, door=self._hub.door, sources=self._hub.sources)).refusal:
+                raise _Stop(hub.refusal)
+            self._planner = replace(self._planner, hub=hub)
         requests, self.report.problems = self._planner.due()
-        return requests
+        life = max(_PLAN_LIFE_S, _PLAN_LIFE_PER_PLANNING_S * (time.time() - started))
+        self._plan_expires = time.time() + life
+        return [request for request in requests if request.key not in skipped]
+
+    def is_plan_old(self) -> bool:
+        return time.time() > self._plan_expires
 
     def check_not_paused(self) -> None:
         self._check_answers()
