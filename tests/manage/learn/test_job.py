@@ -69,6 +69,12 @@ def test_a_short_rate_limit_is_waited_out(learner, monkeypatch):
     assert (report.failed, report.failures, len(learner.cues())) == (0, [], 1)
 
 
+def test_repeated_rate_limits_do_not_blame_the_settings(learner):
+    learner.write(notes(1))
+    learner.model.replies += [(429, {"Retry-After": 0})] * 3
+    assert learner.learn().stopped.endswith("HTTP 429. Try again later.")
+
+
 def test_a_long_rate_limit_binds_later_runs_too(learner):
     learner.write(notes(10))
     learner.model.replies.append((503, {"Retry-After": 7200}))

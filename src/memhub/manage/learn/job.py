@@ -242,7 +242,8 @@ class _Run:
         elif status in (400, 413):  # The fault may lie with this request alone.
             self._count_failure_of(request)
         self._failures += 1
-        message = f"{self._model.name} failed: {error}. Check `model` in memhub.json, or Hermes's."
+        fix = "Try again later." if is_limited else "Check `model` in memhub.json, or Hermes's."
+        message = f"{self._model.name} failed: {error}. {fix}"
         if not is_limited:
             self.report.error = message
         if self._planner.background and (not is_limited or self._failures >= _MOST_FAILURES):
