@@ -150,6 +150,7 @@ def test_only_what_the_person_typed_is_searched(hook):
     assert not hook("<bash-input>ls</bash-input><bash-stdout>kiln</bash-stdout>")
     files = "\n# Files mentioned by the user:\n\n## kiln: /a/kiln\n\n## My request for Codex:\n"
     assert not hook(f"{files}tidy it", "codex")
+    assert not hook(f"{files.replace(' for Codex', '')}tidy it", "codex")
     assert hook("<my-widget> shows the kiln wrongly")
     assert hook(f"the kiln? @a.md{attached}", "gemini")
 

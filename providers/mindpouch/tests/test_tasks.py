@@ -38,6 +38,7 @@ NOTES = {
     "pages/Boat.md": "\ufeff- TODO Varnish mast\r\n  DEADLINE: <2031-03-13 Thu .+1y>\r\n"
     "- DONE NO done\r\n\t- LATER [#A] Buy rope\r\n- CANCELED NO\r\n"
     "- Trip\r\n  template:: trip\r\n\t- TODO NO template\r\n",
+    "Board.md": "---\nkanban-plugin: board\n---\n## Doing\n\n***\n\n## Archive\n\n- [ ] NO card",
     "Templates/Day.md": "- [ ] NO template",
     "Weekly.md": "# {{title}}\n- [ ] NO unfilled",
     "Diary.md": "---\nprivate: true\n---\n- [ ] NO private",
@@ -110,7 +111,8 @@ def test_only_a_question_about_tasks_is_taken_for_one():
         |what are my priorities for today|what do I need to tackle first?|what's on my agenda?
         |what's coming up next week?|anything coming up?|what do I have coming up tomorrow
         |What's on the to-do list?|what should I get done today|what did I not finish yesterday
-        |what do I need to finish this week|what needs my attention today"""
+        |what do I need to finish this week|what needs my attention today
+        |what's on for today?|what's most urgent?"""
     other = """is the shop still open?|is it still open?|are you open tomorrow|open the door
         |I'm hungry, what's still open?|what restaurants are open|write a todo app|what is a task?
         |what do I need to do to install docker|what to do in Paris|what's left in the fridge
@@ -119,7 +121,8 @@ def test_only_a_question_about_tasks_is_taken_for_one():
         |how do I cancel asyncio tasks|what is due diligence|add milk to my todo list
         |what did I do|what's open on Sunday?|is anything open late|what's open right now
         |what's coming up on Netflix|the tulips are coming up|why is this error coming up?
-        |what do I need to finish the shelf|what is attention|how do I finish oak"""
+        |what do I need to finish the shelf|what is attention|how do I finish oak
+        |what is urgent care|what's on for dinner|is the heating on for tomorrow"""
     assert task_query("what are my high priority tasks", (), WEDNESDAY).subject == ""
     assert [each for each in asking.split("|") if not task_query(each, (), WEDNESDAY)] == []
     assert [each for each in other.split("|") if task_query(each, (), WEDNESDAY)] == []

@@ -36,7 +36,8 @@ _NOTIFICATION = re.compile(
 # What the agents attach to a typed message: reminders, an editor's state, the text of each @file.
 _ATTACHED = re.compile(
     r"<(system-reminder|ide_\w+|hook_context)>.*?(?:</\1>|\Z)"
-    r"|\A\s*# (?:Context from my IDE setup|Files mentioned by the user):.*## My request for Codex:"
+    r"|\A\s*# (?:Context from my IDE setup|Files mentioned by the user):"
+    r".*## My request(?: for Codex)?:"
     r"|--- Content from referenced files ---.*",
     re.DOTALL,
 )

@@ -55,6 +55,8 @@ _PRIORITIES = {
 }
 _PLANNING = re.compile(r"(?:DEADLINE|SCHEDULED):|[\[(]?(?i:due|deadline|scheduled)::|[📅📆🗓⏳⌛]")
 _FINISHED = re.compile(rf"[✅❌]{_DAY}")
+# The Kanban plugin moves archived cards under a rule, and leaves their boxes as they were.
+_KANBAN_ARCHIVE = re.compile(r"^\*\*\*\s+## ", re.MULTILINE)
 _STRUCK_OUT = re.compile(r"~~.*~~")
 _TIME = r"\d\d?:\d\d(?::\d\d)?(?: ?[AaPp][Mm]\b)?"
 # What changes as a task is carried over or finished: its keyword, dates, times, priority and ids.
@@ -103,6 +105,8 @@ def read_tasks(
     body = page.body if page.body.isascii() else page.body.translate(_ODD_SPACES)
     if not ANY_TASK.search(body) or _is_template(page, path, bool(dates.named_day)):
         return [], []
+    if "kanban-plugin" in page.properties:
+        body = _KANBAN_ARCHIVE.split(body)[0]
     found = list(_tasks(outline(body), names, dates, boxes))
     return [task for task, is_open in found if is_open], [
         task for task, is_open in found if not is_open

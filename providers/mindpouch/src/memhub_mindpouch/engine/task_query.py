@@ -26,7 +26,7 @@ _FOCUS = r"(?:focus+|work|concentrat)(?:e|ing)? on|prioriti[sz](?:e|ing)|tackl(?
 _PLANS = r"(?:top )?priorit(?:y|ies)|agenda|focus"
 _ANY_CUE = re.compile(
     rf"\b(?:{_NOUN}|{_LATE}|{_STATE}|{_UNDONE}|{_FOCUS}|{_PLANS}|due|do|doing|done|plate|list|plan"
-    r"|coming up|finish|attention)\b"
+    r"|coming up|finish|attention|urgent|on for)\b"
 )
 _CLEAR_CUE = re.compile(
     rf"\b(?:{_LATE}|my plate|on my list|on the {_NOUN} list"
@@ -46,9 +46,9 @@ _FRAME = re.compile(
     r"|what|whats|whatre|which|how|many|any|anything|everything|all|else|the|my|our|me|us|i|ive|we"
     r"|is|are|am|was|were|be|do|does|did|doing|dos|done|have|has|havent|got|get|needs?|should|must"
     r"|supposed|there|thats|still|yet|not|now|right|currently|soon|next|upcoming|coming|up|most"
-    r"|urgent|important|top|high|highest|priority|show|list|lists|give|tell|remind|check|see|please|of|to|and|or|so|ok"
-    r"|okay|hi|hey|hermes|again|items?|points?|things?|stuff|plate|notes?|vault|obsidian|logseq"
-    r"|end|by|project|related"
+    r"|urgent|important|top|high|highest|priority|show|list|lists|give|tell|remind|check|see|please"
+    r"|of|to|and|or|so|ok|okay|hi|hey|hermes|again|items?|points?|things?|stuff|plate|notes?"
+    r"|vault|obsidian|logseq|end|by|project|related"
 )
 _PREPOSITION = re.compile(r"about|for|on|in|regarding|concerning|with|under|tagged|from|around")
 _BEFORE_SUBJECT = re.compile(rf"my|our|any|which|what|the|many|overdue|{_STATE}|{_UNDONE}")
@@ -69,6 +69,8 @@ _REPHRASED = (
     (re.compile(r"\b(?<=to )(?:finish|complete)\b|(?<=should i )get done\b"), "do"),
     (re.compile(r"\b(?:did i not|didn['’]?t i) (?:finish|do|get done)\b"), "was unfinished"),
     (re.compile(r"\bneeds my attention\b"), "needs doing"),
+    (re.compile(r"\bwhat(?:['’]?s| is) (?:the )?(?:most )?urgent\b"), "what needs doing"),
+    (re.compile(r"\bon for(?= (?:today|tomorrow|this|next)\b)"), "due"),
     (re.compile(r"\b(?:help me )?plan my day(?: today)?(?=\W*$)"), "my tasks today"),
     (re.compile(r"\b(?:related|relating) to\b|\b(?:mention(?:s|ing)?|involving)\b"), "about"),
     (re.compile(r"\b(by|before) (?:the )?end of (?:the |this )?(week|month|year)"), r"by this \2"),
@@ -122,7 +124,7 @@ def _words(text: str) -> list[str]:
 def _read(sentence: str, today: date) -> TaskQuery | None:
     if len(sentence) > _LONGEST_SENTENCE or not _ANY_CUE.search(sentence):
         return None
-    may_mean_events = "coming up" in sentence
+    may_mean_events = "coming up" in sentence or " on for " in sentence
     for pattern, plain in _REPHRASED:
         sentence = pattern.sub(plain, sentence)
     # The first verb decides which Friday is meant, and tasks lie ahead unless it says otherwise.
