@@ -1,6 +1,7 @@
 """The numbers that the fitted weights apply to, with one function for each stage."""
 
 import math
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
@@ -21,6 +22,11 @@ _LEADING = 5
 BEYOND_UNRELATED = 0.15
 _CUE_MEANING = 0.15
 """The meaning that a document has at least if one of its cues stands out at all."""
+_TIME = re.compile(
+    r"\b(?:yesterday|tomorrow|tonight|ago|last|next|since|week|weekend|month|years?|\w{2,6}day"
+    r"|\d{4}|\d\d?:\d\d)\b",
+    re.IGNORECASE,
+)
 
 
 def rank_features(found: Candidates, candidates: Sequence[Candidate], cues: Cues) -> list[Features]:
@@ -37,11 +43,13 @@ def rank_features(found: Candidates, candidates: Sequence[Candidate], cues: Cues
         path: {
             # A long message has many words to go by, and a blurred meaning.
             "document_keywords": max(each.keywords for each in entries) / most * length,
+            "document_meaning": max(each.meaning for each in entries),
             "cue_meaning": cues.get(path, _NO_CUE).meaning,
             "cue_keywords": cues.get(path, _NO_CUE).keywords,
         }
         for path, entries in by_document.items()
     }
+    asks_when = speech.asks_when(query.text)
 
     def features(each: Candidate) -> Features:
         near = dict.fromkeys([*each.found, *each.in_body], 1.0)
@@ -57,6 +65,7 @@ def rank_features(found: Candidates, candidates: Sequence[Candidate], cues: Cues
             "title": each.title_share,
             "lead": each.lead_matches,
             "date": query.nearness(each.row.date),
+            "says_when": asks_when and bool(_TIME.search(each.row.text)),
             "length": math.log(len(each.row.text) + 50),
             "open": _is_open(each.row.text),
             "dated": bool(each.row.date),

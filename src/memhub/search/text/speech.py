@@ -32,6 +32,7 @@ _NEED = re.compile(
     r"|(?:does|is)n['’]t|keeps)\b",
     re.IGNORECASE,
 )
+_WHEN = re.compile(r"\b(?:when|how long|what (?:time|day|date))\b", re.IGNORECASE)
 _WHAT_HAPPENED = re.compile(r"\b(?:happened|what(?:['’]s| is| was) on)\b", re.IGNORECASE)
 _FIRST_PERSON = {"i", "we", "us", "ich", "wir", "uns", "io", "noi", "je", "nous", "tengo", "ik"}
 _MONTH = r"(?:jan|feb|m[aä]r|apr|ma[iy]|ju[nl]|aug|sep|o[ck]t|nov|de[cz])"
@@ -96,6 +97,10 @@ def asks_about_self(text: str) -> bool:
 
 def asks_what_happened(text: str) -> bool:
     return asks_about_self(text) or bool(_WHAT_HAPPENED.search(text[:_LONGEST_CHARS]))
+
+
+def asks_when(text: str) -> bool:
+    return bool(_WHEN.search(text[:_LONGEST_CHARS]))
 
 
 def is_about_assistant(text: str) -> bool:
