@@ -136,7 +136,7 @@ def test_a_bundle_that_hermes_pm_installs_from_git_works_without_any_set_up(
     with HermesChat(home, python=hermes.python) as chat:
         assert "## [mindpouch]" in chat.say(QUESTION).context
     assert set(json.loads((home / "skillsearch.json").read_text()).values()) == {""}
-    assert "Memory works" in run("hermes", "memory", "setup", "memhub")
+    assert "Installed." in run("hermes", "memory", "setup", "memhub")
     assert run("git", "status", "--porcelain", cwd=home / "plugins/memhub") == ""
 
 
