@@ -41,7 +41,10 @@ class Trace:
     selectable: bool = False
     """If True, `memhub_forget` cannot erase it but can still act on it, such as by hiding it."""
     is_copy: bool = False
-    """True for a copy of other traces, such as an index. The person is not asked about it."""
+    """True if it only repeats text that is stored elsewhere, as an index does.
+
+    The person is not asked whether to erase it.
+    """
     plugin: str = ""
     """Set by the hub."""
 

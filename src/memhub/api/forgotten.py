@@ -38,7 +38,7 @@ class ForgottenPhrase:
     sources: list[str] = field(default_factory=list)
     """The digests of the documents that are hidden whole with it."""
     hidden_in: list[dict[str, Any]] = field(default_factory=list)
-    """The audience of each chat in which it was hidden, which says who asked."""
+    """Who asked to hide it, as the stored `Audience` of each chat in which they asked."""
 
 
 @dataclass

@@ -60,7 +60,7 @@ def load_hub_settings(home: Path) -> tuple["HubSettings", list[Problem]]:
 
 
 def _opened_by_old_install(home: Path, settings: "HubSettings") -> str:
-    """Return the previous provider's name if an earlier release made it public, or else ""."""
+    """Return the provider that an earlier release's install opened to everyone, or ""."""
     if public := [name for name, entry in settings.plugins.items() if entry.private is False]:
         with suppress(SettingsError):  # The status reports a damaged record.
             record = read_settings(state_dir(home) / "install.json")

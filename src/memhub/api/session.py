@@ -118,7 +118,7 @@ class Session:
     hidden: Callable[[Collection[Given]], set[Given]] = field(
         default=lambda given: set(), compare=False, repr=False
     )
-    """Return those of the things given to earlier replies that this session may no longer see.
+    """Take the sources that earlier replies used, and return those now hidden from this session.
 
     The hub sets it, and `history.hidden_replies` uses it.
     """

@@ -49,7 +49,7 @@ def sync(python: Path, checkout: Path, home: Path, plugin: Path) -> None:
 
 
 def activate(checkout: Path) -> Path | None:
-    """Make Hermes and its libraries importable, as Hermes's launcher does, and return None.
+    """Add Hermes and its libraries to the import path. Return None if that worked.
 
     If this is not the Python of pm's current environment, return that Python's path instead.
     """

@@ -110,7 +110,10 @@ class Extras:
             yield str(self._provider.run(each, about) or "") if callable(each) else each
 
     def is_general_plugin(self) -> bool:
-        """Return True if `plugins.enabled` lists the provider, so Hermes registers its extras."""
+        """Return True if config.yaml also lists the provider under `plugins.enabled`.
+
+        Hermes then registers the provider's hooks and tools itself.
+        """
         enabled = (self._host.hermes_config().get("plugins") or {}).get("enabled")
         return self._provider.name in (enabled or ())
 

@@ -75,9 +75,9 @@ def restore(session: Session, finders: Iterable[Finder], phrase: Phrase | None) 
 
 
 def for_own_data(forgotten: Forgotten, session: Session) -> Forgotten:
-    """Return the record as it applies to what only this session's owner may see.
+    """Return the record to use when filtering this owner's private data.
 
-    There, a phrase that only other owners have hidden is not hidden.
+    Phrases that only other owners asked to hide do not count as hidden in it.
     """
     if not (forgotten.phrases and session.person) or session.is_connected_agent:
         return forgotten

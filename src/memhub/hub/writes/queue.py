@@ -49,7 +49,7 @@ class WriteQueue:
     def __init__(
         self, plugin: Plugin, conversation: Conversation, journal: Journal, paused: bool
     ) -> None:
-        """A `paused` queue passes on events, but leaves the rows for a later session."""
+        """With `paused`, events are still delivered, but writes stay in the journal for later."""
         self.plugin = plugin
         self._paused = paused
         self._conversation = conversation

@@ -156,7 +156,7 @@ class _Run:
             self._note(passed=[], paused_until=0)
 
     def due(self, tried: Iterable[str] = ()) -> list[Request]:
-        """Return the requests that are due by the present settings, except those of these keys."""
+        """Return the requests that are still to be sent, except those with a key in `tried`."""
         started, skipped = time.time(), set(tried)
         if self.is_plan_old():
             if (hub := Hub(self._hub.home, door=self._hub.door, sources=self._hub.sources)).refusal:

@@ -82,7 +82,7 @@ def open_ledger(home: Path, write: bool = False) -> Iterator[Ledger]:
 
 
 def record_consent(hub: Hub) -> dict[str, float]:
-    """Record which plugins may read chats now, and return the time from which each may.
+    """Store which plugins may learn from chats, and return when each was first allowed to.
 
     That is when its setting was first seen to be on, so that earlier chats are not read.
     """

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 _NEAREST_SAMPLES = 3
 _MOST_PERSONAL = 0.12
-"""The value of `Calibration.personal` in a vault that is wholly about a person's life."""
+"""The cap on `Calibration.personal`. A vault that is all about a person's life reaches it."""
 
 
 class Calibration(NamedTuple):
@@ -29,7 +29,10 @@ class Calibration(NamedTuple):
     best: float
     """The mean, over those messages, of each one's highest cosine."""
     personal: float
-    """How much closer the personal messages come than the general ones. It is 0 for a manual."""
+    """How personal the entries are, from 0 to `_MOST_PERSONAL`.
+
+    It is how much closer the personal samples come to them than the general samples do.
+    """
     samples: bytes
     """The vectors of the personal messages, and then of as many general ones.
 

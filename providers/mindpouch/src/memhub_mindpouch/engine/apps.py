@@ -74,7 +74,7 @@ def is_conflict_copy(path: str) -> bool:
 
 
 def conflict_fix(file: str) -> str:
-    """Return advice on a sync conflict's copy: to merge it, or rename it if its note is gone."""
+    """Return what the person should do with a file that a sync conflict left behind."""
     if (original := Path(_CONFLICT.sub("", file))).exists():
         return f"Merge it into {original.name}, and delete it."
     return f"The note itself is gone, so rename the copy to {original.name}."

@@ -35,7 +35,7 @@ class _Passage(NamedTuple):
 
     @property
     def order(self) -> tuple[bool, str, str, str]:
-        """A sort key that puts first the notes that memhub never replaces, and then goes by date.
+        """A sort key: first the notes that memhub never replaces, then the others, by date.
 
         A new fact is compared with the notes that sort before it, so always with those.
         """
@@ -69,7 +69,10 @@ def may_be_sent(view: View, note: Note) -> bool:
 
 
 def hub_allows(learning: memhub.Learning, view: View, note: Note, text: str) -> bool:
-    """Return True unless a note's text is forgotten, or the note or a source of it is muted."""
+    """Return True if neither forgetting nor a mute keeps a note's text from the model.
+
+    A mute counts if it names the note, a note merged into it, or the chat that it came from.
+    """
     copies = (note, *view.originals(note))
     chats = [
         f"chat:{n.record['chat']}" for n in copies if n.status != "yours" and "chat" in n.record

@@ -85,7 +85,7 @@ class NoteDates:
         return typed if any(map(str.isdigit, typed)) and not PLACEHOLDER.search(typed) else ""
 
     def day_in(self, typed: str) -> str:
-        """Return the day that a text names, or "" if the vault does not settle which it is."""
+        """Return the day that a text names, or "" if it is unreadable or ambiguous."""
         found = readings(typed, self._style.zone)
         days = set(found.values())
         if len(found) == 1:

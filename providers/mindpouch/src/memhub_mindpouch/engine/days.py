@@ -54,7 +54,10 @@ def day_of(path: str, daily_format: str = "") -> str:
 
 
 def period_of(path: str) -> tuple[str, str]:
-    """Return the first day of a weekly or monthly note, and "week" or "month". Else "" twice."""
+    """Return a weekly or monthly note's first day, and "week" or "month".
+
+    For any other note, both values are empty.
+    """
     if found := _WEEK_OR_MONTH.search(path):
         if found[3]:
             return iso_day(found[1], found[3], 1), "month"
